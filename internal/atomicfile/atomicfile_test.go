@@ -1,0 +1,75 @@
+package atomicfile
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"syscall"
+	"testing"
+)
+
+func text(s string, err error) func(io.Writer) error {
+	return func(w io.Writer) error {
+		_, werr := io.WriteString(w, s)
+		return errors.Join(werr, err)
+	}
+}
+
+func TestWrite(t *testing.T) {
+	cancelled, cancel := context.WithCancel(t.Context())
+	cancel()
+	for _, tt := range []struct {
+		name    string
+		ctx     context.Context
+		fillErr error
+		wantErr error
+		want    string
+	}{
+		{"success replaces", t.Context(), nil, nil, "new"},
+		{"failure keeps the old file", t.Context(), io.ErrShortWrite, io.ErrShortWrite, "old"},
+		{"interrupt keeps the old file", cancelled, nil, context.Canceled, "old"},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			dir := t.TempDir()
+			path := filepath.Join(dir, "out")
+			if err := os.WriteFile(path, []byte("old"), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			if err := Write(tt.ctx, path, text("new", tt.fillErr)); !errors.Is(err, tt.wantErr) {
+				t.Errorf("Write = %v, want %v", err, tt.wantErr)
+			}
+			if got, _ := os.ReadFile(path); string(got) != tt.want {
+				t.Errorf("file holds %q, want %q", got, tt.want)
+			}
+			if entries, _ := os.ReadDir(dir); len(entries) != 1 {
+				t.Errorf("directory holds %v, want only the output", entries)
+			}
+		})
+	}
+}
+
+func TestWriteThroughLink(t *testing.T) {
+	dir := t.TempDir()
+	link := filepath.Join(dir, "link")
+	if err := os.Symlink("real", link); err != nil {
+		t.Skip(err)
+	}
+	if err := Write(t.Context(), link, text("new", nil)); err != nil {
+		t.Fatal(err)
+	}
+	if got, _ := os.ReadFile(filepath.Join(dir, "real")); string(got) != "new" {
+		t.Errorf("the link's target holds %q, want %q", got, "new")
+	}
+}
+
+func TestFullDisk(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("needs /dev/full")
+	}
+	if err := Write(t.Context(), "/dev/full", text("new", nil)); !errors.Is(err, syscall.ENOSPC) {
+		t.Errorf("Write = %v, want ENOSPC", err)
+	}
+}
