@@ -1,0 +1,58 @@
+package lbr
+
+// External stands for every address outside the binary. It is the value that
+// LLVM's unsymbolized profiles use for the same purpose.
+const External uint64 = 1
+
+// Code tells a [Counter] what the binary's instructions are. A Counter
+// remembers the answers, so they must not change and need not be fast.
+type Code interface {
+	// IsInstruction reports whether an instruction begins at addr. Every other
+	// address is taken as [External].
+	IsInstruction(addr uint64) bool
+	// IsCall reports whether the instruction at addr is a call, direct or not.
+	IsCall(addr uint64) bool
+	// IsReturn reports whether the instruction at addr is a return.
+	IsReturn(addr uint64) bool
+	// CallBefore returns the call that ends just before returnAddr, if any.
+	CallBefore(returnAddr uint64) (call uint64, ok bool)
+	// FallsThrough reports whether execution can get from the instruction at
+	// start to the one at end with no call, return or unconditional jump.
+	FallsThrough(start, end uint64) bool
+}
+
+// An Outline is a [Code] that also knows the shape of functions. A [Counter]
+// whose Code is one can tell exceptions, signals and interrupts from calls and
+// jumps, and knows when a call stack cannot be trusted.
+type Outline interface {
+	Code
+	// IsBranch reports whether the instruction at addr is a call, a return or
+	// a jump of any kind.
+	IsBranch(addr uint64) bool
+	// IsEntry reports whether a function begins at addr.
+	IsEntry(addr uint64) bool
+	// SameFunction reports whether a and b may belong to one function.
+	SameFunction(a, b uint64) bool
+	// InPrologueOrEpilogue reports whether the function at addr may be without
+	// its frame there, so that a walk of frame pointers misses its caller.
+	InPrologueOrEpilogue(addr uint64) bool
+}
+
+// bare is the Outline of a Code that has none: it assumes an ordinary program.
+type bare struct{ Code }
+
+func (bare) IsBranch(uint64) bool             { return true }
+func (bare) SameFunction(_, _ uint64) bool    { return true }
+func (bare) InPrologueOrEpilogue(uint64) bool { return false }
+
+func (b bare) IsEntry(addr uint64) bool {
+	_, afterCall := b.CallBefore(addr)
+	return !afterCall
+}
+
+func outlineOf(code Code) Outline {
+	if outline, ok := code.(Outline); ok {
+		return outline
+	}
+	return bare{code}
+}

@@ -1,0 +1,239 @@
+package lbr
+
+import (
+	"strconv"
+	"sync"
+
+	"github.com/pgokit/pgokit/internal/sat"
+)
+
+// Options configure a [Counter]. Nil and the zero value mean flat counts.
+type Options struct {
+	_ [0]func()
+
+	// Contexts unwinds each sample's call stack, and keeps the counts of each
+	// calling context apart.
+	Contexts bool
+
+	// ExactStacks says that call stacks never lack a frame, as with a shadow
+	// stack or a trace. By default they are taken to come from frame pointers:
+	// a sample in a prologue or epilogue is not counted, and a call that the
+	// stack does not show is taken for a missing frame.
+	ExactStacks bool
+
+	// Bridges also counts each trip outside the binary, A->External and then
+	// External->B, as one artificial branch A->B, unless A is a return.
+	// See [Context.Bridges].
+	Bridges bool
+}
+
+// A Sample is what a profiler saw at one moment, in virtual addresses of the
+// binary. The zero value holds nothing.
+type Sample struct {
+	_ [0]func()
+
+	// Branches are the last taken branches, newest first, with none left out.
+	Branches []Branch
+
+	// Stack is the sampled address and then the return addresses, innermost
+	// first; it may be empty. The newest branch's target takes the place of the
+	// sampled address, which is often a few instructions late. The stack ends
+	// at an address of the binary that follows no call.
+	Stack []uint64
+
+	// Weight is how many times the sample counts; 0 means 1.
+	Weight uint64
+}
+
+// An Outcome says what became of a sample. Values may be added.
+type Outcome uint8
+
+// The outcomes of [Counter.Add].
+const (
+	Counted    Outcome = iota // at least one range or branch was counted
+	Outside                   // nothing in it ran in the binary
+	InPrologue                // it was taken where its call stack cannot be trusted
+	BadRanges                 // it touches the binary, but holds nothing that could have run
+)
+
+// String returns the outcome in words.
+func (o Outcome) String() string {
+	if names := [...]string{"counted", "outside", "in prologue", "bad ranges"}; int(o) < len(names) {
+		return names[o]
+	}
+	return "Outcome(" + strconv.Itoa(int(o)) + ")"
+}
+
+// Stats tell how well the counted samples fit the code. Each figure is
+// weighted. The zero value is that of no samples.
+type Stats struct {
+	_ struct{}
+
+	// Sources is the number of branches whose source was not [External].
+	Sources uint64
+	// FalseSources is how many of those start at no branch instruction, which
+	// only an [Outline] can tell. A few come from interrupts; a majority means
+	// that the samples are of another build.
+	FalseSources uint64
+	// Ranges is the number of ranges counted.
+	Ranges uint64
+	// BadRanges is the number left out because they run backwards or through
+	// an unconditional jump, which means a gap in the branch stack.
+	BadRanges uint64
+}
+
+// A Counter adds up samples. Its memory follows the number of distinct
+// branches and contexts, and a sample that brings no new one allocates nothing.
+//
+// A Counter is safe for concurrent use, so that counts can be taken while a
+// profiler runs; for speed, give each goroutine its own and add their counts.
+// The zero value is not usable: call [NewCounter].
+type Counter struct {
+	mu   sync.Mutex
+	code Outline
+	opts Options
+
+	edges     table[edge]
+	spans     table[span]
+	prologues table[bool]   // by sampled address
+	tallies   table[uint64] // whatever has a context; see tally
+	stack     callStack
+}
+
+// NewCounter returns an empty Counter for a binary. It makes use of the
+// methods of [Outline] if code has them.
+func NewCounter(code Code, opts *Options) *Counter {
+	c := &Counter{code: outlineOf(code)}
+	if opts != nil {
+		c.opts = *opts
+	}
+	c.stack = callStack{code: code, exact: c.opts.ExactStacks}
+	return c
+}
+
+// Add counts a sample's ranges and branches. It keeps neither of the slices.
+func (c *Counter) Add(s Sample) Outcome {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(s.Stack) > 0 && !c.opts.ExactStacks && c.inPrologue(s.Stack[0]) {
+		return InPrologue
+	}
+	if c.opts.Contexts {
+		c.stack.load(s.Stack)
+	}
+	return c.walk(s.Branches, max(s.Weight, 1))
+}
+
+// AddStack counts a sample that has no branch stack: the sampled address,
+// stack[0], as a [Range] of one instruction, in the context of the return
+// addresses that follow it. Such counts measure time rather than executions,
+// so keep them apart from those of [Counter.Add]. A weight of 0 means 1.
+func (c *Counter) AddStack(stack []uint64, weight uint64) Outcome {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(stack) == 0 || stack[0] <= External {
+		return Outside
+	}
+	s := c.span(Range{stack[0], stack[0]})
+	if !s.valid {
+		return Outside
+	}
+	if c.opts.Contexts {
+		if !c.opts.ExactStacks && c.inPrologue(stack[0]) {
+			stack = stack[:1] // the next frame may not be the caller
+		}
+		c.stack.load(stack)
+	}
+	c.countSpan(s, max(weight, 1))
+	return Counted
+}
+
+// walk counts branches, newest first, and the ranges between them.
+func (c *Counter) walk(branches []Branch, weight uint64) Outcome {
+	outcome := Outside
+	var newer Branch // the last branch that touched the binary
+	for _, b := range branches {
+		if b.From|b.To <= External {
+			continue
+		}
+		e, added := c.edges.at(b.From, b.To)
+		if added {
+			*e = classify(c.code, b, c.opts.Contexts)
+			e.id = uint32(c.edges.used)
+		}
+		e.count = sat.Add(e.count, weight)
+		if e.fromOut && e.toOut {
+			continue
+		}
+		b = e.ends(b)
+		if !e.toOut {
+			outcome = Counted
+		} else if outcome == Outside {
+			outcome = BadRanges
+		}
+		if newer.From != 0 && !c.countRange(Range{b.To, newer.From}, weight) {
+			c.stack.lose()
+		}
+		if c.opts.Contexts {
+			c.stack.undo(b, e.effect, newer)
+			if !e.fromOut && !e.toOut {
+				c.tally(branchKind, uint64(e.id), weight)
+			}
+		}
+		if c.opts.Bridges && e.toOut && newer.From == External && e.effect != returns {
+			c.countBridge(Branch{b.From, newer.To}, weight)
+		}
+		newer = b
+	}
+	return outcome
+}
+
+// countRange counts what ran between two branches. It reports false if the
+// one cannot have led to the other.
+func (c *Counter) countRange(r Range, weight uint64) bool {
+	if r.Start == External || r.End == External {
+		return r.Start == r.End
+	}
+	s := c.span(r)
+	c.countSpan(s, weight)
+	return s.valid
+}
+
+func (c *Counter) span(r Range) *span {
+	s, added := c.spans.at(r.Start, r.End)
+	if added {
+		s.id = uint32(c.spans.used)
+		s.valid = r.Start <= r.End && c.code.IsInstruction(r.Start) && c.code.FallsThrough(r.Start, r.End)
+	}
+	return s
+}
+
+func (c *Counter) countSpan(s *span, weight uint64) {
+	s.count = sat.Add(s.count, weight)
+	if c.opts.Contexts && s.valid {
+		c.tally(rangeKind, uint64(s.id), weight)
+	}
+}
+
+// countBridge names the bridge by the id of a span with the same two ends,
+// since it has no edge of its own.
+func (c *Counter) countBridge(b Branch, weight uint64) {
+	c.tally(bridgeKind, uint64(c.span(Range{b.From, b.To}).id), weight)
+}
+
+// tally counts the edge or span with the given id in the current context.
+func (c *Counter) tally(k kind, id, weight uint64) {
+	n, _ := c.tallies.at(uint64(c.stack.context())<<8|uint64(k), id)
+	*n = sat.Add(*n, weight)
+}
+
+func (c *Counter) inPrologue(addr uint64) bool {
+	if addr <= External {
+		return false
+	}
+	in, added := c.prologues.at(addr, 0)
+	if added {
+		*in = c.code.IsInstruction(addr) && c.code.InPrologueOrEpilogue(addr)
+	}
+	return *in
+}

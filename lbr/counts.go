@@ -1,0 +1,215 @@
+package lbr
+
+import (
+	"cmp"
+	"encoding/binary"
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/pgokit/pgokit/internal/recursion"
+	"github.com/pgokit/pgokit/internal/sat"
+)
+
+// Counts are how often each range ran and each branch was taken, by calling
+// context. Flat counts have one context, with no callers. Every count stops at
+// the largest uint64.
+//
+// The zero value is empty and flat. Counts may be read concurrently, but not
+// while they are changed; a copy shares its content with the original.
+type Counts struct {
+	contextual bool
+	contexts   map[string]*Context // by callers
+}
+
+// A Context is the counts under one chain of callers. It belongs to its
+// [Counts], and changes with them. The zero value is empty.
+type Context struct {
+	callers string // big-endian words, so that the string is a key and sorts
+	items   map[item]uint64
+}
+
+type kind uint8
+
+const (
+	rangeKind kind = iota
+	branchKind
+	bridgeKind
+)
+
+// An item is a range, a branch or a bridge.
+type item struct {
+	kind kind
+	a, b uint64
+}
+
+// HasContexts reports whether the counts were made by unwinding call stacks,
+// even if none of those had a caller.
+func (c *Counts) HasContexts() bool { return c.contextual }
+
+// AddRange adds n executions of r under the given calls, outermost first.
+func (c *Counts) AddRange(callers []uint64, r Range, n uint64) {
+	c.context(callers).add(item{rangeKind, r.Start, r.End}, n)
+}
+
+// AddBranch adds n to the count of b under the given calls, outermost first.
+func (c *Counts) AddBranch(callers []uint64, b Branch, n uint64) {
+	c.context(callers).add(item{branchKind, b.From, b.To}, n)
+}
+
+// Add adds other's counts, which must be of the same binary, and shares
+// nothing with them. Order does not matter. Flat counts go to the context with
+// no callers.
+func (c *Counts) Add(other *Counts) {
+	c.contextual = c.contextual || other.contextual
+	for key, x := range other.contexts {
+		c.keyed(key).addAll(x)
+	}
+}
+
+// Contexts yields the contexts in the order of their callers' addresses.
+func (c *Counts) Contexts() iter.Seq[*Context] {
+	return func(yield func(*Context) bool) {
+		for _, key := range slices.Sorted(maps.Keys(c.contexts)) {
+			if !yield(c.contexts[key]) {
+				return
+			}
+		}
+	}
+}
+
+// Total returns the sum over all contexts, as a new Context with no callers.
+func (c *Counts) Total() *Context {
+	total := new(Context)
+	for _, x := range c.contexts {
+		total.addAll(x)
+	}
+	return total
+}
+
+// Flatten adds all contexts together, and makes the counts flat.
+func (c *Counts) Flatten() {
+	c.LimitDepth(0)
+	c.contextual = false
+}
+
+// LimitDepth keeps the innermost depth callers of each context, and adds up
+// the contexts that become equal. A negative depth is no limit.
+func (c *Counts) LimitDepth(depth int) {
+	if depth >= 0 {
+		c.rekey(func(callers []uint64) []uint64 { return callers[max(0, len(callers)-depth):] })
+	}
+}
+
+// CompressRecursion replaces each repeated run of up to maxCycle calls with
+// one copy, so that A B C B C D becomes A B C D, and adds up the contexts that
+// become equal. A negative maxCycle is no limit.
+func (c *Counts) CompressRecursion(maxCycle int) {
+	c.rekey(func(callers []uint64) []uint64 { return recursion.Compress(callers, maxCycle) })
+}
+
+func (c *Counts) rekey(shorten func([]uint64) []uint64) {
+	old := c.contexts
+	c.contexts = make(map[string]*Context)
+	for _, x := range old {
+		x.callers = string(appendKey(nil, shorten(x.Callers())))
+		if same := c.contexts[x.callers]; same != nil {
+			same.addAll(x)
+		} else {
+			c.contexts[x.callers] = x
+		}
+	}
+}
+
+func appendKey(key []byte, callers []uint64) []byte {
+	for _, call := range callers {
+		key = binary.BigEndian.AppendUint64(key, call)
+	}
+	return key
+}
+
+func (c *Counts) context(callers []uint64) *Context {
+	c.contextual = c.contextual || len(callers) > 0
+	var room [256]byte
+	key := appendKey(room[:0], callers)
+	if x := c.contexts[string(key)]; x != nil {
+		return x
+	}
+	return c.keyed(string(key))
+}
+
+func (c *Counts) keyed(key string) *Context {
+	x := c.contexts[key]
+	if x == nil {
+		if c.contexts == nil {
+			c.contexts = make(map[string]*Context)
+		}
+		x = &Context{callers: key}
+		c.contexts[key] = x
+	}
+	return x
+}
+
+func (x *Context) add(it item, n uint64) {
+	if x.items == nil {
+		x.items = make(map[item]uint64)
+	}
+	x.items[it] = sat.Add(x.items[it], n)
+}
+
+func (x *Context) addAll(other *Context) {
+	if x.items == nil {
+		x.items = maps.Clone(other.items)
+		return
+	}
+	for it, n := range other.items {
+		x.add(it, n)
+	}
+}
+
+// Callers returns the addresses of the calls that led here, outermost first,
+// in a new slice. Inlined calls have no address, and are not among them.
+func (x *Context) Callers() []uint64 {
+	callers := make([]uint64, len(x.callers)/8)
+	for i := range callers {
+		callers[i] = binary.BigEndian.Uint64([]byte(x.callers[8*i : 8*i+8]))
+	}
+	return callers
+}
+
+// Ranges yields each range and its count, by address. Ranges may overlap; see
+// [Disjoint].
+func (x *Context) Ranges() iter.Seq2[Range, uint64] {
+	return sorted(x, rangeKind, func(a, b uint64) Range { return Range{a, b} })
+}
+
+// Branches yields each branch and its count, by address. A branch is in the
+// context of its source, and one from [External] in that with no callers.
+func (x *Context) Branches() iter.Seq2[Branch, uint64] {
+	return sorted(x, branchKind, func(a, b uint64) Branch { return Branch{a, b} })
+}
+
+// Bridges yields the artificial branches of [Options.Bridges] and their counts,
+// by address. They are not among [Context.Branches], which they leave as they
+// are, and LLVM's text has no place for them.
+func (x *Context) Bridges() iter.Seq2[Branch, uint64] {
+	return sorted(x, bridgeKind, func(a, b uint64) Branch { return Branch{a, b} })
+}
+
+func sorted[T Range | Branch](x *Context, k kind, pair func(a, b uint64) T) iter.Seq2[T, uint64] {
+	type entry struct{ a, b, n uint64 }
+	return func(yield func(T, uint64) bool) {
+		entries := make([]entry, 0, len(x.items))
+		for it, n := range x.items {
+			if it.kind == k {
+				entries = append(entries, entry{it.a, it.b, n})
+			}
+		}
+		slices.SortFunc(entries, func(p, q entry) int { return cmp.Or(cmp.Compare(p.a, q.a), cmp.Compare(p.b, q.b)) })
+		for _, e := range entries {
+			if !yield(pair(e.a, e.b), e.n) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,78 @@
+package lbr
+
+// An edge is what a Counter knows of one distinct Branch.
+type edge struct {
+	count          uint64
+	id             uint32
+	effect         effect
+	fromOut, toOut bool // the source, or the target, is external
+	falseSource    bool // the source was given as the binary's, and is no branch
+}
+
+// An effect is what a branch did to the call stack.
+type effect uint8
+
+const (
+	jumps      effect = iota // nothing
+	calls                    // pushed its source
+	returns                  // popped the call before its target
+	resumes                  // came from outside into the middle of a function
+	interrupts               // went outside from an instruction that is no branch
+	derails                  // something that cannot be undone
+)
+
+// ends returns b with its external addresses replaced by External.
+func (e *edge) ends(b Branch) Branch {
+	if e.fromOut {
+		b.From = External
+	}
+	if e.toOut {
+		b.To = External
+	}
+	return b
+}
+
+func isInternal(code Code, addr uint64) bool {
+	return addr > External && code.IsInstruction(addr)
+}
+
+func classify(code Outline, b Branch, unwinding bool) edge {
+	e := edge{fromOut: !isInternal(code, b.From), toOut: !isInternal(code, b.To)}
+	e.falseSource = b.From > External && !code.IsBranch(b.From)
+	switch {
+	case e.fromOut && e.toOut:
+	case e.fromOut && unwinding:
+		e.effect = entering(code, b.To)
+	case e.fromOut:
+	case code.IsCall(b.From):
+		e.effect = calls
+	case code.IsReturn(b.From):
+		e.effect = returns
+	case e.falseSource && e.toOut:
+		e.effect = interrupts
+	case e.falseSource: // a signal handler was entered
+		e.effect = derails
+	case unwinding && !e.toOut && !code.SameFunction(b.From, b.To) && !code.IsEntry(b.To):
+		e.effect = derails // a longjmp or a throw, linked into the binary
+	}
+	return e
+}
+
+// entering returns the effect of a branch from external code to addr. An entry
+// comes first: it may follow the last call of a function that never returns.
+func entering(code Outline, addr uint64) effect {
+	if code.IsEntry(addr) {
+		return calls
+	}
+	if _, ok := code.CallBefore(addr); ok {
+		return returns
+	}
+	return resumes
+}
+
+// A span is what a Counter knows of one distinct Range.
+type span struct {
+	count uint64
+	id    uint32
+	valid bool
+}

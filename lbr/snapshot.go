@@ -1,0 +1,88 @@
+package lbr
+
+import "github.com/pgokit/pgokit/internal/sat"
+
+// Snapshot returns the counts so far, which share nothing with c.
+func (c *Counter) Snapshot() *Counts {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.snapshot()
+}
+
+// Drain returns the counts so far and resets them and the [Stats] in one step,
+// so that each sample is in exactly one result.
+func (c *Counter) Drain() *Counts {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	counts := c.snapshot()
+	for e := range c.edges.all() {
+		e.value.count = 0
+	}
+	for s := range c.spans.all() {
+		s.value.count = 0
+	}
+	c.tallies.reset()
+	c.stack.forgetContexts()
+	return counts
+}
+
+// Stats returns how well the samples so far fit the code.
+func (c *Counter) Stats() Stats {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var stats Stats
+	for e := range c.edges.all() {
+		if e.a > External {
+			stats.Sources = sat.Add(stats.Sources, e.value.count)
+		}
+		if e.value.falseSource {
+			stats.FalseSources = sat.Add(stats.FalseSources, e.value.count)
+		}
+	}
+	for s := range c.spans.all() {
+		if s.value.valid {
+			stats.Ranges = sat.Add(stats.Ranges, s.value.count)
+		} else {
+			stats.BadRanges = sat.Add(stats.BadRanges, s.value.count)
+		}
+	}
+	return stats
+}
+
+func (c *Counter) snapshot() *Counts {
+	counts := &Counts{contextual: c.opts.Contexts}
+	edges := make([]Branch, c.edges.used+1) // by id
+	for s := range c.edges.all() {
+		e := &s.value
+		b := e.ends(Branch{s.a, s.b})
+		edges[e.id] = b
+		// Nothing is known of the callers of external code.
+		if e.count > 0 && !e.toOut && (e.fromOut || !c.opts.Contexts) {
+			counts.AddBranch(nil, b, e.count)
+		}
+	}
+	spans := make([]Range, c.spans.used+1)
+	for s := range c.spans.all() {
+		r := Range{s.a, s.b}
+		spans[s.value.id] = r
+		if s.value.count > 0 && s.value.valid && !c.opts.Contexts {
+			counts.AddRange(nil, r, s.value.count)
+		}
+	}
+
+	contexts := make([]*Context, len(c.stack.nodes)+1)
+	var callers []uint64
+	for t := range c.tallies.all() {
+		node, k := nodeID(t.a>>8), kind(t.a)
+		if contexts[node] == nil {
+			callers = c.stack.appendCallers(callers[:0], node)
+			contexts[node] = counts.context(callers)
+		}
+		if k == branchKind {
+			contexts[node].add(item{k, edges[t.b].From, edges[t.b].To}, t.value)
+		} else {
+			contexts[node].add(item{k, spans[t.b].Start, spans[t.b].End}, t.value)
+		}
+	}
+	return counts
+}

@@ -1,0 +1,72 @@
+package lbr
+
+import (
+	"iter"
+	"math/bits"
+)
+
+// A table is a hash table keyed by two words, which are never both zero.
+// Look-ups in it are nearly all of the work per sample, and it is several
+// times as fast as a built-in map with such a key. The zero value is empty.
+type table[V any] struct {
+	slots []slot[V] // a power of two of them, at most half in use
+	used  int
+}
+
+type slot[V any] struct {
+	a, b  uint64
+	value V
+}
+
+func (s *slot[V]) empty() bool { return s.a|s.b == 0 }
+
+func hash(a, b uint64) int {
+	hi, lo := bits.Mul64(a^0x9e3779b97f4a7c15, b^0xd1b54a32d192ed03)
+	return int(hi ^ lo)
+}
+
+// at returns the value for a key, and whether it was just added as a zero.
+// The pointer is good until the next call.
+func (t *table[V]) at(a, b uint64) (v *V, added bool) {
+	if 2*t.used >= len(t.slots) {
+		t.grow()
+	}
+	slots := t.slots
+	for i := hash(a, b); ; i++ {
+		s := &slots[i&(len(slots)-1)]
+		if s.a == a && s.b == b {
+			return &s.value, false
+		}
+		if s.empty() {
+			s.a, s.b = a, b
+			t.used++
+			return &s.value, true
+		}
+	}
+}
+
+func (t *table[V]) grow() {
+	old := *t
+	*t = table[V]{slots: make([]slot[V], max(64, 2*len(old.slots)))}
+	for s := range old.all() {
+		v, _ := t.at(s.a, s.b)
+		*v = s.value
+	}
+}
+
+// all yields the slots in use, in no particular order.
+func (t *table[V]) all() iter.Seq[*slot[V]] {
+	return func(yield func(*slot[V]) bool) {
+		for i := range t.slots {
+			if s := &t.slots[i]; !s.empty() && !yield(s) {
+				return
+			}
+		}
+	}
+}
+
+// reset empties the table and keeps its memory.
+func (t *table[V]) reset() {
+	clear(t.slots)
+	t.used = 0
+}

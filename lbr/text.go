@@ -1,0 +1,134 @@
+package lbr
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/pgokit/pgokit/internal/atomicfile"
+	"github.com/pgokit/pgokit/internal/countstext"
+)
+
+// The causes of a [FormatError].
+var (
+	// ErrMalformed reports a line that is not what the format has there.
+	ErrMalformed = countstext.ErrMalformed
+	// ErrTruncated reports text that ends before its counts do.
+	ErrTruncated = countstext.ErrTruncated
+	// ErrLimit reports a line longer than [ReadOptions.MaxLineLength].
+	ErrLimit = countstext.ErrLimit
+	// ErrUnsupported reports contexts that are given as function names. Those
+	// need debug information, and package profgen reads them.
+	ErrUnsupported = errors.New("unsupported counts")
+)
+
+// A FormatError says where text could not be read, and why.
+type FormatError struct {
+	_    struct{}
+	Line int // from 1
+	Err  error
+}
+
+// Error returns the line and the cause.
+func (e *FormatError) Error() string { return fmt.Sprintf("line %d: %v", e.Line, e.Err) }
+
+// Unwrap returns the cause.
+func (e *FormatError) Unwrap() error { return e.Err }
+
+// ReadOptions configure [Read]. Nil means the zero value.
+type ReadOptions struct {
+	_ [0]func()
+
+	// Base is added to every address: the writer's [WriteOptions.Base].
+	Base uint64
+
+	// MaxLineLength limits a line's bytes; 0 means 16 MiB.
+	MaxLineLength int
+}
+
+// WriteOptions configure [Counts.Write]. Nil means the zero value.
+type WriteOptions struct {
+	_ [0]func()
+
+	// Base is taken off every address. The text does not record it.
+	Base uint64
+}
+
+// Read reads LLVM's unsymbolized-profile text, flat or with contexts as
+// addresses. Files that were joined end to end add up. Every error is a
+// [*FormatError].
+func Read(r io.Reader, opts *ReadOptions) (*Counts, error) {
+	if opts == nil {
+		opts = new(ReadOptions)
+	}
+	counts := new(Counts)
+	fault := countstext.Read(r, opts.Base, opts.MaxLineLength, func(block *countstext.Block) error {
+		callers, ok := countstext.Callers(block.Label, opts.Base)
+		if !ok {
+			return fmt.Errorf("%w: the context %.60q is not a chain of addresses", ErrUnsupported, block.Label)
+		}
+		counts.contextual = counts.contextual || block.Labelled
+		for _, e := range block.Ranges {
+			counts.AddRange(callers, Range{e.A, e.B}, e.Count)
+		}
+		for _, e := range block.Branches {
+			counts.AddBranch(callers, Branch{e.A, e.B}, e.Count)
+		}
+		return nil
+	})
+	if fault != nil {
+		return nil, &FormatError{Line: fault.Line, Err: fault.Err}
+	}
+	return counts, nil
+}
+
+// ReadFile is [Read] of a file.
+func ReadFile(path string, opts *ReadOptions) (*Counts, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	counts, err := Read(f, opts)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return counts, nil
+}
+
+// Write writes the counts as LLVM's unsymbolized-profile text, byte for byte
+// as llvm-profgen --skip-symbolization does. Bridges are left out.
+func (c *Counts) Write(w io.Writer, opts *WriteOptions) error {
+	if opts == nil {
+		opts = new(WriteOptions)
+	}
+	var blocks []countstext.Block
+	for _, x := range c.contexts {
+		var callers []string
+		for _, call := range x.Callers() {
+			callers = append(callers, fmt.Sprintf("%#x", call-opts.Base))
+		}
+		block := countstext.Block{Labelled: c.contextual, Label: strings.Join(callers, " @ ")}
+		for r, n := range x.Ranges() {
+			block.Ranges = append(block.Ranges, countstext.Entry{A: r.Start, B: r.End, Count: n})
+		}
+		for b, n := range x.Branches() {
+			block.Branches = append(block.Branches, countstext.Entry{A: b.From, B: b.To, Count: n})
+		}
+		if len(block.Ranges)+len(block.Branches) > 0 {
+			blocks = append(blocks, block)
+		}
+	}
+	if len(blocks) == 0 {
+		blocks = []countstext.Block{{Labelled: c.contextual}}
+	}
+	return countstext.Write(w, blocks, opts.Base)
+}
+
+// WriteFile is [Counts.Write] to a file, which is replaced whole or not at all.
+func (c *Counts) WriteFile(path string, opts *WriteOptions) error {
+	return atomicfile.Write(context.Background(), path, func(w io.Writer) error { return c.Write(w, opts) })
+}

@@ -1,0 +1,156 @@
+package lbr
+
+import "slices"
+
+// A callStack is the callers of the code that the walk of a branch stack has
+// reached, outermost first. The innermost function itself is not on it.
+type callStack struct {
+	code  Code
+	exact bool
+
+	frames []frame
+	lost   bool // the branch stack had a gap, so older branches say nothing
+	before int  // len(frames) before the last branch was undone
+
+	// Contexts form a trie, so that a count's key is one small number.
+	nodes    []node       // context n is nodes[n-1]
+	children table[frame] // by context and return address
+}
+
+// A nodeID names a context; 0 is that with no callers.
+type nodeID uint32
+
+type node struct {
+	parent nodeID
+	call   uint64
+}
+
+type frame struct {
+	call    uint64 // the call's address, External, or noCall
+	context nodeID // of the code that it called
+	undone  bool   // it comes from an undone branch, not from the sample's stack
+}
+
+// noCall is in a frame that no call will match.
+const noCall = 0
+
+func (s *callStack) context() nodeID {
+	if len(s.frames) == 0 {
+		return 0
+	}
+	return s.frames[len(s.frames)-1].context
+}
+
+// load starts on a sample's stack, which is innermost first.
+func (s *callStack) load(stack []uint64) {
+	s.frames, s.lost = s.frames[:0], false
+	for i := len(stack) - 1; i > 0; i-- {
+		s.push(stack[i], false)
+	}
+	if len(stack) > 1 && s.onTop(External) && !isInternal(s.code, stack[0]) {
+		s.pop() // an external leaf and its external callers are one
+	}
+}
+
+// push adds the frame of the call before returnAddr. Where there is no such
+// call, the frames so far are not this stack's.
+func (s *callStack) push(returnAddr uint64, undone bool) {
+	f := frame{call: External}
+	if returnAddr > External {
+		f = s.child(returnAddr)
+	}
+	f.undone = undone
+	switch {
+	case f.call == noCall:
+		s.clear()
+	case f.call != External || undone || !s.onTop(External):
+		s.frames = append(s.frames, f)
+	}
+}
+
+func (s *callStack) child(returnAddr uint64) frame {
+	parent := s.context()
+	f, added := s.children.at(uint64(parent), returnAddr)
+	if !added {
+		return *f
+	}
+	if !s.code.IsInstruction(returnAddr) {
+		f.call = External
+	} else if call, ok := s.code.CallBefore(returnAddr); ok {
+		s.nodes = append(s.nodes, node{parent, call})
+		f.call, f.context = call, nodeID(len(s.nodes))
+	}
+	return *f
+}
+
+func (s *callStack) onTop(call uint64) bool {
+	return len(s.frames) > 0 && s.frames[len(s.frames)-1].call == call
+}
+
+func (s *callStack) pop()   { s.frames = s.frames[:len(s.frames)-1] }
+func (s *callStack) clear() { s.frames = s.frames[:0] }
+
+// lose gives up the callers for the rest of the sample.
+func (s *callStack) lose() {
+	s.clear()
+	s.lost = true
+}
+
+// undo takes the stack back to what it was before b. The next newer branch,
+// if any, was undone last.
+func (s *callStack) undo(b Branch, e effect, newer Branch) {
+	if s.lost {
+		return
+	}
+	if b.To == External && newer.From == External && (e == interrupts || b.From == newer.To && e != calls && e != returns) {
+		// An interrupt or a system call: the way back in was no call or return,
+		// whatever it looked like.
+		s.frames = s.frames[:s.before]
+		return
+	}
+	s.before = len(s.frames)
+	switch e {
+	case calls:
+		s.undoCall(b.From)
+	case returns:
+		s.push(b.To, true)
+	case resumes:
+		// Unless an interrupt explains it, this is a landing pad, and the
+		// throw came from frames that are gone.
+		s.frames = append(s.frames, frame{call: noCall, undone: true})
+	case derails:
+		s.clear()
+	case jumps, interrupts:
+	}
+}
+
+func (s *callStack) undoCall(call uint64) {
+	switch {
+	case s.onTop(call):
+		s.pop()
+	case call == External || len(s.frames) == 0:
+		// External code made a tail call, or the stack ends here.
+	case s.exact || s.frames[len(s.frames)-1].undone:
+		s.clear() // this call never returned
+	default:
+		// The callee had no frame when it was sampled, so the stack skips
+		// this call and is right from here on.
+	}
+}
+
+// appendCallers appends a context's calls, outermost first.
+func (s *callStack) appendCallers(dst []uint64, id nodeID) []uint64 {
+	start := len(dst)
+	for ; id != 0; id = s.nodes[id-1].parent {
+		dst = append(dst, s.nodes[id-1].call)
+	}
+	slices.Reverse(dst[start:])
+	return dst
+}
+
+// forgetContexts frees the ids of all contexts.
+func (s *callStack) forgetContexts() {
+	s.clear()
+	s.nodes = s.nodes[:0]
+	s.children.reset()
+}
