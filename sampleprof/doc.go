@@ -1,0 +1,2 @@
+// Package sampleprof reads, writes, merges and compares LLVM sample profiles.
+package sampleprof

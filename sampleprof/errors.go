@@ -1,0 +1,61 @@
+package sampleprof
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Errors of reading and writing. Those of [Read] come in a [*FormatError].
+var (
+	// ErrMalformed reports input that is no sample profile, or a damaged one.
+	ErrMalformed = errors.New("malformed sample profile")
+	// ErrTruncated reports a profile that ends too soon.
+	ErrTruncated = errors.New("truncated sample profile")
+	// ErrUnsupported reports a format or version that cannot be read, or a
+	// profile that the chosen format cannot hold.
+	ErrUnsupported = errors.New("unsupported sample profile")
+	// ErrLimit reports input beyond one of the limits in [ReadOptions].
+	ErrLimit = errors.New("limit exceeded")
+)
+
+// Errors of combining profiles.
+var (
+	// ErrChecksumMismatch reports samples that were left out because they
+	// belong to another version of their function. The call that returns it
+	// has done the rest of its work. It wraps one error for each function
+	// left out, as [errors.Join] does.
+	ErrChecksumMismatch = errors.New("checksum mismatch")
+	// ErrKindMismatch reports profiles whose counts mean different things.
+	ErrKindMismatch = errors.New("profiles of different kinds")
+)
+
+// A FormatError says where reading a profile failed. It is never changed once
+// returned.
+type FormatError struct {
+	_ struct{}
+
+	// Line is the line of a text profile, from 1. It is 0 for a binary one.
+	Line int
+	// Offset is the position in a binary profile. For a fault within a
+	// compressed section, it is that of the section.
+	Offset int64
+	// Err says what is wrong. It wraps [ErrMalformed], [ErrTruncated],
+	// [ErrUnsupported] or [ErrLimit].
+	Err error
+}
+
+// Error returns the place and the cause.
+func (e *FormatError) Error() string {
+	if e.Line > 0 {
+		return fmt.Sprintf("line %d: %v", e.Line, e.Err)
+	}
+	return fmt.Sprintf("offset %d: %v", e.Offset, e.Err)
+}
+
+// Unwrap returns e.Err.
+func (e *FormatError) Unwrap() error { return e.Err }
+
+// errorf returns an error that wraps kind and adds the details.
+func errorf(kind error, format string, args ...any) error {
+	return fmt.Errorf("%w: %s", kind, fmt.Sprintf(format, args...))
+}

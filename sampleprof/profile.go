@@ -1,0 +1,114 @@
+package sampleprof
+
+import (
+	"iter"
+	"maps"
+	"slices"
+)
+
+// A Profile is a set of functions with their samples.
+//
+// The zero value is an empty profile, ready to use. It must not be copied once
+// it holds something. Any number of goroutines may read, write out, summarize
+// or merge from a profile while none changes it.
+type Profile struct {
+	_ [0]func()
+
+	// Flags says what kind of profile this is. Changing it converts nothing.
+	Flags Flags
+
+	roots   nodes
+	len     int
+	symbols map[string]struct{}
+}
+
+// Len returns the number of top-level functions: in a [ContextSensitive]
+// profile, the number of contexts.
+func (p *Profile) Len() int { return p.len }
+
+// AddFunction returns the top-level function of the given name, which it
+// creates if need be. In a [ContextSensitive] profile that is the function's
+// base context: the one without callers.
+//
+// Like the other methods of Profile that take a function's name, it accepts
+// both the real name and its hash if the profile has [MD5Names].
+func (p *Profile) AddFunction(name string) *Function {
+	return p.function(p.callee(nil, site{name: p.spell(name)}))
+}
+
+// Function returns the function that [Profile.AddFunction] would, or nil if
+// there is none yet.
+func (p *Profile) Function(name string) *Function {
+	return p.Context([]Frame{{Func: name}})
+}
+
+// AddContext returns the samples of the last frame's function when it is called
+// through the others, which it creates if need be, and makes the profile
+// [ContextSensitive]. The last frame's location is ignored, and the slice is not
+// kept. Without frames it returns nil.
+func (p *Profile) AddContext(frames []Frame) *Function {
+	if len(frames) == 0 {
+		return nil
+	}
+	p.Flags |= ContextSensitive
+	return p.function(p.path(frames))
+}
+
+// Context returns the function that [Profile.AddContext] would, or nil if there
+// is none yet.
+func (p *Profile) Context(frames []Frame) *Function {
+	var f *Function
+	var loc Location
+	siblings := &p.roots
+	for _, frame := range frames {
+		n := siblings.Find(site{loc, p.spell(frame.Func)})
+		if n == nil {
+			return nil
+		}
+		f, loc, siblings = (*n).fn, frame.Location, &(*n).callees
+	}
+	return f
+}
+
+// Functions returns the top-level functions in order of name. Contexts are
+// ordered frame by frame, by name and then by location, so that each comes
+// before those of its callees. The loop may change the functions, but must not
+// add or remove any.
+func (p *Profile) Functions() iter.Seq[*Function] {
+	return func(yield func(*Function) bool) { preorder(&p.roots, yield) }
+}
+
+// DeleteFunc removes each function, top-level or inlined, for which del is
+// true. Its inlinees go with it; the contexts of its callees stay, and so do
+// all totals and call counts. del must not use the profile.
+func (p *Profile) DeleteFunc(del func(*Function) bool) {
+	p.remove(&p.roots, func(top *Function) bool {
+		if del(top) {
+			return true
+		}
+		top.walk(func(f *Function) {
+			f.inlinees.DeleteFunc(func(in inlinee) bool { return del(in.fn) })
+		})
+		return false
+	})
+}
+
+// AddSymbols adds to the symbol list, which names the functions that the
+// profiled binary had. With it the compiler tells a function that never ran,
+// which is cold, from one that is new. The names are never hashed.
+func (p *Profile) AddSymbols(names ...string) {
+	if p.symbols == nil {
+		p.symbols = make(map[string]struct{}, len(names))
+	}
+	for _, name := range names {
+		p.symbols[name] = struct{}{}
+	}
+}
+
+// Symbols returns the symbol list, sorted and without duplicates.
+func (p *Profile) Symbols() iter.Seq[string] {
+	return slices.Values(slices.Sorted(maps.Keys(p.symbols)))
+}
+
+// ClearSymbols empties the symbol list.
+func (p *Profile) ClearSymbols() { p.symbols = nil }
