@@ -25,6 +25,11 @@ type Options struct {
 	// External->B, as one artificial branch A->B, unless A is a return.
 	// See [Context.Bridges].
 	Bridges bool
+
+	// AddressesOnly is for machines without branch records: it counts each
+	// sampled address, Stack[0], as a [Range] of one instruction, and ignores
+	// branches. Such counts measure time rather than executions.
+	AddressesOnly bool
 }
 
 // A Sample is what a profiler saw at one moment, in virtual addresses of the
@@ -115,22 +120,20 @@ func NewCounter(code Code, opts *Options) *Counter {
 func (c *Counter) Add(s Sample) Outcome {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(s.Stack) > 0 && !c.opts.ExactStacks && c.inPrologue(s.Stack[0]) {
+	weight := max(s.Weight, 1)
+	if c.opts.AddressesOnly {
+		return c.addAddress(s.Stack, weight)
+	}
+	if c.untrusted(s.Stack) {
 		return InPrologue
 	}
 	if c.opts.Contexts {
 		c.stack.load(s.Stack)
 	}
-	return c.walk(s.Branches, max(s.Weight, 1))
+	return c.walk(s.Branches, weight)
 }
 
-// AddStack counts a sample that has no branch stack: the sampled address,
-// stack[0], as a [Range] of one instruction, in the context of the return
-// addresses that follow it. Such counts measure time rather than executions,
-// so keep them apart from those of [Counter.Add]. A weight of 0 means 1.
-func (c *Counter) AddStack(stack []uint64, weight uint64) Outcome {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+func (c *Counter) addAddress(stack []uint64, weight uint64) Outcome {
 	if len(stack) == 0 || stack[0] <= External {
 		return Outside
 	}
@@ -139,12 +142,12 @@ func (c *Counter) AddStack(stack []uint64, weight uint64) Outcome {
 		return Outside
 	}
 	if c.opts.Contexts {
-		if !c.opts.ExactStacks && c.inPrologue(stack[0]) {
+		if c.untrusted(stack) {
 			stack = stack[:1] // the next frame may not be the caller
 		}
 		c.stack.load(stack)
 	}
-	c.countSpan(s, max(weight, 1))
+	c.countSpan(s, weight)
 	return Counted
 }
 
@@ -227,10 +230,12 @@ func (c *Counter) tally(k kind, id, weight uint64) {
 	*n = sat.Add(*n, weight)
 }
 
-func (c *Counter) inPrologue(addr uint64) bool {
-	if addr <= External {
+// untrusted reports whether a walk of frame pointers may have missed a frame.
+func (c *Counter) untrusted(stack []uint64) bool {
+	if c.opts.ExactStacks || len(stack) == 0 || stack[0] <= External {
 		return false
 	}
+	addr := stack[0]
 	in, added := c.prologues.at(addr, 0)
 	if added {
 		*in = c.code.IsInstruction(addr) && c.code.InPrologueOrEpilogue(addr)

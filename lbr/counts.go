@@ -3,6 +3,7 @@ package lbr
 import (
 	"cmp"
 	"encoding/binary"
+	"errors"
 	"iter"
 	"maps"
 	"slices"
@@ -11,6 +12,10 @@ import (
 	"github.com/pgokit/pgokit/internal/sat"
 )
 
+// ErrMixed reports an attempt to add counts of sampled addresses to counts of
+// branch stacks.
+var ErrMixed = errors.New("counts of sampled addresses and of branch stacks do not add up")
+
 // Counts are how often each range ran and each branch was taken, by calling
 // context. Flat counts have one context, with no callers. Every count stops at
 // the largest uint64.
@@ -18,8 +23,9 @@ import (
 // The zero value is empty and flat. Counts may be read concurrently, but not
 // while they are changed; a copy shares its content with the original.
 type Counts struct {
-	contextual bool
-	contexts   map[string]*Context // by callers
+	contextual    bool
+	addressesOnly bool
+	contexts      map[string]*Context // by callers
 }
 
 // A Context is the counts under one chain of callers. It belongs to its
@@ -47,6 +53,10 @@ type item struct {
 // even if none of those had a caller.
 func (c *Counts) HasContexts() bool { return c.contextual }
 
+// AddressesOnly reports whether the counts are of sampled addresses; see
+// [Options.AddressesOnly].
+func (c *Counts) AddressesOnly() bool { return c.addressesOnly }
+
 // AddRange adds n executions of r under the given calls, outermost first.
 func (c *Counts) AddRange(callers []uint64, r Range, n uint64) {
 	c.context(callers).add(item{rangeKind, r.Start, r.End}, n)
@@ -59,12 +69,19 @@ func (c *Counts) AddBranch(callers []uint64, b Branch, n uint64) {
 
 // Add adds other's counts, which must be of the same binary, and shares
 // nothing with them. Order does not matter. Flat counts go to the context with
-// no callers.
-func (c *Counts) Add(other *Counts) {
+// no callers. It fails, with [ErrMixed], only for counts that measure different
+// things.
+func (c *Counts) Add(other *Counts) error {
+	if len(c.contexts) == 0 {
+		c.addressesOnly = other.addressesOnly
+	} else if c.addressesOnly != other.addressesOnly && len(other.contexts) > 0 {
+		return ErrMixed
+	}
 	c.contextual = c.contextual || other.contextual
 	for key, x := range other.contexts {
 		c.keyed(key).addAll(x)
 	}
+	return nil
 }
 
 // Contexts yields the contexts in the order of their callers' addresses.

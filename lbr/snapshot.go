@@ -50,7 +50,7 @@ func (c *Counter) Stats() Stats {
 }
 
 func (c *Counter) snapshot() *Counts {
-	counts := &Counts{contextual: c.opts.Contexts}
+	counts := &Counts{contextual: c.opts.Contexts, addressesOnly: c.opts.AddressesOnly}
 	edges := make([]Branch, c.edges.used+1) // by id
 	for s := range c.edges.all() {
 		e := &s.value

@@ -20,8 +20,8 @@ var (
 	ErrTruncated = countstext.ErrTruncated
 	// ErrLimit reports a line longer than [ReadOptions.MaxLineLength].
 	ErrLimit = countstext.ErrLimit
-	// ErrUnsupported reports contexts that are given as function names. Those
-	// need debug information, and package profgen reads them.
+	// ErrUnsupported reports counts that this package has no text for, such as
+	// contexts given as function names. Package profgen reads those.
 	ErrUnsupported = errors.New("unsupported counts")
 )
 
@@ -100,8 +100,12 @@ func ReadFile(path string, opts *ReadOptions) (*Counts, error) {
 }
 
 // Write writes the counts as LLVM's unsymbolized-profile text, byte for byte
-// as llvm-profgen --skip-symbolization does. Bridges are left out.
+// as llvm-profgen --skip-symbolization does. Bridges are left out. Counts of
+// sampled addresses would read back as executions, and are [ErrUnsupported].
 func (c *Counts) Write(w io.Writer, opts *WriteOptions) error {
+	if c.addressesOnly {
+		return fmt.Errorf("%w: the text has no form for sampled addresses", ErrUnsupported)
+	}
 	if opts == nil {
 		opts = new(WriteOptions)
 	}

@@ -9,8 +9,9 @@ type callStack struct {
 	exact bool
 
 	frames []frame
-	lost   bool // the branch stack had a gap, so older branches say nothing
-	before int  // len(frames) before the last branch was undone
+	lost   bool   // the branch stack had a gap, so older branches say nothing
+	last   effect // of the branch that was undone last
+	before int    // len(frames) before that
 
 	// Contexts form a trie, so that a count's key is one small number.
 	nodes    []node       // context n is nodes[n-1]
@@ -102,13 +103,13 @@ func (s *callStack) undo(b Branch, e effect, newer Branch) {
 	if s.lost {
 		return
 	}
-	if b.To == External && newer.From == External && (e == interrupts || b.From == newer.To && e != calls && e != returns) {
+	if b.To == External && newer.From == External && (e == interrupts || s.last == resumes && b.From == newer.To) {
 		// An interrupt or a system call: the way back in was no call or return,
 		// whatever it looked like.
 		s.frames = s.frames[:s.before]
 		return
 	}
-	s.before = len(s.frames)
+	s.last, s.before = e, len(s.frames)
 	switch e {
 	case calls:
 		s.undoCall(b.From)
