@@ -1,0 +1,220 @@
+package perf
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/pgokit/pgokit/internal/textio"
+)
+
+// Options configure a [Reader]. A nil *Options or a zero field means the
+// default. Input over a limit is an error that wraps [ErrLimit], except as noted.
+type Options struct {
+	_ [0]func()
+
+	// BranchFilter is the filter that the branch stacks were recorded with.
+	// It applies where the recording does not tell, as text mostly does not.
+	BranchFilter BranchFilter
+
+	// MaxLineLength limits the bytes in a line of text. The default is 16 MiB.
+	MaxLineLength int
+	// MaxDepth limits the frames in a call stack of text. The default is 65,536.
+	MaxDepth int
+	// MaxDecompressedSize limits the bytes that come out of each compressed
+	// stream, which are never in memory at once. The default is 1 TiB.
+	MaxDecompressedSize int64
+	// MaxReorderSize limits the memory, in bytes, that holds records of
+	// perf.data until their turn in time comes. At the limit the oldest are
+	// delivered, and any that then arrive too late are counted in
+	// [Info.LateRecords]. The default is 256 MiB; about 1 MiB per busy CPU of
+	// the recording machine is used.
+	MaxReorderSize int64
+}
+
+func (o *Options) withDefaults() Options {
+	var opts Options
+	if o != nil {
+		opts = *o
+	}
+	opts.MaxLineLength = cmp.Or(max(opts.MaxLineLength, 0), textio.DefaultMaxLineLength)
+	opts.MaxDepth = cmp.Or(max(opts.MaxDepth, 0), 1<<16)
+	opts.MaxDecompressedSize = cmp.Or(max(opts.MaxDecompressedSize, 0), 1<<40)
+	opts.MaxReorderSize = cmp.Or(max(opts.MaxReorderSize, 0), 256<<20)
+	return opts
+}
+
+// A Reader delivers the records of one recording, in the order in which they
+// took effect: each sample comes after the side-band records that are older,
+// and before those that are newer. Samples with no side-band record between
+// them may come in any order, which is the same on every run. Text is
+// delivered in the order of its lines.
+//
+// A Reader is not safe for concurrent use, but see [Batch]. It starts no
+// goroutine. Only [NewReader] and [Open] make a usable one.
+type Reader struct {
+	opts    Options
+	info    Info
+	pool    chunkPool
+	format  formatReader
+	path    string // for errors, if known
+	closers []io.Closer
+	err     error // sticks
+
+	// The state of Next.
+	batch  Batch
+	next   int
+	sample Sample
+}
+
+// A formatReader reads one [Format].
+type formatReader interface {
+	// fill adds records to b. It returns after a bounded amount of input.
+	fill(b *Batch) error
+	// events returns the events so far, which never change from then on.
+	events() []*Event
+}
+
+// NewReader begins to read a recording from r: perf.data in any of its forms,
+// or the text of perf script, either of them plain or compressed with gzip or
+// zstd. The content tells which. Other input gets an error that wraps
+// [ErrUnsupported] and says what it looks like, though foreign text is known as
+// such only at its end.
+//
+// If r can seek, the recording begins at its current position, and the build
+// ids and event names at the end of a perf.data file are read first. If it
+// cannot, those ids may come as [FileID] records, and events have generic names.
+func NewReader(r io.Reader, opts *Options) (*Reader, error) {
+	reader := newReader(opts)
+	return reader.opened(reader.start(r))
+}
+
+// Open is like [NewReader] for a file, or for the directory that perf record
+// writes with --threads or --kcore. Errors name the path.
+func Open(path string, opts *Options) (*Reader, error) {
+	r := newReader(opts)
+	r.path = path
+	if stat, err := os.Stat(path); err == nil && stat.IsDir() {
+		return r.opened(r.startDirectory(path))
+	}
+	f, err := r.openFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return r.opened(r.start(f))
+}
+
+func newReader(opts *Options) *Reader {
+	return &Reader{opts: opts.withDefaults(), pool: chunkPool{size: chunkSize}}
+}
+
+func (r *Reader) openFile(path string) (*os.File, error) {
+	f, err := os.Open(path)
+	if err == nil {
+		r.closers = append(r.closers, f)
+	}
+	return f, err
+}
+
+// opened returns the results of a constructor whose work ended with err.
+func (r *Reader) opened(err error) (*Reader, error) {
+	if err != nil {
+		_ = r.Close() // nothing was written, and err says more
+		return nil, r.named(err)
+	}
+	return r, nil
+}
+
+// named adds the recording's path to an error that lacks one.
+func (r *Reader) named(err error) error {
+	if _, ok := errors.AsType[*fs.PathError](err); ok || err == nil || errors.Is(err, io.EOF) || r.path == "" {
+		return err
+	}
+	return fmt.Errorf("%s: %w", r.path, err)
+}
+
+// ReadBatch replaces the content of b with the next records, which are about
+// 256 KiB of input, and reuses its memory. So that each call is short, b is
+// left empty, with a nil error, where that much input makes no record ready.
+//
+// After the last record the error is [io.EOF]. Any other is the underlying
+// reader's or a [*FormatError]. With an error b is empty, and every later call
+// fails alike.
+func (r *Reader) ReadBatch(b *Batch) error {
+	b.Reset()
+	if r.next < r.batch.Len() {
+		r.handOver(b)
+		return nil
+	}
+	if r.err == nil && r.format == nil {
+		r.err = fs.ErrInvalid
+	}
+	if r.err == nil {
+		r.err = r.named(r.format.fill(b))
+	}
+	if b.Len() > 0 {
+		return nil
+	}
+	return r.err
+}
+
+// handOver gives b the records that Next has read and not yet returned.
+func (r *Reader) handOver(b *Batch) {
+	*b, r.batch = r.batch, *b
+	for _, it := range b.items[:r.next] {
+		it.chunk.release(1)
+	}
+	b.items, r.next = slices.Delete(b.items, 0, r.next), 0
+}
+
+// Next returns the next record, or [io.EOF] after the last. A [*Sample] and its
+// slices are reused by the next call; other records are the caller's to keep.
+//
+// Errors are those of [Reader.ReadBatch]. A malformed sample is skipped and
+// counted in [Info.MalformedSamples].
+func (r *Reader) Next() (Record, error) {
+	for {
+		for r.next == r.batch.Len() {
+			r.next = 0
+			if err := r.ReadBatch(&r.batch); err != nil {
+				return nil, err
+			}
+		}
+		i := r.next
+		r.next++
+		if side := r.batch.SideBand(i); side != nil {
+			return side, nil
+		}
+		if r.batch.Sample(i, &r.sample) == nil {
+			return &r.sample, nil
+		}
+		r.info.MalformedSamples++
+	}
+}
+
+// Info describes the recording as far as it has been read. It is complete once
+// reading has returned [io.EOF], and stays available after Close.
+func (r *Reader) Info() Info {
+	info := r.info
+	if r.format != nil {
+		info.Events = r.format.events()
+	}
+	return info
+}
+
+// Close frees the decompressors, and closes the files that [Open] opened. It
+// never closes the reader given to [NewReader]. Reading then fails with
+// [fs.ErrClosed].
+func (r *Reader) Close() error {
+	var err error
+	for _, c := range slices.Backward(r.closers) {
+		err = errors.Join(err, c.Close())
+	}
+	r.batch.Reset()
+	r.closers, r.next, r.err = nil, 0, fs.ErrClosed
+	return err
+}
