@@ -119,10 +119,14 @@ func (f *Function) Calls(loc Location) iter.Seq2[string, uint64] { return f.call
 // AddVTable adds n to the number of times that the virtual call at loc went
 // through the named vtable.
 func (f *Function) AddVTable(loc Location, vtable string, n uint64) {
+	f.needVTables().add(site{loc, vtable}, n)
+}
+
+func (f *Function) needVTables() *targets {
 	if f.vtables == nil {
 		f.vtables = new(targets)
 	}
-	f.vtables.add(site{loc, vtable}, n)
+	return f.vtables
 }
 
 // VTableSites returns, in order, the locations that have vtable counts.

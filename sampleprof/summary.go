@@ -168,8 +168,12 @@ type weight struct {
 	hotLines int
 }
 
+// weigh returns the weight of f, which may be nil.
 func (f *Function) weigh(hotThreshold uint64) weight {
 	var w weight
+	if f == nil {
+		return w
+	}
 	f.walk(func(f *Function) {
 		for l := range f.lines.All() {
 			w.samples = sat.Add(w.samples, l.count)

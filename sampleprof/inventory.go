@@ -1,0 +1,106 @@
+package sampleprof
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+)
+
+// A role is a set of the ways in which a profile uses a name. The text format
+// has other rules for each.
+type role uint8
+
+const (
+	roleTop role = 1 << iota
+	roleFrame
+	roleInlinee
+	roleTarget
+)
+
+// An inventory is what a writer must know about a profile before it begins.
+type inventory struct {
+	*Profile
+	functions []*Function // in the profile's order
+	names     []string    // sorted
+	roles     map[string]role
+	vtables   bool // whether there are any to write
+
+	omitVTables bool
+	err         error
+}
+
+func takeInventory(p *Profile, opts *WriteOptions) (*inventory, error) {
+	inv := &inventory{
+		Profile:     p,
+		functions:   make([]*Function, 0, p.len),
+		roles:       make(map[string]role),
+		omitVTables: opts.OmitVTables,
+	}
+	inv.addContexts(&p.roots)
+	inv.names = slices.SortedFunc(maps.Keys(inv.roles), compareNames)
+	if _, ok := inv.roles[""]; ok {
+		return nil, errorf(ErrUnsupported, "a function or vtable has an empty name")
+	}
+	return inv, inv.err
+}
+
+func (inv *inventory) contextSensitive() bool { return inv.Flags&ContextSensitive != 0 }
+
+func (inv *inventory) addContexts(siblings *nodes) {
+	for n := range siblings.All() {
+		switch {
+		case inv.contextSensitive():
+			inv.use(n.name, roleFrame, n.loc)
+		case n.caller == nil:
+			inv.use(n.name, roleTop, n.loc)
+		default:
+			inv.err = errorf(ErrUnsupported, "it has contexts but is not ContextSensitive; use Nest or Flatten to remove them")
+		}
+		if n.fn != nil {
+			inv.functions = append(inv.functions, n.fn)
+			n.fn.walk(inv.addBody)
+		}
+		inv.addContexts(&n.callees)
+	}
+}
+
+func (inv *inventory) addBody(f *Function) {
+	for l := range f.lines.From(Location{Line: maxLine + 1}) {
+		inv.checkLine(f.name, l.loc)
+	}
+	for t := range f.calls.All() {
+		inv.use(t.name, roleTarget, t.loc)
+	}
+	for in := range f.inlinees.All() {
+		inv.use(in.fn.name, roleInlinee, in.loc)
+	}
+	if !inv.omitVTables {
+		for t := range f.vtables.all() {
+			inv.use(t.name, roleTarget, t.loc)
+			inv.vtables = true
+		}
+	}
+}
+
+func (inv *inventory) use(name string, r role, loc Location) {
+	inv.roles[name] |= r
+	inv.checkLine(name, loc)
+}
+
+func (inv *inventory) checkLine(name string, loc Location) {
+	if loc.Line > maxLine && inv.err == nil {
+		inv.err = errorf(ErrUnsupported, "line offset %d for %q is over %d, the most that LLVM reads", loc.Line, name, maxLine)
+	}
+}
+
+// hottestFirst returns the indexes of the functions in the order of a file.
+func (inv *inventory) hottestFirst() []int {
+	order := make([]int, len(inv.functions))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(i, j int) int {
+		return cmp.Or(cmp.Compare(inv.functions[j].Total, inv.functions[i].Total), i-j)
+	})
+	return order
+}

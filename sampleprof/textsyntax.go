@@ -1,0 +1,112 @@
+package sampleprof
+
+import (
+	"bytes"
+	"math"
+	"math/bits"
+	"strings"
+)
+
+// The text format has no quoting. This file holds its words, the pieces of its
+// grammar, and the names that these leave no room for.
+const (
+	checksumKey   = "!CFGChecksum:"
+	attributesKey = "!Attributes:"
+	flatKey       = "!Flat"
+	vtablesKey    = "vtables "
+)
+
+// parseCount parses a decimal number without a sign.
+func parseCount(s []byte) (uint64, bool) {
+	var n uint64
+	for _, c := range s {
+		high, tens := bits.Mul64(n, 10)
+		if n = tens + uint64(c-'0'); c-'0' > 9 || high != 0 || n < tens {
+			return 0, false
+		}
+	}
+	return n, len(s) > 0
+}
+
+func parseUint32(s []byte) (uint32, bool) {
+	n, ok := parseCount(s)
+	return uint32(n), ok && n <= math.MaxUint32
+}
+
+// parseLocation parses "LINE" or "LINE.DISCRIMINATOR".
+func parseLocation(s []byte) (loc Location, ok bool) {
+	line, discriminator, dotted := bytes.Cut(s, []byte("."))
+	if loc.Line, ok = parseUint32(line); ok && dotted {
+		loc.Discriminator, ok = parseUint32(discriminator)
+	}
+	return loc, ok
+}
+
+// cutLastField splits s at its last colon, which something must precede.
+func cutLastField(s []byte) (before, field []byte) {
+	if colon := bytes.LastIndexByte(s, ':'); colon > 0 {
+		return s[:colon], s[colon+1:]
+	}
+	return s, nil
+}
+
+// cutLastCount splits "NAME:COUNT".
+func cutLastCount(s []byte) (name []byte, n uint64, ok bool) {
+	name, field := cutLastField(s)
+	n, ok = parseCount(field)
+	return name, n, ok
+}
+
+// cutTarget splits the first "NAME:COUNT" off a list of them. A name that is not
+// mangled may hold spaces and colons, so it ends only at a colon and a number
+// that end a word.
+func cutTarget(s []byte) (name []byte, n uint64, rest []byte, ok bool) {
+	for start := 0; start < len(s); {
+		word, _, _ := bytes.Cut(s[start:], []byte(" "))
+		end := start + len(word)
+		if colon := bytes.LastIndexByte(word, ':'); colon >= 0 && start+colon > 0 {
+			if n, ok := parseCount(word[colon+1:]); ok {
+				return s[:start+colon], n, bytes.TrimLeft(s[end:], " "), true
+			}
+		}
+		start = end + 1
+	}
+	return nil, 0, nil, false
+}
+
+// fitsText reports whether name, in each of its roles, reads back from a text
+// profile as itself: here, and unless it is a hash, in LLVM.
+func fitsText(name string, roles role, hashed bool) bool {
+	if strings.ContainsAny(name, "\x00\n\r") || name[0] == ' ' {
+		return false
+	}
+	if roles&roleTop != 0 && hasAnyPrefix(name, "#", "[", "\xef\xbb\xbf", "\xff\xfe", "\xfe\xff") {
+		return false // a comment, a context or a byte order mark
+	}
+	if _, isMagic := sniff([]byte(name)); roles&roleTop != 0 && isMagic {
+		return false
+	}
+	if roles&roleFrame != 0 && (strings.Contains(name, ":") || strings.Contains(name, frameSeparator)) {
+		return false
+	}
+	if roles&roleInlinee != 0 && strings.HasPrefix(name, vtablesKey) {
+		return false
+	}
+	if _, isGUID := parseGUID(name); roles&roleInlinee != 0 && startsWithDigit(name) {
+		return hashed && isGUID
+	}
+	if roles&roleTarget != 0 && strings.Contains(name, ":") {
+		read, _, _, _ := cutTarget([]byte(name + ":0"))
+		return name[0] != ':' && string(read) == name
+	}
+	return true
+}
+
+func hasAnyPrefix(s string, prefixes ...string) bool {
+	for _, prefix := range prefixes {
+		if strings.HasPrefix(s, prefix) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,138 @@
+package sampleprof
+
+import (
+	"bufio"
+	"io"
+	"strconv"
+)
+
+type textWriter struct {
+	*inventory
+	out     *bufio.Writer
+	text    []byte // the line being made
+	frames  []Frame
+	targets []target
+}
+
+func writeText(out io.Writer, inv *inventory) error {
+	for _, name := range inv.names {
+		if !fitsText(name, inv.roles[name], inv.Flags&MD5Names != 0) {
+			return errorf(ErrUnsupported, "the name %q would be misread in the text format; write extbinary", name)
+		}
+	}
+	w := textWriter{inventory: inv, out: bufio.NewWriterSize(out, 64<<10)}
+	for _, i := range inv.hottestFirst() {
+		w.header(inv.functions[i])
+		w.body(inv.functions[i], 1)
+	}
+	return w.out.Flush()
+}
+
+func (w *textWriter) put(s string) { w.text = append(w.text, s...) }
+
+func (w *textWriter) number(prefix string, n uint64) {
+	w.put(prefix)
+	w.text = strconv.AppendUint(w.text, n, 10)
+}
+
+func (w *textWriter) indent(depth int) {
+	for range depth {
+		w.put(" ")
+	}
+}
+
+func (w *textWriter) startLine(depth int, loc Location) {
+	w.indent(depth)
+	w.text = loc.appendTo(w.text)
+	w.put(": ")
+}
+
+func (w *textWriter) endLine() {
+	w.put("\n")
+	w.out.Write(w.text)
+	w.text = w.text[:0]
+}
+
+func (w *textWriter) header(f *Function) {
+	if w.contextSensitive() {
+		w.frames = f.node.appendFrames(w.frames[:0])
+		w.put("[")
+		w.text = appendContext(w.text, w.frames)
+		w.put("]")
+	} else {
+		w.put(f.name)
+	}
+	w.number(":", f.Total)
+	w.number(":", f.Head)
+	w.endLine()
+}
+
+func (w *textWriter) body(f *Function, depth int) {
+	for l := range f.lines.All() {
+		w.startLine(depth, l.loc)
+		w.number("", l.count)
+		w.targets = f.calls.appendAt(w.targets[:0], l.loc)
+		for _, t := range byFallingCount(w.targets) {
+			w.put(" ")
+			w.put(t.name)
+			w.number(":", t.count)
+		}
+		w.endLine()
+		w.vtablesAt(f, depth, l.loc)
+	}
+	w.inlinees(f, depth)
+	if w.Flags&ProbeBased != 0 {
+		w.metadata(depth, checksumKey, f.Checksum)
+	}
+	if f.Attributes != 0 {
+		w.metadata(depth, attributesKey, uint64(f.Attributes))
+	}
+}
+
+// inlinees writes the inlinees and, after those of its location, each vtable
+// site that no line has brought along.
+func (w *textWriter) inlinees(f *Function, depth int) {
+	var pending []Location
+	for loc := range f.VTableSites() {
+		if f.lines.Find(loc) == nil {
+			pending = append(pending, loc)
+		}
+	}
+	for in := range f.inlinees.All() {
+		for ; len(pending) > 0 && pending[0].Compare(in.loc) < 0; pending = pending[1:] {
+			w.vtablesAt(f, depth, pending[0])
+		}
+		w.startLine(depth, in.loc)
+		w.put(in.fn.name)
+		w.number(":", in.fn.Total)
+		w.endLine()
+		w.body(in.fn, depth+1)
+	}
+	for _, loc := range pending {
+		w.vtablesAt(f, depth, loc)
+	}
+}
+
+func (w *textWriter) vtablesAt(f *Function, depth int, loc Location) {
+	if !w.vtables {
+		return
+	}
+	if w.targets = f.vtables.appendAt(w.targets[:0], loc); len(w.targets) == 0 {
+		return
+	}
+	w.startLine(depth, loc)
+	w.put(vtablesKey)
+	for _, t := range w.targets {
+		w.put(t.name)
+		w.number(":", t.count)
+		w.put(" ")
+	}
+	w.endLine()
+}
+
+func (w *textWriter) metadata(depth int, key string, value uint64) {
+	w.indent(depth)
+	w.put(key)
+	w.number(" ", value)
+	w.endLine()
+}

@@ -1,0 +1,93 @@
+package sampleprof
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/pgokit/pgokit/internal/atomicfile"
+)
+
+// A Format is a file format of sample profiles. Values may be added.
+type Format int
+
+const (
+	// ExtBinary is LLVM's extensible binary format, the one to give a compiler.
+	// It holds attributes if the profile is [ContextSensitive] or [PreInlined],
+	// and everything else always.
+	ExtBinary Format = iota
+	// Text is LLVM's text format. It holds no symbol list, and neither
+	// [FlowSensitive] nor [Partial].
+	Text
+	// Binary is LLVM's older binary format. It holds lines, calls and inlinees
+	// only, and refuses a profile that is [ContextSensitive] or [ProbeBased].
+	Binary
+)
+
+// String returns LLVM's name of the format: "extbinary", "text" or "binary".
+func (f Format) String() string {
+	switch f {
+	case ExtBinary:
+		return "extbinary"
+	case Text:
+		return "text"
+	case Binary:
+		return "binary"
+	}
+	return fmt.Sprintf("Format(%d)", int(f))
+}
+
+// WriteOptions says how a profile is written. Nil and the zero value mean
+// uncompressed [ExtBinary].
+type WriteOptions struct {
+	_ [0]func()
+
+	// Format is the file's format.
+	Format Format
+	// Compress compresses every section with zlib. Only ExtBinary heeds it.
+	Compress bool
+	// MD5 writes each name as its [GUID], which makes the file much smaller.
+	// Only ExtBinary heeds it, and implies it for a profile with [MD5Names].
+	MD5 bool
+	// OmitVTables leaves vtable counts out. LLVM before 22 cannot read a file
+	// that has any.
+	OmitVTables bool
+}
+
+// Write writes the profile to w. Equal profiles give equal bytes, with the
+// functions in order of falling Total.
+//
+// If the format cannot hold the profile's kind, or LLVM would misread one of its
+// names or line offsets there, Write writes nothing and returns [ErrUnsupported].
+func (p *Profile) Write(w io.Writer, opts *WriteOptions) error {
+	if opts == nil {
+		opts = new(WriteOptions)
+	}
+	inv, err := takeInventory(p, opts)
+	if err != nil {
+		return err
+	}
+	switch opts.Format {
+	case ExtBinary:
+		return writeExtBinary(w, inv, opts)
+	case Text:
+		return writeText(w, inv)
+	case Binary:
+		return writeBinary(w, inv)
+	}
+	return errorf(ErrUnsupported, "no such format: %v", opts.Format)
+}
+
+// WriteFile writes the profile to the named file, as [Profile.Write] does. On any
+// error, an existing file stays as it was.
+func (p *Profile) WriteFile(path string, opts *WriteOptions) error {
+	return atomicfile.Write(context.Background(), path, func(w io.Writer) error { return p.Write(w, opts) })
+}
+
+// byFallingCount sorts targets, given in order of name, as files list them.
+func byFallingCount(list []target) []target {
+	slices.SortStableFunc(list, func(a, b target) int { return cmp.Compare(b.count, a.count) })
+	return list
+}
