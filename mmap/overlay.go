@@ -92,10 +92,21 @@ func (n *node) top(addr Addr, best *piece) *piece {
 		best = n.piece
 	}
 	// Trying the later side first usually rules out the other.
-	if n.left != nil && n.left.latest == n.latest {
+	if latest(n.left) > latest(n.right) {
 		return n.right.top(addr, n.left.top(addr, best))
 	}
-	return n.left.top(addr, n.right.top(addr, best))
+	best = n.right.top(addr, best)
+	if best != nil && latest(n.left) == best.serial && n.piece.compare(best) <= 0 {
+		return best // the left side can only tie, and then loses
+	}
+	return n.left.top(addr, best)
+}
+
+func latest(n *node) uint64 {
+	if n == nil {
+		return 0
+	}
+	return n.latest
 }
 
 // A clearing is a stretch around addr that no piece from a given serial on
