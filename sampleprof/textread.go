@@ -23,6 +23,7 @@ type block struct {
 	fn          *Function
 	indent      int
 	hasChecksum bool
+	lastInlinee Location
 	vtables     map[Location]string // the text of each site's line
 }
 
@@ -111,7 +112,7 @@ func (r *textReader) line(line []byte) error {
 		b.fn.AddSamples(loc, n)
 		return r.targets(&b.fn.calls, loc, list)
 	}
-	return r.inlinee(b.fn, loc, rest, indent)
+	return r.inlinee(b, loc, rest, indent)
 }
 
 // header reads "NAME:TOTAL:HEAD" or "[CONTEXT]:TOTAL:HEAD".
@@ -164,18 +165,19 @@ func (r *textReader) context(text []byte) error {
 }
 
 // inlinee reads "NAME:TOTAL". A name that begins with a digit must be a hash.
-func (r *textReader) inlinee(caller *Function, loc Location, text []byte, indent int) error {
+func (r *textReader) inlinee(caller *block, loc Location, text []byte, indent int) error {
 	name, total, ok := cutLastCount(text)
-	if ok && startsWithDigit(name) {
+	if ok && looksLikeCount(name) {
 		_, ok = parseCount(name)
 	}
-	if !ok || name[0] == '-' && startsWithDigit(name[1:]) {
+	if !ok {
 		return expected("a count below 2^64, or an inlinee's NAME:TOTAL", text)
 	}
 	if len(r.open) == r.maxDepth {
 		return depthError(r.maxDepth)
 	}
-	f := caller.AddInlinee(loc, r.intern(name))
+	caller.lastInlinee = loc
+	f := caller.fn.AddInlinee(loc, r.intern(name))
 	f.Total = sat.Add(f.Total, total)
 	r.open = append(r.open, block{fn: f, indent: indent})
 	return nil
@@ -196,7 +198,10 @@ func (r *textReader) targets(ts *targets, loc Location, list []byte) error {
 
 func (r *textReader) vtables(b *block, loc Location, list []byte) error {
 	// LLVM 22 writes a site twice if it has both a line and an inlinee.
-	if b.vtables[loc] == string(list) {
+	if first, ok := b.vtables[loc]; ok && b.lastInlinee == loc && b.fn.inlinees.First() != nil {
+		if first != string(list) {
+			return errorf(ErrMalformed, "the vtables at %v differ before and after its inlinees", loc)
+		}
 		return nil
 	}
 	if b.vtables == nil {
@@ -231,8 +236,6 @@ func (r *textReader) checksum(b *block, checksum uint64) error {
 		return errorf(ErrMalformed, "%v has two checksums, %d and %d", b.fn, b.fn.Checksum, checksum)
 	}
 	b.fn.Checksum, b.hasChecksum = checksum, true
-	if b.indent == 0 {
-		r.profile.Flags |= ProbeBased
-	}
+	r.profile.Flags |= ProbeBased
 	return nil
 }

@@ -28,6 +28,11 @@ func parseCount(s []byte) (uint64, bool) {
 	return n, len(s) > 0
 }
 
+// looksLikeCount reports whether s begins as a number does, even a negative one.
+func looksLikeCount[T string | []byte](s T) bool {
+	return startsWithDigit(s) || len(s) > 0 && s[0] == '-' && startsWithDigit(s[1:])
+}
+
 func parseUint32(s []byte) (uint32, bool) {
 	n, ok := parseCount(s)
 	return uint32(n), ok && n <= math.MaxUint32
@@ -92,7 +97,7 @@ func fitsText(name string, roles role, hashed bool) bool {
 	if roles&roleInlinee != 0 && strings.HasPrefix(name, vtablesKey) {
 		return false
 	}
-	if _, isGUID := parseGUID(name); roles&roleInlinee != 0 && startsWithDigit(name) {
+	if _, isGUID := parseGUID(name); roles&roleInlinee != 0 && looksLikeCount(name) {
 		return hashed && isGUID
 	}
 	if roles&roleTarget != 0 && strings.Contains(name, ":") {
