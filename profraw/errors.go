@@ -1,0 +1,56 @@
+package profraw
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/pgokit/pgokit/profraw/internal/wire"
+)
+
+// What a [*FormatError] wraps. Writing and building also wrap ErrMalformed and
+// ErrUnsupported, for values that no file can hold.
+var (
+	ErrMalformed   = wire.ErrMalformed   // not a raw profile, or a damaged one
+	ErrTruncated   = wire.ErrTruncated   // the input ends too soon
+	ErrUnsupported = wire.ErrUnsupported // of an unknown version
+	ErrLimit       = wire.ErrLimit       // over a limit in the options
+
+	// ErrRepairable comes with ErrMalformed, when [ReadOptions.Repair] would
+	// make the file readable.
+	ErrRepairable = errors.New("it can be repaired")
+)
+
+// A FormatError reports input that cannot be read.
+type FormatError struct {
+	_ [0]func()
+
+	Offset int64 // in the file
+	Err    error // wraps one of the package's sentinels
+}
+
+func (e *FormatError) Error() string { return fmt.Sprintf("offset %d: %v", e.Offset, e.Err) }
+
+// Unwrap returns e.Err.
+func (e *FormatError) Unwrap() error { return e.Err }
+
+func formatError(err *wire.Error) *FormatError {
+	return &FormatError{Offset: int64(err.Offset), Err: err.Err}
+}
+
+// A LossError reports what a version has no place for. Nothing was written.
+type LossError struct {
+	_ [0]func()
+
+	Version int
+	Lost    []string // for people, such as "MC/DC bitmaps"
+}
+
+func (e *LossError) Error() string {
+	return fmt.Sprintf("version %d would lose %s", e.Version, strings.Join(e.Lost, ", "))
+}
+
+// invalidf reports Go values that make no valid file.
+func invalidf(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", ErrMalformed, fmt.Sprintf(format, args...))
+}

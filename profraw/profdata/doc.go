@@ -1,0 +1,13 @@
+// Package profdata merges instrumentation profiles, and writes them in the forms
+// that clang -fprofile-use, rustc -Cprofile-use and llvm-cov read. It does the
+// work of llvm-profdata, for the profiles of every LLVM from 13 to 23 at once.
+//
+// [Merge] takes any number of raw, indexed and text profiles, of any mix of
+// versions, and returns one [Profile] with a [Report] of what did not fit. It
+// reads on all cores, in memory that follows the merged profile and not the
+// number of inputs. A [Merger] does the same for profiles that arrive one by one.
+//
+// [Profile.Write] writes the indexed format, at the version that the oldest
+// compiler to read it needs, or LLVM's text format. [Read] takes any of the three
+// formats. [Profile.Summary] and [Compare] describe profiles.
+package profdata

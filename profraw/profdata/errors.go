@@ -1,0 +1,58 @@
+package profdata
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/pgokit/pgokit/profraw"
+)
+
+// What errors wrap. The first four are those of package profraw.
+var (
+	ErrMalformed   = profraw.ErrMalformed   // not a profile, a damaged one, or values that no file can hold
+	ErrTruncated   = profraw.ErrTruncated   // the input ends too soon
+	ErrUnsupported = profraw.ErrUnsupported // an unknown version, or content that cannot be merged or written
+	ErrLimit       = profraw.ErrLimit       // over a limit in the options
+
+	// ErrIncompatible reports a profile whose counters mean something else than
+	// those before it: front-end beside IR instrumentation, say.
+	ErrIncompatible = errors.New("incompatible instrumentation")
+)
+
+var (
+	errMemProf    = fmt.Errorf("%w: it holds a memory profile, which only llvm-profdata handles", ErrUnsupported)
+	errUniformity = fmt.Errorf("%w: it holds GPU uniformity counts, which only llvm-profdata merges", ErrUnsupported)
+	errEmpty      = fmt.Errorf("%w: the file is empty", ErrTruncated)
+)
+
+// A FormatError reports input that cannot be read.
+type FormatError struct {
+	_ [0]func()
+
+	Line   int   // from 1, in text; 0 in the other formats
+	Offset int64 // in a raw or indexed file
+	Err    error // wraps one of the package's sentinels
+}
+
+func (e *FormatError) Error() string {
+	if e.Line > 0 {
+		return fmt.Sprintf("line %d: %v", e.Line, e.Err)
+	}
+	return fmt.Sprintf("offset %d: %v", e.Offset, e.Err)
+}
+
+// Unwrap returns e.Err.
+func (e *FormatError) Unwrap() error { return e.Err }
+
+// An InputError reports an input that could not be merged. None of it was.
+type InputError struct {
+	_ [0]func()
+
+	Path string
+	Err  error
+}
+
+func (e *InputError) Error() string { return e.Path + ": " + e.Err.Error() }
+
+// Unwrap returns e.Err.
+func (e *InputError) Unwrap() error { return e.Err }

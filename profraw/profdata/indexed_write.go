@@ -1,0 +1,210 @@
+package profdata
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"math/bits"
+	"slices"
+	"strings"
+
+	"github.com/pgokit/pgokit/profraw"
+	"github.com/pgokit/pgokit/profraw/internal/wire"
+)
+
+const le = wire.LittleEndian
+
+// An indexedWriter writes a canonical profile, leaving out what its version lacks.
+type indexedWriter struct {
+	*Profile
+	version int
+	flags   profraw.Flags
+	scratch []byte
+}
+
+// A tableEntry is the functions of one name.
+type tableEntry struct {
+	hash      uint64
+	functions []Function
+}
+
+// writeIndexed writes nothing if it returns an error.
+func (p *Profile) writeIndexed(out *bufio.Writer, opts *WriteOptions) error {
+	w := &indexedWriter{Profile: p, version: cmp.Or(opts.Version, DefaultVersion), flags: p.Flags}
+	if w.version < MinVersion || w.version > MaxVersion {
+		return fmt.Errorf("%w: indexed version %d; versions %d to %d (LLVM 13 to 23) can be written", ErrUnsupported, w.version, MinVersion, MaxVersion)
+	}
+	if lost, vital := w.losses(); vital || len(lost) > 0 && !opts.AllowLoss {
+		return &profraw.LossError{Version: w.version, Lost: lost}
+	}
+	if w.version < tracesVersion {
+		w.flags &^= profraw.Temporal
+	}
+	vtableNames, err := w.vtableNames(opts.OmitVTableNames)
+	if err != nil {
+		return err
+	}
+
+	// The header points past the functions, and out cannot seek: measure them first.
+	var offsets indexedOffsets
+	summaries := w.summaries()
+	end := uint64(32 + 8*len(offsets.fields(w.version)) + len(summaries))
+	buckets := w.buckets()
+	table := le.AppendUint64s(nil, uint64(len(buckets)), 0)
+	var numNames uint64
+	for _, bucket := range buckets {
+		if len(bucket) > math.MaxUint16 {
+			return fmt.Errorf("%w: %d names share one bucket of the hash table", ErrUnsupported, len(bucket))
+		}
+		table = le.AppendUint64s(table, end*uint64(min(len(bucket), 1)))
+		end, numNames = end+uint64(len(w.bucket(bucket))), numNames+uint64(len(bucket))
+	}
+	le.AppendUint64s(table[:8], numNames)
+	tail := wire.AppendPadding(nil, int(end%8))
+	add := func(offset *uint64, section []byte) {
+		*offset, tail = end+uint64(len(tail)), append(tail, section...)
+	}
+	add(&offsets.table, table)
+	if w.version >= binaryIDsVersion {
+		add(&offsets.binaryIDs, sized(wire.AppendIDs(nil, le, p.BinaryIDs, true)))
+	}
+	if w.version >= vtableVersion {
+		add(&offsets.vtableNames, sized(wire.AppendNames(nil, vtableNames, true)))
+	}
+	if w.flags&profraw.Temporal != 0 {
+		add(&offsets.traces, w.traces())
+	}
+
+	header := le.AppendUint64s([]byte(indexedMagic), uint64(w.version)|uint64(w.flags), 0, 0)
+	for _, field := range offsets.fields(w.version) {
+		header = le.AppendUint64s(header, *field)
+	}
+	out.Write(append(header, summaries...))
+	for _, bucket := range buckets {
+		out.Write(w.bucket(bucket))
+	}
+	out.Write(tail)
+	return nil
+}
+
+// losses lists what the version has no place for, and reports whether the
+// counters would be misread without some of it.
+func (w *indexedWriter) losses() (lost []string, vital bool) {
+	if w.version < tracesVersion && len(w.Traces) > 0 {
+		lost = append(lost, "temporal traces")
+	}
+	if w.version < bitmapVersion && slices.ContainsFunc(w.Functions, func(fn Function) bool { return len(fn.Bitmap) > 0 }) {
+		lost = append(lost, "MC/DC bitmaps")
+	}
+	if w.version < vtableVersion && slices.ContainsFunc(w.Functions, func(fn Function) bool { return len(fn.Sites.VTables) > 0 }) {
+		lost = append(lost, "vtables")
+	}
+	if vital = w.version < vtableVersion && w.flags&profraw.LoopEntries != 0; vital {
+		lost = append(lost, "the meaning of its counters (loop entries)")
+	}
+	return lost, vital
+}
+
+// sized returns b after its size, and padded.
+func sized(b []byte) []byte {
+	return wire.AppendPadding(append(le.AppendUint64s(nil, uint64(len(b))), b...), len(b))
+}
+
+func (w *indexedWriter) summaries() (b []byte) {
+	for _, cs := range summaryKinds(w.flags) {
+		s := w.Summary(&SummaryOptions{ContextSensitive: cs})
+		fields := []uint64{uint64(s.NumFunctions), uint64(s.NumCounts), s.MaxFunctionCount, max(s.MaxFunctionCount, s.MaxInternalCount), s.MaxInternalCount, s.TotalCount}
+		b = le.AppendUint64s(le.AppendUint64s(b, uint64(len(fields)), uint64(len(s.Cutoffs))), fields...)
+		for _, c := range s.Cutoffs {
+			b = le.AppendUint64s(b, uint64(c.PerMillion), c.MinCount, uint64(c.NumCounts))
+		}
+	}
+	return b
+}
+
+// buckets spreads the names over a table that is at most three quarters full.
+func (w *indexedWriter) buckets() [][]tableEntry {
+	var entries []tableEntry
+	for rest := w.Functions; len(rest) > 0; {
+		n := 1
+		for n < len(rest) && rest[n].Name == rest[0].Name {
+			n++
+		}
+		entries, rest = append(entries, tableEntry{wire.NameHash(rest[0].Name), rest[:n]}), rest[n:]
+	}
+	buckets := make([][]tableEntry, 1<<bits.Len(uint(len(entries)*4/3)))
+	for _, e := range entries {
+		i := e.hash & uint64(len(buckets)-1)
+		buckets[i] = append(buckets[i], e)
+	}
+	return buckets
+}
+
+// bucket returns a bucket's bytes, which are valid until the next call.
+func (w *indexedWriter) bucket(entries []tableEntry) []byte {
+	if len(entries) == 0 {
+		return nil
+	}
+	b := le.Append(w.scratch[:0], 2, uint64(len(entries)))
+	for _, e := range entries {
+		name := e.functions[0].Name
+		b = le.AppendUint64s(b, e.hash, uint64(len(name)), 0)
+		sizeAt := len(b) - 8
+		b = append(b, name...)
+		start := len(b)
+		for i := range e.functions {
+			b = w.appendFunction(b, &e.functions[i])
+		}
+		le.AppendUint64s(b[:sizeAt], uint64(len(b)-start))
+	}
+	w.scratch = b
+	return b
+}
+
+func (w *indexedWriter) appendFunction(b []byte, fn *Function) []byte {
+	b = le.AppendUint64s(le.AppendUint64s(b, fn.Hash, uint64(len(fn.Counters))), fn.Counters...)
+	switch {
+	case w.version >= packedVersion:
+		b = le.AppendUint64s(append(b, sized(fn.Bitmap)...), 0) // and no uniformity bits
+	case w.version >= bitmapVersion:
+		b = le.AppendUint64s(b, uint64(len(fn.Bitmap)))
+		for _, vectors := range fn.Bitmap {
+			b = le.AppendUint64s(b, uint64(vectors))
+		}
+	}
+	kinds := fn.kinds()
+	if w.version < vtableVersion {
+		kinds[profraw.VTableValues] = nil
+	}
+	return wire.AppendValues(b, le, kinds, number)
+}
+
+func (w *indexedWriter) vtableNames(omit bool) ([]string, error) {
+	if omit {
+		return nil, nil
+	}
+	set := map[string]bool{}
+	w.eachValue(profraw.VTableValues, func(v *profraw.Value) { set[v.Name] = true })
+	delete(set, "")
+	names := slices.Sorted(maps.Keys(set))
+	for _, name := range names {
+		if strings.Contains(name, wire.NameSeparator) {
+			return nil, fmt.Errorf("%w: vtable %q has the byte 1 in its name, which separates names", ErrUnsupported, name)
+		}
+	}
+	return names, nil
+}
+
+func (w *indexedWriter) traces() []byte {
+	b := le.AppendUint64s(nil, uint64(len(w.Traces)), w.tracesSeen())
+	hashes := nameHashes{}
+	for _, t := range w.Traces {
+		b = le.AppendUint64s(b, t.Weight, uint64(len(t.Functions)))
+		for _, name := range t.Functions {
+			b = le.AppendUint64s(b, hashes.of(name))
+		}
+	}
+	return b
+}

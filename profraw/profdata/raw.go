@@ -1,0 +1,110 @@
+package profdata
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/pgokit/pgokit/profraw"
+	"github.com/pgokit/pgokit/profraw/internal/wire"
+)
+
+// FromRaw returns the counts of all the profiles in f, and shares no memory with
+// it. The timestamps of a temporal profile become one [Trace].
+//
+// A counters-only profile and one with GPU uniformity counts give
+// [ErrUnsupported], a counter over [profraw.MaxCounter] gives [ErrMalformed], and
+// profiles that were instrumented in different ways give [ErrIncompatible].
+func FromRaw(f *profraw.File) (*Profile, error) {
+	p, err := viewRaw(f, nil)
+	if err != nil {
+		return nil, err
+	}
+	for i := range p.Functions {
+		p.Functions[i] = p.Functions[i].clone()
+	}
+	p.dropAddresses()
+	return p, nil
+}
+
+// viewRaw returns a profile that shares f's counts and still has its addresses.
+// Its functions are appended to room.
+func viewRaw(f *profraw.File, room []Function) (*Profile, error) {
+	p := &Profile{Format: Raw, Functions: room}
+	var stamped []*profraw.Function
+	for _, module := range f.Profiles {
+		if module.Uncorrelated != nil {
+			return nil, fmt.Errorf("%w: it holds only counters, because the program was built with -profile-correlate and its functions are "+
+				"described in the binary; use llvm-profdata merge with --binary-file or --debug-info, or build without that option", ErrUnsupported)
+		}
+		flags := module.Flags &^ profraw.DebugCorrelate
+		if len(p.Functions) == 0 {
+			p.Flags, p.Version = flags, module.Version
+		} else if len(module.Functions) > 0 {
+			if err := checkCompatible(p.Flags, flags); err != nil {
+				return nil, err
+			}
+			p.Flags |= flags
+		}
+		p.BinaryIDs = append(p.BinaryIDs, module.BinaryIDs...)
+		p.Functions = slices.Grow(p.Functions, len(module.Functions))
+		for i := range module.Functions {
+			fn := &module.Functions[i]
+			if err := checkRaw(fn); err != nil {
+				return nil, err
+			}
+			if fn.Timestamp != 0 && fn.Timestamp != math.MaxUint64 {
+				stamped = append(stamped, fn)
+			}
+			p.Functions = append(p.Functions, Function{Name: fn.Name, Hash: fn.Hash, Counters: fn.Counters, Bitmap: fn.Bitmap, Sites: fn.Sites})
+		}
+	}
+	if len(stamped) > 0 {
+		p.Traces, p.TracesSeen = []Trace{traceOf(stamped)}, 1
+	}
+	return p, nil
+}
+
+func checkRaw(fn *profraw.Function) error {
+	if len(fn.UniformCounters) > 0 {
+		return errUniformity
+	}
+	for i, n := range fn.Counters {
+		if n > profraw.MaxCounter {
+			return fmt.Errorf("%w: counter %d of %q is %#x, so it must have been overwritten", ErrMalformed, i, fn.Name, n)
+		}
+	}
+	return nil
+}
+
+func traceOf(stamped []*profraw.Function) Trace {
+	slices.SortFunc(stamped, func(a, b *profraw.Function) int {
+		if a.Timestamp != b.Timestamp {
+			return cmp.Compare(a.Timestamp, b.Timestamp)
+		}
+		return cmp.Compare(wire.NameHash(a.Name), wire.NameHash(b.Name)) // as LLVM does
+	})
+	t := Trace{Weight: 1, Functions: make([]string, len(stamped))}
+	for i, fn := range stamped {
+		t.Functions[i] = fn.Name
+	}
+	return t
+}
+
+func (p *Profile) dropAddresses() {
+	drop := func(v *profraw.Value) { v.Value = 0 }
+	p.eachValue(profraw.CallValues, drop)
+	p.eachValue(profraw.VTableValues, drop)
+}
+
+// checkCompatible refuses flags under which a counter means something else.
+// EntryOnly is not among them, because the text format cannot state it.
+func checkCompatible(before, flags profraw.Flags) error {
+	const meaning = profraw.IR | profraw.EntryFirst | profraw.LoopEntries | profraw.ByteCoverage
+	if before&meaning != flags&meaning {
+		return fmt.Errorf("%w: this profile's is [%v] and an earlier one's is [%v]; merge only profiles that were built with the same options",
+			ErrIncompatible, flags, before)
+	}
+	return nil
+}

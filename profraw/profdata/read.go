@@ -1,0 +1,133 @@
+package profdata
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/pgokit/pgokit/profraw"
+)
+
+// ReadOptions adjust reading. A nil pointer and the zero value mean the defaults.
+type ReadOptions struct {
+	_ [0]func()
+
+	// Repair mends raw profiles, as [profraw.ReadOptions.Repair] does.
+	Repair bool
+
+	// MaxLineLength limits a line of text, in bytes. 0 means 16 MiB.
+	MaxLineLength int
+
+	// MaxDecompressedSize limits compressed names, as
+	// [profraw.ReadOptions.MaxDecompressedSize] does. 0 means 256 MiB.
+	MaxDecompressedSize int64
+}
+
+// Read reads a raw, indexed or text profile up to the end of r, and tells which
+// by its content. Indexed versions 4 to 14 are read. Bad input gives a
+// [*FormatError]; a raw profile may also give the errors of [FromRaw].
+func Read(r io.Reader, opts *ReadOptions) (*Profile, error) {
+	return newLoader(opts).load(context.Background(), r)
+}
+
+// ReadFile is [Read] for the file at path. Its errors name the file.
+func ReadFile(path string, opts *ReadOptions) (*Profile, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	p, err := Read(f, opts)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return p, nil
+}
+
+// A loader reads one input after another into the same memory.
+type loader struct {
+	opts      ReadOptions
+	in        *bufio.Reader
+	data      bytes.Buffer
+	raw       *profraw.Decoder
+	functions []Function
+}
+
+func newLoader(opts *ReadOptions) *loader {
+	l := &loader{opts: *cmp.Or(opts, &ReadOptions{}), in: bufio.NewReader(nil)}
+	l.raw = profraw.NewDecoder(&profraw.ReadOptions{Repair: l.opts.Repair, MaxDecompressedSize: l.opts.MaxDecompressedSize})
+	return l
+}
+
+// load returns a profile that is valid until the next call.
+func (l *loader) load(ctx context.Context, r io.Reader) (*Profile, error) {
+	l.in.Reset(contextReader{ctx, r})
+	head, err := l.in.Peek(8)
+	switch {
+	case err != nil && err != io.EOF:
+		return nil, err
+	case len(head) == 0:
+		return nil, &FormatError{Err: errEmpty}
+	case !isBinary(head):
+		return readText(l.in, l.opts.MaxLineLength)
+	}
+	l.data.Reset()
+	l.data.Grow(sizeOf(r) + bytes.MinRead)
+	if _, err := l.data.ReadFrom(l.in); err != nil {
+		return nil, err
+	}
+	if bytes.HasPrefix(l.data.Bytes(), []byte(indexedMagic)) {
+		return readIndexed(l.data.Bytes(), l.opts.MaxDecompressedSize)
+	}
+	file, err := l.raw.Decode(l.data.Bytes())
+	if bad, ok := errors.AsType[*profraw.FormatError](err); ok {
+		return nil, &FormatError{Offset: bad.Offset, Err: bad.Err}
+	}
+	p, err := viewRaw(file, l.functions[:0])
+	if err != nil {
+		return nil, err
+	}
+	p.dropAddresses()
+	l.functions = p.Functions
+	return p, nil
+}
+
+// isBinary reports whether head is, or was cut from, a raw or indexed profile's
+// magic number. They all begin so, in one byte order or the other.
+func isBinary(head []byte) bool {
+	for _, start := range []string{"\xfflprof", "\x81rforp", "\x81Rforp"} {
+		if n := min(len(head), len(start)); string(head[:n]) == start[:n] {
+			return true
+		}
+	}
+	return false
+}
+
+// sizeOf returns the size of a file, so that it is read without copying, or 0.
+func sizeOf(r io.Reader) int {
+	if f, ok := r.(fs.File); ok {
+		if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
+			return int(max(0, min(info.Size(), 1<<30)))
+		}
+	}
+	return 0
+}
+
+// A contextReader fails once its context has ended.
+type contextReader struct {
+	ctx context.Context
+	r   io.Reader
+}
+
+func (c contextReader) Read(p []byte) (int, error) {
+	if err := c.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return c.r.Read(p)
+}

@@ -1,0 +1,98 @@
+package profdata
+
+import (
+	"cmp"
+	"maps"
+	"math/bits"
+	"slices"
+
+	"github.com/pgokit/pgokit/internal/sat"
+)
+
+const million = 1_000_000
+
+// SummaryOptions adjust a summary. A nil pointer and the zero value give the one
+// that an indexed file holds, from which compilers tell hot code from cold.
+type SummaryOptions struct {
+	_ [0]func()
+
+	// ContextSensitive describes the functions for which
+	// [Profile.IsContextSensitive] holds, instead of the others.
+	ContextSensitive bool
+
+	// Cutoffs are shares of the total count, in millionths. Empty means LLVM's
+	// sixteen, from 1% to 99.9999%.
+	Cutoffs []uint32
+}
+
+// A Summary is the distribution of a profile's counters. Functions that are
+// marked [Hot] or [Warm] have none. It is plain data.
+type Summary struct {
+	_ [0]func()
+
+	NumFunctions, NumCounts int
+
+	TotalCount       uint64 // saturates
+	MaxFunctionCount uint64 // the largest first counter
+	MaxInternalCount uint64 // the largest other counter
+
+	Cutoffs []Cutoff // by rising share
+}
+
+// A Cutoff says that the NumCounts counters of at least MinCount make up
+// PerMillion millionths of the total. It is comparable.
+type Cutoff struct {
+	_ struct{}
+
+	PerMillion uint32
+	MinCount   uint64
+	NumCounts  int
+}
+
+// Summary describes p's counters.
+func (p *Profile) Summary(opts *SummaryOptions) *Summary {
+	opts = cmp.Or(opts, &SummaryOptions{})
+	s, frequency := &Summary{}, map[uint64]int{}
+	for i := range p.Functions {
+		fn := &p.Functions[i]
+		if fn.hasVerdict() || p.IsContextSensitive(fn) != opts.ContextSensitive {
+			continue
+		}
+		s.NumFunctions++
+		s.NumCounts += len(fn.Counters)
+		for j, n := range fn.Counters {
+			if n == 0 {
+				continue
+			}
+			frequency[n]++
+			s.TotalCount = sat.Add(s.TotalCount, n)
+			if j == 0 {
+				s.MaxFunctionCount = max(s.MaxFunctionCount, n)
+			} else {
+				s.MaxInternalCount = max(s.MaxInternalCount, n)
+			}
+		}
+	}
+	shares := slices.Sorted(slices.Values(opts.Cutoffs))
+	if len(shares) == 0 {
+		shares = []uint32{10000, 100000, 200000, 300000, 400000, 500000, 600000, 700000, 800000, 900000, 950000, 990000, 999000, 999900, 999990, 999999}
+	}
+	s.Cutoffs = cutoffs(shares, s.TotalCount, frequency)
+	return s
+}
+
+func cutoffs(shares []uint32, total uint64, frequency map[uint64]int) (all []Cutoff) {
+	counts := slices.Sorted(maps.Keys(frequency))
+	var c Cutoff
+	var covered uint64
+	for _, c.PerMillion = range shares {
+		high, low := bits.Mul64(total, uint64(min(c.PerMillion, million)))
+		for goal, _ := bits.Div64(high, low, million); covered < goal; counts = counts[:len(counts)-1] {
+			c.MinCount = counts[len(counts)-1]
+			c.NumCounts += frequency[c.MinCount]
+			covered = sat.Add(covered, sat.Mul(c.MinCount, uint64(frequency[c.MinCount])))
+		}
+		all = append(all, c)
+	}
+	return all
+}

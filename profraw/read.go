@@ -1,0 +1,146 @@
+package profraw
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/pgokit/pgokit/profraw/internal/wire"
+)
+
+// ReadOptions adjust reading. A nil pointer and the zero value mean the defaults.
+type ReadOptions struct {
+	_ [0]func()
+
+	// Repair mends every [Fault] whose kind is repairable, and lists it in
+	// [File.Repaired]. Without it, a fault that LLVM reads past is kept, and
+	// any other is an error.
+	Repair bool
+
+	// MaxDecompressedSize limits, in bytes, each compressed block of names and
+	// the sum of the names that a file's functions have. 0 means 256 MiB.
+	MaxDecompressedSize int64
+}
+
+// Read reads a raw profile up to the end of r. Bad input gives a [*FormatError].
+func Read(r io.Reader, opts *ReadOptions) (*File, error) {
+	data, err := io.ReadAll(r)
+	if err != nil {
+		return nil, err
+	}
+	return NewDecoder(opts).Decode(data)
+}
+
+// ReadFile is [Read] for the file at path. Its errors name the file.
+func ReadFile(path string, opts *ReadOptions) (*File, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	f, err := NewDecoder(opts).Decode(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return f, nil
+}
+
+// A Decoder reads one file after another into the same memory. For files from
+// one program that is several times as fast as [Read], since their names are
+// decoded once. It is not safe for concurrent use. The zero value has the
+// default options.
+type Decoder struct {
+	_ [0]func()
+
+	opts  ReadOptions
+	names wire.NameReader
+	known []nameTable // for each profile of the last file
+	book  addressBook
+
+	functions wire.Slab[Function]
+	counters  wire.Slab[uint64]
+	bitmaps   wire.Slab[byte]
+	values    wire.ValueReader[Site, Value]
+}
+
+// NewDecoder returns a decoder with a copy of opts.
+func NewDecoder(opts *ReadOptions) *Decoder {
+	d := &Decoder{}
+	if opts != nil {
+		d.opts = *opts
+	}
+	d.names.Limit = d.opts.MaxDecompressedSize
+	return d
+}
+
+// Decode is [Read] for a file in memory. The result is valid until the next
+// call, and while data is unchanged; its strings are valid for good.
+func (d *Decoder) Decode(data []byte) (*File, error) {
+	d.reset()
+	f := &File{}
+	for start := 0; start == 0 || start < len(data); {
+		img, p, err := d.next(data, start, len(f.Profiles))
+		if err != nil {
+			return nil, formatError(err)
+		}
+		start += img.size()
+		if d.opts.Repair && len(img.faults) > 0 {
+			f.Repaired = append(f.Repaired, img.faults...)
+			p.source = img.tidied(p)
+		} else if err := refusal(img.faults); err != nil {
+			return nil, err
+		}
+		f.Profiles = append(f.Profiles, p)
+	}
+	d.known = d.known[:len(f.Profiles)]
+	return f, nil
+}
+
+func (d *Decoder) reset() {
+	d.names.Kept = 0
+	d.functions.Reset()
+	d.counters.Reset()
+	d.bitmaps.Reset()
+	d.values.Reset()
+}
+
+// next reads a file's index'th profile, which begins at start. If no writer's
+// style fits, the image and the error are those for a correct writer.
+func (d *Decoder) next(data []byte, start, index int) (first *image, _ *Profile, firstErr *wire.Error) {
+	kept := d.names.Kept
+	for _, style := range writerStyles {
+		img, err := split(data, start, style)
+		// A guess that shows no fault of its own is the first guess again.
+		if err == nil && (first == nil || refusal(img.faults) != nil) {
+			var p *Profile
+			d.names.Kept = kept
+			if p, err = d.decode(img, index); err == nil {
+				return img, p, nil
+			}
+		}
+		if first == nil {
+			first, firstErr = img, err
+		}
+		if errors.Is(firstErr, ErrLimit) {
+			break
+		}
+	}
+	return first, nil, firstErr
+}
+
+// refusal returns the error for a profile with these faults, if LLVM too would
+// refuse it.
+func refusal(faults []Fault) error {
+	var details []string
+	for _, fault := range faults {
+		details = append(details, fmt.Sprintf("%v (%s)", fault.Kind, fault.Detail))
+	}
+	for _, fault := range faults {
+		if fault.Kind != UnalignedSection {
+			err := fmt.Errorf("%w: %s; %w", ErrMalformed, strings.Join(details, ", "), ErrRepairable)
+			return &FormatError{Offset: fault.Offset, Err: err}
+		}
+	}
+	return nil
+}

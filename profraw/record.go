@@ -1,0 +1,135 @@
+package profraw
+
+import "github.com/pgokit/pgokit/profraw/internal/wire"
+
+// A record is a function's entry in the data section.
+type record struct {
+	nameHash, hash            uint64
+	counters, uniform, bitmap link
+	address, values           uint64
+	numCounters, bitmapSize   uint32
+	numSites                  [wire.NumKinds]uint16
+	waveSize                  uint16
+}
+
+// A link is a record's pointer into another section.
+type link struct {
+	offset uint64 // from the start of that section
+	null   bool
+}
+
+func (f format) recordSize() int {
+	size := 16 + 3*f.pointerSize + 4 + 2*f.valueKinds()
+	if f.has(BitmapSection) {
+		size += f.pointerSize + 4
+	}
+	if f.has(VTablesSection) {
+		size += 2 // the wave size, or alignment where it will be
+	}
+	if f.has(UniformCountersSection) {
+		size += f.pointerSize
+	}
+	return size + wire.Padding(size)
+}
+
+func (img *image) numRecords() int { return len(img.parts[DataSection].data) / img.recordSize() }
+
+// base returns the value with which the record at offset at of the data
+// section would point to the start of s.
+func (img *image) base(s Section, at int) uint64 {
+	if img.version < relativeVersion {
+		return img.delta[s]
+	}
+	return img.delta[s] - uint64(at)
+}
+
+func (img *image) link(b []byte, s Section, at int) link {
+	pointer := img.pointer(b)
+	return link{offset: img.wrap(pointer - img.base(s, at)), null: pointer == 0}
+}
+
+// record decodes the i'th record into r.
+func (img *image) record(i int, r *record) {
+	at, word := i*img.recordSize(), img.pointerSize
+	b := img.parts[DataSection].data[at:]
+	*r = record{uniform: link{null: true}, bitmap: link{null: true}}
+	r.nameHash, r.hash = img.order.Uint64(b), img.order.Uint64(b[8:])
+	r.counters, b = img.link(b[16:], CountersSection, at), b[16+word:]
+	if img.has(UniformCountersSection) {
+		r.uniform, b = img.link(b, UniformCountersSection, at), b[word:]
+	}
+	if img.has(BitmapSection) {
+		r.bitmap, b = img.link(b, BitmapSection, at), b[word:]
+	}
+	r.address, r.values, b = img.pointer(b), img.pointer(b[word:]), b[2*word:]
+	r.numCounters, b = img.order.Uint32(b), b[4:]
+	for kind := range img.valueKinds() {
+		r.numSites[kind], b = img.order.Uint16(b), b[2:]
+	}
+	if img.has(UniformCountersSection) {
+		r.waveSize = img.order.Uint16(b)
+	}
+	if img.has(VTablesSection) {
+		b = b[2:]
+	}
+	if img.has(BitmapSection) {
+		r.bitmapSize = img.order.Uint32(b)
+	}
+}
+
+// records decodes all the records.
+func (img *image) records() []record {
+	records := make([]record, img.numRecords())
+	for i := range records {
+		img.record(i, &records[i])
+	}
+	return records
+}
+
+// setRecords replaces the data section.
+func (img *image) setRecords(records []record) {
+	b := make([]byte, 0, len(records)*img.recordSize())
+	for i := range records {
+		b = img.appendRecord(b, &records[i])
+	}
+	img.parts[DataSection].data = b
+}
+
+func (img *image) appendRecord(b []byte, r *record) []byte {
+	at := len(b)
+	put := func(size int, v uint64) { b = img.order.Append(b, size, v) }
+	putLink := func(l link, s Section) {
+		switch {
+		case !img.has(s):
+		case l.null && s != CountersSection:
+			put(img.pointerSize, 0)
+		default:
+			put(img.pointerSize, img.base(s, at)+l.offset)
+		}
+	}
+	put(8, r.nameHash)
+	put(8, r.hash)
+	putLink(r.counters, CountersSection)
+	putLink(r.uniform, UniformCountersSection)
+	putLink(r.bitmap, BitmapSection)
+	put(img.pointerSize, r.address)
+	put(img.pointerSize, r.values)
+	put(4, uint64(r.numCounters))
+	for _, n := range r.numSites[:img.valueKinds()] {
+		put(2, uint64(n))
+	}
+	if img.has(VTablesSection) {
+		put(2, uint64(r.waveSize))
+	}
+	if img.has(BitmapSection) {
+		put(4, uint64(r.bitmapSize))
+	}
+	return wire.AppendPadding(b, len(b))
+}
+
+func (r *record) totalSites() (n int) {
+	for _, sites := range r.numSites {
+		n += int(sites)
+	}
+	return n
+}

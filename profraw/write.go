@@ -1,0 +1,110 @@
+package profraw
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"io"
+
+	"github.com/pgokit/pgokit/internal/atomicfile"
+	"github.com/pgokit/pgokit/profraw/internal/wire"
+)
+
+// WriteOptions adjust writing. A nil pointer and the zero value mean the defaults.
+type WriteOptions struct {
+	_ [0]func()
+
+	// Version converts every profile to this raw version. 0 keeps each one's own.
+	Version int
+
+	// AllowLoss drops what the version has no place for. Without it, that is a
+	// [*LossError]. A flag that changes what the counters mean is never
+	// dropped, and gives the error either way.
+	AllowLoss bool
+
+	// CompressNames compresses names with zlib where they are laid out anew.
+	// The names of a profile that still has the functions it was read with
+	// stay as they were.
+	CompressNames bool
+}
+
+// Write writes f to w, and does not change it. If f makes no valid file,
+// nothing is written.
+//
+// A profile that was read keeps its layout, down to the bytes in its padding,
+// as long as only its counts, values and binary ids have changed. Any other is
+// padded as compiler-rt pads it.
+func (f *File) Write(w io.Writer, opts *WriteOptions) error {
+	chunks, err := f.chunks(opts)
+	if err != nil {
+		return err
+	}
+	bw := bufio.NewWriter(w)
+	for _, chunk := range chunks {
+		bw.Write(chunk)
+	}
+	return bw.Flush()
+}
+
+// WriteFile writes f to path, completely or not at all.
+func (f *File) WriteFile(path string, opts *WriteOptions) error {
+	return atomicfile.Write(context.Background(), path, func(w io.Writer) error { return f.Write(w, opts) })
+}
+
+// Size returns the exact number of bytes that [File.Write] would write, or the
+// error that it would give before writing any.
+func (f *File) Size(opts *WriteOptions) (int64, error) {
+	chunks, err := f.chunks(opts)
+	var size int64
+	for _, chunk := range chunks {
+		size += int64(len(chunk))
+	}
+	return size, err
+}
+
+// chunks returns the file's bytes, in pieces.
+func (f *File) chunks(opts *WriteOptions) ([][]byte, error) {
+	opts = cmp.Or(opts, &WriteOptions{})
+	if len(f.Profiles) == 0 {
+		return nil, invalidf("a file needs at least one profile")
+	}
+	var chunks [][]byte
+	offset := 0
+	for _, p := range f.Profiles {
+		img, err := p.encode(opts)
+		if err != nil {
+			return nil, err
+		}
+		// LLVM wants each profile aligned, though its version 13 did not see to it.
+		if offset != img.parts[HeaderSection].offset {
+			chunks = append(chunks, wire.AppendPadding(nil, offset))
+			offset += wire.Padding(offset)
+		}
+		for _, part := range img.parts {
+			chunks = append(chunks, part.data, part.padding)
+		}
+		offset += img.size()
+	}
+	return chunks, nil
+}
+
+func (p *Profile) encode(opts *WriteOptions) (*image, error) {
+	if p == nil {
+		return nil, invalidf("a profile is nil")
+	}
+	f, err := newFormat(cmp.Or(opts.Version, p.Version), p.Flags, p.PointerSize, p.BigEndian)
+	if err != nil {
+		return nil, err
+	}
+	p = p.clone()
+	if err := p.fit(&f, opts.AllowLoss); err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(p.validate(f), placeTargets(p)); err != nil {
+		return nil, err
+	}
+	if img := p.updateSource(f); img != nil {
+		return img, nil
+	}
+	return p.layOut(f, opts.CompressNames), nil
+}
