@@ -36,6 +36,7 @@ type item struct {
 	pos    int64 // the offset or line, for errors
 	pid    mmap.PID
 	sample int32 // for a sample with no attr, its index in Batch.samples
+	cost   int32 // the memory that it accounts for while in a timeQueue
 }
 
 // Len returns the number of records.

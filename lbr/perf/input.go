@@ -125,3 +125,14 @@ func (in *input) failure() error {
 	}
 	return in.err
 }
+
+// Read lets a decoder take over an input whose start has been looked at.
+func (in *input) Read(p []byte) (int, error) {
+	switch {
+	case in.need(1):
+		return copy(p, in.take(min(len(p), len(in.rest)))), nil
+	case in.cut:
+		return 0, io.ErrUnexpectedEOF
+	}
+	return 0, in.err
+}

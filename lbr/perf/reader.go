@@ -48,11 +48,9 @@ func (o *Options) withDefaults() Options {
 	return opts
 }
 
-// A Reader delivers the records of one recording, in the order in which they
-// took effect: each sample comes after the side-band records that are older,
-// and before those that are newer. Samples with no side-band record between
-// them may come in any order, which is the same on every run. Text is
-// delivered in the order of its lines.
+// A Reader delivers the records of one recording in the order in which they
+// took effect: those of perf.data by time, and those of equal time or of text as
+// they are stored.
 //
 // A Reader is not safe for concurrent use, but see [Batch]. It starts no
 // goroutine. Only [NewReader] and [Open] make a usable one.
