@@ -151,7 +151,7 @@ func foreignKind(head []byte) string {
 // asFile returns the rest of r for reading at any offset, or nil if it cannot seek.
 func asFile(r io.Reader) *io.SectionReader {
 	seeker, ok := r.(io.ReadSeeker)
-	if !ok || !mayBeRegular(r) {
+	if !ok || !mayBeRegular(seeker) {
 		return nil
 	}
 	start, err := seeker.Seek(0, io.SeekCurrent)
@@ -171,8 +171,8 @@ func asFile(r io.Reader) *io.SectionReader {
 
 // mayBeRegular reports false for a pipe, terminal or device, on which some
 // systems let a seek succeed and do nothing.
-func mayBeRegular[T any](stream T) bool {
-	file, ok := any(stream).(interface{ Stat() (fs.FileInfo, error) })
+func mayBeRegular(stream io.Seeker) bool {
+	file, ok := stream.(interface{ Stat() (fs.FileInfo, error) })
 	if !ok {
 		return true
 	}

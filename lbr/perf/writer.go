@@ -1,0 +1,279 @@
+package perf
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+
+	"github.com/pgokit/pgokit/mmap"
+)
+
+// WriteOptions configure a [Writer]. A nil *WriteOptions means the defaults.
+type WriteOptions struct {
+	_ [0]func()
+
+	// Events declares the events, as perf.data must before its first sample.
+	// A sample belongs to the first one that equals its Event, or with a nil
+	// Event to the first of all.
+	//
+	// By default there is one event, that of the first sample. If that has none,
+	// it is "cycles", with branch stacks and call stacks if that sample has them.
+	Events []*Event
+	// Arch is the architecture as uname -m prints it. By default none is stated.
+	Arch string
+	// Pipe asks for pipe mode even if the destination can seek.
+	Pipe bool
+}
+
+// A Writer writes records as little-endian perf.data, which perf script, perf
+// report and a [Reader] read. The same records always give the same bytes.
+//
+// A Writer is not safe for concurrent use. Only [NewWriter] makes a usable one.
+type Writer struct {
+	w    io.Writer
+	file io.WriteSeeker // w, in file mode
+	arch string
+
+	events   []Event // nil until they are known, and the header is written
+	declared []*Event
+	fileIDs  []FileID // in file mode, the table to come
+
+	buf      encoder // records that are not written yet
+	dataSize uint64  // the size of those that are
+	time     Time
+	err      error // sticks
+}
+
+// NewWriter returns a Writer to w, which must be closed to complete the
+// recording. If w can seek and is at its start, the result is a perf.data file
+// as perf record writes it. Otherwise it is in pipe mode, as from perf record -o -.
+func NewWriter(w io.Writer, opts *WriteOptions) *Writer {
+	if opts == nil {
+		opts = new(WriteOptions)
+	}
+	writer := &Writer{w: w, arch: opts.Arch}
+	for _, e := range opts.Events {
+		writer.declared = append(writer.declared, new(*cmp.Or(e, &noEvent)))
+	}
+	if file, ok := w.(io.WriteSeeker); ok && !opts.Pipe && canRewrite(file) {
+		writer.file = file
+	}
+	return writer
+}
+
+// canRewrite reports whether what is written next to file can be replaced later.
+func canRewrite(file io.WriteSeeker) bool {
+	if at, ok := file.(io.WriterAt); ok {
+		if _, err := at.WriteAt(nil, 0); err != nil { // as for a file that appends
+			return false
+		}
+	}
+	pos, err := file.Seek(0, io.SeekCurrent)
+	return err == nil && pos == 0 && mayBeRegular(file)
+}
+
+// Write adds a record, and keeps no reference to it. Records take effect in the
+// order written: a Time before that of the last record is raised to it, so a
+// profiler with no clock can leave it zero.
+//
+// A sample is written Repeat times, at least once, and without its StackFiles.
+// Build ids are cut to the 20 bytes that the format holds.
+//
+// A record that perf.data cannot express is refused, with an error that wraps
+// [ErrUnsupported] or [ErrLimit], and the Writer stays usable. Such are a name
+// with a NUL in it, a record over 64 KiB, one of [mmap.AnyPID], and a sample that
+// does not fit a declared event. Any other error is the destination's, and
+// every later call fails alike.
+func (w *Writer) Write(r Record) error {
+	if w.w == nil {
+		return fs.ErrInvalid
+	}
+	if w.err != nil {
+		return w.err
+	}
+	if s, ok := r.(*Sample); ok {
+		return w.writeSample(s)
+	}
+	if err := w.addSideBand(r); err != nil {
+		return err
+	}
+	if w.events == nil && w.declared != nil {
+		w.begin(w.declared)
+	}
+	return w.flushIfFull()
+}
+
+func (w *Writer) writeSample(s *Sample) error {
+	if w.events == nil {
+		if err := w.beginWith(s); err != nil {
+			return err
+		}
+	}
+	i := 0
+	if s.Event != nil {
+		if i = slices.IndexFunc(w.events, s.Event.equal); i < 0 {
+			return refuse(ErrUnsupported, "the event %q is not among those declared: list all in WriteOptions.Events", s.Event.Name)
+		}
+	}
+	e := &w.events[i]
+	if len(s.Branches) > 0 && !e.HasBranches || len(s.Stack) > 0 && !e.HasStacks {
+		return refuse(ErrUnsupported, "a sample has a branch or call stack, and its event %q has none: declare it in WriteOptions.Events", e.Name)
+	}
+	for n := max(s.Repeat, 1); n > 0 && w.err == nil; n-- {
+		time := max(w.time, s.Time)
+		if err := w.buf.sample(s, e, eventID(i), time); err != nil {
+			return err
+		}
+		w.time, w.err = time, w.flushIfFull()
+	}
+	return w.err
+}
+
+// beginWith writes the header, with the event of s unless some were declared.
+func (w *Writer) beginWith(s *Sample) error {
+	events := w.declared
+	if events == nil {
+		events = []*Event{cmp.Or(s.Event, &Event{Name: "cycles", HasBranches: len(s.Branches) > 0, HasStacks: len(s.Stack) > 0})}
+	}
+	w.begin(events)
+	return w.err
+}
+
+func (e *Event) equal(other Event) bool {
+	return e.Name == other.Name && e.BranchFilter == other.BranchFilter && e.HasBranches == other.HasBranches && e.HasStacks == other.HasStacks
+}
+
+func (w *Writer) addSideBand(r Record) error {
+	var time Time
+	var err error
+	switch r := r.(type) {
+	case *Mmap:
+		time = max(w.time, r.Time)
+		err = w.buf.mmap(r, time)
+	case *Comm:
+		time = max(w.time, r.Time)
+		err = w.buf.comm(r, time)
+	case *Fork:
+		time = max(w.time, r.Time)
+		err = w.buf.task(recordFork, r, time)
+	case *Exit:
+		time = max(w.time, r.Time)
+		err = w.buf.task(recordExit, &Fork{PID: r.PID, Parent: r.PID, TID: r.TID, ParentTID: r.TID}, time)
+	case *Lost:
+		time = max(w.time, r.Time)
+		err = w.buf.lost(r, time)
+	case *FileID:
+		return w.addFileID(r)
+	default:
+		return refuse(ErrUnsupported, "a nil record")
+	}
+	if err == nil {
+		w.time = time
+	}
+	return err
+}
+
+func (w *Writer) addFileID(r *FileID) error {
+	if w.file == nil {
+		return w.buf.buildID(r)
+	}
+	err := new(encoder).buildID(r)
+	if err == nil {
+		w.fileIDs = append(w.fileIDs, *r)
+	}
+	return err
+}
+
+// begin fixes the events, and writes what comes before the records. In file
+// mode the header has no size for those yet, like that of a killed perf.
+func (w *Writer) begin(events []*Event) {
+	names := []string{w.arch}
+	for _, e := range events {
+		w.events, names = append(w.events, *e), append(names, e.Name)
+	}
+	if w.err = checkNames(names...); w.err != nil {
+		return
+	}
+	var head encoder
+	if w.file != nil {
+		head.fileHeader(w.events, 0, nil)
+	} else {
+		w.err = head.pipeHeader(w.events, w.arch)
+	}
+	w.write(head)
+}
+
+func (w *Writer) flushIfFull() error {
+	if len(w.buf) >= chunkSize && w.events != nil {
+		w.flush()
+	}
+	return w.err
+}
+
+// flush writes the buffered records as one round, which lets a reader go on
+// without holding them.
+func (w *Writer) flush() {
+	_ = w.buf.end(w.buf.begin(recordFinishedRound, 0)) // an empty record is not too long
+	w.write(w.buf)
+	w.dataSize += uint64(len(w.buf))
+	w.buf = w.buf[:0]
+}
+
+func (w *Writer) write(data []byte) {
+	if w.err == nil {
+		_, w.err = w.w.Write(data)
+	}
+}
+
+func (w *Writer) seek(offset int64, whence int) {
+	if w.err == nil {
+		_, w.err = w.file.Seek(offset, whence)
+	}
+}
+
+// Close completes the recording, and returns the error of any write that
+// failed. It does not close the destination. Write then fails with
+// [fs.ErrClosed], and another Close does nothing.
+func (w *Writer) Close() error {
+	if w.w == nil {
+		return fs.ErrInvalid
+	}
+	if errors.Is(w.err, errWriterClosed) {
+		return nil
+	}
+	if w.events == nil {
+		w.err = w.beginWith(new(Sample))
+	}
+	w.flush()
+	if w.file != nil {
+		var head, tail encoder
+		features := tail.features(dataOffset(len(w.events))+w.dataSize, w.events, w.arch, w.fileIDs)
+		head.fileHeader(w.events, w.dataSize, features)
+		w.write(tail)
+		w.seek(0, io.SeekStart)
+		w.write(head)
+		w.seek(0, io.SeekEnd)
+	}
+	if w.err != nil {
+		return w.err
+	}
+	w.err = errWriterClosed
+	return nil
+}
+
+// errWriterClosed differs from the fs.ErrClosed of a destination.
+var errWriterClosed = fmt.Errorf("the recording is complete: %w", fs.ErrClosed)
+
+func refuse(cause error, format string, args ...any) error {
+	return fmt.Errorf("%w: %s", cause, fmt.Sprintf(format, args...))
+}
+
+func checkPIDs(pids ...mmap.PID) error {
+	if slices.Min(pids) < mmap.KernelPID {
+		return refuse(ErrUnsupported, "perf.data needs a process for each record, and got none")
+	}
+	return nil
+}
