@@ -76,7 +76,7 @@ func BenchmarkEvents(b *testing.B) {
 func replay(processes int, anyPID bool) {
 	var ps mmap.Processes
 	rng := rand.New(rand.NewPCG(1, 2))
-	ps.Map(0, mapping(0, 1<<46, 0, 0, "//anon"))
+	ps.Map(0, mapping(1<<43, 1<<43, 0, 0, "//anon")) // a reservation, which the children cut in different places
 	for pid := range mmap.PID(processes) {
 		ps.Fork(pid+1, 0)
 	}

@@ -108,7 +108,7 @@ func (s *modelSpace) check(t *testing.T, got Space, origin Addr) {
 			// An overlay may know one event as several pieces.
 			exact := m.Start == first && m.last() == last
 			within := m.Contains(addr) && m.Start >= first && m.last() <= last
-			if !within || !exact && !got.overlaid || gapFirst <= gapLast {
+			if !within || !exact && !got.overlaid() || gapFirst <= gapLast {
 				t.Fatalf("at %#x: found %v and gap %#x-%#x, want %#x-%#x and no gap", addr, m, gapFirst, gapLast, first, last)
 			}
 			continue

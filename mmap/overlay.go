@@ -1,18 +1,53 @@
 package mmap
 
-import "cmp"
+import (
+	"cmp"
+	"math/bits"
+)
 
-// An overlay is one tree of every live piece of many spaces. Its pieces
-// overlap, and at each address the latest one shows. What a piece hides is
-// worked out by each look-up, so adding or removing one takes logarithmic time
-// however many others it covers.
+// An overlay holds every live piece of many spaces. Its pieces overlap, and at
+// each address the latest one shows. What a piece hides is worked out by each
+// look-up, so adding or removing one takes logarithmic time however many others
+// it covers.
+//
+// Both trees hold all the pieces, grouped by center. Of the pieces that hold an
+// address, those with a center above it lead their groups in byFirst, and the
+// others end theirs in byLast. So however many they are, they form at most one
+// run for each bit of the address, and a search can take each run as a whole.
+// The one tree of an ordinary space is in both orders.
+type overlay struct{ byFirst, byLast *node }
+
+// center returns the most aligned address in the piece, after its first if it
+// has more than one.
+func (p *piece) center() Addr {
+	last := p.last()
+	low := bits.Len64(uint64(p.Start^last) >> 1)
+	return last >> low << low
+}
+
+// An order compares pieces. Those that tie are the same part of the same event,
+// so either can stand for the other.
+type order func(p, q *piece) int
+
+func byFirst(p, q *piece) int {
+	if a, b := p.center(), q.center(); a != b {
+		return cmp.Compare(a, b)
+	}
+	return cmp.Or(cmp.Compare(p.Start, q.Start), cmp.Compare(p.Size, q.Size), cmp.Compare(p.serial, q.serial))
+}
+
+func byLast(p, q *piece) int {
+	if a, b := p.last(), q.last(); a != b && p.center() == q.center() {
+		return cmp.Compare(a, b)
+	}
+	return byFirst(p, q)
+}
+
+// retain adds a user to the tree of a space.
 //
 // Spaces share nodes, with each other after a fork and with their own past.
 // Counting each node's users finds the pieces that a change brought or took
 // away without visiting the shared part.
-type overlay struct{ root *node }
-
-// retain adds a user to the tree of a space.
 func (o *overlay) retain(n *node) {
 	if n == nil {
 		return
@@ -21,7 +56,7 @@ func (o *overlay) retain(n *node) {
 		return
 	}
 	if n.piece.users++; n.piece.users == 1 {
-		o.root = o.root.insert(n.piece)
+		o.byFirst, o.byLast = o.byFirst.insert(n.piece, byFirst), o.byLast.insert(n.piece, byLast)
 	}
 	o.retain(n.left)
 	o.retain(n.right)
@@ -36,105 +71,87 @@ func (o *overlay) release(n *node) {
 		return
 	}
 	if n.piece.users--; n.piece.users == 0 {
-		o.root = o.root.remove(n.piece)
+		o.byFirst, o.byLast = o.byFirst.remove(n.piece, byFirst), o.byLast.remove(n.piece, byLast)
 	}
 	o.release(n.left)
 	o.release(n.right)
 }
 
-// compare orders an overlay. Pieces that tie are the same part of the same
-// event, so either can stand for the other.
-func (p *piece) compare(q *piece) int {
-	if p.Start != q.Start {
-		return cmp.Compare(p.Start, q.Start)
-	}
-	return cmp.Or(cmp.Compare(p.Size, q.Size), cmp.Compare(p.serial, q.serial))
-}
-
-func (n *node) insert(p *piece) *node {
+func (n *node) insert(p *piece, compare order) *node {
 	switch {
 	case n == nil:
 		return newNode(nil, p, nil)
-	case p.compare(n.piece) < 0:
-		return join(n.left.insert(p), n.piece, n.right)
+	case compare(p, n.piece) < 0:
+		return join(n.left.insert(p, compare), n.piece, n.right)
 	}
-	return join(n.left, n.piece, n.right.insert(p))
+	return join(n.left, n.piece, n.right.insert(p, compare))
 }
 
 // remove returns the tree without p, which it must hold.
-func (n *node) remove(p *piece) *node {
-	switch p.compare(n.piece) {
+func (n *node) remove(p *piece, compare order) *node {
+	switch compare(p, n.piece) {
 	case -1:
-		return join(n.left.remove(p), n.piece, n.right)
+		return join(n.left.remove(p, compare), n.piece, n.right)
 	case +1:
-		return join(n.left, n.piece, n.right.remove(p))
+		return join(n.left, n.piece, n.right.remove(p, compare))
 	}
 	return concat(n.left, n.right)
 }
 
-// hides reports whether p shows where it overlaps q, which may be nil. Among
-// pieces of one event any fixed order will do, but the tree's shape must not
-// decide: that depends on the order in which the spaces were retained.
-func (p *piece) hides(q *piece) bool {
-	return q == nil || p.serial > q.serial || p.serial == q.serial && p.compare(q) > 0
+// top returns the piece that shows at addr, or nil.
+func (o overlay) top(addr Addr) *piece {
+	return o.byFirst.top(addr, true, o.byLast.top(addr, false, nil))
 }
 
-// top returns the piece that shows at addr, among the tree's and best, which
-// may be nil.
-func (n *node) top(addr Addr, best *piece) *piece {
-	if n == nil || n.reach < addr || best != nil && n.latest < best.serial {
+// top returns the latest of best, which may be nil, and the pieces that hold
+// addr and have their center above it, or else not above it.
+func (n *node) top(addr Addr, above bool, best *piece) *piece {
+	if n == nil || addr < n.floor || addr > n.reach || best != nil && n.latest <= best.serial {
 		return best
 	}
-	if addr < n.piece.Start {
-		return n.left.top(addr, best)
+	switch p := n.piece; {
+	case above && p.center() <= addr:
+		return n.right.top(addr, above, best)
+	case !above && p.center() > addr:
+		return n.left.top(addr, above, best)
+	case p.Contains(addr) && (best == nil || p.serial > best.serial):
+		best = p
 	}
-	if addr <= n.piece.last() && n.piece.hides(best) {
-		best = n.piece
+	// Within a run, the side with the latest piece rules out the other.
+	if n.left != nil && n.left.latest == n.latest {
+		return n.right.top(addr, above, n.left.top(addr, above, best))
 	}
-	// Trying the later side first usually rules out the other.
-	if latest(n.left) > latest(n.right) {
-		return n.right.top(addr, n.left.top(addr, best))
-	}
-	best = n.right.top(addr, best)
-	if best != nil && latest(n.left) == best.serial && n.piece.compare(best) <= 0 {
-		return best // the left side can only tie, and then loses
-	}
-	return n.left.top(addr, best)
+	return n.left.top(addr, above, n.right.top(addr, above, best))
 }
 
-func latest(n *node) uint64 {
-	if n == nil {
-		return 0
-	}
-	return n.latest
+// clearing returns the stretch around addr, within first to last, that no piece
+// from a given serial on reaches into. No such piece may hold addr itself.
+func (o overlay) clearing(addr, first, last Addr, from uint64) (Addr, Addr) {
+	return o.byLast.clearFrom(addr, first, from), o.byFirst.clearTo(addr, last, from)
 }
 
-// A clearing is a stretch around addr that no piece from a given serial on
-// reaches into. No such piece may hold addr itself.
-type clearing struct {
-	addr, first, last Addr
-	from              uint64
-}
-
-// shrink narrows the stretch to exclude the pieces of n.
-func (c *clearing) shrink(n *node) {
-	if n == nil || n.latest < c.from || n.reach < c.first {
-		return
+func (n *node) clearFrom(addr, first Addr, from uint64) Addr {
+	if n == nil || n.latest < from || n.reach < first {
+		return first
 	}
-	p := n.piece
-	if p.Start <= c.addr {
-		if p.serial >= c.from {
-			c.first = max(c.first, p.last()+1)
+	if p := n.piece; p.center() <= addr {
+		first = n.right.clearFrom(addr, first, from)
+		if p.serial >= from {
+			first = max(first, p.last()+1)
 		}
-		c.shrink(n.right)
-		c.shrink(n.left)
-		return
 	}
-	if p.serial >= c.from {
-		c.last = min(c.last, p.Start-1)
+	return n.left.clearFrom(addr, first, from)
+}
+
+func (n *node) clearTo(addr, last Addr, from uint64) Addr {
+	if n == nil || n.latest < from || n.floor > last {
+		return last
 	}
-	c.shrink(n.left)
-	if p.Start <= c.last {
-		c.shrink(n.right)
+	if p := n.piece; p.center() > addr {
+		last = n.left.clearTo(addr, last, from)
+		if p.serial >= from {
+			last = min(last, p.Start-1)
+		}
 	}
+	return n.right.clearTo(addr, last, from)
 }

@@ -1,5 +1,10 @@
 package mmap
 
+import (
+	"maps"
+	"slices"
+)
+
 // A PID identifies a process, or a thread where that is said. Real ones are
 // not negative.
 type PID int32
@@ -176,9 +181,10 @@ func (ps *Processes) overlaid() Space {
 	if ps.all == nil {
 		ps.all = new(overlay)
 		ps.all.retain(ps.unknown.space.root)
-		for _, p := range ps.byPID {
-			ps.all.retain(p.space.root)
+		// The trees' shape decides between pieces of one event, so fix the order.
+		for _, pid := range slices.Sorted(maps.Keys(ps.byPID)) {
+			ps.all.retain(ps.byPID[pid].space.root)
 		}
 	}
-	return Space{root: ps.all.root, overlaid: ps.all.root != nil}
+	return Space{root: ps.all.byFirst, byLast: ps.all.byLast}
 }

@@ -1,6 +1,9 @@
 package mmap
 
-import "iter"
+import (
+	"cmp"
+	"iter"
+)
 
 // A Space is the address space of one process: mappings that do not overlap.
 // The zero value is empty and ready to use.
@@ -14,9 +17,13 @@ import "iter"
 // time, besides a look at each mapping that they replace.
 type Space struct {
 	root *node
-	// overlaid says that root is an overlay's.
-	overlaid bool
+	// byLast is nil unless the space is an overlay, whose byFirst is then root.
+	byLast *node
 }
+
+func (s Space) overlaid() bool { return s.byLast != nil }
+
+func (s Space) asOverlay() overlay { return overlay{s.root, cmp.Or(s.byLast, s.root)} }
 
 // Map adds m, which cuts whatever it overlaps. A mapping of size 0 is ignored.
 // Two kinds of mapping take over what was known about their addresses:
@@ -117,14 +124,12 @@ func (s *Space) Unmap(start Addr, size uint64) {
 // Find returns the mapping that holds addr, cut to the part around addr that
 // nothing has replaced.
 func (s Space) Find(addr Addr) (Mapping, bool) {
-	if !s.overlaid {
+	if !s.overlaid() {
 		if p := s.root.find(addr); p != nil {
 			return p.Mapping, true
 		}
-	} else if p := s.root.top(addr, nil); p != nil {
-		c := clearing{addr: addr, first: p.Start, last: p.last(), from: p.serial + 1}
-		c.shrink(s.root)
-		return p.Mapping.cut(c.first, c.last), true
+	} else if p := s.asOverlay().top(addr); p != nil {
+		return p.Mapping.cut(s.asOverlay().clearing(addr, p.Start, p.last(), p.serial+1)), true
 	}
 	return Mapping{}, false
 }
@@ -133,18 +138,16 @@ func (s Space) Find(addr Addr) (Mapping, bool) {
 // that a miss can be cached. If addr is mapped, the stretch is empty: first is
 // greater than last.
 func (s Space) Gap(addr Addr) (first, last Addr) {
-	if s.root.top(addr, nil) != nil {
+	if s.asOverlay().top(addr) != nil {
 		return 1, 0
 	}
-	c := clearing{addr: addr, last: maxAddr}
-	c.shrink(s.root)
-	return c.first, c.last
+	return s.asOverlay().clearing(addr, 0, maxAddr, 0)
 }
 
 // Mappings yields the mappings, as [Space.Find] returns them, by rising
 // address. Neighbours are not merged.
 func (s Space) Mappings() iter.Seq[Mapping] {
-	if s.overlaid {
+	if s.overlaid() {
 		return s.visible
 	}
 	return func(yield func(Mapping) bool) {
@@ -169,7 +172,7 @@ func (s Space) visible(yield func(Mapping) bool) {
 
 // flatten turns an overlay into an ordinary space, which can be changed.
 func (s *Space) flatten() {
-	if !s.overlaid {
+	if !s.overlaid() {
 		return
 	}
 	var root *node

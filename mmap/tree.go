@@ -23,6 +23,7 @@ func (p *piece) cut(first, last Addr) *piece {
 type node struct {
 	left, right *node
 	piece       *piece
+	floor       Addr   // the lowest address in the tree
 	reach       Addr   // the highest address in the tree
 	latest      uint64 // the highest serial in the tree
 	height      int32
@@ -37,9 +38,10 @@ func height(n *node) int32 {
 }
 
 func newNode(left *node, p *piece, right *node) *node {
-	n := &node{left: left, right: right, piece: p, reach: p.last(), latest: p.serial, height: 1}
+	n := &node{left: left, right: right, piece: p, floor: p.Start, reach: p.last(), latest: p.serial, height: 1}
 	for _, child := range [...]*node{left, right} {
 		if child != nil {
+			n.floor = min(n.floor, child.floor)
 			n.reach = max(n.reach, child.reach)
 			n.latest = max(n.latest, child.latest)
 			n.height = max(n.height, child.height+1)
@@ -124,17 +126,14 @@ func (n *node) below(addr Addr) *node {
 // above returns what the tree holds at higher addresses than addr.
 func (n *node) above(addr Addr) *node {
 	switch {
-	case n == nil:
-		return nil
+	case n == nil || n.floor > addr:
+		return n
 	case n.piece.last() <= addr:
 		return n.right.above(addr)
 	case n.piece.Start <= addr:
 		return join(nil, n.piece.cut(addr+1, n.piece.last()), n.right)
 	}
-	if left := n.left.above(addr); left != n.left {
-		return join(left, n.piece, n.right)
-	}
-	return n
+	return join(n.left.above(addr), n.piece, n.right)
 }
 
 // find returns the piece that holds addr, or nil.
