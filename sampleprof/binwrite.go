@@ -56,7 +56,13 @@ func checkTerminable(names iter.Seq[string]) error {
 	return nil
 }
 
-func (e *encoder) number(n uint64)     { e.data = binary.AppendUvarint(e.data, n) }
+func (e *encoder) number(n uint64) {
+	if cap(e.data)-len(e.data) < binary.MaxVarintLen64 {
+		e.data = slices.Grow(e.data, len(e.data)) // append would copy a large file many times over
+	}
+	e.data = binary.AppendUvarint(e.data, n)
+}
+
 func (e *encoder) count(n int)         { e.number(uint64(n)) }
 func (e *encoder) word(n uint64)       { e.data = binary.LittleEndian.AppendUint64(e.data, n) }
 func (e *encoder) name(name string)    { e.count(e.index[name]) }

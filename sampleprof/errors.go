@@ -22,8 +22,8 @@ var (
 var (
 	// ErrChecksumMismatch reports samples that were left out because they
 	// belong to another version of their function. The call that returns it
-	// has done the rest of its work. It wraps one error for each function
-	// left out, as [errors.Join] does.
+	// has done the rest of its work, and its error is the [errors.Join] of
+	// one for each function left out.
 	ErrChecksumMismatch = errors.New("checksum mismatch")
 	// ErrKindMismatch reports profiles whose counts mean different things.
 	ErrKindMismatch = errors.New("profiles of different kinds")

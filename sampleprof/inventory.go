@@ -95,12 +95,10 @@ func (inv *inventory) checkLine(name string, loc Location) {
 
 // hottestFirst returns the indexes of the functions in the order of a file.
 func (inv *inventory) hottestFirst() []int {
-	order := make([]int, len(inv.functions))
-	for i := range order {
-		order[i] = i
+	order, totals := make([]int, len(inv.functions)), make([]uint64, len(inv.functions))
+	for i, f := range inv.functions {
+		order[i], totals[i] = i, f.Total
 	}
-	slices.SortFunc(order, func(i, j int) int {
-		return cmp.Or(cmp.Compare(inv.functions[j].Total, inv.functions[i].Total), i-j)
-	})
+	slices.SortFunc(order, func(i, j int) int { return cmp.Or(cmp.Compare(totals[j], totals[i]), i-j) })
 	return order
 }

@@ -16,10 +16,9 @@ const (
 	magicBinary    byte = 0xff
 )
 
-// sniff returns the last byte of the magic number, if head begins with one.
-func sniff(head []byte) (format byte, ok bool) {
+func hasMagic(head []byte) bool {
 	magic, _ := binary.Uvarint(head)
-	return byte(magic), magic>>8 == magicPrefix
+	return magic>>8 == magicPrefix
 }
 
 // A sectionHeader is an entry of an extbinary file's table of sections: four

@@ -26,23 +26,21 @@ func (f *Function) Merge(other *Function, weight uint64) error {
 //
 // Unless one of them has no functions, the profiles must agree in
 // [ContextSensitive], [ProbeBased] and [FlowSensitive]; otherwise the error is
-// [ErrKindMismatch] and p is unchanged. p gains the other flags of other. If
-// that gives it [MD5Names], its functions are replaced by ones with hashed names.
+// [ErrKindMismatch] and p is unchanged. Only [ExtBinary] records FlowSensitive,
+// so set it yourself after reading such a profile as text.
+//
+// p gains the flags of other. If that gives it [MD5Names], its functions are
+// replaced by ones with hashed names.
 func (p *Profile) Merge(other *Profile, weight uint64) error {
 	const kind = ContextSensitive | ProbeBased | FlowSensitive
-	if other.len > 0 {
-		if p.len == 0 {
-			p.Flags = p.Flags&^kind | other.Flags&kind
-		}
-		if err := checkKinds(p, other, kind); err != nil {
-			return err
-		}
+	if err := checkKinds(p, other, kind); err != nil {
+		return err
+	}
+	if other.len > 0 || p.len == 0 { // an empty profile says nothing about p's functions
 		if other.Flags&MD5Names != 0 {
 			*p = *p.hashed()
 		}
-		p.Flags |= other.Flags
-	} else if p.len == 0 {
-		p.Flags |= other.Flags
+		p.Flags = p.Flags&^kind | other.Flags
 	}
 	m := merger{weight: weight}
 	m.profile(p, other)
@@ -52,9 +50,10 @@ func (p *Profile) Merge(other *Profile, weight uint64) error {
 	return m.err()
 }
 
-// checkKinds returns an error if the profiles differ in any of the given flags.
+// checkKinds returns an error if both profiles have functions, and differ in any
+// of the given flags.
 func checkKinds(a, b *Profile, flags Flags) error {
-	if differing := (a.Flags ^ b.Flags) & flags; differing != 0 {
+	if differing := (a.Flags ^ b.Flags) & flags; differing != 0 && a.len > 0 && b.len > 0 {
 		return errorf(ErrKindMismatch, "only one of them is %v", differing)
 	}
 	return nil
@@ -75,6 +74,7 @@ func (p *Profile) hashed() *Profile {
 type merger struct {
 	weight     uint64
 	rename     func(string) string // nil to keep names
+	linesOnly  bool                // leaves out calls and vtables
 	mismatches []error
 }
 
@@ -145,6 +145,9 @@ func (m *merger) body(dst, src *Function) {
 	dst.lines.Reserve(src.lines.Len())
 	for l := range src.lines.All() {
 		dst.AddSamples(l.loc, sat.Mul(l.count, m.weight))
+	}
+	if m.linesOnly {
+		return
 	}
 	dst.calls.Reserve(src.calls.Len())
 	for t := range src.calls.All() {

@@ -103,10 +103,8 @@ func (o *Overlap) Details() iter.Seq[FunctionOverlap] { return slices.Values(o.d
 // [ProbeBased]. If only one has [MD5Names], it is compared with a hashed copy of
 // the other. As in LLVM, neither calls nor checksums affect the scores.
 func (p *Profile) Overlap(test *Profile) (*Overlap, error) {
-	if p.len > 0 && test.len > 0 {
-		if err := checkKinds(p, test, ContextSensitive|ProbeBased); err != nil {
-			return nil, err
-		}
+	if err := checkKinds(p, test, ContextSensitive|ProbeBased); err != nil {
+		return nil, err
 	}
 	if (p.Flags|test.Flags)&MD5Names != 0 {
 		p, test = p.hashed(), test.hashed()

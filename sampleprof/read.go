@@ -46,14 +46,15 @@ func depthError(limit int) error {
 
 // Read reads a whole profile in any [Format], which it tells from the content.
 // It returns either the profile or an error: one of r's, or a [*FormatError].
-// Input without a function is an error unless it is binary, as in LLVM.
+// A function that the input lists twice is added up.
 //
-// A function that the input lists twice is added up. Text may have a byte order
-// mark, UTF-16 and any line ending. It has no end marker, so that it is the one
-// format in which a cut can go unnoticed.
+// Text may have a byte order mark, UTF-16 and any line ending, and must hold a
+// function. It has no end marker, so it is the one format in which a cut can go
+// unnoticed.
 //
-// Of the flags that a file does not state, Read infers [PreInlined] in text from
-// the attributes, and [MD5Names] from names that are all hashes in decimal.
+// Where a format has no flags, Read infers [ContextSensitive], [ProbeBased] and
+// [PreInlined] from the contexts, checksums and attributes, and [MD5Names] from
+// names that are all hashes in decimal.
 func Read(r io.Reader, opts *ReadOptions) (*Profile, error) {
 	if opts == nil {
 		opts = new(ReadOptions)
@@ -63,7 +64,7 @@ func Read(r io.Reader, opts *ReadOptions) (*Profile, error) {
 		return nil, err
 	}
 	r = io.MultiReader(bytes.NewReader(head.Bytes()), r)
-	if _, ok := sniff(head.Bytes()); ok {
+	if hasMagic(head.Bytes()) {
 		data, err := io.ReadAll(r)
 		if err != nil {
 			return nil, err

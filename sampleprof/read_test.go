@@ -203,7 +203,7 @@ func TestReadLimitsAreExact(t *testing.T) {
 func TestReadCutFiles(t *testing.T) {
 	for _, name := range llvmFixtures(t) {
 		data := fixture(t, name)
-		for n := range len(data) {
+		for n := range data {
 			p, err := sampleprof.Read(bytes.NewReader(data[:n]), nil)
 			if _, ok := errors.AsType[*sampleprof.FormatError](err); ok {
 				if n >= len(extMagic) && !strings.HasSuffix(name, "text") && !errors.Is(err, sampleprof.ErrTruncated) {
@@ -228,7 +228,7 @@ func TestReadCutFiles(t *testing.T) {
 func TestReadPassesOnIOErrors(t *testing.T) {
 	for _, name := range []string{"lines.txt", "llvm/lines.ext"} {
 		data := fixture(t, name)
-		for n := range len(data) {
+		for n := range data {
 			_, err := sampleprof.Read(io.MultiReader(bytes.NewReader(data[:n]), iotest.ErrReader(io.ErrClosedPipe)), nil)
 			if !errors.Is(err, io.ErrClosedPipe) {
 				t.Fatalf("%s failing after %d bytes: %v, want the reader's error", name, n, err)

@@ -56,7 +56,7 @@ type Cutoff struct {
 func (p *Profile) Summary() *Summary {
 	if p.Flags&ContextSensitive != 0 {
 		merged := new(Profile)
-		m := merger{weight: 1}
+		m := merger{weight: 1, linesOnly: true}
 		m.byName(merged, &p.roots)
 		p = merged
 	}

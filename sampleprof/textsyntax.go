@@ -82,29 +82,33 @@ func cutTarget(s []byte) (name []byte, n uint64, rest []byte, ok bool) {
 // fitsText reports whether name, in each of its roles, reads back from a text
 // profile as itself: here, and unless it is a hash, in LLVM.
 func fitsText(name string, roles role, hashed bool) bool {
-	if strings.ContainsAny(name, "\x00\n\r") || name[0] == ' ' {
-		return false
+	return !strings.ContainsAny(name, "\x00\n\r") && name[0] != ' ' &&
+		(roles&roleTop == 0 || fitsHeader(name)) &&
+		(roles&roleFrame == 0 || fitsContext(name)) &&
+		(roles&roleInlinee == 0 || fitsInlinee(name, hashed)) &&
+		(roles&roleTarget == 0 || fitsTarget(name))
+}
+
+// A header must not look like a comment, a context, a byte order mark or a binary file.
+func fitsHeader(name string) bool {
+	return !hasAnyPrefix(name, "#", "[", "\xef\xbb\xbf", "\xff\xfe", "\xfe\xff") && !hasMagic([]byte(name))
+}
+
+// LLVM ends a frame's name at its first colon.
+func fitsContext(name string) bool {
+	return !strings.Contains(name, ":") && !strings.Contains(name, frameSeparator)
+}
+
+func fitsInlinee(name string, hashed bool) bool {
+	if _, ok := parseGUID(name); ok {
+		return hashed
 	}
-	if roles&roleTop != 0 && hasAnyPrefix(name, "#", "[", "\xef\xbb\xbf", "\xff\xfe", "\xfe\xff") {
-		return false // a comment, a context or a byte order mark
-	}
-	if _, isMagic := sniff([]byte(name)); roles&roleTop != 0 && isMagic {
-		return false
-	}
-	if roles&roleFrame != 0 && (strings.Contains(name, ":") || strings.Contains(name, frameSeparator)) {
-		return false
-	}
-	if roles&roleInlinee != 0 && strings.HasPrefix(name, vtablesKey) {
-		return false
-	}
-	if _, isGUID := parseGUID(name); roles&roleInlinee != 0 && looksLikeCount(name) {
-		return hashed && isGUID
-	}
-	if roles&roleTarget != 0 && strings.Contains(name, ":") {
-		read, _, _, _ := cutTarget([]byte(name + ":0"))
-		return name[0] != ':' && string(read) == name
-	}
-	return true
+	return !looksLikeCount(name) && !strings.HasPrefix(name, vtablesKey)
+}
+
+func fitsTarget(name string) bool {
+	read, _, _, _ := cutTarget([]byte(name + ":0"))
+	return name[0] != ':' && string(read) == name
 }
 
 func hasAnyPrefix(s string, prefixes ...string) bool {

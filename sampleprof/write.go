@@ -15,11 +15,11 @@ type Format int
 
 const (
 	// ExtBinary is LLVM's extensible binary format, the one to give a compiler.
-	// It holds attributes if the profile is [ContextSensitive] or [PreInlined],
-	// and everything else always.
+	// It holds the flags and the symbol list, checksums if the profile is
+	// [ProbeBased], and attributes if it is [ContextSensitive] or [PreInlined].
 	ExtBinary Format = iota
 	// Text is LLVM's text format. It holds no symbol list, and neither
-	// [FlowSensitive] nor [Partial].
+	// [FlowSensitive] nor [Partial]. A compiler cannot use it with [MD5Names].
 	Text
 	// Binary is LLVM's older binary format. It holds lines, calls and inlinees
 	// only, and refuses a profile that is [ContextSensitive] or [ProbeBased].
