@@ -1,0 +1,102 @@
+package elfload
+
+import (
+	"bytes"
+	"fmt"
+)
+
+// CheckDebugInfo returns nil if functions and frames can be looked up: if the
+// binary or its debug file has DWARF, or it is a Go binary. Otherwise the error
+// wraps [ErrNoDebugInfo] and says where debug files were looked for, unless a
+// file could not be read. It decodes no DWARF, so a missing .dwo file shows
+// only once its unit is asked about.
+func (f *File) CheckDebugInfo() error {
+	if table, err := f.goFuncs(); table != nil || err != nil {
+		return err
+	}
+	_, err := f.dwarfData()
+	return err
+}
+
+func (in *input) hasDWARF() bool { return in.Section(".debug_info") != nil }
+
+// debugInput returns the file that has the DWARF: perhaps the binary itself.
+// A given or resolved file may have only symbols.
+func (f *File) debugInput() (*input, error) {
+	return f.debugFile.Get(func() (*input, error) {
+		if f.opts.DebugFile != "" {
+			return f.openChecked(Source{Name: f.opts.DebugFile}, f.checkSameBuild)
+		}
+		if f.binary.hasDWARF() {
+			return f.binary, nil
+		}
+		link, crc, err := f.binary.DebugLink()
+		if err != nil {
+			return nil, err
+		}
+		req := Request{Kind: RequestDebugFile, Path: link, BuildID: f.binary.BuildID}
+		paths := func() []string { return append(f.pathsByID(req.BuildID), f.pathsByLink(link)...) }
+		return f.search(req, paths, func(in *input) error {
+			if err := f.checkSameBuild(in); err != nil || f.opts.Resolver != nil {
+				return err
+			}
+			if !in.hasDWARF() {
+				return fmt.Errorf("%s has no DWARF", in.name)
+			}
+			if len(req.BuildID) > 0 && len(in.BuildID) > 0 {
+				return nil
+			}
+			return f.checkCRC(in, crc)
+		})
+	})
+}
+
+// checkSameBuild compares build ids, or without them the place of the code.
+func (f *File) checkSameBuild(debug *input) error {
+	ours, theirs := f.binary.BuildID, debug.BuildID
+	switch {
+	case debug.Machine != f.Machine():
+		return f.otherBuild(debug, "machine %v", debug.Machine, f.Machine())
+	case len(ours) > 0 && len(theirs) > 0:
+		if !bytes.Equal(ours, theirs) {
+			return f.otherBuild(debug, "build id %x", theirs, ours)
+		}
+	case len(f.binary.Sections) > 0:
+		if ours, theirs := textSpan(f.binary), textSpan(debug); ours != theirs {
+			return f.otherBuild(debug, ".text at %#x", theirs, ours)
+		}
+	}
+	return nil
+}
+
+func textSpan(in *input) Span {
+	for _, s := range in.Sections {
+		if s.Name == ".text" {
+			return Span{s.Addr, s.Addr + s.Size}
+		}
+	}
+	return Span{}
+}
+
+func (f *File) checkCRC(debug *input, want uint32) error {
+	crc, err := debug.CRC()
+	if err == nil && crc != want {
+		return f.otherBuild(debug, "debug link checksum %08x", crc, want)
+	}
+	return err
+}
+
+// otherBuild returns the error for a property in which two files differ.
+func (f *File) otherBuild(debug *input, property string, theirs, ours any) error {
+	return fmt.Errorf("%s: %w: it has %s, but %s has %s",
+		debug.name, ErrOtherBuild, fmt.Sprintf(property, theirs), f.binary.name, fmt.Sprintf(property, ours))
+}
+
+// optionalDebugInput is like debugInput, but returns the binary if none is found.
+func (f *File) optionalDebugInput() (*input, error) {
+	in, err := f.debugInput()
+	if isNotFound(err) {
+		return f.binary, nil
+	}
+	return in, err
+}

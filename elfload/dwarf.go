@@ -1,0 +1,172 @@
+package elfload
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"github.com/pgokit/pgokit/elfload/internal/dwarf"
+	"github.com/pgokit/pgokit/elfload/internal/object"
+	"github.com/pgokit/pgokit/elfload/internal/section"
+)
+
+// dwarfData returns the binary's DWARF, from wherever it is.
+func (f *File) dwarfData() (*dwarf.Data, error) {
+	return f.dwarf.Get(func() (*dwarf.Data, error) {
+		in, err := f.debugInput()
+		if err == nil && !in.hasDWARF() {
+			err = &notFoundError{refused: []error{fmt.Errorf("%s has no DWARF", in.name)}}
+		}
+		if isNotFound(err) {
+			return nil, fmt.Errorf("%s: %w: build it with -g, or give its debug file (%w)", f.binary.name, ErrNoDebugInfo, err)
+		}
+		if err != nil {
+			return nil, err
+		}
+		sections, err := dwarfSections(in, "", (*object.Section).Data)
+		if err != nil {
+			return nil, err
+		}
+		return dwarf.New(sections, dwarf.Config{
+			IsCode:     f.isCode,
+			MaxDepth:   f.opts.maxDepth(),
+			Split:      func(s dwarf.Skeleton) (*dwarf.Split, error) { return f.findSplit(in, s) },
+			Supplement: func() (dwarf.Sections, error) { return f.findSupplement(in) },
+		}), nil
+	})
+}
+
+// A loader returns the content of a section, which may be nil.
+type loader func(*object.Section) (*section.Section, error)
+
+// detached is the loader whose results no longer need the file.
+func detached(s *object.Section) (*section.Section, error) {
+	data, err := s.Data()
+	if err != nil {
+		return nil, err
+	}
+	return data.Detach()
+}
+
+// dwarfSections returns the sections whose names end in suffix.
+func dwarfSections(in *input, suffix string, load loader) (s dwarf.Sections, err error) {
+	for _, want := range []struct {
+		name string
+		data **section.Section
+	}{
+		{"info" + suffix, &s.Info}, {"abbrev" + suffix, &s.Abbrev}, {"str" + suffix, &s.Str},
+		{"str_offsets" + suffix, &s.StrOffsets}, {"line_str" + suffix, &s.LineStr}, {"line" + suffix, &s.Line},
+		{"addr" + suffix, &s.Addr}, {"ranges" + suffix, &s.Ranges}, {"rnglists" + suffix, &s.RngLists},
+		{"aranges" + suffix, &s.Aranges}, {"cu_index", &s.CUIndex},
+	} {
+		if *want.data, err = load(in.Section(".debug_" + want.name)); err != nil {
+			return s, err
+		}
+	}
+	if s.Info != nil && s.Abbrev == nil {
+		return s, in.Errorf(ErrMalformed, "it has DWARF without .debug_abbrev%s", suffix)
+	}
+	return s, nil
+}
+
+// dwpInput returns the package of split units.
+func (f *File) dwpInput() (*input, error) {
+	check := func(in *input) error {
+		if in.Section(".debug_info.dwo") == nil {
+			return in.Errorf(ErrUnsupported, "not a package of split DWARF; make one with llvm-dwp")
+		}
+		return nil
+	}
+	return f.dwp.Get(func() (*input, error) {
+		if f.opts.DWP != "" {
+			return f.openChecked(Source{Name: f.opts.DWP}, check)
+		}
+		debug, err := f.debugInput()
+		if err != nil {
+			return nil, err
+		}
+		req := Request{Kind: RequestDWP, Path: f.Name() + ".dwp", BuildID: f.binary.BuildID}
+		return f.search(req, func() (paths []string) {
+			for _, name := range f.ownPaths(debug) {
+				paths = append(paths, name+".dwp")
+			}
+			return paths
+		}, check)
+	})
+}
+
+// findSplit finds a split unit: in the package, or else in its own file.
+func (f *File) findSplit(debug *input, skeleton dwarf.Skeleton) (split *dwarf.Split, err error) {
+	dwp, dwpErr := f.dwpInput()
+	if dwpErr == nil {
+		if split, dwpErr = splitIn(dwp, skeleton.ID, (*object.Section).Data); !errors.Is(dwpErr, ErrOtherBuild) {
+			return split, dwpErr
+		}
+	} else if !isNotFound(dwpErr) {
+		return nil, dwpErr
+	}
+	req := Request{Kind: RequestDWO, Path: skeleton.Path(), BuildID: f.binary.BuildID, UnitID: skeleton.ID}
+	paths := func() []string { return f.pathsOfMoved(debug, req.Path, skeleton.Name) }
+	dwo, err := f.search(req, paths, func(in *input) (err error) {
+		// There may be more of these files than a process can keep open.
+		split, err = splitIn(in, skeleton.ID, detached)
+		return err
+	})
+	if isNotFound(err) {
+		return nil, fmt.Errorf("%s: %w: its split DWARF file %s is missing; put it beside the binary, or give a .dwp file (%w; %w)",
+			f.binary.name, ErrNoDebugInfo, req.Path, err, dwpErr)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return split, dwo.close()
+}
+
+// splitIn returns the unit with that id in a .dwo or .dwp file.
+func splitIn(in *input, id uint64, load loader) (*dwarf.Split, error) {
+	sections, err := dwarfSections(in, ".dwo", load)
+	if err != nil {
+		return nil, err
+	}
+	// GCC gives each type unit a section of this name too.
+	for _, s := range in.Sections {
+		if s.Name != ".debug_info.dwo" || !s.HasData() {
+			continue
+		}
+		if s != in.Section(s.Name) {
+			if sections.Info, err = load(s); err != nil {
+				return nil, err
+			}
+		}
+		if split, err := dwarf.FindSplit(sections, id); split != nil || err != nil {
+			return split, err
+		}
+	}
+	return nil, fmt.Errorf("%s: %w: it has no unit %016x", in.name, ErrOtherBuild, id)
+}
+
+// findSupplement finds the file to which dwz moved a part of debug's DWARF.
+func (f *File) findSupplement(debug *input) (dwarf.Sections, error) {
+	link, id, err := debug.SupplementLink()
+	if err != nil {
+		return dwarf.Sections{}, err
+	}
+	if link == "" {
+		return dwarf.Sections{}, debug.Errorf(ErrMalformed, "its DWARF refers to a supplementary file, but it names none")
+	}
+	paths := func() []string { return append(f.pathsOfMoved(debug, link), f.pathsByID(id)...) }
+	in, err := f.search(Request{Kind: RequestSupplement, Path: link, BuildID: id}, paths, func(in *input) error {
+		_, own, err := in.SupplementLink()
+		if err == nil && !bytes.Equal(own, id) {
+			return fmt.Errorf("%s: %w: it has id %x, but %s refers to %x", in.name, ErrOtherBuild, own, debug.name, id)
+		}
+		return err
+	})
+	if isNotFound(err) {
+		err = fmt.Errorf("%s: %w: its supplementary file %s is missing; put it beside the debug file (%w)", debug.name, ErrNoDebugInfo, link, err)
+	}
+	if err != nil {
+		return dwarf.Sections{}, err
+	}
+	return dwarfSections(in, "", (*object.Section).Data)
+}

@@ -1,0 +1,148 @@
+package elfload
+
+import (
+	"cmp"
+	"debug/elf"
+	"io"
+	"slices"
+	"sync/atomic"
+
+	"github.com/pgokit/pgokit/elfload/internal/dwarf"
+	"github.com/pgokit/pgokit/elfload/internal/gopcln"
+	"github.com/pgokit/pgokit/elfload/internal/lazy"
+	"github.com/pgokit/pgokit/elfload/internal/object"
+	"github.com/pgokit/pgokit/elfload/internal/source"
+)
+
+// A File is an open executable or shared object, with its debug files. It
+// reads each piece when it is first asked for.
+//
+// A File is safe for concurrent use. What its methods return stays valid after
+// [File.Close]. The zero File is not usable: call [Open] or [NewFile].
+type File struct {
+	opts   Options
+	inputs inputs
+	binary *input
+	code   []*codeSection // by address
+	err    atomic.Pointer[error]
+
+	debugFile lazy.Value[*input]
+	dwp       lazy.Value[*input]
+	symbols   lazy.Value[*symbolTable]
+	starts    lazy.Value[[]object.Mark]
+	goTable   lazy.Value[*gopcln.Table]
+	dwarf     lazy.Value[*dwarf.Data]
+	funcs     lazy.Map[*source.Func, *Func]
+	probes    lazy.Value[*probeTable]
+}
+
+// Open opens the binary at path. It reads the headers, and those of the files
+// that opts name.
+func Open(path string, opts *Options) (*File, error) {
+	return newFile(Source{Name: path}, opts)
+}
+
+// NewFile is like [Open] for a binary that is the size bytes in r. The reader
+// must serve concurrent calls until the File is closed, which does not close it.
+func NewFile(r io.ReaderAt, size int64, opts *Options) (*File, error) {
+	src := Source{Reader: struct{ io.ReaderAt }{r}, Size: size} // hides a Close method
+	if opts != nil {
+		src.Name = opts.Name
+	}
+	return newFile(src, opts)
+}
+
+func newFile(src Source, opts *Options) (*File, error) {
+	f := new(File)
+	if opts != nil {
+		f.opts = *opts
+		f.opts.DebugDirs = slices.Clone(opts.DebugDirs)
+	}
+	f.opts.Name, f.inputs.opts = src.Name, &f.opts
+	if err := f.open(src); err != nil {
+		_ = f.Close() // The first error is the one to report.
+		return nil, err
+	}
+	return f, nil
+}
+
+func (f *File) open(src Source) (err error) {
+	if f.binary, err = f.inputs.open(src); err != nil {
+		return err
+	}
+	switch f.Type() {
+	case elf.ET_EXEC, elf.ET_DYN:
+	case elf.ET_REL:
+		return f.binary.Errorf(ErrUnsupported, "a relocatable object (ET_REL); give the executable or shared object that it is linked into")
+	default:
+		return f.binary.Errorf(ErrUnsupported, "a file of type %v; give an executable or a shared object", f.Type())
+	}
+	if f.code, err = findCode(f.binary.File); err != nil {
+		return err
+	}
+	// A file that the caller names is checked at once.
+	if f.opts.DebugFile != "" {
+		if _, err := f.debugInput(); err != nil {
+			return err
+		}
+	}
+	if f.opts.DWP != "" {
+		_, err = f.dwpInput()
+	}
+	return err
+}
+
+// Close closes the files that f opened. Afterwards a method that has to read
+// one fails with [io/fs.ErrClosed]. Closing again does nothing.
+func (f *File) Close() error { return f.inputs.close() }
+
+// Name returns the path given to [Open], or [Options.Name] for [NewFile].
+func (f *File) Name() string { return f.opts.Name }
+
+// Machine returns [elf.EM_X86_64] or [elf.EM_AARCH64].
+func (f *File) Machine() elf.Machine { return f.binary.Machine }
+
+// Type returns [elf.ET_EXEC], or [elf.ET_DYN] for a shared object or a
+// position-independent executable.
+func (f *File) Type() elf.Type { return f.binary.Type }
+
+// Progs returns a copy of the program headers.
+func (f *File) Progs() []elf.ProgHeader { return slices.Clone(f.binary.Progs) }
+
+// BuildID returns a copy of the GNU build id, or nil if there is none.
+func (f *File) BuildID() []byte { return slices.Clone(f.binary.BuildID) }
+
+// FilesRead returns the name of each file that has been read so far: the
+// binary, if it has a name, and then the others, sorted. A debug file that
+// turned out to be of another build is among them.
+func (f *File) FilesRead() []string {
+	names := f.inputs.names()
+	slices.SortFunc(names, func(a, b string) int {
+		switch f.Name() {
+		case a:
+			return -1
+		case b:
+			return 1
+		}
+		return cmp.Compare(a, b)
+	})
+	return names
+}
+
+// Err returns the first error that was met by a method that cannot return one,
+// such as [File.IsCall]. That method then answered as if nothing were there,
+// so check Err before relying on a series of answers.
+func (f *File) Err() error {
+	if err := f.err.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+// ok reports whether err is nil, and otherwise keeps it for Err.
+func (f *File) ok(err error) bool {
+	if err != nil {
+		f.err.CompareAndSwap(nil, new(err))
+	}
+	return err == nil
+}

@@ -1,0 +1,189 @@
+// Package dwarf reads the little of DWARF 2 to 5 that a profile needs:
+// functions, inlined calls and lines. Its work follows what is asked. A unit
+// is skimmed when one of its addresses is first looked up, and a function's
+// inlined calls and lines are decoded when one of its own is.
+//
+// Where producers leave room for doubt, as with ranges that overlap, the
+// answers are those of llvm-symbolizer, with which profiles have to agree.
+package dwarf
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/pgokit/pgokit/elfload/internal/lazy"
+	"github.com/pgokit/pgokit/elfload/internal/section"
+	"github.com/pgokit/pgokit/elfload/internal/source"
+)
+
+// Sections are the debug sections of one file. Any may be nil.
+type Sections struct {
+	Info, Abbrev, Str, StrOffsets, LineStr *section.Section
+	Line, Addr, Ranges, RngLists, Aranges  *section.Section
+	CUIndex                                *section.Section // of a package of split units
+}
+
+// Config ties debug information to its binary.
+type Config struct {
+	// IsCode reports whether a function can lie there. Linkers leave the
+	// ranges of discarded code in place, at addresses that are none.
+	IsCode func(source.Span) bool
+	// MaxDepth bounds the nesting of entries.
+	MaxDepth int
+	// Split finds the rest of a skeleton unit.
+	Split func(Skeleton) (*Split, error)
+	// Supplement finds the file that holds entries shared with other binaries.
+	Supplement func() (Sections, error)
+}
+
+// Data is the debug information of a binary. It is safe for concurrent use.
+type Data struct {
+	config     Config
+	main       *file
+	supplement lazy.Value[*file]
+	listed     lazy.Value[*unitMap] // from .debug_aranges
+	unlisted   lazy.Value[*unitMap] // from the other units' own ranges
+}
+
+// A file is a set of sections whose offsets refer to each other.
+type file struct {
+	Sections
+	data    *Data
+	split   bool
+	offsets lazy.Value[[]uint64] // of all units
+	units   lazy.Map[uint64, *unit]
+	abbrevs lazy.Map[abbrevKey, *abbrevTable]
+	decls   lazy.Map[uint64, *decl]
+}
+
+// New returns the debug information in s. It reads nothing.
+func New(s Sections, config Config) *Data {
+	d := &Data{config: config}
+	d.main = &file{Sections: s, data: d}
+	return d
+}
+
+func (d *Data) supplementFile() (*file, error) {
+	return d.supplement.Get(func() (*file, error) {
+		s, err := d.config.Supplement()
+		return &file{Sections: s, data: d}, err
+	})
+}
+
+// FuncAt returns the function that holds vaddr, the same each time, or nil.
+// Of two that start at one address it is the first.
+func (d *Data) FuncAt(vaddr uint64) (*source.Func, error) {
+	t, err := d.functionsAt(vaddr)
+	if t == nil {
+		return nil, err
+	}
+	if p, ok := find(t.first, vaddr); ok {
+		return p.fn.describe()
+	}
+	return nil, nil
+}
+
+// Starts yields where each span of each function starts, in no order, and an
+// error for each unit that cannot be read.
+func (d *Data) Starts(yield func(uint64, error) bool) {
+	for _, get := range []func() (*unitMap, error){d.listedUnits, d.unlistedUnits} {
+		m, err := get()
+		if err != nil {
+			yield(0, err)
+			return
+		}
+		for _, u := range m.units {
+			if !u.yieldStarts(d, yield) {
+				return
+			}
+		}
+	}
+}
+
+func (u *codeUnit) yieldStarts(d *Data, yield func(uint64, error) bool) bool {
+	t, err := u.functions(d)
+	if err != nil {
+		return yield(0, err)
+	}
+	for _, c := range t.first {
+		if !yield(c.Start, nil) {
+			return false
+		}
+	}
+	return true
+}
+
+// Frames calls visit with each frame at vaddr, innermost first.
+func (d *Data) Frames(vaddr uint64, visit func(source.Frame)) error {
+	t, err := d.functionsAt(vaddr)
+	if t == nil {
+		return err
+	}
+	p, ok := find(t.last, vaddr)
+	if !ok {
+		return nil
+	}
+	b, err := p.fn.body.Get(p.fn.readBody)
+	if err != nil {
+		return err
+	}
+	innermost, ok := find(b.innermost, vaddr)
+	if !ok {
+		return nil
+	}
+	at := placeAt(b.rows[p.span], uint32(vaddr-p.fn.spans[p.span].Start))
+	for i := innermost; i >= 0; {
+		s := &b.scopes[i]
+		visit(source.Frame{
+			Func: s.decl.name, StartLine: int(s.decl.line),
+			File: b.lines.fileName(at.file), Line: int(at.line), Discriminator: at.discriminator,
+		})
+		i, at = s.parent, s.call
+	}
+	return nil
+}
+
+// functionsAt returns the functions of the unit that holds vaddr, or nil.
+func (d *Data) functionsAt(vaddr uint64) (*functionTable, error) {
+	m, err := d.listedUnits()
+	if err != nil {
+		return nil, err
+	}
+	u, ok := find(m.claims, vaddr)
+	if !ok {
+		if m, err = d.unlistedUnits(); err != nil {
+			return nil, err
+		}
+		if u, ok = find(m.claims, vaddr); !ok {
+			return nil, nil
+		}
+	}
+	return u.functions(d)
+}
+
+// A claim says that some addresses belong to an owner.
+type claim[T any] struct {
+	source.Span
+	owner T
+}
+
+func sortClaims[T any](claims []claim[T]) {
+	slices.SortStableFunc(claims, func(a, b claim[T]) int { return cmp.Compare(a.Start, b.Start) })
+}
+
+// find returns the owner of the last of the sorted claims that starts at or
+// before vaddr, if that one reaches it.
+func find[T any](claims []claim[T], vaddr uint64) (owner T, ok bool) {
+	low, high := 0, len(claims)
+	for low < high {
+		if mid := int(uint(low+high) / 2); claims[mid].Start <= vaddr {
+			low = mid + 1
+		} else {
+			high = mid
+		}
+	}
+	if low == 0 || vaddr >= claims[low-1].End {
+		return owner, false
+	}
+	return claims[low-1].owner, true
+}

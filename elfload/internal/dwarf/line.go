@@ -1,0 +1,218 @@
+package dwarf
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+
+	"github.com/pgokit/pgokit/elfload/internal/section"
+	"github.com/pgokit/pgokit/elfload/internal/source"
+)
+
+// A place is a position in the source.
+type place struct{ file, line, discriminator uint32 }
+
+// nowhere is the place of code that the line table leaves out.
+var nowhere = place{file: noFile}
+
+// A row gives the place of the code from an offset in a span on.
+type row struct {
+	offset uint32
+	place
+}
+
+func placeAt(rows []row, offset uint32) place {
+	i := sort.Search(len(rows), func(i int) bool { return rows[i].offset > offset })
+	if i == 0 {
+		return nowhere
+	}
+	return rows[i-1].place
+}
+
+// A sequence is a run of rows with rising addresses. Rather than the rows it
+// keeps a few states, from which those of one function are decoded again.
+type sequence struct{ states []lineState }
+
+// rowsPerState weighs the memory of states against decoding twice.
+const rowsPerState = 64
+
+// A lineState is the machine's state just after it has made a row.
+type lineState struct {
+	addr uint64
+	next uint64 // the offset of the next opcode
+	place
+}
+
+// A lineMachine runs a line program.
+type lineMachine struct {
+	lineState
+	c     section.Cursor
+	table *lineTable
+	ended bool // the row ends a sequence
+}
+
+func (t *lineTable) machine(line *section.Section, state lineState) lineMachine {
+	m := lineMachine{lineState: state, c: line.At(state.next), table: t}
+	m.c.Limit(t.end - state.next)
+	return m
+}
+
+// The opcodes of a line program that matter.
+const (
+	opExtended       = 0
+	opCopy           = 1
+	opAdvancePC      = 2
+	opAdvanceLine    = 3
+	opSetFile        = 4
+	opConstAddPC     = 8
+	opFixedAdvancePC = 9
+
+	opEndSequence      = 1
+	opSetAddress       = 2
+	opSetDiscriminator = 4
+)
+
+var initialPlace = place{file: 1, line: 1}
+
+// step runs to the next row, and reports whether there is one.
+func (m *lineMachine) step() bool {
+	if m.ended {
+		m.addr, m.place, m.ended = 0, initialPlace, false
+	}
+	m.discriminator = 0
+	c, t := &m.c, m.table
+	for c.Left() > 0 {
+		op := c.U8()
+		if op >= t.opcodeBase {
+			op -= t.opcodeBase
+			m.addr += uint64(op/t.lineRange) * uint64(t.instSize)
+			m.line += uint32(int32(t.lineBase) + int32(op%t.lineRange))
+			return true
+		}
+		switch op {
+		case opExtended:
+			if m.extended(); m.ended {
+				return true
+			}
+		case opCopy:
+			return true
+		case opAdvancePC:
+			m.addr += c.ULEB() * uint64(t.instSize)
+		case opAdvanceLine:
+			m.line += uint32(c.SLEB())
+		case opSetFile:
+			m.file = uint32(c.ULEB())
+		case opConstAddPC:
+			m.addr += uint64((255-t.opcodeBase)/t.lineRange) * uint64(t.instSize)
+		case opFixedAdvancePC:
+			m.addr += c.Uint(2)
+		default:
+			for range t.operands[op] {
+				c.ULEB()
+			}
+		}
+	}
+	return false
+}
+
+func (m *lineMachine) extended() {
+	c := &m.c
+	size := c.ULEB()
+	if size > c.Left() {
+		c.Skip(size)
+	}
+	if size == 0 || c.Err() != nil {
+		return
+	}
+	end := c.Offset() + size
+	switch c.U8() {
+	case opEndSequence:
+		m.ended = true
+	case opSetAddress:
+		m.addr = c.Uint(uint8(min(size-1, 8)))
+	case opSetDiscriminator:
+		m.discriminator = uint32(c.ULEB())
+	}
+	c.Seek(end)
+}
+
+// readSequences runs the whole program, and returns the sequences that are
+// code, sorted by their ends.
+func (t *lineTable) readSequences() ([]claim[*sequence], error) {
+	if t.end == 0 {
+		return nil, nil
+	}
+	var (
+		sequences []claim[*sequence]
+		states    []lineState
+		rows      int
+	)
+	f := t.unit.file
+	m := t.machine(f.Line.Scan(), lineState{next: t.program, place: initialPlace})
+	for m.step() {
+		if !m.ended {
+			if rows++; rows%rowsPerState == 1 {
+				m.next = m.c.Offset()
+				states = append(states, m.lineState)
+			}
+			continue
+		}
+		if rows > 0 {
+			if s := (source.Span{Start: states[0].addr, End: m.addr}); s.Start < s.End && f.data.config.IsCode(s) {
+				sequences = append(sequences, claim[*sequence]{s, &sequence{slices.Clone(states)}})
+			}
+		}
+		states, rows = states[:0], 0
+	}
+	slices.SortStableFunc(sequences, func(a, b claim[*sequence]) int { return cmp.Compare(a.End, b.End) })
+	return sequences, m.c.Err()
+}
+
+// rows returns the rows of a span.
+func (t *lineTable) rows(span source.Span) ([]row, error) {
+	sequences, err := t.sequences.Get(t.readSequences)
+	if err != nil {
+		return nil, err
+	}
+	rows := rowList{span: span, rows: make([]row, 0, 256)}
+	// An address belongs to the first sequence that ends after it.
+	i := sort.Search(len(sequences), func(i int) bool { return sequences[i].End > span.Start })
+	for from := span.Start; i < len(sequences) && from < span.End; i++ {
+		s := sequences[i]
+		if part := (source.Span{Start: max(from, s.Start), End: min(s.End, span.End)}); part.Start < part.End {
+			if err := t.decode(s.owner, part, &rows); err != nil {
+				return nil, err
+			}
+		}
+		from = s.End
+	}
+	return slices.Clone(rows.rows), nil
+}
+
+// decode adds the rows of a part of a sequence.
+func (t *lineTable) decode(s *sequence, part source.Span, rows *rowList) error {
+	i := sort.Search(len(s.states), func(i int) bool { return s.states[i].addr > part.Start })
+	m := t.machine(t.unit.file.Line, s.states[max(i-1, 0)])
+	for more := true; more && !m.ended && m.addr < part.End; more = m.step() {
+		rows.add(max(m.addr, part.Start), m.place)
+	}
+	rows.add(part.End, nowhere)
+	return m.c.Err()
+}
+
+// A rowList keeps only the rows that change an answer.
+type rowList struct {
+	span source.Span
+	rows []row
+}
+
+func (l *rowList) add(addr uint64, at place) {
+	offset := uint32(addr - l.span.Start)
+	// Of the rows of one address the last counts.
+	if n := len(l.rows); n > 0 && l.rows[n-1].offset == offset {
+		l.rows = l.rows[:n-1]
+	}
+	if n := len(l.rows); addr < l.span.End && (n == 0 || l.rows[n-1].place != at) {
+		l.rows = append(l.rows, row{offset, at})
+	}
+}

@@ -1,0 +1,110 @@
+package dwarf
+
+import (
+	"github.com/pgokit/pgokit/elfload/internal/lazy"
+	"github.com/pgokit/pgokit/elfload/internal/section"
+	"github.com/pgokit/pgokit/elfload/internal/source"
+)
+
+// A codeUnit is a unit that has code. Nothing more of it is held until it is hit.
+type codeUnit struct {
+	offset uint64
+	table  lazy.Value[*functionTable]
+}
+
+func (u *codeUnit) functions(d *Data) (*functionTable, error) {
+	return u.table.Get(func() (*functionTable, error) { return d.readFunctions(u.offset) })
+}
+
+// A unitMap finds the unit of an address.
+type unitMap struct {
+	claims   []claim[*codeUnit]
+	units    []*codeUnit
+	byOffset map[uint64]*codeUnit
+}
+
+func (m *unitMap) add(offset uint64, spans []source.Span) {
+	if len(spans) == 0 {
+		return
+	}
+	u := m.byOffset[offset]
+	if u == nil {
+		u = &codeUnit{offset: offset}
+		m.byOffset[offset], m.units = u, append(m.units, u)
+	}
+	for _, s := range spans {
+		m.claims = append(m.claims, claim[*codeUnit]{s, u})
+	}
+}
+
+// listedUnits reads .debug_aranges, which spares a look at each unit.
+func (d *Data) listedUnits() (*unitMap, error) {
+	return d.listed.Get(func() (*unitMap, error) {
+		m := &unitMap{byOffset: map[uint64]*codeUnit{}}
+		list := spanList{isCode: d.config.IsCode}
+		c := d.main.Aranges.Scan().At(0)
+		for c.Left() > 0 {
+			list.spans = list.spans[:0]
+			offset := readArangeSet(&c, &list)
+			m.add(offset, list.spans)
+		}
+		m.claims = disjoin(m.claims)
+		return m, c.Err()
+	})
+}
+
+// readArangeSet reads the ranges of one unit, and returns that unit's offset.
+func readArangeSet(c *section.Cursor, list *spanList) (offset uint64) {
+	start := c.Offset()
+	end, offsetSize := readLength(c)
+	c.U16() // version
+	offset = c.Uint(offsetSize)
+	if addrSize, segmentSize := c.U8(), c.U8(); addrSize != 8 || segmentSize != 0 {
+		c.Failf(section.ErrMalformed, "addresses of %d bytes and segments of %d, want 8 and 0", addrSize, segmentSize)
+	}
+	const pairSize = 16
+	c.Skip((start - c.Offset()) % pairSize)
+	for c.Err() == nil && c.Offset()+pairSize <= end {
+		low := c.U64()
+		list.add(low, low+c.U64())
+	}
+	c.Seek(end)
+	return offset
+}
+
+// unlistedUnits reads the ranges of the units that .debug_aranges lacks: all
+// of them, by clang's default.
+func (d *Data) unlistedUnits() (*unitMap, error) {
+	return d.unlisted.Get(func() (*unitMap, error) {
+		listed, err := d.listedUnits()
+		if err != nil {
+			return nil, err
+		}
+		offsets, err := d.main.unitOffsets()
+		if err != nil {
+			return nil, err
+		}
+		// This touches a little of every unit, none of which is worth keeping.
+		s := &d.main.Sections
+		scan := &file{data: d, Sections: Sections{
+			Info: s.Info.Scan(), Abbrev: s.Abbrev.Scan(), Addr: s.Addr.Scan(), Ranges: s.Ranges.Scan(), RngLists: s.RngLists.Scan(),
+		}}
+		m := &unitMap{byOffset: map[uint64]*codeUnit{}}
+		for _, offset := range offsets {
+			if listed.byOffset[offset] != nil {
+				continue
+			}
+			u, err := scan.readUnit(offset)
+			if err != nil {
+				return nil, err
+			}
+			list := u.newSpanList()
+			if err := u.readSpans(&u.root, &list); err != nil {
+				return nil, err
+			}
+			m.add(offset, list.spans)
+		}
+		m.claims = disjoin(m.claims)
+		return m, nil
+	})
+}

@@ -1,0 +1,82 @@
+package gopcln
+
+import (
+	"debug/elf"
+	"encoding/binary"
+
+	"github.com/pgokit/pgokit/elfload/internal/object"
+)
+
+// A module is the first words of the runtime's moduledata, which alone says
+// where the tables are in a binary without symbols.
+type module [41]uint64
+
+// The words of a module that matter.
+const (
+	moduleHeader   = 0
+	moduleNames    = 1
+	moduleMaxPC    = 21
+	moduleText     = 22
+	moduleFuncData = 40
+)
+
+// findModule returns nil if f has no table of a known version.
+func findModule(f *object.File) (*module, error) {
+	s := f.Section(".go.module")
+	if s == nil {
+		s = f.Section(".noptrdata") // before Go 1.26
+	}
+	if s == nil || s.Flags&elf.SHF_COMPRESSED != 0 {
+		return nil, nil
+	}
+	data, err := relocated(f, s)
+	if err != nil {
+		return nil, err
+	}
+	m := new(module)
+	for ; len(data) >= 8*len(m); data = data[8:] {
+		header := binary.LittleEndian.Uint64(data[8*moduleHeader:])
+		names := binary.LittleEndian.Uint64(data[8*moduleNames:])
+		if ok, err := isHeader(f, header, names-header); err != nil {
+			return nil, err
+		} else if ok {
+			_, err := binary.Decode(data, binary.LittleEndian, m)
+			return m, err
+		}
+	}
+	return nil, nil
+}
+
+// relocated returns the content of s as it is once loaded at its link address.
+func relocated(f *object.File, s *object.Section) ([]byte, error) {
+	content, err := s.Data()
+	if err != nil {
+		return nil, err
+	}
+	c := content.Scan().At(0)
+	data := c.AppendBytes(nil, c.Left())
+	c.Fail(f.Relocate(func(vaddr, value uint64) {
+		if offset := vaddr - s.Addr; offset < uint64(len(data)) && uint64(len(data))-offset >= 8 {
+			binary.LittleEndian.PutUint64(data[offset:], value)
+		}
+	}))
+	return data, c.Err()
+}
+
+// isHeader reports whether the table's header is at vaddr, with the names of
+// the functions at that offset from it.
+func isHeader(f *object.File, vaddr, namesOffset uint64) (bool, error) {
+	const (
+		magic      = 0xfffffff1 // since Go 1.20
+		headerSize = 72
+	)
+	if namesOffset < headerSize || namesOffset > 2*headerSize {
+		return false, nil
+	}
+	c := f.Memory(vaddr).At(0)
+	if c.Left() < headerSize || c.U32() != magic {
+		return false, c.Err()
+	}
+	c.Seek(32)
+	return c.U64() == namesOffset, c.Err()
+}

@@ -1,0 +1,196 @@
+// Package object reads the container of a 64-bit little-endian ELF file: its
+// headers, sections, notes, symbols and unwind table.
+package object
+
+import (
+	"bytes"
+	"debug/elf"
+	"encoding/binary"
+	"io"
+	"sync/atomic"
+
+	"github.com/pgokit/pgokit/elfload/internal/section"
+)
+
+// Config says how to read a file.
+type Config struct {
+	// MaxDecompressedSize bounds the compressed sections that are used, together.
+	MaxDecompressedSize uint64
+	// Blame makes the error for a fault in a section, or in the file if that is "".
+	Blame func(section string, offset uint64, err error) error
+}
+
+// A File is an ELF file whose headers have been read and checked against its
+// size. It is safe for concurrent use.
+type File struct {
+	Machine  elf.Machine
+	Type     elf.Type
+	Progs    []elf.ProgHeader
+	Sections []*Section
+	BuildID  []byte
+
+	r        io.ReaderAt
+	whole    *section.Section
+	segments []*section.Section // by index in Progs; only the loadable ones
+	config   Config
+	inflated atomic.Uint64 // the sizes of the compressed sections in use
+}
+
+// The sizes of ELF's fixed records.
+const (
+	headerSize  = 64
+	progSize    = 56
+	sectionSize = 64
+	symbolSize  = 24
+)
+
+// New reads the headers of the size bytes in r.
+func New(r io.ReaderAt, size uint64, config Config) (*File, error) {
+	f := &File{r: r, config: config}
+	f.whole = f.extent("", 0, size)
+	header, err := f.readHeader()
+	if err != nil {
+		return nil, err
+	}
+	f.Machine, f.Type = elf.Machine(header.Machine), elf.Type(header.Type)
+	if err := f.readSections(header); err != nil {
+		return nil, err
+	}
+	if err := f.readProgs(header); err != nil {
+		return nil, err
+	}
+	if f.BuildID, err = f.readBuildID(); err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+// Errorf returns the error for a fault of the file as a whole.
+func (f *File) Errorf(kind error, format string, args ...any) error {
+	return f.whole.Errorf(0, kind, format, args...)
+}
+
+// extent returns a part of the file, whose faults are blamed on name.
+func (f *File) extent(name string, offset, size uint64) *section.Section {
+	return section.New(f.r, offset, size, func(at uint64, err error) error {
+		if name == "" {
+			at += offset
+		}
+		return f.config.Blame(name, at, err)
+	})
+}
+
+// checkExtent reports a part of the file that is not all there.
+func (f *File) checkExtent(what string, offset, size uint64) error {
+	if have := f.whole.Size(); size > 0 && (offset > have || size > have-offset) {
+		return f.whole.Errorf(offset, section.ErrTruncated,
+			"the file ends after %d bytes, without the %d of %s; copy or build it again", have, size, what)
+	}
+	return nil
+}
+
+func (f *File) readHeader() (*elf.Header64, error) {
+	c := f.whole.Scan().At(0)
+	data := c.AppendBytes(nil, min(headerSize, c.Left()))
+	if c.Err() != nil {
+		return nil, c.Err()
+	}
+	if !bytes.HasPrefix(data, []byte(elf.ELFMAG)) {
+		return nil, f.foreign(data)
+	}
+	header := new(elf.Header64)
+	if _, err := binary.Decode(data, binary.LittleEndian, header); err != nil {
+		return nil, f.checkExtent("the ELF header", 0, headerSize)
+	}
+	class, order := elf.Class(data[elf.EI_CLASS]), elf.Data(data[elf.EI_DATA])
+	machine := elf.Machine(header.Machine)
+	if order == elf.ELFDATA2MSB {
+		machine = machine>>8 | machine<<8
+	}
+	if class != elf.ELFCLASS64 || order != elf.ELFDATA2LSB || machine != elf.EM_X86_64 && machine != elf.EM_AARCH64 {
+		return nil, f.Errorf(section.ErrUnsupported,
+			"built for %v (%v, %v); only 64-bit little-endian x86-64 and AArch64 are supported", machine, class, order)
+	}
+	return header, nil
+}
+
+// foreign says what a file is that starts with data and is not ELF.
+func (f *File) foreign(data []byte) error {
+	for _, format := range []struct {
+		name   string
+		magics []string
+	}{
+		{"a PE/COFF (Windows) file", []string{"MZ", "\x64\x86", "\x64\xaa"}},
+		{"a Mach-O (macOS) file", []string{"\xcf\xfa\xed\xfe", "\xce\xfa\xed\xfe", "\xfe\xed\xfa", "\xca\xfe\xba"}},
+		{"a WebAssembly module", []string{"\x00asm"}},
+		{"a static library", []string{"!<arch>", "!<thin>"}},
+		{"LLVM bitcode", []string{"BC\xc0\xde"}},
+		{"a script", []string{"#!"}},
+		{"a perf recording", []string{"PERFILE2", "2ELIFREP"}},
+		{"a compressed file", []string{"\x1f\x8b", "\x28\xb5\x2f\xfd", "\xfd7zXZ", "PK\x03\x04"}},
+	} {
+		for _, magic := range format.magics {
+			if bytes.HasPrefix(data, []byte(magic)) {
+				return f.Errorf(section.ErrUnsupported, "%s; only ELF executables and shared objects are supported", format.name)
+			}
+		}
+	}
+	if bytes.HasPrefix([]byte(elf.ELFMAG), data) {
+		return f.checkExtent("an ELF header", 0, headerSize)
+	}
+	return f.Errorf(section.ErrMalformed, "not an ELF file: it starts with %q", data[:min(len(data), 8)])
+}
+
+// table returns a cursor at an array of n records, which the ELF header says
+// are stated bytes each.
+func (f *File) table(what string, offset, n uint64, stated, size uint16) (section.Cursor, error) {
+	if n == 0 {
+		return section.Cursor{}, nil
+	}
+	if stated != size || n > 1<<32 {
+		return section.Cursor{}, f.Errorf(section.ErrMalformed, "%s are %d of %d bytes each, want %d each", what, n, stated, size)
+	}
+	return f.whole.Scan().At(offset), f.checkExtent(what, offset, n*uint64(size))
+}
+
+func (f *File) readProgs(h *elf.Header64) error {
+	n := uint64(h.Phnum)
+	if n == 0xffff && len(f.Sections) > 0 {
+		n = uint64(f.Sections[0].info)
+	}
+	c, err := f.table("the program headers", h.Phoff, n, h.Phentsize, progSize)
+	if err != nil {
+		return err
+	}
+	for ; n > 0 && c.Err() == nil; n-- {
+		p := elf.ProgHeader{
+			Type: elf.ProgType(c.U32()), Flags: elf.ProgFlag(c.U32()), Off: c.U64(),
+			Vaddr: c.U64(), Paddr: c.U64(), Filesz: c.U64(), Memsz: c.U64(), Align: c.U64(),
+		}
+		var segment *section.Section
+		if p.Type == elf.PT_LOAD {
+			err := f.checkExtent("a segment", p.Off, p.Filesz)
+			// Some tools leave the binary's program headers in its debug file.
+			if err != nil && len(f.Sections) == 0 {
+				return err
+			}
+			if err == nil {
+				segment = f.extent("", p.Off, p.Filesz)
+			}
+		}
+		f.Progs, f.segments = append(f.Progs, p), append(f.segments, segment)
+	}
+	return c.Err()
+}
+
+// Memory returns the bytes that are loaded from vaddr to the end of its
+// segment, or nil.
+func (f *File) Memory(vaddr uint64) *section.Section {
+	for i, segment := range f.segments {
+		if offset := vaddr - f.Progs[i].Vaddr; offset < segment.Size() {
+			rest, _ := segment.Slice(offset, segment.Size()-offset) // in range
+			return rest
+		}
+	}
+	return nil
+}

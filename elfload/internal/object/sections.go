@@ -1,0 +1,181 @@
+package object
+
+import (
+	"debug/elf"
+	"math/bits"
+	"strings"
+
+	"github.com/pgokit/pgokit/elfload/internal/lazy"
+	"github.com/pgokit/pgokit/elfload/internal/section"
+)
+
+// A Section is a section header.
+type Section struct {
+	Name       string // with .zdebug spelled .debug
+	Type       elf.SectionType
+	Flags      elf.SectionFlag
+	Addr, Size uint64
+
+	file       *File
+	offset     uint64
+	name       uint32
+	link, info uint32
+	align      uint64
+	gnuZlib    bool // a .zdebug section
+	data       lazy.Value[*section.Section]
+}
+
+// IsCode reports whether s is loaded and executable.
+func (s *Section) IsCode() bool {
+	const code = elf.SHF_ALLOC | elf.SHF_EXECINSTR
+	return s.Flags&code == code && s.Size > 0
+}
+
+// HasData reports whether the file holds bytes of s.
+func (s *Section) HasData() bool {
+	return s != nil && s.Type != elf.SHT_NOBITS && s.Type != elf.SHT_NULL && s.Size > 0
+}
+
+func (f *File) readSections(h *elf.Header64) error {
+	if h.Shoff == 0 {
+		return nil
+	}
+	n, names := uint64(h.Shnum), uint32(h.Shstrndx)
+	// Numbers that do not fit the ELF header are in the first section's.
+	if err := f.readSectionTable(h, max(n, 1)); err != nil {
+		return err
+	}
+	if n == 0 {
+		if err := f.readSectionTable(h, max(f.Sections[0].Size, 1)); err != nil {
+			return err
+		}
+	}
+	if names == uint32(elf.SHN_XINDEX) {
+		names = f.Sections[0].link
+	}
+	if uint64(names) >= uint64(len(f.Sections)) {
+		return f.Errorf(section.ErrMalformed, "the section names are in section %d of %d", names, len(f.Sections))
+	}
+	return f.nameSections(f.Sections[names])
+}
+
+func (f *File) readSectionTable(h *elf.Header64, n uint64) error {
+	c, err := f.table("the section headers", h.Shoff, n, h.Shentsize, sectionSize)
+	if err != nil {
+		return err
+	}
+	for f.Sections = nil; n > 0 && c.Err() == nil; n-- {
+		s := &Section{
+			file: f, name: c.U32(), Type: elf.SectionType(c.U32()), Flags: elf.SectionFlag(c.U64()),
+			Addr: c.U64(), offset: c.U64(), Size: c.U64(), link: c.U32(), info: c.U32(), align: c.U64(),
+		}
+		c.Skip(8) // sh_entsize
+		if s.HasData() {
+			c.Fail(f.checkExtent("a section", s.offset, s.Size))
+		}
+		f.Sections = append(f.Sections, s)
+	}
+	return c.Err()
+}
+
+func (f *File) nameSections(table *Section) error {
+	if !table.HasData() {
+		return nil
+	}
+	names := f.extent("", table.offset, table.Size)
+	for _, s := range f.Sections {
+		c := names.At(uint64(s.name))
+		// Only short names mean anything here, and long ones may all overlap.
+		s.Name, _, _ = strings.Cut(string(c.AppendBytes(nil, min(c.Left(), 64))), "\x00")
+		if c.Err() != nil {
+			return c.Err()
+		}
+		if rest, ok := strings.CutPrefix(s.Name, ".zdebug"); ok {
+			s.Name, s.gnuZlib = ".debug"+rest, true
+		}
+	}
+	return nil
+}
+
+// Section returns the first section of that name that has data, or nil.
+func (f *File) Section(name string) *Section {
+	for _, s := range f.Sections {
+		if s.Name == name && s.HasData() {
+			return s
+		}
+	}
+	return nil
+}
+
+// Data returns the content of s, decompressed. That of a nil *Section is nil.
+func (s *Section) Data() (*section.Section, error) {
+	if !s.HasData() {
+		return nil, nil
+	}
+	return s.data.Get(func() (*section.Section, error) {
+		raw := s.file.extent(s.Name, s.offset, s.Size)
+		if s.Flags&elf.SHF_COMPRESSED == 0 && !s.gnuZlib {
+			return raw, nil
+		}
+		return s.inflate(raw)
+	})
+}
+
+func (s *Section) inflate(raw *section.Section) (*section.Section, error) {
+	c := raw.Scan().At(0)
+	method, size := elf.COMPRESS_ZLIB, uint64(0)
+	if s.gnuZlib {
+		c.Skip(4) // "ZLIB"
+		size = bits.ReverseBytes64(c.U64())
+	} else {
+		method = elf.CompressionType(c.U32())
+		c.Skip(4)
+		size = c.U64()
+		c.Skip(8) // alignment
+	}
+	codec := section.Zlib
+	if method == elf.COMPRESS_ZSTD {
+		codec = section.Zstd
+	} else if method != elf.COMPRESS_ZLIB {
+		c.Failf(section.ErrUnsupported, "compression method %d; only zlib and zstd are supported", int(method))
+	}
+	if limit := s.file.config.MaxDecompressedSize; size > limit || s.file.inflated.Add(size) > limit {
+		c.Failf(section.ErrLimit, "with these %d bytes, the file's sections decompress to more than %d; raise MaxDecompressedSize", size, limit)
+	}
+	if c.Err() != nil {
+		return nil, c.Err()
+	}
+	stream, err := raw.Slice(c.Offset(), c.Left())
+	if err != nil {
+		return nil, err
+	}
+	return stream.Inflate(codec, size), nil
+}
+
+// Relocate calls set with the address and the link-time value of each pointer
+// that the loader only moves. Some linkers leave zero in their place.
+func (f *File) Relocate(set func(vaddr, value uint64)) error {
+	relative := uint64(elf.R_X86_64_RELATIVE)
+	if f.Machine == elf.EM_AARCH64 {
+		relative = uint64(elf.R_AARCH64_RELATIVE)
+	}
+	for _, s := range f.Sections {
+		if s.Type != elf.SHT_RELA || s.Flags&elf.SHF_ALLOC == 0 {
+			continue
+		}
+		data, err := s.Data()
+		if err != nil {
+			return err
+		}
+		c := data.Scan().At(0)
+		for c.Left() > 0 {
+			if vaddr, info, addend := c.U64(), c.U64(), c.U64(); info == relative {
+				set(vaddr, addend)
+			}
+		}
+		if c.Err() != nil {
+			return c.Err()
+		}
+	}
+	return nil
+}

@@ -1,0 +1,114 @@
+package object
+
+import (
+	"debug/elf"
+	"strings"
+
+	"github.com/pgokit/pgokit/elfload/internal/section"
+)
+
+// Parts of the encoding of a pointer in .eh_frame.
+const (
+	pointerFormat   = 0x0f
+	pointerBase     = 0x70
+	pointerRelative = 0x10 // to its own address
+	pointerOmitted  = 0xff
+)
+
+// UnwindStarts returns the start of each function in .eh_frame, which
+// survives stripping.
+func (f *File) UnwindStarts() ([]uint64, error) {
+	data, vaddr, err := f.unwindTable()
+	if err != nil {
+		return nil, err
+	}
+	var starts []uint64
+	encodings := map[uint64]uint8{} // by the offset of a common entry
+	c := data.Scan().At(0)
+	for c.Left() >= 8 {
+		offset, size := c.Offset(), c.Uint(4)
+		if size == 0 || size == 0xffffffff {
+			break
+		}
+		next := c.Offset() + size
+		if back := c.Uint(4); back == 0 {
+			encodings[offset] = readCommonEntry(&c)
+		} else if encoding, ok := encodings[offset+4-back]; ok && encoding != pointerOmitted {
+			starts = append(starts, readPointer(&c, encoding, vaddr))
+		}
+		c.Seek(next)
+	}
+	return starts, c.Err()
+}
+
+// unwindTable finds .eh_frame and its address, even without section headers.
+func (f *File) unwindTable() (data *section.Section, vaddr uint64, err error) {
+	if s := f.Section(".eh_frame"); s != nil {
+		data, err = s.Data()
+		return data, s.Addr, err
+	}
+	for _, p := range f.Progs {
+		if header := f.Memory(p.Vaddr); p.Type == elf.PT_GNU_EH_FRAME && header != nil && len(f.Sections) == 0 {
+			c := header.At(1)
+			encoding := c.U8()
+			c.Skip(2)
+			vaddr = readPointer(&c, encoding, p.Vaddr)
+			return f.Memory(vaddr), vaddr, c.Err()
+		}
+	}
+	return nil, 0, nil
+}
+
+// readCommonEntry returns how the functions that share an entry encode their start.
+func readCommonEntry(c *section.Cursor) (encoding uint8) {
+	version, augmentation := c.U8(), c.CString()
+	// A signal trampoline's entry starts a byte before its first instruction.
+	if !strings.HasPrefix(augmentation, "z") || strings.Contains(augmentation, "S") {
+		return pointerOmitted
+	}
+	c.ULEB() // code alignment
+	c.SLEB() // data alignment
+	if version == 1 {
+		c.U8() // return address register
+	} else {
+		c.ULEB()
+	}
+	c.ULEB() // size of the augmentation data
+	for _, letter := range augmentation {
+		switch letter {
+		case 'R':
+			return c.U8()
+		case 'P':
+			readPointer(c, c.U8(), 0)
+		case 'L':
+			c.U8()
+		}
+	}
+	return 0
+}
+
+// readPointer reads a pointer from a table that is loaded at vaddr.
+func readPointer(c *section.Cursor, encoding uint8, vaddr uint64) uint64 {
+	var base uint64
+	if encoding&pointerBase == pointerRelative {
+		base = vaddr + c.Offset()
+	}
+	switch encoding & pointerFormat {
+	case 0x0, 0x4, 0xc:
+		return base + c.U64()
+	case 0x1:
+		return base + c.ULEB()
+	case 0x2:
+		return base + c.Uint(2)
+	case 0x3:
+		return base + c.Uint(4)
+	case 0x9:
+		return base + uint64(c.SLEB())
+	case 0xa:
+		return base + uint64(int16(c.U16()))
+	case 0xb:
+		return base + uint64(int32(c.U32()))
+	}
+	c.Failf(section.ErrMalformed, "unknown pointer encoding %#x", encoding)
+	return 0
+}

@@ -1,0 +1,23 @@
+// Package source holds what the readers of DWARF and of Go's tables both
+// report: functions and frames.
+package source
+
+// A Span is the addresses from Start up to End, which is excluded.
+type Span struct{ Start, End uint64 }
+
+// Contains reports whether vaddr is in s.
+func (s Span) Contains(vaddr uint64) bool { return s.Start <= vaddr && vaddr < s.End }
+
+// A Func is a function that has code.
+type Func struct {
+	Name, File string
+	StartLine  int
+	Spans      []Span
+}
+
+// A Frame is a place in a function.
+type Frame struct {
+	Func, File      string
+	Line, StartLine int
+	Discriminator   uint32
+}
