@@ -21,7 +21,8 @@ type ReadOptions struct {
 // ReadMaps returns the space that the text of /proc/PID/maps or smaps lists.
 // The text may have a byte order mark, any line ending, blank lines and lines
 // that begin with "#". It has no build ids, and no mark at its end: a copy that
-// was cut after a line's inode field reads as a shorter list.
+// was cut after a line's inode field reads as a shorter list. Empty text, which
+// a kernel thread or a zombie has, is an empty space.
 //
 // A path keeps its inner spaces and any " (deleted)", and the kernel's "\012"
 // becomes a newline again. Anonymous executable memory that exactly fills a hole

@@ -121,7 +121,8 @@ func (ps *Processes) Exit(pid, tid PID) {
 // The space of [AnyPID] is for samples without a pid. At each address it has
 // the latest mapping that any process, the kernel apart, still holds. The first
 // call for it indexes all live mappings, and from then on each event takes
-// logarithmic time for every mapping that it creates or frees.
+// logarithmic time for every mapping that it creates or frees. That makes events
+// about ten times as costly, so do not ask without need.
 func (ps *Processes) Space(pid PID) Space {
 	switch pid {
 	case KernelPID:
