@@ -11,7 +11,8 @@ type decoder struct {
 	cursor
 	profile  *Profile
 	maxDepth int
-	names    []string
+	allNames []string // of every name table so far
+	names    []string // of the latest
 	contexts []*node
 	vtables  bool // whether each body ends with vtable counts
 
@@ -42,7 +43,7 @@ func readBinary(data []byte, opts *ReadOptions) (*Profile, error) {
 	if d.err != nil {
 		return nil, d.err
 	}
-	d.profile.Flags |= inferMD5(slices.Values(d.names))
+	d.profile.Flags |= inferMD5(slices.Values(d.allNames))
 	return d.profile, nil
 }
 
@@ -66,9 +67,10 @@ func (d *decoder) plainNames() {
 }
 
 func (d *decoder) nameTable(minSize int, read func() string) {
-	n := d.count(minSize)
-	d.names = make([]string, 0, n)
-	d.each(n, func() { d.names = append(d.names, read()) })
+	start, n := len(d.allNames), d.count(minSize)
+	d.allNames = slices.Grow(d.allNames, n)
+	d.each(n, func() { d.allNames = append(d.allNames, read()) })
+	d.names = d.allNames[start:]
 }
 
 func (d *decoder) name() string { return lookup(&d.cursor, d.names, sectionNames) }

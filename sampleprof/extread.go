@@ -115,7 +115,7 @@ func (d *decoder) summarySection(flags sectionFlags) {
 
 func (d *decoder) nameSection(flags sectionFlags) {
 	hashed := flags&(namesMD5|namesFixedLength) != 0
-	if len(d.names) > 0 && hashed != (d.profile.Flags&MD5Names != 0) {
+	if len(d.allNames) > 0 && hashed != (d.profile.Flags&MD5Names != 0) {
 		d.fail(errorf(ErrUnsupported, "the file has tables of both plain and MD5 names"))
 	}
 	switch {
@@ -126,7 +126,7 @@ func (d *decoder) nameSection(flags sectionFlags) {
 	default:
 		d.plainNames()
 	}
-	if hashed {
+	if d.profile.Flags &^= MD5Names; hashed {
 		d.profile.Flags |= MD5Names
 	}
 }

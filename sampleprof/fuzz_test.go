@@ -50,6 +50,9 @@ func checkWritesSettle(t *testing.T, p *sampleprof.Profile) {
 			continue
 		}
 		kept := parse(t, b.Bytes())
+		if p.Flags&^kept.Flags&sampleprof.MD5Names != 0 {
+			continue // hashes too small to be recognized without their flag
+		}
 		checkEqual(t, parse(t, encode(t, kept, opts)), kept)
 	}
 }

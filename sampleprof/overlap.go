@@ -78,7 +78,8 @@ func (x *Intersection) merge(y Intersection) {
 	x.BaseOnly, x.TestOnly = sat.Add(x.BaseOnly, y.BaseOnly), sat.Add(x.TestOnly, y.TestOnly)
 }
 
-// A FunctionOverlap is one top-level function's part of an [Overlap].
+// A FunctionOverlap is one top-level function's part of an [Overlap]. It points
+// into the profiles, and is as safe for concurrent use as they are.
 type FunctionOverlap struct {
 	_ [0]func()
 

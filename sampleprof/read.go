@@ -22,7 +22,7 @@ type ReadOptions struct {
 	MaxDepth int
 	// MaxDecompressedSize limits the bytes that a file's compressed sections
 	// expand to, all together. The default is 100 times the size of the file,
-	// but at least 16 MiB.
+	// but at least 8 MiB.
 	MaxDecompressedSize int64
 }
 
@@ -37,7 +37,7 @@ func (o *ReadOptions) maxDecompressedSize(fileSize int) uint64 {
 	if o.MaxDecompressedSize > 0 {
 		return uint64(o.MaxDecompressedSize)
 	}
-	return max(100*uint64(fileSize), 16<<20)
+	return max(100*uint64(fileSize), 8<<20)
 }
 
 func depthError(limit int) error {

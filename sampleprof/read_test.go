@@ -161,6 +161,7 @@ func TestReadErrors(t *testing.T) {
 		{"lost functions", extFile(section{summarySection, 0, "\x00\x00\x00\x00\x02\x00"}), truncated, "2 functions"},
 		{"empty context", extFile(section{contextSection, 0, "\x01\x00\x00\x00\x00"}), malformed, "no frames"},
 		{"context out of range", extFile(section{summarySection, hasContexts, noSummary}, section{functionSection, 0, "\x00\x00"}), malformed, "context table"},
+		{"two kinds of names", extFile(section{nameSection, 0, "\x01f\x00"}, section{nameSection, md5Names, "\x01\x07"}), unsupported, "MD5"},
 		{"bomb", extFile(section{nameSection, compressed, uleb(1<<40) + "\x01x"}), limit, "MaxDecompressedSize"},
 		{"not zlib", extFile(section{nameSection, compressed, "\x09\x02xx"}), malformed, "decompressing"},
 		{"wrong size", extFile(section{nameSection, compressed, "\x09\x08x\x9c\x03\x00\x00\x00\x00\x01"}), malformed, "9 bytes"},

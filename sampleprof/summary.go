@@ -38,7 +38,8 @@ type Summary struct {
 	cutoffs []Cutoff
 }
 
-// A Cutoff describes the hottest lines that together make up a share of all samples.
+// A Cutoff describes the hottest lines that together make up a share of all
+// samples. It is comparable.
 type Cutoff struct {
 	_ struct{}
 
