@@ -9,5 +9,5 @@
 //
 // [Profile.Write] writes the indexed format, at the version that the oldest
 // compiler to read it needs, or LLVM's text format. [Read] takes any of the three
-// formats. [Profile.Summary] and [Compare] describe profiles.
+// formats. [Profile.Summary] and [Profile.Overlap] describe profiles.
 package profdata

@@ -115,10 +115,10 @@ func sized(b []byte) []byte {
 func (w *indexedWriter) summaries() (b []byte) {
 	for _, cs := range summaryKinds(w.flags) {
 		s := w.Summary(&SummaryOptions{ContextSensitive: cs})
-		fields := []uint64{uint64(s.NumFunctions), uint64(s.NumCounts), s.MaxFunctionCount, max(s.MaxFunctionCount, s.MaxInternalCount), s.MaxInternalCount, s.TotalCount}
+		fields := []uint64{uint64(s.Functions), uint64(s.Counters), s.MaxFirst, max(s.MaxFirst, s.MaxOther), s.MaxOther, s.Total}
 		b = le.AppendUint64s(le.AppendUint64s(b, uint64(len(fields)), uint64(len(s.Cutoffs))), fields...)
 		for _, c := range s.Cutoffs {
-			b = le.AppendUint64s(b, uint64(c.PerMillion), c.MinCount, uint64(c.NumCounts))
+			b = le.AppendUint64s(b, uint64(c.Share), c.MinCount, uint64(c.Counters))
 		}
 	}
 	return b

@@ -22,6 +22,7 @@ type Merger struct {
 	_ [0]func()
 
 	flags     profraw.Flags
+	firstPath string // of the profile that decided them
 	functions map[functionKey]*sum
 	firsts    map[nameKey]*sum // the first function of each name
 	binaryIDs map[profraw.BinaryID]bool
@@ -71,9 +72,9 @@ func (m *Merger) Add(path string, p *Profile, weight uint64) error {
 	}
 	switch {
 	case len(m.functions) == 0:
-		m.flags = p.Flags | m.flags&profraw.Temporal
+		m.flags, m.firstPath = p.Flags|m.flags&profraw.Temporal, path
 	case len(p.Functions) > 0:
-		if err := checkCompatible(m.flags, p.Flags); err != nil {
+		if err := checkCompatible(p.Flags, m.flags, cmp.Or(m.firstPath, "an earlier profile")); err != nil {
 			return err
 		}
 		m.flags |= p.Flags

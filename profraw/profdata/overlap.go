@@ -8,8 +8,8 @@ import (
 	"github.com/pgokit/pgokit/profraw"
 )
 
-// CompareOptions adjust [Compare]. A nil pointer and the zero value mean the defaults.
-type CompareOptions struct {
+// OverlapOptions adjust [Profile.Overlap]. A nil pointer and the zero value mean the defaults.
+type OverlapOptions struct {
 	_ [0]func()
 
 	// ContextSensitive compares the functions for which
@@ -36,10 +36,10 @@ type Overlap struct {
 type FunctionOverlap struct {
 	_ [0]func()
 
-	Name      string
-	Hash      uint64
-	NumCounts int
-	MaxCount  uint64 // in the test profile
+	Name        string
+	Hash        uint64
+	NumCounters int
+	MaxCount    uint64 // in the test profile
 
 	Shares
 }
@@ -135,14 +135,14 @@ func numbered(kind int, site profraw.Site) profraw.Site {
 	return site
 }
 
-// Compare measures how much of test's distribution of counts base has too, as
+// Overlap measures how much of test's distribution the base p has too, as
 // llvm-profdata overlap does. The totals do not matter: a run twice as long
 // overlaps fully. Its errors are for profiles that could not be merged.
-func Compare(base, test *Profile, opts *CompareOptions) (*Overlap, error) {
-	cs := cmp.Or(opts, &CompareOptions{}).ContextSensitive
-	bases, baseErr := base.counted(cs)
+func (p *Profile) Overlap(test *Profile, opts *OverlapOptions) (*Overlap, error) {
+	cs := cmp.Or(opts, &OverlapOptions{}).ContextSensitive
+	bases, baseErr := p.counted(cs)
 	tests, testErr := test.counted(cs)
-	if err := cmp.Or(baseErr, testErr, checkCompatible(base.Flags, test.Flags)); err != nil {
+	if err := cmp.Or(baseErr, testErr, checkCompatible(test.Flags, p.Flags, "the base profile")); err != nil {
 		return nil, err
 	}
 	o := &Overlap{}
@@ -195,7 +195,7 @@ func (o *Overlap) add(base, test *Function, nameKnown bool) {
 	default:
 		o.Matched++
 		o.addFunction(base, test)
-		f := FunctionOverlap{Name: test.Name, Hash: test.Hash, NumCounts: len(test.Counters), MaxCount: slices.Max(test.Counters)}
+		f := FunctionOverlap{Name: test.Name, Hash: test.Hash, NumCounters: len(test.Counters), MaxCount: slices.Max(test.Counters)}
 		f.addTotals(totalsOf(base), t)
 		f.addFunction(base, test)
 		o.Functions = append(o.Functions, f)

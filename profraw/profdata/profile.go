@@ -104,17 +104,17 @@ func contextSensitive(flags profraw.Flags, hash uint64) bool {
 	return flags&profraw.IR != 0 && hash>>60&1 != 0
 }
 
-// Filter removes the functions that keep rejects. A name that no function has
-// any longer leaves the traces too, and a call's target keeps only its hash, as
-// in an indexed file.
-func (p *Profile) Filter(keep func(*Function) bool) {
+// DeleteFunc removes the functions for which del is true. A name that no function
+// has any longer leaves the traces too, and a call's target keeps only its hash,
+// as in an indexed file.
+func (p *Profile) DeleteFunc(del func(*Function) bool) {
 	removed := map[string]bool{}
 	p.Functions = slices.DeleteFunc(p.Functions, func(fn Function) bool {
-		kept := keep(&fn)
-		if !kept {
-			removed[fn.Name] = true
+		if !del(&fn) {
+			return false
 		}
-		return !kept
+		removed[fn.Name] = true
+		return true
 	})
 	for i := range p.Functions {
 		delete(removed, p.Functions[i].Name)
@@ -131,8 +131,8 @@ func (p *Profile) Filter(keep func(*Function) bool) {
 	p.Traces = slices.DeleteFunc(p.Traces, func(t Trace) bool { return len(t.Functions) == 0 })
 }
 
-// Sparsify removes the functions that never ran, as [Profile.Filter] would. It
-// keeps all the functions of a name if one of them ran. A sparse profile is
+// Sparsify removes the functions that never ran, as [Profile.DeleteFunc] would.
+// It keeps all the functions of a name if one of them ran. A sparse profile is
 // meant for coverage: a compiler can no longer tell cold code from new code.
 func (p *Profile) Sparsify() {
 	ran := map[string]bool{}
@@ -141,7 +141,7 @@ func (p *Profile) Sparsify() {
 			ran[fn.Name] = true
 		}
 	}
-	p.Filter(func(fn *Function) bool { return ran[fn.Name] })
+	p.DeleteFunc(func(fn *Function) bool { return !ran[fn.Name] })
 }
 
 // validate refuses what no reader would take.

@@ -42,7 +42,7 @@ func viewRaw(f *profraw.File, room []Function) (*Profile, error) {
 		if len(p.Functions) == 0 {
 			p.Flags, p.Version = flags, module.Version
 		} else if len(module.Functions) > 0 {
-			if err := checkCompatible(p.Flags, flags); err != nil {
+			if err := checkCompatible(flags, p.Flags, "an earlier module of the file"); err != nil {
 				return nil, err
 			}
 			p.Flags |= flags
@@ -100,11 +100,11 @@ func (p *Profile) dropAddresses() {
 
 // checkCompatible refuses flags under which a counter means something else.
 // EntryOnly is not among them, because the text format cannot state it.
-func checkCompatible(before, flags profraw.Flags) error {
+func checkCompatible(flags, others profraw.Flags, other string) error {
 	const meaning = profraw.IR | profraw.EntryFirst | profraw.LoopEntries | profraw.ByteCoverage
-	if before&meaning != flags&meaning {
-		return fmt.Errorf("%w: this profile's is [%v] and an earlier one's is [%v]; merge only profiles that were built with the same options",
-			ErrIncompatible, flags, before)
+	if flags&meaning != others&meaning {
+		return fmt.Errorf("%w: [%v] here, but [%v] in %s; build with the same options",
+			ErrIncompatible, flags, others, other)
 	}
 	return nil
 }

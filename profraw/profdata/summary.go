@@ -30,23 +30,23 @@ type SummaryOptions struct {
 type Summary struct {
 	_ [0]func()
 
-	NumFunctions, NumCounts int
+	Functions, Counters int
 
-	TotalCount       uint64 // saturates
-	MaxFunctionCount uint64 // the largest first counter
-	MaxInternalCount uint64 // the largest other counter
+	Total    uint64 // saturates
+	MaxFirst uint64 // the largest first counter of a function: LLVM's "function count"
+	MaxOther uint64 // the largest other counter
 
 	Cutoffs []Cutoff // by rising share
 }
 
-// A Cutoff says that the NumCounts counters of at least MinCount make up
-// PerMillion millionths of the total. It is comparable.
+// A Cutoff describes the hottest counters that together make up a share of the
+// total. It is comparable.
 type Cutoff struct {
 	_ struct{}
 
-	PerMillion uint32
-	MinCount   uint64
-	NumCounts  int
+	Share    uint32 // in millionths
+	MinCount uint64 // of the coldest of these counters
+	Counters int    // their number
 }
 
 // Summary describes p's counters.
@@ -58,18 +58,18 @@ func (p *Profile) Summary(opts *SummaryOptions) *Summary {
 		if fn.hasVerdict() || p.IsContextSensitive(fn) != opts.ContextSensitive {
 			continue
 		}
-		s.NumFunctions++
-		s.NumCounts += len(fn.Counters)
+		s.Functions++
+		s.Counters += len(fn.Counters)
 		for j, n := range fn.Counters {
 			if n == 0 {
 				continue
 			}
 			frequency[n]++
-			s.TotalCount = sat.Add(s.TotalCount, n)
+			s.Total = sat.Add(s.Total, n)
 			if j == 0 {
-				s.MaxFunctionCount = max(s.MaxFunctionCount, n)
+				s.MaxFirst = max(s.MaxFirst, n)
 			} else {
-				s.MaxInternalCount = max(s.MaxInternalCount, n)
+				s.MaxOther = max(s.MaxOther, n)
 			}
 		}
 	}
@@ -77,7 +77,7 @@ func (p *Profile) Summary(opts *SummaryOptions) *Summary {
 	if len(shares) == 0 {
 		shares = []uint32{10000, 100000, 200000, 300000, 400000, 500000, 600000, 700000, 800000, 900000, 950000, 990000, 999000, 999900, 999990, 999999}
 	}
-	s.Cutoffs = cutoffs(shares, s.TotalCount, frequency)
+	s.Cutoffs = cutoffs(shares, s.Total, frequency)
 	return s
 }
 
@@ -85,11 +85,11 @@ func cutoffs(shares []uint32, total uint64, frequency map[uint64]int) (all []Cut
 	counts := slices.Sorted(maps.Keys(frequency))
 	var c Cutoff
 	var covered uint64
-	for _, c.PerMillion = range shares {
-		high, low := bits.Mul64(total, uint64(min(c.PerMillion, million)))
+	for _, c.Share = range shares {
+		high, low := bits.Mul64(total, uint64(min(c.Share, million)))
 		for goal, _ := bits.Div64(high, low, million); covered < goal; counts = counts[:len(counts)-1] {
 			c.MinCount = counts[len(counts)-1]
-			c.NumCounts += frequency[c.MinCount]
+			c.Counters += frequency[c.MinCount]
 			covered = sat.Add(covered, sat.Mul(c.MinCount, uint64(frequency[c.MinCount])))
 		}
 		all = append(all, c)

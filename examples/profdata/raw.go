@@ -1,0 +1,94 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/pgokit/pgokit/profraw"
+)
+
+func (c *command) check(ctx context.Context, args []string) error {
+	c.outputFlag("-")
+	files, err := c.parse("check [flags] FILE...", args, -1)
+	if err != nil {
+		return err
+	}
+	if len(files) == 0 {
+		return usagef("no file to check")
+	}
+	var problems []error
+	err = c.print(ctx, func(w *bufio.Writer) {
+		for i := 0; i < len(files) && ctx.Err() == nil; i++ {
+			report, err := readInput(c, files[i], profraw.Check, nil)
+			if err == nil {
+				err = printCheck(w, files[i], report)
+			}
+			problems = append(problems, err)
+		}
+	})
+	return errors.Join(append(problems, err, ctx.Err())...)
+}
+
+// printCheck prints a report, and returns its first fault.
+func printCheck(w *bufio.Writer, path string, report *profraw.Report) error {
+	fmt.Fprintf(w, "%s: %d bytes\n", path, report.Size)
+	for i, l := range report.Layouts {
+		order := "little"
+		if l.BigEndian {
+			order = "big"
+		}
+		fmt.Fprintf(w, "profile %d: raw version %d, %d-bit, %s-endian, %v\n", i+1, l.Version, 8*l.PointerSize, order, l.Flags)
+		const row = "  %-16v %10v %10v %8v\n"
+		fmt.Fprintf(w, row, "section", "offset", "size", "padding")
+		for _, e := range l.Extents {
+			fmt.Fprintf(w, row, e.Section, e.Offset, e.Size, e.Padding)
+		}
+	}
+	if len(report.Faults) == 0 {
+		fmt.Fprintln(w, "no faults")
+		return nil
+	}
+	repairable := true
+	for _, fault := range report.Faults {
+		fmt.Fprintf(w, "fault at %v\n", fault)
+		repairable = repairable && fault.Kind.Repairable()
+	}
+	if repairable {
+		fmt.Fprintln(w, "'profdata rewrite --repair' mends this file")
+	}
+	return fmt.Errorf("%s: %v", path, report.Faults[0])
+}
+
+func (c *command) rewrite(ctx context.Context, args []string) error {
+	var read profraw.ReadOptions
+	c.outputFlag("")
+	c.flags.BoolVar(&read.Repair, "repair", false, "mend the padding, and supply missing value data")
+	version := c.flags.Int("raw-version", 0, "convert to raw version `n`: 7 (LLVM 13), 8 (14-17), 9 (18), 10 (19-22) or 11 (23)")
+	allowLoss := c.flags.Bool("allow-loss", false, "drop what that version has no place for")
+	files, err := c.parse("rewrite [--repair] [--raw-version=N] FILE -o OUT", args, 1)
+	switch {
+	case err != nil:
+		return err
+	case c.output == "":
+		return usagef("no output; name one with -o")
+	case c.given("raw-version") && (*version < profraw.MinVersion || *version > profraw.MaxVersion):
+		return usagef("raw version %d is unknown; versions %d to %d are supported", *version, profraw.MinVersion, profraw.MaxVersion)
+	}
+	file, err := readInput(c, files[0], profraw.Read, &read)
+	if err != nil {
+		return err
+	}
+	err = c.writeProfile(ctx, *allowLoss, func(w io.Writer, allowLoss bool) error {
+		return file.Write(w, &profraw.WriteOptions{Version: *version, AllowLoss: allowLoss})
+	})
+	if err != nil {
+		return err
+	}
+	for _, fault := range file.Repaired {
+		fmt.Fprintf(c.Err, "profdata: %s: repaired at %v\n", files[0], fault)
+	}
+	return nil
+}
