@@ -235,18 +235,6 @@ func isMiscOrDate(text []byte) bool {
 	return len(bytes.Trim(text, "KUHGgMESp")) == 0
 }
 
-// parseDecimal parses text that is all decimal digits.
-func parseDecimal(text []byte) (n uint64, ok bool) {
-	for _, c := range text {
-		digit := uint64(c - '0')
-		if digit > 9 || n > math.MaxUint64/10 || n*10 > math.MaxUint64-digit {
-			return 0, false
-		}
-		n = n*10 + digit
-	}
-	return n, len(text) > 0
-}
-
 // parseID parses a pid, tid or cpu, which may be -1.
 func parseID(text []byte) (int32, bool) {
 	digits, negative := bytes.CutPrefix(text, []byte("-"))

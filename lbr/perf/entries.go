@@ -23,10 +23,7 @@ func appendEntries(branches []lbr.Branch, text []byte) (_ []lbr.Branch, bad []by
 		if e.taken && e.From|e.To != 0 {
 			branches = append(branches, e.Branch)
 		}
-		rest = skipSpace(rest)
-		if e.flags > 0 && e.toDigits > 0 {
-			branches, rest = appendAlike(branches, rest, e.To, e.toDigits)
-		}
+		branches, rest = appendPlainEntries(branches, skipSpace(rest))
 		// Columns such as insn or phys_addr may follow the last entry.
 		if text = rest; e.flags > 0 && !bytes.HasPrefix(text, []byte("0x")) && !bytes.Contains(text, []byte("/0x")) {
 			break
@@ -38,9 +35,8 @@ func appendEntries(branches []lbr.Branch, text []byte) (_ []lbr.Branch, bad []by
 // An entry is one branch as text has it.
 type entry struct {
 	lbr.Branch
-	taken    bool
-	flags    int // the number of fields after the addresses, up to minFlags
-	toDigits int // the length of the target, or 0 if a file name follows it
+	taken bool
+	flags int // the number of fields after the addresses
 }
 
 // minFlags is the number of fields that every version of perf prints after an
@@ -59,11 +55,11 @@ func parseEntry(text []byte) (e entry, rest []byte, ok bool) {
 	if len(rest) == 0 || rest[0] != '/' {
 		return e, nil, false
 	}
-	if e.To, e.toDigits, rest = cutAddress(rest[1:]); e.toDigits == 0 {
+	if e.To, digits, rest = cutAddress(rest[1:]); digits == 0 {
 		return e, nil, false
 	}
 	if len(rest) > 0 && rest[0] == '(' {
-		rest, e.toDigits = skipTargetFile(rest), 0
+		rest = skipTargetFile(rest)
 	}
 	end := 0
 	for ; end < len(rest) && rest[end] > ' '; end++ {
@@ -110,124 +106,45 @@ func skipTargetFile(text []byte) []byte {
 	}
 }
 
-// ones has a 1 in each byte, so that c*ones has c in each.
-const ones = 0x0101010101010101
+// entryWindow is the text that appendPlainEntries looks for an entry in.
+type entryWindow = [128]byte
 
-// appendAlike parses entries for as long as they are like the address before
-// them: taken, with flags and no file names, and with addresses of that many
-// digits that differ from it in the last eight at most. Nearly all are, and so
-// every part is at a known place and is read a word at a time.
-func appendAlike(branches []lbr.Branch, text []byte, last uint64, digits int) ([]lbr.Branch, []byte) {
-	const window = 96 // the bytes that an entry is looked for in
-	var (
-		highDigits = uint(max(digits-8, 0)) & 15
-		high       = last &^ (1<<32 - 1)
-		highMask   = uint64(1)<<(8*highDigits) - 1
-		highText   = spellHex(uint32(last>>32)) >> (64 - 8*highDigits)
-		lowShift   = uint(8*max(8-digits, 0)) & 63 // a short number moves up, behind zeros
-		lowZeros   = '0' * ones & (uint64(1)<<lowShift - 1)
-		size       = uint(digits+len("0x/")) & 31
-	)
+// appendPlainEntries parses entries for as long as they are taken and have flags
+// and no file names, as nearly all do. It returns the text from the first other.
+func appendPlainEntries(branches []lbr.Branch, text []byte) ([]lbr.Branch, []byte) {
 	pos := 0
-	for pos < len(text) && cap(text)-pos >= window {
-		w := (*[window]byte)(text[pos : pos+window])
-		from, fromBad := hexWord(word(w[2+highDigits:])<<lowShift | lowZeros)
-		to, toBad := hexWord(word(w[size+2+highDigits:])<<lowShift | lowZeros)
-		highBad := (word(w[2:]) ^ highText | (word(w[size+2:]) ^ highText)) & highMask
-		// The flags begin "/P/", where the N of "/N/" or "/PN/" cannot be.
-		flags := binary.LittleEndian.Uint32(w[2*size-1:])
-		if fromBad|toBad|highBad != 0 || high|from|to == 0 || string(w[:2]) != "0x" || string(w[size-1:][:3]) != "/0x" ||
-			flags&0xff00ff != '/'<<16|'/' || byte(flags>>8) == 'N' || byte(flags>>8) <= ' ' {
+	for pos < len(text) && cap(text)-pos >= len(entryWindow{}) {
+		w := (*entryWindow)(text[pos : pos+len(entryWindow{})])
+		from, fromDigits := hexPrefix((*hexWindow)(w[2:]))
+		target := (*[64]byte)(w[2+fromDigits&31:]) // from its "/0x" on
+		to, toDigits := hexPrefix((*hexWindow)(target[3:]))
+		flags := target[3+toDigits&31:]
+		// The flags begin like "/P/", where the N of "/N/" or "/PN/" cannot be.
+		if string(w[:2]) != "0x" || string(target[:3]) != "/0x" || from == 0 || to == 0 ||
+			flags[0] != '/' || flags[2] != '/' || flags[1] == 'N' {
 			break
 		}
-		end := 2*size + 2
-		n := untilSpace(word(w[end:]))
-		for ; n == 8 && end+16 < window; n = untilSpace(word(w[end:])) {
+		end := len("0x/0x") + int(fromDigits+toDigits)
+		n := untilSpace(w[end&63+1:])
+		for end++; n == 8 && end < 96; n = untilSpace(w[end:]) {
 			end += 8
 		}
-		if n == 8 || pos+int(end+n) > len(text) {
+		if end += n; n == 8 || pos+end > len(text) {
 			break
 		}
-		branches = append(branches, lbr.Branch{From: high | from, To: high | to})
-		// perf puts two spaces between entries.
-		if end += n; end+2 < window && string(w[end:end+2]) == "  " {
-			pos += int(end) + 2
-		} else {
-			pos += int(end) + 1
+		branches = append(branches, lbr.Branch{From: from, To: to})
+		pos += end + 1
+		if w[(end+1)&127] == ' ' { // perf puts two spaces between entries
+			pos++
 		}
 	}
 	return branches, skipSpace(text[min(pos, len(text)):])
 }
 
-func word(b []byte) uint64 { return binary.LittleEndian.Uint64(b) }
-
-// untilSpace returns how many of a word's bytes come before a space or control
-// character, or 8.
-func untilSpace(w uint64) uint {
-	return uint(bits.TrailingZeros64((w-(' '+1)*ones)&^w&(0x80*ones))) / 8
-}
-
-// hexWord returns the value of eight lower-case digits. The bytes of bad are
-// nonzero for those that are none.
-func hexWord(w uint64) (value, bad uint64) {
-	v := (w&(0x0f*ones) + w>>6&ones*9) & (0x0f * ones)
-	bad = w ^ spellNibbles(v)
-	v = v * (1<<12 + 1) >> 8 & 0x00ff00ff00ff00ff
-	v = v * (1<<24 + 1) >> 16 & 0x0000ffff0000ffff
-	return v * (1<<48 + 1) >> 32, bad
-}
-
-// spellNibbles turns each byte, from 0 to 15, into its lower-case digit.
-func spellNibbles(v uint64) uint64 {
-	return v + '0'*ones + (v+6*ones)>>4&ones*('a'-'0'-10)
-}
-
-// spellHex returns the eight digits of n as they would be loaded from text.
-func spellHex(n uint32) uint64 {
-	var v uint64
-	for range 8 {
-		v, n = v<<8|uint64(n&15), n>>4
-	}
-	return spellNibbles(v)
-}
-
-// leadingHex parses the hexadecimal digits that text begins with. It returns no
-// digits if they are too many for 64 bits.
-func leadingHex(text []byte) (value uint64, digits int) {
-	if len(text) >= 8 {
-		if v, bad := hexWord(word(text)); bad == 0 {
-			value, digits = v, 8
-		}
-	}
-	for ; digits < len(text); digits++ {
-		c := text[digits]
-		if c-'0' > 9 && c|0x20-'a' > 5 {
-			break
-		}
-		value = value<<4 | uint64(c&15+c>>6*9)
-	}
-	if digits > 16 {
-		return 0, 0
-	}
-	return value, digits
-}
-
-// parseHex parses text that is all hexadecimal digits.
-func parseHex(text []byte) (uint64, bool) {
-	value, digits := leadingHex(text)
-	return value, digits > 0 && digits == len(text)
-}
-
-func skipSpace(text []byte) []byte {
-	for len(text) > 0 && text[0] <= ' ' {
-		text = text[1:]
-	}
-	return text
-}
-
-func trimEnd(text []byte) []byte {
-	for len(text) > 0 && text[len(text)-1] <= ' ' {
-		text = text[:len(text)-1]
-	}
-	return text
+// untilSpace returns how many of the first 8 bytes of b come before a space or
+// control character.
+func untilSpace(b []byte) int {
+	const ones = 0x0101010101010101
+	w := binary.LittleEndian.Uint64(b)
+	return bits.TrailingZeros64((w-(' '+1)*ones)&^w&(0x80*ones)) / 8
 }
