@@ -84,6 +84,15 @@ func (c *Counts) Add(other *Counts) error {
 	return nil
 }
 
+// Clone returns a copy that shares nothing with c.
+func (c *Counts) Clone() *Counts {
+	clone := &Counts{contextual: c.contextual, addressesOnly: c.addressesOnly}
+	for key, x := range c.contexts {
+		clone.keyed(key).addAll(x)
+	}
+	return clone
+}
+
 // Contexts yields the contexts in the order of their callers' addresses.
 func (c *Counts) Contexts() iter.Seq[*Context] {
 	return func(yield func(*Context) bool) {

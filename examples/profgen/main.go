@@ -1,0 +1,77 @@
+// Profgen turns perf recordings into a sample profile for clang, rustc or the
+// Go compiler. It takes llvm-profgen's flags, so that a build script can swap
+// the two:
+//
+//	profgen --binary=app --perfdata=perf.data --output=app.prof
+//
+// Run it with --help for the rest. It exits with 0, with 1 for bad input, or
+// with 2 for bad usage, and replaces an output only with a whole new one.
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/pgokit/pgokit/elfload"
+	"github.com/pgokit/pgokit/examples/internal/cli"
+	"github.com/pgokit/pgokit/sampleprof/profgen"
+)
+
+func main() { cli.Main("profgen", run) }
+
+// A command is one invocation.
+type command struct {
+	*flags
+	std cli.Streams
+}
+
+func run(ctx context.Context, args []string, std cli.Streams) error {
+	f, err := parseFlags(args, std)
+	if err != nil {
+		return err
+	}
+	c := command{f, std}
+	if std.ErrIsTerminal() {
+		c.count.Progress = c.showProgress()
+	}
+	if c.showMmaps {
+		if err := c.listMmaps(); err != nil {
+			return err
+		}
+	}
+	if c.list {
+		inventory, err := profgen.List(ctx, c.sources(), &c.count)
+		c.endProgress()
+		if err != nil {
+			return err
+		}
+		_, err = io.WriteString(std.Out, inventory.String())
+		return err
+	}
+
+	var bins []*elfload.File
+	defer func() {
+		for _, bin := range bins {
+			_ = bin.Close() // only read
+		}
+	}()
+	for _, path := range c.binaries {
+		bin, err := elfload.Open(path, &c.load)
+		if err != nil {
+			return fmt.Errorf("cannot use the binary: %w", err)
+		}
+		bins = append(bins, bin)
+	}
+	switch {
+	case c.disassemble:
+		return c.listInstructions(ctx, bins[0])
+	case len(c.unsymbolized) > 0:
+		return c.fromCounts(ctx, bins[0])
+	case len(c.profiles) > 0:
+		return c.fromProfiles(ctx, bins[0])
+	case c.many():
+		return c.manyFromRecordings(ctx, bins)
+	}
+	return c.oneFromRecordings(ctx, bins[0])
+}

@@ -1,0 +1,133 @@
+package profgen
+
+import (
+	"iter"
+	"math/bits"
+	"slices"
+
+	"github.com/pgokit/pgokit/elfload"
+	"github.com/pgokit/pgokit/internal/sat"
+	"github.com/pgokit/pgokit/lbr"
+)
+
+// estimate turns counts of sampled addresses into the ranges and branches that
+// a flat profile is made from.
+func estimate(p *program, counts *lbr.Counts) *lbr.Context {
+	var flat lbr.Counts
+	samples := counts.Total()
+	ranges := samples.Ranges()
+	if p.byProbes {
+		ranges = spreadOverBlocks(p, ranges)
+	}
+	for r, n := range ranges {
+		flat.AddRange(nil, r, n)
+	}
+
+	// A call stack tells how long a call took, and not how often it was made.
+	// But no function is entered more often than its hottest instruction runs,
+	// so its calls are scaled down to that.
+	hottest := make(map[*function]uint64)
+	smallest := ^uint64(0)
+	for r, n := range samples.Ranges() {
+		f := p.functionAt(r.Start)
+		hottest[f], smallest = max(hottest[f], n), min(smallest, n)
+	}
+	calls := callsOnStacks(p, counts)
+	entries := make(map[uint64]uint64)
+	for b, n := range calls {
+		entries[b.To] = sat.Add(entries[b.To], n)
+	}
+	for b, n := range calls {
+		if limit := max(hottest[p.functionAt(b.To)], smallest); limit < entries[b.To] {
+			hi, lo := bits.Mul64(n, limit)
+			n, _ = bits.Div64(hi, lo, entries[b.To])
+		}
+		flat.AddBranch(nil, b, max(n, 1))
+	}
+	return flat.Total()
+}
+
+// callsOnStacks returns the weight of the samples under each call. A function
+// whose caller is not on the stack is entered from outside.
+func callsOnStacks(p *program, counts *lbr.Counts) map[lbr.Branch]uint64 {
+	calls := make(map[lbr.Branch]uint64)
+	if !counts.HasContexts() {
+		return calls
+	}
+	steps := make(map[lbr.Branch]uint64) // from a call to an address in the next frame
+	for x := range counts.Contexts() {
+		callers := append([]uint64{lbr.External}, x.Callers()...)
+		var weight uint64
+		for r, n := range x.Ranges() {
+			step := lbr.Branch{From: callers[len(callers)-1], To: r.Start}
+			steps[step], weight = sat.Add(steps[step], n), sat.Add(weight, n)
+		}
+		for i, inner := range callers[1:] {
+			step := lbr.Branch{From: callers[i], To: inner}
+			steps[step] = sat.Add(steps[step], weight)
+		}
+	}
+	add := func(from, to, n uint64) {
+		b := lbr.Branch{From: from, To: to}
+		calls[b] = sat.Add(calls[b], n)
+	}
+	for step, n := range steps {
+		entry, known := p.entryOf(step.To)
+		// A direct call names its callee, even where a tail call or a missing
+		// frame puts another function next on the stack.
+		if inst, _ := p.instAt(step.From); inst.Kind == elfload.Call && p.functionAt(inst.Target) != nil && inst.Target != entry {
+			add(step.From, inst.Target, n)
+			step.From = lbr.External
+		}
+		if known {
+			add(step.From, entry, n)
+		}
+	}
+	return calls
+}
+
+// spreadOverBlocks gives each basic block the count of its hottest sampled
+// address, since a block's probe is seldom at the address that was sampled.
+func spreadOverBlocks(p *program, samples iter.Seq2[lbr.Range, uint64]) iter.Seq2[lbr.Range, uint64] {
+	blocks := make(map[lbr.Range]uint64)
+	bounds := make(map[*function][]uint64)
+	for r, n := range samples {
+		f := p.functionAt(r.Start)
+		if f == nil {
+			continue
+		}
+		if bounds[f] == nil {
+			bounds[f] = blockBounds(p, f)
+		}
+		if next, _ := slices.BinarySearch(bounds[f], r.Start+1); next > 0 && next < len(bounds[f]) {
+			block := lbr.Range{Start: bounds[f][next-1], End: bounds[f][next] - 1}
+			blocks[block] = max(blocks[block], n)
+		}
+	}
+	return func(yield func(lbr.Range, uint64) bool) {
+		for block, n := range blocks {
+			if !yield(block, n) {
+				return
+			}
+		}
+	}
+}
+
+// blockBounds returns the sorted addresses at which f's blocks begin or end.
+func blockBounds(p *program, f *function) []uint64 {
+	var bounds []uint64
+	for span := range f.spans() {
+		bounds = append(bounds, span.Start, span.End)
+		for inst := range p.sym.Insts(span.Start, span.End) {
+			switch inst.Kind {
+			case elfload.Jump, elfload.CondJump:
+				bounds = append(bounds, inst.Target, inst.Addr+uint64(inst.Size))
+			case elfload.IndirectJump, elfload.Return:
+				bounds = append(bounds, inst.Addr+uint64(inst.Size))
+			default:
+			}
+		}
+	}
+	slices.Sort(bounds)
+	return slices.Compact(bounds)
+}

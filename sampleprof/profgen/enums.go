@@ -1,0 +1,114 @@
+package profgen
+
+import (
+	"fmt"
+	"slices"
+)
+
+// A Reason says why a sample gave a binary nothing. docs/dropped-samples.md has
+// the remedy for each. Values may be added.
+type Reason uint8
+
+// The reasons for dropping a sample.
+const (
+	used         Reason = iota
+	OtherBinary         // it was taken in another file
+	OtherBuild          // it was taken in a file of the same name and another build id
+	Mismatch            // it was taken in a file of the same name whose samples do not fit the code
+	NoMapping           // nothing is known to be mapped at its address
+	OtherProcess        // [CountOptions.PIDs] leaves its process out
+	OtherEvent          // it is not of the event that was counted
+	NoBranches          // it has no branch stack, and others were counted by theirs
+	BadRanges           // its branch stack holds nothing that could have run
+	BadAddress          // it lies in the binary, but at no instruction
+	InStub              // it was taken in the PLT, which has no source
+	InPrologue          // it was taken where its call stack cannot be trusted
+	NoDebugInfo         // its code has no debug information
+	Malformed           // it could not be decoded
+
+	elsewhere Reason = 255 // for the reason that its origin gives
+)
+
+func (Reason) names() []string {
+	return []string{
+		"used", "other binary", "other build", "mismatch", "no mapping", "other process", "other event", "no branches",
+		"bad ranges", "bad address", "in stub", "in prologue", "no debug information", "malformed",
+	}
+}
+
+// A Method is a way of counting. Values may be added.
+type Method uint8
+
+// The ways of counting.
+const (
+	Branches  Method = iota // ranges and branches, from branch stacks
+	Contexts                // the same by calling context, from call stacks too
+	Addresses               // sampled addresses, weighted by period
+)
+
+func (Method) names() []string { return []string{"branches", "contexts", "addresses"} }
+
+// A Ground is why a recorded file was taken for a binary. Values may be added.
+type Ground uint8
+
+// The grounds. The last two are guesses, which hold only if the sources of the
+// recorded branches are branch instructions.
+const (
+	ByBuildID     Ground = iota // the ids agree
+	ByName                      // an id is missing, and the base names agree
+	ByCaller                    // [CountOptions.Match] or [CountOptions.Find] said so
+	ByPlace                     // nothing has its name, and this lies at its link address
+	ByLinkAddress               // the recording has no mappings at all
+)
+
+func (Ground) names() []string {
+	return []string{"build id", "name", "caller", "place", "link address"}
+}
+
+// String returns the reason in a few words, which do not change.
+func (r Reason) String() string { return nameOf(r) }
+
+// String returns the method in a word, which does not change.
+func (m Method) String() string { return nameOf(m) }
+
+// String returns the ground in a few words, which do not change.
+func (g Ground) String() string { return nameOf(g) }
+
+// MarshalText returns the same words as String.
+func (r Reason) MarshalText() ([]byte, error) { return []byte(r.String()), nil }
+
+// MarshalText returns the same word as String.
+func (m Method) MarshalText() ([]byte, error) { return []byte(m.String()), nil }
+
+// MarshalText returns the same words as String.
+func (g Ground) MarshalText() ([]byte, error) { return []byte(g.String()), nil }
+
+// UnmarshalText is the inverse of MarshalText.
+func (r *Reason) UnmarshalText(text []byte) error { return parseName(r, text) }
+
+// UnmarshalText is the inverse of MarshalText.
+func (m *Method) UnmarshalText(text []byte) error { return parseName(m, text) }
+
+// UnmarshalText is the inverse of MarshalText.
+func (g *Ground) UnmarshalText(text []byte) error { return parseName(g, text) }
+
+type enum interface {
+	~uint8
+	names() []string
+}
+
+func nameOf[E enum](e E) string {
+	if names := e.names(); int(e) < len(names) {
+		return names[e]
+	}
+	return fmt.Sprintf("%T(%d)", e, uint8(e))
+}
+
+func parseName[E enum](e *E, text []byte) error {
+	i := slices.Index((*e).names(), string(text))
+	if i < 0 {
+		return fmt.Errorf("unknown %T %q", *e, text)
+	}
+	*e = E(i)
+	return nil
+}

@@ -1,0 +1,27 @@
+package profgen
+
+import (
+	"errors"
+
+	"github.com/pgokit/pgokit/mmap"
+)
+
+// Why a binary gets no profile. The errors that wrap these say what the
+// recordings do hold, and what to do. Errors of reading wrap those of packages
+// perf, elfload and lbr instead.
+var (
+	// ErrNoSamples reports that nothing of the binary was sampled.
+	ErrNoSamples = errors.New("no usable samples")
+	// ErrOtherBuild reports samples of a file with the binary's name, but with
+	// another build id.
+	ErrOtherBuild = mmap.ErrOtherBuild
+	// ErrMismatch reports samples or counts that do not fit the binary's
+	// instructions, where no build id could tell.
+	ErrMismatch = errors.New("the samples do not fit the binary")
+	// ErrNoBranches reports that [CountOptions.RequireBranches] was not met.
+	ErrNoBranches = errors.New("no branch stacks that give ranges")
+	// ErrNoEvent reports that a recording lacks the [CountOptions.Event].
+	ErrNoEvent = errors.New("no such event")
+	// ErrTooFewUsed reports that [CountOptions.MinUsed] was not met.
+	ErrTooFewUsed = errors.New("too few samples were used")
+)

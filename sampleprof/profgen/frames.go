@@ -1,0 +1,145 @@
+package profgen
+
+import (
+	"slices"
+
+	"github.com/pgokit/pgokit/elfload"
+	"github.com/pgokit/pgokit/lbr/perf"
+	"github.com/pgokit/pgokit/mmap"
+)
+
+// A frameStyle is what the numbers in a recording's call stacks are.
+type frameStyle uint8
+
+const (
+	undecided       frameStyle = iota // text, before its first call stack
+	returnAddresses                   // as the kernel records them
+	fileOffsets                       // as perf 6.1 prints them
+	insideCalls                       // as pprof has them: at or just before the return address
+)
+
+// nowhere replaces a frame that is in no known mapping.
+const nowhere = 0
+
+// vote returns by how many frames s reads better as file offsets than as
+// addresses. Both readings of one number can fall in a large executable.
+func (v *view) vote(s *perf.Sample) int {
+	votes := 0
+	for i, frame := range s.Stack {
+		if _, mapped := v.user.Find(mmap.Addr(frame)); mapped && v.plausible(frame, i == 0) {
+			votes--
+		}
+		if slices.ContainsFunc(v.codeMappings(), func(m mmap.Mapping) bool {
+			addr, ok := addressOf(m, frame)
+			return ok && uint64(m.Base()) != 0 && v.plausible(addr, i == 0)
+		}) && !v.mappedElsewhere(frame) {
+			votes++
+		}
+	}
+	return votes
+}
+
+// plausible reports whether addr can be a frame, as far as the targets tell.
+func (v *view) plausible(addr uint64, leaf bool) bool {
+	_, w, afterCall := v.callBefore(addr)
+	return w.claim == nil || afterCall || leaf && w.claim.target.bin.IsInstruction(addr+w.delta)
+}
+
+// mappedElsewhere reports whether addr is in a mapping whose code is not known.
+func (v *view) mappedElsewhere(addr uint64) bool {
+	_, mapped := v.user.Find(mmap.Addr(addr))
+	return mapped && v.find(addr).claim == nil
+}
+
+// addressOf returns where m has the byte at a file offset.
+func addressOf(m mmap.Mapping, offset uint64) (uint64, bool) {
+	return uint64(m.Base()) + offset, offset-uint64(m.Offset) < m.Size
+}
+
+// restoreFrames turns s's call stack into runtime addresses of the usual kind.
+func (v *view) restoreFrames(s *perf.Sample, style frameStyle) {
+	switch {
+	case len(s.Stack) == 0:
+	case style == fileOffsets:
+		// From the outside in, since a leaf may be told by its caller.
+		for i := len(s.Stack) - 1; i >= 0; i-- {
+			s.Stack[i] = v.fromOffset(s, i)
+		}
+		s.IP = s.Stack[0]
+	case style == insideCalls:
+		for i := 1; i < len(s.Stack); i++ {
+			s.Stack[i] = v.endOfCall(s.Stack[i])
+		}
+	}
+}
+
+func (v *view) fromOffset(s *perf.Sample, i int) uint64 {
+	offset := s.Stack[i]
+	var room [8]uint64
+	candidates, named := room[:0], i < len(s.StackFiles) && s.StackFiles[i] != ""
+	for _, m := range v.codeMappings() {
+		if addr, ok := addressOf(m, offset); ok && (!named || sameName(m, s.StackFiles[i])) {
+			candidates = append(candidates, addr)
+		}
+	}
+	if len(candidates) == 0 {
+		if w := v.find(offset); w.claim == nil || w.claim.target.kernel {
+			return offset // the kernel's and a JIT's frames are addresses all the same
+		}
+	}
+	if len(candidates) == 1 && (named || i == 0) {
+		return candidates[0]
+	}
+	for _, addr := range candidates {
+		if _, _, afterCall := v.callBefore(addr); i > 0 && afterCall || i == 0 && v.isLeaf(addr, s) {
+			return addr
+		}
+	}
+	return nowhere
+}
+
+func sameName(m mmap.Mapping, printed string) bool {
+	return m.Path == printed || m.Path == linkPath || m.BaseName() == mmap.Mapping{Path: printed}.BaseName()
+}
+
+// isLeaf tells which of several files a nameless leaf is in: that of the newest
+// branch, or else the target whose call, in the next frame, stays inside it.
+func (v *view) isLeaf(addr uint64, s *perf.Sample) bool {
+	w := v.find(addr)
+	if len(s.Branches) > 0 {
+		return w.file == v.find(s.Branches[0].To).file
+	}
+	if w.claim == nil || len(s.Stack) < 2 {
+		return false
+	}
+	call, caller, ok := v.callBefore(s.Stack[1])
+	bin := w.claim.target.bin
+	inst, _ := bin.InstAt(call)
+	return ok && caller.claim == w.claim && bin.IsInstruction(addr+w.delta) &&
+		(inst.Kind == elfload.IndirectCall || bin.SameFunction(inst.Target, addr+w.delta))
+}
+
+// endOfCall returns the return address of the target's call that holds addr,
+// or else addr.
+func (v *view) endOfCall(addr uint64) uint64 {
+	const longestCall = 15
+	for end := addr; end <= addr+longestCall; end++ {
+		call, w, ok := v.callBefore(end)
+		if w.claim == nil {
+			break
+		}
+		if ok && call <= addr+w.delta {
+			return end
+		}
+	}
+	return addr
+}
+
+// stackFromCalls gives s the call stack that perf record --call-graph lbr keeps
+// in the branch stack, as the calls that have not returned.
+func (v *view) stackFromCalls(s *perf.Sample) {
+	s.Stack = append(s.Stack[:0], s.IP)
+	for _, call := range s.Branches {
+		s.Stack = append(s.Stack, v.endOfCall(call.From+1))
+	}
+}

@@ -1,0 +1,158 @@
+package profgen
+
+import (
+	"cmp"
+	"container/heap"
+
+	"github.com/pgokit/pgokit/internal/sat"
+	"github.com/pgokit/pgokit/sampleprof"
+)
+
+// A preInliner makes the compiler's inlining decisions ahead of it. It sees the
+// whole program, as the compiler of one file cannot, so it can add the samples
+// of each call that stays a call to the callee's own profile.
+type preInliner struct {
+	p     *program
+	opts  *PreInlineOptions
+	root  *contextTree
+	sizes *sizeTree // nil to go by lines
+
+	cold, hottest uint64 // the counts of calls between which thresholds rise
+}
+
+// run leaves only base contexts and those that should be inlined.
+func (in *preInliner) run() {
+	// A function's contexts are known by their samples, which outlive moves.
+	contexts := make(map[*name][]*sampleprof.Function)
+	places := make(map[*sampleprof.Function]*contextTree)
+	for node := range in.root.all() {
+		if f := node.value.Function; f != nil {
+			contexts[node.fn] = append(contexts[node.fn], f)
+			places[f] = node
+		}
+	}
+	// By a function's turn, its callers have taken the contexts they want.
+	for _, fn := range topDown(in.root, in.cold) {
+		if !in.p.ok() {
+			return
+		}
+		for _, f := range contexts[fn] {
+			if node := places[f]; node != nil && !node.value.inlined && !node.isBase() {
+				node.detach()
+				in.graft(in.root, sampleprof.Location{}, node, places)
+			}
+		}
+		if base := in.root.find(sampleprof.Location{}, fn); base != nil && base.value.Function != nil {
+			in.inlineInto(base)
+		}
+	}
+	for node := range in.root.all() {
+		if !node.value.inlined && !node.isBase() {
+			node.value.Function = nil
+		}
+	}
+}
+
+// graft adds the tree of from to the child of parent at site.
+func (in *preInliner) graft(parent *contextTree, site sampleprof.Location, from *contextTree, places map[*sampleprof.Function]*contextTree) {
+	to := parent.find(site, from.fn)
+	if to == nil {
+		parent.adopt(site, from)
+		return
+	}
+	switch f := from.value.Function; {
+	case f == nil:
+	case to.value.Function == nil:
+		to.value, places[f] = from.value, to
+	default:
+		in.p.fail(to.value.Merge(f, 1))
+		to.value.Attributes |= f.Attributes & sampleprof.ShouldBeInlined
+		delete(places, f)
+	}
+	for _, child := range from.children {
+		in.graft(to, child.site, child, places)
+	}
+}
+
+// inlineInto takes the best calls first, until the function is large enough.
+func (in *preInliner) inlineInto(base *contextTree) {
+	size := in.sizeOf(base)
+	limit := sat.Mul(size, setting(in.opts.Growth, 12))
+	limit = max(min(limit, setting(in.opts.MaxSize, 50000)), setting(in.opts.MinSize, 100))
+	var queue candidates
+	for in.offer(&queue, base); len(queue) > 0 && size < limit; {
+		if c := heap.Pop(&queue).(candidate); in.wants(c) {
+			c.node.value.inlined = true
+			c.node.value.Attributes |= sampleprof.ShouldBeInlined
+			size += c.size
+			in.offer(&queue, c.node)
+		}
+	}
+}
+
+func setting(p *int, def int) uint64 { return uint64(max(or(p, def), 0)) }
+
+func (in *preInliner) offer(queue *candidates, caller *contextTree) {
+	for _, node := range caller.children {
+		if node.value.Function != nil {
+			heap.Push(queue, candidate{node, callCount(node), in.sizeOf(node)})
+		}
+	}
+}
+
+func (in *preInliner) sizeOf(node *contextTree) uint64 {
+	if in.sizes == nil {
+		return uint64(numLines(node.value.Function))
+	}
+	return sizeIn(in.sizes, node)
+}
+
+// wants reports whether a callee is small enough for how hot its call is.
+func (in *preInliner) wants(c candidate) bool {
+	wasInlined := c.node.value.Attributes&sampleprof.WasInlined != 0
+	if in.opts.Replay {
+		return wasInlined
+	}
+	threshold := setting(in.opts.ColdSize, 0)
+	if c.calls > in.cold {
+		heat := 1.0
+		if c.calls < in.hottest {
+			heat = float64(c.calls-in.cold) / float64(in.hottest-in.cold)
+		}
+		// The conversion keeps the product from fusing, which only some hosts do.
+		threshold = uint64(float64(float64(setting(in.opts.HotSize, 1500))*heat*100) + float64(threshold) + 1)
+		if wasInlined {
+			threshold = sat.Mul(threshold, setting(in.opts.InlinedBonus, 100))
+		}
+	}
+	return c.size < threshold
+}
+
+type candidate struct {
+	node        *contextTree
+	calls, size uint64
+}
+
+// candidates is a heap: first the callees that cost nothing, then the hottest,
+// then the smallest.
+type candidates []candidate
+
+func (q candidates) Less(i, j int) bool {
+	a, b := q[i], q[j]
+	return cmp.Or(
+		cmp.Compare(min(a.size, 1), min(b.size, 1)),
+		cmp.Compare(b.calls, a.calls),
+		cmp.Compare(a.size, b.size),
+		cmp.Compare(b.node.fn.guid, a.node.fn.guid),
+	) < 0
+}
+
+func (q candidates) Len() int      { return len(q) }
+func (q candidates) Swap(i, j int) { q[i], q[j] = q[j], q[i] }
+func (q *candidates) Push(c any)   { *q = append(*q, c.(candidate)) }
+
+func (q *candidates) Pop() any {
+	last := (*q)[len(*q)-1]
+	*q = (*q)[:len(*q)-1]
+	return last
+}

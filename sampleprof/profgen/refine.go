@@ -1,0 +1,144 @@
+package profgen
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/pgokit/pgokit/sampleprof"
+)
+
+// Refine applies to an existing profile of a binary the last steps of
+// [Symbolize]: pre-inlining, merging, trimming and nesting, and the symbol
+// list. So the contexts of many hosts can be merged before any is given up. It
+// returns a new profile, and leaves the old one as it was.
+func Refine(ctx context.Context, profile *sampleprof.Profile, sym Symbolizer, opts *ProfileOptions) (*sampleprof.Profile, error) {
+	opts = orZero(opts)
+	p := newProgram(ctx, sym, opts)
+	if profile.Flags&sampleprof.ContextSensitive == 0 {
+		copied := new(sampleprof.Profile)
+		p.fail(copied.Merge(profile, 1))
+		return finishProfile(p, trimFlat(copied, opts), opts)
+	}
+	if !opts.PreInline.Off && !opts.PreInline.SizeByLines {
+		p.fail(p.checkDebugInfo())
+	}
+	p.hashedNames = profile.Flags&sampleprof.MD5Names != 0
+	root := new(contextTree)
+	var functions functionSet
+	for f := range profile.Functions() {
+		copied := samplesOf(p.nodeOf(root, f.Context()))
+		copied.Attributes = f.Attributes
+		p.fail(copied.Merge(f, 1))
+	}
+	if p.hashedNames {
+		for _, f := range p.allFunctions() {
+			if p.names[hashedName(f.name)] != nil {
+				functions.add(f)
+			}
+		}
+	}
+	for node := range root.all() {
+		functions.add(p.functionNamed(node.fn.text))
+	}
+	refined := refineContexts(p, root, profile.Flags, functions.list, opts)
+	for symbol := range profile.Symbols() {
+		refined.AddSymbols(symbol)
+	}
+	return finishProfile(p, refined, opts)
+}
+
+// trimFlat trims a profile without contexts, in place.
+func trimFlat(profile *sampleprof.Profile, opts *ProfileOptions) *sampleprof.Profile {
+	if opts.TrimCold {
+		_, cold := opts.thresholds(profile.Summary())
+		profile.TrimCold(cold)
+	}
+	return profile
+}
+
+func (o *ProfileOptions) thresholds(summary *sampleprof.Summary) (hot, cold uint64) {
+	return or(o.HotCount, summary.MinCount(cmp.Or(o.HotCutoff, 990_000))),
+		or(o.ColdCount, summary.MinCount(cmp.Or(o.ColdCutoff, 999_999)))
+}
+
+// refineContexts turns a context tree into a profile. The functions are those
+// whose code the pre-inliner measures.
+func refineContexts(p *program, root *contextTree, flags sampleprof.Flags, functions []*function, opts *ProfileOptions) *sampleprof.Profile {
+	summary := summarize(p, root)
+	hot, cold := opts.thresholds(summary)
+	if !opts.PreInline.Off {
+		// The top tenth of all samples varies less than the single hottest line.
+		in := preInliner{p: p, opts: &opts.PreInline, root: root, cold: cold, hottest: summary.MinCount(100_000)}
+		if !opts.PreInline.SizeByLines {
+			in.sizes = measure(p, functions)
+		}
+		in.run()
+		flags |= sampleprof.PreInlined
+	}
+
+	profile := &sampleprof.Profile{Flags: flags | sampleprof.ContextSensitive}
+	var frames []sampleprof.Frame
+	for node := range root.all() {
+		if from := node.value.Function; from != nil {
+			frames = node.appendContext(frames[:0])
+			f := profile.AddContext(frames)
+			f.Attributes = from.Attributes
+			p.fail(f.Merge(from, 1))
+			node.value.Function = nil
+		}
+	}
+	p.fail(profile.TrimContexts(&sampleprof.TrimOptions{
+		Threshold: hot,
+		Merge:     or(opts.Contexts.MergeCold, opts.PreInline.Off),
+		Depth:     opts.Contexts.ColdDepth,
+		Drop:      opts.TrimCold,
+		BaseOnly:  !opts.PreInline.Off,
+	}))
+	if !opts.Contexts.NoNesting {
+		p.fail(profile.Nest(&sampleprof.NestOptions{DuplicateIntoBase: opts.Contexts.DuplicateIntoBase}))
+	}
+	return profile
+}
+
+// summarize adds up each function's contexts first: apart, all would look cold.
+func summarize(p *program, root *contextTree) *sampleprof.Summary {
+	var flat sampleprof.Profile
+	for node := range root.all() {
+		if f := node.value.Function; f != nil {
+			p.fail(flat.AddFunction(node.fn.text).Merge(f, 1))
+		}
+	}
+	return flat.Summary()
+}
+
+// finishProfile takes the steps that every kind of profile ends with.
+func finishProfile(p *program, profile *sampleprof.Profile, opts *ProfileOptions) (*sampleprof.Profile, error) {
+	// Every file has its own initializers under these names, so their samples
+	// would be applied to the wrong code.
+	profile.DeleteFunc(func(f *sampleprof.Function) bool {
+		return strings.HasPrefix(f.Name(), "__cxx_global_var_init") || strings.HasPrefix(f.Name(), "__tls_init")
+	})
+	if opts.MarkPreInlined {
+		profile.Flags |= sampleprof.PreInlined
+		for f := range profile.Functions() {
+			markPreInlined(f)
+		}
+	}
+	if opts.SymbolList {
+		for _, f := range p.allFunctions() {
+			profile.AddSymbols(f.name)
+		}
+	}
+	if err := p.finish(); err != nil {
+		return nil, err
+	}
+	return profile, nil
+}
+
+func markPreInlined(f *sampleprof.Function) {
+	f.Attributes |= sampleprof.ShouldBeInlined
+	for _, inlinee := range f.Inlinees() {
+		markPreInlined(inlinee)
+	}
+}

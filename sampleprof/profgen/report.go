@@ -1,0 +1,141 @@
+package profgen
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pgokit/pgokit/lbr"
+	"github.com/pgokit/pgokit/sampleprof"
+)
+
+// A Report accounts for every sample of a run, for one binary: Samples is Used
+// plus all of Dropped. It is a plain value that encoding/json can write and
+// read, and the zero value is that of no run.
+type Report struct {
+	_ [0]func()
+
+	Binary  string `json:"binary"`
+	BuildID string `json:"build_id,omitempty"` // in hexadecimal
+
+	// Method and Events say what was counted.
+	Method Method   `json:"method"`
+	Events []string `json:"events,omitempty"`
+
+	Samples uint64 `json:"samples"`
+	Used    uint64 `json:"used"`
+	// Dropped lists the reasons that apply, in the order of their values.
+	Dropped []Drop `json:"dropped,omitempty"`
+	// Lost is the samples that the kernel never recorded, which are not among
+	// Samples.
+	Lost uint64 `json:"lost"`
+
+	// Matched lists the recorded files that were taken for the binary, that with
+	// most samples first.
+	Matched []MatchedFile `json:"matched,omitempty"`
+
+	// Ranges and BadRanges are as in [lbr.Stats].
+	Ranges    uint64 `json:"ranges"`
+	BadRanges uint64 `json:"bad_ranges"`
+
+	// Functions and Density describe the profile, if one was made; see
+	// [sampleprof.Profile.Density].
+	Functions int     `json:"functions"`
+	Density   float64 `json:"density"`
+
+	// Notes tell people of damaged input, guesses and fall-backs. Their wording
+	// may change.
+	Notes []string `json:"notes,omitempty"`
+
+	// FilesRead lists the recordings that were opened by name, and then all that
+	// has been read for the binary, in this run or before.
+	FilesRead []string `json:"files_read,omitempty"`
+}
+
+// A Drop is the samples that went unused for one reason.
+type Drop struct {
+	_       struct{}
+	Reason  Reason `json:"reason"`
+	Samples uint64 `json:"samples"`
+}
+
+// A MatchedFile is a recorded file that was taken for the binary.
+type MatchedFile struct {
+	_       struct{}
+	Path    string `json:"path"`
+	Ground  Ground `json:"ground"`
+	Samples uint64 `json:"samples"` // that were used
+}
+
+// DroppedFor returns the number of samples that were dropped for a reason.
+func (r *Report) DroppedFor(reason Reason) uint64 {
+	if i := slices.IndexFunc(r.Dropped, func(d Drop) bool { return d.Reason == reason }); i >= 0 {
+		return r.Dropped[i].Samples
+	}
+	return 0
+}
+
+// describe adds what the report says of the profile.
+func (r *Report) describe(profile *sampleprof.Profile) {
+	r.Functions, r.Density = profile.Len(), profile.Density(990_000)
+}
+
+// String returns the report as lines of text for people.
+func (r *Report) String() string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "%s: used %d of %d samples (%s)", r.Binary, r.Used, r.Samples, percent(r.Used, r.Samples))
+	if r.Used > 0 {
+		fmt.Fprintf(&b, ", counted by %s", r.Method)
+	}
+	if len(r.Events) > 0 {
+		fmt.Fprintf(&b, " of %s", strings.Join(r.Events, " and "))
+	}
+	b.WriteByte('\n')
+	for _, m := range r.Matched {
+		fmt.Fprintf(&b, "  %10d  from %s, matched by %s\n", m.Samples, printable(m.Path), m.Ground)
+	}
+	for _, d := range r.Dropped {
+		fmt.Fprintf(&b, "  %10d  dropped: %s\n", d.Samples, d.Reason)
+	}
+	if r.Ranges > 0 || r.BadRanges > 0 {
+		fmt.Fprintf(&b, "  %10d  ranges, and %d bad ones\n", r.Ranges, r.BadRanges)
+	}
+	if r.Functions > 0 {
+		fmt.Fprintf(&b, "  %10d  functions, at density %.1f\n", r.Functions, r.Density)
+	}
+	for _, note := range r.Notes {
+		fmt.Fprintf(&b, "  note: %s\n", printable(note))
+	}
+	return b.String()
+}
+
+func (r *Report) drops() string {
+	var drops []string
+	for _, d := range r.Dropped {
+		drops = append(drops, fmt.Sprintf("%s: %d", d.Reason, d.Samples))
+	}
+	return strings.Join(drops, ", ")
+}
+
+func percent(part, whole uint64) string {
+	return fmt.Sprintf("%.1f%%", 100*float64(part)/float64(max(whole, 1)))
+}
+
+// printable quotes a name that would disturb lines of text.
+func printable(s string) string {
+	if strconv.CanBackquote(strings.ReplaceAll(s, "`", "")) {
+		return s
+	}
+	return strconv.Quote(s)
+}
+
+func methodOf(counts *lbr.Counts) Method {
+	switch {
+	case counts.AddressesOnly():
+		return Addresses
+	case counts.HasContexts():
+		return Contexts
+	}
+	return Branches
+}

@@ -1,0 +1,215 @@
+package profgen
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/pgokit/pgokit/internal/sat"
+	"github.com/pgokit/pgokit/lbr"
+	"github.com/pgokit/pgokit/mmap"
+)
+
+// settle decides, with the whole recording read, which event and which claims
+// hold, and enters every sample in every target's ledger.
+func (p *pass) settle(t *tallies) error {
+	r := p.run
+	p.noteDamage(t)
+	for _, known := range p.registry.files {
+		if id, late := p.lateIDs[known.file.Path]; late && known.file.BuildID.IsZero() {
+			known.file.BuildID = id
+		}
+	}
+	r.holdings.add(t)
+	r.holdings.lost = sat.Add(r.holdings.lost, p.lost)
+	chosen, err := p.chooseEvent(t.origins)
+	if err != nil {
+		return err
+	}
+	if chosen.event == nil || chosen.byAddress {
+		// The samples beside a trace are not what was meant to be recorded.
+		if err := p.info().TraceErr(); err != nil && r.opts.Event == "" && len(r.targets) > 0 {
+			return fmt.Errorf("%s: %w", p.name, err)
+		}
+	}
+
+	skipped := tally[Reason]{Malformed: t.malformed}
+	homes := make(tally[*mmap.File])
+	for o, n := range t.origins {
+		switch {
+		case o.excluded:
+			skipped.add(OtherProcess, n)
+		case o.event != chosen.event:
+			skipped.add(OtherEvent, n)
+		default:
+			homes.add(o.file, n)
+		}
+	}
+	verdicts := make(map[*account]tally[verdict])
+	for v, n := range t.verdicts {
+		if a := v.account; a.event == chosen.event {
+			if verdicts[a] == nil {
+				verdicts[a] = make(tally[verdict])
+			}
+			verdicts[a][v] = n
+		}
+	}
+	accounts := slices.SortedFunc(maps.Keys(verdicts), func(a, b *account) int {
+		return cmp.Or(compareFiles(a.claim.file, b.claim.file), cmp.Compare(a.claim.ground, b.claim.ground))
+	})
+	for _, target := range r.targets {
+		left := maps.Clone(homes)
+		for _, a := range accounts {
+			if a.claim.target == target {
+				if err := p.settleAccount(a, verdicts[a], chosen, left); err != nil {
+					return err
+				}
+			}
+		}
+		for reason, n := range skipped {
+			target.drop(reason, n)
+		}
+		p.settleRest(target, left)
+	}
+	return nil
+}
+
+// settleAccount enters a claim's samples, and takes them from those left.
+func (p *pass) settleAccount(a *account, verdicts tally[verdict], chosen choice, left tally[*mmap.File]) error {
+	t := a.claim.target
+	stats := a.stats()
+	reasons := make(tally[Reason])
+	for v, n := range verdicts {
+		reasons.add(v.reason(chosen), n)
+	}
+	if !p.stands(a.claim, stats) {
+		return nil
+	}
+	misfit := p.misfit(a.claim, stats, reasons)
+	for v, n := range verdicts {
+		reason := v.reason(chosen)
+		if reason == elsewhere && misfit == "" {
+			if v.home == nil || *v.home != a.claim.file {
+				continue
+			}
+			reason = BadAddress
+			if chosen.byAddress {
+				reason = InStub
+			}
+		}
+		left[v.home] = sat.Sub(left[v.home], n)
+		if misfit != "" {
+			reason = Mismatch
+		}
+		t.drop(reason, n)
+	}
+	if misfit != "" {
+		t.misfits = append(t.misfits, misfit)
+		return nil
+	}
+	if chosen.byAddress && p.run.opts.RequireBranches {
+		return nil
+	}
+	l := t.lotOf(chosen)
+	l.used = sat.Add(l.used, reasons[used])
+	l.matches.add(MatchedFile{Path: a.claim.file.Path, Ground: a.claim.ground}, reasons[used])
+	if !chosen.byAddress {
+		l.ranges, l.badRanges = sat.Add(l.ranges, stats.Ranges), sat.Add(l.badRanges, stats.BadRanges)
+	}
+	return a.moveTo(&l.counts, chosen.byAddress)
+}
+
+func (v verdict) reason(chosen choice) Reason {
+	if chosen.byAddress {
+		return v.byAddress
+	}
+	return v.byBranches
+}
+
+// stands reports whether a claim is still to be considered. A guess needs
+// evidence: nothing better, and branch sources that really are branches.
+func (p *pass) stands(c *claim, stats lbr.Stats) bool {
+	proven := stats.Sources > 0 && stats.FalseSources <= stats.Sources/4
+	switch c.ground {
+	case ByLinkAddress:
+		return proven && !p.hasMaps(c.target)
+	case ByPlace:
+		late := p.lateIDs[c.file.Path]
+		return proven && !p.named[c.target] && (late.IsZero() || c.target.id().IsZero() || late.Matches(c.target.id()))
+	case ByName:
+		return c.target.match(mmap.File{Path: c.file.Path, BuildID: p.lateIDs[c.file.Path]}) != mmap.OtherBuild
+	default:
+		return true
+	}
+}
+
+// misfit says how the samples of a file without a build id contradict the
+// binary's code, or returns "".
+func (p *pass) misfit(c *claim, stats lbr.Stats, reasons tally[Reason]) string {
+	if c.ground == ByBuildID || p.run.opts.AllowMismatch || p.lateIDs[c.file.Path].Matches(c.target.id()) {
+		return ""
+	}
+	bad, all, what := stats.FalseSources, stats.Sources, "branch sources are no branch instructions"
+	if all == 0 {
+		bad, what = reasons[BadAddress], "sampled addresses begin no instruction"
+		all = sat.Add(bad, sat.Add(reasons[used], reasons[NoDebugInfo]))
+	}
+	if bad <= all/2 {
+		return ""
+	}
+	return fmt.Sprintf("in %s of %s, %d of %d %s", c.file.Path, p.name, bad, all, what)
+}
+
+// settleRest enters the samples that gave the target nothing, by where they
+// were taken.
+func (p *pass) settleRest(t *target, left tally[*mmap.File]) {
+	for file, n := range left {
+		switch {
+		case n == 0:
+		case file == nil || file.Path == linkPath:
+			t.drop(NoMapping, n)
+		case p.run.opts.Match == nil && t.match(*file) == mmap.OtherBuild:
+			t.drop(OtherBuild, n)
+			t.otherBuilds = append(t.otherBuilds, *file)
+		case p.lateIDs[file.Path].Matches(t.id()) && t.match(mmap.File{Path: file.Path}) == mmap.NoMatch:
+			t.note(fmt.Sprintf("%s in %s has the binary's build id, but that came after its samples; read the recording from a plain file", file.Path, p.name))
+		}
+	}
+	if !p.hasMaps(t) && len(left) > 0 && t.lots == nil {
+		t.note(p.name + " has no mmap events; print text with perf script --show-mmap-events --show-task-events")
+	}
+}
+
+// noteDamage passes on what the reader had to put up with.
+func (p *pass) noteDamage(t *tallies) {
+	info, r := p.info(), p.run
+	if info.Truncated {
+		r.note("%s is cut short, as when its recorder is killed; its whole records were used", p.name)
+	}
+	for _, damage := range []struct {
+		n    uint64
+		what string
+	}{
+		{t.malformed, "samples could not be decoded"},
+		{info.SkippedLines, "stray lines were skipped"},
+		{info.UnknownRecords, "records of unknown kinds were skipped"},
+		{info.LateRecords, "records were too far out of time order to be put back"},
+		{info.GuestSamples, "samples of virtual machines were skipped"},
+		{p.lost, "samples were lost by the kernel; record with a larger buffer (-m) or a lower rate"},
+	} {
+		if damage.n > 0 {
+			r.note("%s: %d %s", p.name, damage.n, damage.what)
+		}
+	}
+	if len(r.opts.PIDs) > 0 {
+		for o := range t.origins {
+			if o.pid == mmap.AnyPID {
+				r.note("%s has samples without a pid, which no filter by pid selects; print it with perf script -F +pid", p.name)
+			}
+		}
+	}
+	if p.style == fileOffsets {
+		r.note("%s gives call-stack frames as file offsets, which are ambiguous without file names (-F +dso); perf.data is exact", p.name)
+	}
+}

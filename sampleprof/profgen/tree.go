@@ -1,0 +1,138 @@
+package profgen
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"github.com/pgokit/pgokit/internal/recursion"
+	"github.com/pgokit/pgokit/sampleprof"
+)
+
+// A frame is a caller in a context: a function, and where it calls the next.
+type frame struct {
+	fn  *name
+	loc sampleprof.Location
+}
+
+// shorten applies the limits on recursion and depth to callers, in place.
+func (o *ContextOptions) shorten(callers []frame) []frame {
+	callers = recursion.Compress(callers, or(o.MaxCycle, unlimited))
+	if depth := or(o.MaxDepth, unlimited); depth >= 0 {
+		callers = callers[max(0, len(callers)-depth):]
+	}
+	return callers
+}
+
+// A tree is a trie of frames, with a value at each node. The root has no name.
+type tree[V any] struct {
+	fn       *name
+	site     sampleprof.Location // in the parent; zero below the root
+	parent   *tree[V]
+	children []*tree[V] // by rank
+	value    V
+}
+
+// rank orders siblings. Where the pre-inliner's results depend on their order,
+// this one gives LLVM's.
+func rank(site sampleprof.Location, fn *name) uint64 {
+	return fn.guid + 33*(uint64(site.Discriminator)<<32|uint64(site.Line))
+}
+
+func (t *tree[V]) search(site sampleprof.Location, fn *name) (int, bool) {
+	want := rank(site, fn)
+	return slices.BinarySearchFunc(t.children, want, func(child *tree[V], want uint64) int {
+		if order := cmp.Compare(rank(child.site, child.fn), want); order != 0 || child.fn == fn {
+			return order
+		}
+		return cmp.Compare(child.fn.text, fn.text)
+	})
+}
+
+// find returns a child, or nil.
+func (t *tree[V]) find(site sampleprof.Location, fn *name) *tree[V] {
+	if i, ok := t.search(site, fn); ok {
+		return t.children[i]
+	}
+	return nil
+}
+
+// child returns a child, which it creates if need be.
+func (t *tree[V]) child(site sampleprof.Location, fn *name) *tree[V] {
+	i, ok := t.search(site, fn)
+	if !ok {
+		t.children = slices.Insert(t.children, i, &tree[V]{fn: fn, site: site, parent: t})
+	}
+	return t.children[i]
+}
+
+// adopt makes child, which has no parent, a new child of t.
+func (t *tree[V]) adopt(site sampleprof.Location, child *tree[V]) {
+	i, _ := t.search(site, child.fn)
+	child.parent, child.site = t, site
+	t.children = slices.Insert(t.children, i, child)
+}
+
+// detach takes t away from its parent.
+func (t *tree[V]) detach() {
+	i, _ := t.parent.search(t.site, t.fn)
+	t.parent.children = slices.Delete(t.parent.children, i, i+1)
+	t.parent = nil
+}
+
+// path returns the node of fn under callers, which it creates if need be.
+func (t *tree[V]) path(callers []frame, fn *name) *tree[V] {
+	var site sampleprof.Location
+	for _, caller := range callers {
+		t, site = t.child(site, caller.fn), caller.loc
+	}
+	return t.child(site, fn)
+}
+
+// isBase reports whether t has no callers.
+func (t *tree[V]) isBase() bool { return t.parent.fn == nil }
+
+// appendContext appends the frames from the root to t.
+func (t *tree[V]) appendContext(frames []sampleprof.Frame) []sampleprof.Frame {
+	if t.fn == nil {
+		return frames
+	}
+	if frames = t.parent.appendContext(frames); !t.isBase() {
+		frames[len(frames)-1].Location = t.site
+	}
+	return append(frames, sampleprof.Frame{Func: t.fn.text})
+}
+
+// all yields the nodes below t, breadth first.
+func (t *tree[V]) all() iter.Seq[*tree[V]] {
+	return func(yield func(*tree[V]) bool) {
+		for level := t.children; len(level) > 0; {
+			var next []*tree[V]
+			for _, node := range level {
+				if !yield(node) {
+					return
+				}
+				next = append(next, node.children...)
+			}
+			level = next
+		}
+	}
+}
+
+// A contextTree holds a context-sensitive profile while it is made.
+type contextTree = tree[contextSamples]
+
+type contextSamples struct {
+	*sampleprof.Function // nil for a context that is only passed through
+
+	pending *lineCounts // counts that are yet to become lines
+	inlined bool        // by the pre-inliner
+}
+
+// samplesOf returns a context's samples, which it creates if need be.
+func samplesOf(node *contextTree) *sampleprof.Function {
+	if node.value.Function == nil {
+		node.value.Function = sampleprof.NewFunction(node.fn.text)
+	}
+	return node.value.Function
+}
