@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 
 	"github.com/pgokit/pgokit/elfload"
-	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/sampleprof"
 	"github.com/pgokit/pgokit/sampleprof/profgen"
 )
@@ -148,10 +147,6 @@ func (c command) writeResult(ctx context.Context, path string, r *profgen.Result
 		c.showReport(r.Report)
 	}
 	return err
-}
-
-func (c command) writePprof(ctx context.Context, path string, counts *lbr.Counts, bin *elfload.File) error {
-	return errors.New("PPROF")
 }
 
 func (c command) writeProfile(ctx context.Context, path string, profile *sampleprof.Profile) error {
