@@ -74,11 +74,10 @@ func (b *Batch) decode(it *item, s *Sample) error {
 		}
 		return nil
 	}
-	from := &b.samples[it.sample]
-	stack := append(s.Stack[:0], from.Stack...)
-	files := append(s.StackFiles[:0], from.StackFiles...)
-	branches, bad := appendEntries(append(s.Branches[:0], from.Branches...), it.data)
-	*s = *from
+	stack, files, branches := s.Stack[:0], s.StackFiles[:0], s.Branches[:0]
+	*s = b.samples[it.sample]
+	stack, files, branches = append(stack, s.Stack...), append(files, s.StackFiles...), append(branches, s.Branches...)
+	branches, bad := appendEntries(branches, it.data)
 	s.Stack, s.StackFiles, s.Branches = stack, files, branches
 	if len(bad) > 0 {
 		return errorOnLine(it.pos, ErrMalformed, "want a branch entry such as 0x4005c8/0x4005dc/P/-/-/0, got %.40q", bad)

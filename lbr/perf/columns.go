@@ -135,8 +135,10 @@ func (c *columns) readBackwards(tokens []token) {
 	for i := len(tokens) - 1; i >= 0; i-- {
 		text := tokens[i].text
 		if id, ok := parseID(text); ok {
-			// A number that ends a command's name is not padded.
-			if c.hasTID = tokens[i].width >= idWidth || i <= 1; c.hasTID {
+			// A number that ends a command's name is not padded, though
+			// nothing is in text from other tools.
+			unpadded := tokens[0].width == len(tokens[0].text) && (c.hasTime || c.entries != nil)
+			if c.hasTID = tokens[i].width >= idWidth || i == 0 || unpadded; c.hasTID {
 				c.tid = TID(id)
 			}
 			return

@@ -23,6 +23,8 @@ type textReader struct {
 	info *Info
 	out  *Batch
 	line int64
+	// lastLength is the length of the last line with an ip among its columns.
+	lastLength int
 
 	parser  columnParser
 	columns columns
@@ -55,7 +57,7 @@ func (t *textReader) fill(b *Batch) error {
 	for first := true; ; first = false {
 		// The byte after a line is needed too: a tab there announces a frame.
 		n := bytes.IndexByte(t.in.rest, '\n')
-		if n > t.opts.MaxLineLength+len("\r") || n < 0 && len(t.in.rest)-len("\r") > t.opts.MaxLineLength {
+		if t.tooLong(n) {
 			return errorOnLine(t.line+1, ErrLimit, "the line is longer than MaxLineLength, %d bytes", t.opts.MaxLineLength)
 		}
 		switch {
@@ -71,6 +73,15 @@ func (t *textReader) fill(b *Batch) error {
 			t.in.read()
 		}
 	}
+}
+
+// tooLong reports whether the next line, which ends at n or, if that is
+// negative, has not ended yet, is over the limit.
+func (t *textReader) tooLong(n int) bool {
+	if n < 0 {
+		n = len(t.in.rest)
+	}
+	return n > t.opts.MaxLineLength && len(bytes.TrimSuffix(t.in.rest[:n], []byte("\r"))) > t.opts.MaxLineLength
 }
 
 // finish takes in the last line, which has no line ending and may be cut.
@@ -109,19 +120,24 @@ func (t *textReader) looksWhole(line []byte) bool {
 	case len(text) == 0 || c.sideBand != nil:
 		return false
 	}
+	// An ip is whole if it reaches the column where it should end.
 	last := t.parser.tokens[len(t.parser.tokens)-1]
-	return !t.table.anyBranches() && (isIP(last) || bytes.HasSuffix(last.text, []byte(")")) && (c.hasIP || t.open))
+	aligned := c.words == 1 && last.width == ipWidth || len(line) == t.lastLength
+	return !t.table.branches && (isIP(last) && aligned || bytes.HasSuffix(last.text, []byte(")")) && (c.hasIP || t.open))
 }
 
 // endsWithWholeEntry reports whether the last entry has all of its fields.
 func endsWithWholeEntry(text []byte) bool {
+	if bytes.HasSuffix(text, []byte("/")) {
+		return false
+	}
 	flags := minFlags
 	for {
 		e, rest, ok := parseEntry(text)
 		if !ok {
 			return false
 		}
-		if text = skipSpace(rest); len(text) == 0 {
+		if text = skipSpace(rest); len(text) == 0 || text[0] != '0' {
 			return len(rest) > 0 || e.flags >= flags
 		}
 		flags = max(e.flags, minFlags)
@@ -130,6 +146,11 @@ func endsWithWholeEntry(text []byte) bool {
 
 func isComment(text []byte) bool {
 	return len(text) > 0 && (text[0] == '#' || text[0] == ';' || bytes.HasPrefix(text, []byte("//")))
+}
+
+// isInstruction matches a line of brstackinsn, which has tabs around an address.
+func isInstruction(line []byte) bool {
+	return len(line) > ipWidth && line[0] == '\t' && line[ipWidth] == '\t'
 }
 
 // readLine takes in a line without its line feed.
@@ -150,7 +171,7 @@ func (t *textReader) readLine(line []byte) error {
 		t.table.readHeaderLine(string(trimEnd(text)), t.info)
 		return nil
 	}
-	if isComment(text) {
+	if isComment(text) || isInstruction(line) {
 		t.skip(text)
 		return nil
 	}
@@ -210,6 +231,7 @@ func (t *textReader) readColumns(line []byte) error {
 	case c.entries != nil:
 		return cmp.Or(t.beginSample(c), t.endSample(c.entries))
 	case c.hasIP || c.hasTime:
+		t.lastLength = len(trimEnd(line))
 		return t.beginSample(c)
 	case t.stack.len() > 0 && isSourceLine(line) || t.open && isSourceLine(line) && !t.frameFollows():
 		t.stack.inlined = t.stack.inlined || bytes.HasSuffix(trimEnd(line), []byte(inlinedMark))

@@ -22,8 +22,7 @@ type textEvents struct {
 	first    BranchFilter
 }
 
-func (t *textEvents) anyBranches() bool { return t.branches }
-func (t *textEvents) freeze()           { t.frozen = len(t.list) }
+func (t *textEvents) freeze() { t.frozen = len(t.list) }
 
 // lookUp returns the event of a sample, or nil if there are too many.
 func (t *textEvents) lookUp(name []byte, hasBranches, hasStack bool) *Event {

@@ -105,6 +105,9 @@ func parseMmapLine(text string) *Mmap {
 		return nil
 	}
 	m.Perm, m.Path = cutPerm(strings.TrimPrefix(f.rest, " "))
+	if r.PID == mmap.KernelPID && m.Perm == 0 { // --buildid-mmap leaves it unset
+		m.Perm = mmap.Read | mmap.Exec
+	}
 	return r
 }
 

@@ -1,0 +1,92 @@
+package perf_test
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"testing"
+
+	"github.com/pgokit/pgokit/lbr/perf"
+)
+
+// rounds stores records as perf does. Each goes to the buffer of a random CPU,
+// and a round empties the buffers in turn while they go on filling.
+func rounds(s shape, records []perf.Record, cpus int, rng *rand.Rand) (parts [][]byte) {
+	buffers := make([][]byte, cpus)
+	for len(records) > 0 || len(slices.Concat(buffers...)) > 0 {
+		var round []byte
+		for cpu := range buffers {
+			n := min(rng.IntN(40), len(records))
+			for _, r := range records[:n] {
+				i := rng.IntN(cpus)
+				buffers[i] = append(buffers[i], s.encode(r)...)
+			}
+			records, round, buffers[cpu] = records[n:], append(round, buffers[cpu]...), nil
+		}
+		parts = append(parts, round)
+	}
+	return parts
+}
+
+func TestTimeOrder(t *testing.T) {
+	for seed := range uint64(6) {
+		var s shape
+		want := story(seed, 1500, false)
+		parts := rounds(s, want, 1+int(seed*3), rand.New(rand.NewPCG(seed, 1)))
+		for name, data := range map[string][]byte{
+			"rounds":     s.file(bytes.Join(parts, s.round())),
+			"no rounds":  s.file(parts...),
+			"compressed": shape{compressed: 81}.file(parts...),
+		} {
+			got := readFrom(t, pipe(data), nil)
+			check(t, name, got.records, want, ignore("Event", "Branches"))
+			check(t, "LateRecords", got.LateRecords, 0)
+		}
+		got := readFrom(t, pipe(s.file(parts...)), &perf.Options{MaxReorderSize: 600 << 10})
+		check(t, "no rounds, in less memory than the file", got.records, want, ignore("Event", "Branches"))
+	}
+}
+
+func TestLateRecordsAreCounted(t *testing.T) {
+	var s shape
+	records := s.story(200)
+	data := s.file(s.encode(records[2:]...), s.encode(records[:2]...))
+	got := readFrom(t, pipe(data), &perf.Options{MaxReorderSize: 10 << 10})
+	check(t, "LateRecords", got.LateRecords, 2)
+	check(t, "number of records", len(got.records), len(records))
+}
+
+func TestWithoutTimesTheFileDecides(t *testing.T) {
+	s := shape{untimed: true}
+	want := s.story(10)
+	slices.Reverse(want)
+	check(t, "records", read(t, s.file(s.encode(want...))).records, want, ignore("Event", "Time"))
+}
+
+func TestDirectory(t *testing.T) {
+	s := shape{compressed: 81}
+	want := s.story(900)
+	var threads [3][]byte
+	for i, r := range want[2:] {
+		threads[i%2] = append(threads[i%2], s.encode(r)...)
+	}
+	dir := t.TempDir()
+	files := map[string][]byte{"data": shape{features: map[int][]byte{24: s.words(1)}}.file(s.encode(want[:2]...)), "data.old": {1}}
+	for i, data := range threads {
+		files["data."+strconv.Itoa(i)] = s.compress(data[:len(data)/3], nil, data[len(data)/3:])
+	}
+	for name, data := range files {
+		if err := os.WriteFile(filepath.Join(dir, name), data, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	got := readPath(t, dir)
+	check(t, "records", got.records, want, ignore("Event"))
+	check(t, "Truncated", got.Truncated, false)
+
+	_, err := perf.Open(t.TempDir(), nil)
+	checkError(t, err, perf.ErrUnsupported, "directory")
+}

@@ -1,0 +1,366 @@
+package perf_test
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/iotest"
+
+	"github.com/pgokit/pgokit/internal/testenv"
+	"github.com/pgokit/pgokit/lbr/perf"
+	"github.com/pgokit/pgokit/mmap"
+)
+
+// script prints samples as perf script -F pid,tid,time,period,ip,brstack does.
+func script(records []perf.Record) []byte {
+	var b []byte
+	for _, s := range only[*perf.Sample](records) {
+		b = fmt.Appendf(b, "%7d/%-7d %5d.%06d: %10d ", s.PID, s.TID, s.Time/1e9, s.Time%1e9/1e3, s.Period)
+		if len(s.Stack) == 0 {
+			b = fmt.Appendf(b, " %16x", s.IP)
+		} else {
+			b = append(b, '\n')
+		}
+		for _, frame := range s.Stack {
+			b = fmt.Appendf(b, "\t%16x\n", frame)
+		}
+		for _, br := range s.Branches {
+			b = fmt.Appendf(b, " %#x/%#x/P/-/-/%d ", br.From, br.To, br.From%20)
+		}
+		b = append(b, '\n')
+	}
+	return b
+}
+
+func TestConcurrentBatches(t *testing.T) {
+	records := story(2, 4000, true)
+	want := only[*perf.Sample](records)
+	s := shape{extraFields: fieldStack, compressed: 81}
+	for name, data := range map[string][]byte{"data": s.file(s.encode(records[:999]...), s.encode(records[999:]...)), "text": script(records)} {
+		r, err := perf.NewReader(pipe(data), nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := make([]*perf.Sample, len(want))
+		var mu sync.Mutex
+		var wg sync.WaitGroup
+		next := 0
+		for range 4 {
+			wg.Go(func() {
+				for b := new(perf.Batch); ; {
+					mu.Lock()
+					err, at := r.ReadBatch(b), next
+					var samples []int
+					for i := range b.Len() {
+						if b.SideBand(i) == nil {
+							samples = append(samples, i)
+						}
+					}
+					next += len(samples)
+					mu.Unlock()
+					if err != nil {
+						return
+					}
+					for n, i := range samples {
+						s := new(perf.Sample)
+						if err := b.Sample(i, s); err != nil || s.PID != b.PID(i) || !s.Event.GivesRanges() {
+							t.Errorf("Sample(%d) = %v with PID %d and event %v; PID(%[1]d) = %[5]d", i, err, s.PID, s.Event, b.PID(i))
+						}
+						got[at+n] = s
+					}
+				}
+			})
+		}
+		wg.Wait()
+		if !bytes.Equal(script(toRecords(got)), script(records)) {
+			check(t, name, got, want, ignore("Event"))
+		}
+	}
+}
+
+func toRecords(samples []*perf.Sample) (records []perf.Record) {
+	for _, s := range samples {
+		records = append(records, s)
+	}
+	return records
+}
+
+func TestNextThenReadBatch(t *testing.T) {
+	r, err := perf.NewReader(strings.NewReader(mmapLine+oneEntry+" 0x1/0x2\n"), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var b perf.Batch
+	var s perf.Sample
+	_, err1 := r.Next()
+	_, err2 := r.Next()
+	if err := errors.Join(err1, err2, r.ReadBatch(&b), b.Sample(0, &s)); err != nil {
+		t.Fatal(err)
+	}
+	check(t, "Len", b.Len(), 1)
+	check(t, "Branches", s.Branches, branches(1, 2))
+	checkError(t, r.ReadBatch(&b), io.EOF, "")
+	checkError(t, errors.Join(r.Close(), r.ReadBatch(&b)), fs.ErrClosed, "")
+}
+
+func TestBatchAppend(t *testing.T) {
+	var b perf.Batch
+	b.Append(&perf.Lost{})
+	b.Reset()
+	comm, sample := &perf.Comm{Name: "a"}, &perf.Sample{PID: 7, Stack: []uint64{1, 2}, StackFiles: []string{"a", "b"}, Branches: branches(3, 4)}
+	b.Append(comm)
+	b.Append(nil)
+	b.Append(sample)
+	comm.Name, sample.Stack[0], sample.StackFiles[0], sample.Branches[0].To = "changed", 9, "changed", 9
+
+	got := perf.Sample{TID: 5, Branches: branches(8, 8, 8, 8)}
+	if err := b.Sample(1, &got); err != nil {
+		t.Fatal(err)
+	}
+	check(t, "Len", b.Len(), 2)
+	check(t, "SideBand", b.SideBand(0), perf.Record(&perf.Comm{Name: "a"}))
+	check(t, "PID", b.PID(1), 7)
+	check(t, "Sample", got, perf.Sample{Event: new(perf.Event), PID: 7, IP: 1, Period: 1, Repeat: 1,
+		Stack: []uint64{1, 2}, StackFiles: []string{"a", "b"}, Branches: branches(3, 4)})
+}
+
+func TestMalformedSampleSaysWhere(t *testing.T) {
+	r, err := perf.NewReader(strings.NewReader(oneEntry+"\n           4005dc 0x1/0x2 0x3/\n"), nil)
+	var b perf.Batch
+	if err != nil || r.ReadBatch(&b) != nil {
+		t.Fatal("cannot read", err)
+	}
+	var s perf.Sample
+	err = b.Sample(1, &s)
+	checkError(t, err, perf.ErrMalformed, `line 3: `)
+	check(t, "addresses that are left", s.IP+uint64(len(s.Branches)), 0)
+}
+
+func TestForeignInput(t *testing.T) {
+	nested := []byte(oneEntry)
+	for range 5 {
+		nested = zstded(nested)
+	}
+	badSum := gzipped(t, fixture(t, "file.data"))
+	badSum[len(badSum)-6]++
+	for _, tt := range []struct {
+		data    string
+		want    error
+		mention string
+	}{
+		{"", perf.ErrTruncated, "empty"},
+		{"PERF", perf.ErrTruncated, "perf.data"},
+		{"\x7fELF\x02\x01", perf.ErrUnsupported, "ELF"},
+		{"\xfd7zXZ\x00\x00", perf.ErrUnsupported, "xz"},
+		{"PERFFILE", perf.ErrUnsupported, "version"},
+		{string(gzipped(t, []byte("\x0a\x04\x08\x01\x10\x02"))), perf.ErrUnsupported, "binary data"},
+		{"main:1000:0\n 1: 20\n 2: 30 f:30\n", perf.ErrUnsupported, `line 1 is "main:1000:0"`},
+		{"1\n4005dc-400634:3\n0\n", perf.ErrUnsupported, "no sample"},
+		{"\n\n", perf.ErrUnsupported, "no sample"},
+		{string(nested), perf.ErrLimit, "compressed"},
+		{string(badSum), perf.ErrMalformed, "gzip"},
+	} {
+		_, err := tryRead(strings.NewReader(tt.data), nil)
+		checkError(t, err, tt.want, tt.mention)
+	}
+}
+
+func TestLimits(t *testing.T) {
+	s := shape{compressed: 81}
+	for _, tt := range []struct {
+		name string
+		data []byte
+		opts perf.Options
+	}{
+		{"MaxLineLength", []byte(oneEntry + strings.Repeat(" 0x1/0x2", 100) + "\n"), perf.Options{MaxLineLength: 799}},
+		{"MaxDepth", []byte(strings.Repeat("\t 4005dc\n", 11)), perf.Options{MaxDepth: 10}},
+		{"MaxDecompressedSize", zstded(bytes.Repeat([]byte(oneEntry), 100)), perf.Options{MaxDecompressedSize: 1000}},
+		{"MaxDecompressedSize", s.file(s.encode(s.story(100)...)), perf.Options{MaxDecompressedSize: 1000}},
+	} {
+		_, err := tryRead(pipe(tt.data), &tt.opts)
+		checkError(t, err, perf.ErrLimit, tt.name)
+		read(t, tt.data)
+	}
+	_, err := tryRead(&repeated{body: bytes.Repeat([]byte("a"), 4096), times: 1 << 30}, nil)
+	checkError(t, err, perf.ErrLimit, "line 1")
+
+	long := read(t, strings.Repeat(" 0x1/0x2/P/-/-/0 ", perf.ChunkSize/4)+"\n")
+	check(t, "entries in a line of several chunks", len(long.records[0].(*perf.Sample).Branches), perf.ChunkSize/4)
+}
+
+func TestReadErrorsPassThrough(t *testing.T) {
+	broken := errors.New("disk on fire")
+	for name, data := range cutFixtures(t) {
+		for _, n := range []int{0, 5, len(data) / 2, len(data) - 1} {
+			_, err := tryRead(io.MultiReader(bytes.NewReader(data[:n]), iotest.ErrReader(broken)), nil)
+			if !errors.Is(err, broken) {
+				t.Errorf("%s, failing after %d bytes: got %v", name, n, err)
+			}
+		}
+	}
+}
+
+func TestKindsOfReader(t *testing.T) {
+	data := fixture(t, "file.data")
+	want := read(t, data)
+	check(t, "Bytes and Size", []int64{want.Bytes, want.Size}, []int64{int64(len(data)), int64(len(data))})
+
+	offset := bytes.NewReader(append([]byte("junk"), data...))
+	if _, err := offset.Seek(4, io.SeekStart); err != nil {
+		t.Fatal(err)
+	}
+	for name, src := range map[string]io.Reader{"not at its start": offset, "only a seeker": struct{ io.ReadSeeker }{bytes.NewReader(data)}} {
+		check(t, name, readFrom(t, src, nil).records, want.records)
+	}
+
+	stdin, w, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer stdin.Close()
+	go func() {
+		_, _ = w.Write(data) // a failure shows as missing records
+		_ = w.Close()
+	}()
+	for name, src := range map[string]io.Reader{"os.Pipe": stdin, "byte by byte": iotest.DataErrReader(iotest.OneByteReader(pipe(data)))} {
+		got := readFrom(t, src, nil)
+		check(t, name, got.records, want.records)
+		check(t, "Info", got.Info, want.Info, ignore("Size"))
+	}
+}
+
+func TestOpenNamesThePath(t *testing.T) {
+	_, err := perf.Open("no such file", nil)
+	checkError(t, err, fs.ErrNotExist, "no such file")
+	_, err = perf.Open(testenv.WriteFile(t, "empty.data", nil), nil)
+	checkError(t, err, perf.ErrTruncated, "empty.data: ")
+}
+
+func TestBranchFilter(t *testing.T) {
+	for text, ranges := range map[string]bool{
+		"": true, "u": true, "u,k,any": true, "any,cond": true, "any,save_type,hw_index": true,
+		"u,any_call": false, "any_ret": false, "cond": false, "ind_call": false, "ind_jmp": false, "call": false,
+		"abort_tx": false, "u,stack": false, "any,stack": false, "any,in_tx": false, "any,no_tx": false,
+	} {
+		filter, err := perf.ParseBranchFilter(text)
+		if err != nil || filter.String() != text {
+			t.Errorf("ParseBranchFilter(%q) = %q, %v", text, filter, err)
+		}
+		check(t, "GivesRanges with "+text, (&perf.Event{HasBranches: true, BranchFilter: filter}).GivesRanges(), ranges)
+	}
+	check(t, "GivesRanges with no branch stacks", new(perf.Event).GivesRanges(), false)
+	check(t, "unknown bits", (perf.BranchAny | 1<<40).String(), "any,0x10000000000")
+	if _, err := perf.ParseBranchFilter("any,calls"); err == nil || !strings.Contains(err.Error(), `"calls"`) {
+		t.Errorf("got error %v, want one about calls", err)
+	}
+}
+
+// cutFixtures returns small recordings of each kind.
+func cutFixtures(t testing.TB) map[string][]byte {
+	s := shape{bigEndian: true, extraFields: everyField, readFormat: 31, tracking: true}
+	fixtures := map[string][]byte{
+		"branches.data":   s.file(s.encode(s.story(3)...)),
+		"branches.script": script(story(3, 3, false)),
+		"stacks.script":   script(story(3, 3, true)),
+		"file.data.gz":    gzipped(t, fixture(t, "file.data")),
+		"file.script.gz":  gzipped(t, fixture(t, "file.script")),
+		"pipe.data.zst":   zstded(fixture(t, "pipe.data")),
+	}
+	for _, name := range []string{"file.data", "compressed.data", "pipe.data", "file.script", "pipe.script"} {
+		fixtures[name] = fixture(t, name)
+	}
+	return fixtures
+}
+
+// A cut must be an error or be reported, unless nothing marks it: in pipe mode
+// between records, and in text between lines or columns. No cut may make up an
+// address.
+func TestCuts(t *testing.T) {
+	for name, data := range cutFixtures(t) {
+		t.Run(name, func(t *testing.T) {
+			whole := read(t, data)
+			for n := 0; n < len(data); n += 1 + len(data)/400 {
+				for _, source := range sources {
+					got, err := tryRead(source(data[:n]), nil)
+					if _, ok := errors.AsType[*perf.FormatError](err); err != nil && !ok {
+						t.Fatalf("cut at %d: got %v, want a *FormatError", n, err)
+					}
+					if err == nil && !got.Truncated && !unmarkedCut(whole.Format, data, n) {
+						t.Fatalf("cut at %d of %d, after %q, is not reported", n, len(data), data[max(n-40, 0):n])
+					}
+					for _, s := range only[*perf.Sample](got.records) {
+						if !slices.ContainsFunc(only[*perf.Sample](whole.records), func(w *perf.Sample) bool { return partOf(s, w) }) {
+							t.Fatalf("cut at %d: made up %s", n, summary([]perf.Record{s}))
+						}
+					}
+				}
+			}
+		})
+	}
+}
+
+func unmarkedCut(format perf.Format, data []byte, n int) bool {
+	switch {
+	case format == perf.Pipe && bytes.HasPrefix(data, []byte("PERFILE2")):
+		end := 16
+		for end < n {
+			end += int(data[end+6]) | int(data[end+7])<<8
+		}
+		return end == n
+	case format == perf.Text && data[0] != 0x1f:
+		word := data[bytes.LastIndexAny(data[:n], " \n")+1 : n]
+		return len(word) == 0 || bytes.Contains(word, []byte("/P/-/-")) || data[n] == ' ' || data[n] == '\n'
+	}
+	return false
+}
+
+func partOf(part, whole *perf.Sample) bool {
+	return part.Time == whole.Time && (part.IP == whole.IP || part.IP == 0) &&
+		slices.Equal(part.Stack, whole.Stack[:min(len(part.Stack), len(whole.Stack))]) &&
+		slices.Equal(part.Branches, whole.Branches[:min(len(part.Branches), len(whole.Branches))])
+}
+
+// fuzzRead reads data from both kinds of source, and checks what a Reader promises.
+func fuzzRead(t *testing.T, data []byte) {
+	opts := &perf.Options{MaxDecompressedSize: 1 << 20, MaxReorderSize: 4 << 10, MaxDepth: 100}
+	for _, source := range sources {
+		got, err := tryRead(source(data), opts)
+		if _, ok := errors.AsType[*perf.FormatError](err); err != nil && !ok {
+			t.Fatalf("got %v, want a *FormatError", err)
+		}
+		for _, s := range only[*perf.Sample](got.records) {
+			if !slices.Contains(got.Events, s.Event) || s.Period == 0 || s.Repeat == 0 || s.PID < mmap.AnyPID ||
+				len(s.StackFiles) != 0 && len(s.StackFiles) != len(s.Stack) || len(s.Branches) > 0 && !s.Event.HasBranches {
+				t.Fatalf("got the sample %+v of %+v", s, s.Event)
+			}
+		}
+	}
+}
+
+func FuzzData(f *testing.F) {
+	for name, data := range cutFixtures(f) {
+		if strings.Contains(name, ".data") {
+			f.Add(data)
+		}
+	}
+	for _, s := range shapes {
+		f.Add(s.file(s.encode(s.story(1)...), s.buildID(2, "/lib/libx.so", "id")))
+	}
+	f.Fuzz(fuzzRead)
+}
+
+func FuzzText(f *testing.F) {
+	f.Add(fixture(f, "file.script"))
+	f.Add(script(story(3, 3, true)))
+	for _, tt := range textTests {
+		f.Add([]byte(tt.text))
+	}
+	f.Fuzz(fuzzRead)
+}
