@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -187,7 +188,7 @@ func (c command) readEach(paths []string, read func(io.Reader) error) error {
 
 func (c command) fromCounts(ctx context.Context, bin *elfload.File) error {
 	var counts profgen.Unsymbolized
-	if err := c.readEach(c.unsymbolized, func(r io.Reader) error { return counts.Read(r, bin, &c.text) }); err != nil {
+	if err := c.readEach(c.unsymbolized, func(r io.Reader) error { return c.readCounts(&counts, r, bin) }); err != nil {
 		return err
 	}
 	if c.format.pprof {
@@ -204,6 +205,24 @@ func (c command) fromCounts(ctx context.Context, bin *elfload.File) error {
 		return err
 	}
 	return c.writeProfile(ctx, c.output, profile)
+}
+
+// readCounts refuses counts that do not fit the binary, with one exception.
+// --offset-base=page asks for what llvm-profgen 22 does, which reads any counts;
+// so where that flag moves nothing, and cannot be at fault, this only warns.
+func (c command) readCounts(counts *profgen.Unsymbolized, r io.Reader, bin *elfload.File) error {
+	other := c.text
+	other.Base, other.AllowMismatch = profgen.FileBase, true
+	if c.text.Base != profgen.PageBase || c.text.BaseOf(bin) != other.BaseOf(bin) {
+		return counts.Read(r, bin, &c.text)
+	}
+	var text bytes.Buffer
+	err := counts.Read(io.TeeReader(r, &text), bin, &c.text)
+	if errors.Is(err, profgen.ErrMismatch) {
+		fmt.Fprintf(c.std.Err, "profgen: warning: %v\n", err)
+		return counts.Read(&text, bin, &other)
+	}
+	return err
 }
 
 func (c command) fromProfiles(ctx context.Context, bin *elfload.File) error {

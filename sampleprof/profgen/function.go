@@ -175,16 +175,21 @@ func (p *program) functionFromSymbol(vaddr uint64) *function {
 	if !ok || vaddr-sym.Addr >= sym.Size {
 		return nil
 	}
-	name := sym.Name
-	for _, suffix := range []string{".cleanup", ".destroy", ".resume", ".cold", ".warm", ".llvm.", ".part.", ".isra.", ".constprop.", ".lto_priv."} {
-		name, _, _ = strings.Cut(name, suffix)
-	}
+	name := withoutCloneSuffix(sym.Name)
 	if f := p.functions[name]; f != nil {
 		if _, known := f.spanAt(vaddr); known {
 			return f
 		}
 	}
 	return p.functionOf(&elfload.Func{Name: name, Spans: []elfload.Span{{Start: sym.Addr, End: sym.Addr + sym.Size}}})
+}
+
+// withoutCloneSuffix returns the name of the function that a symbol was made from.
+func withoutCloneSuffix(name string) string {
+	for _, suffix := range []string{".cleanup", ".destroy", ".resume", ".cold", ".warm", ".llvm.", ".part.", ".isra.", ".constprop.", ".lto_priv."} {
+		name, _, _ = strings.Cut(name, suffix)
+	}
+	return name
 }
 
 // calleeAt returns the profile's name of the function whose entry is at vaddr,
@@ -199,7 +204,7 @@ func (p *program) calleeAt(vaddr uint64) string {
 	if span.Start != vaddr || !p.isEntry(f, span) {
 		return ""
 	}
-	if p.byProbes && p.bySymbols {
+	if p.byProbes {
 		return sampleprof.CanonicalName(p.probeName(f))
 	}
 	return sampleprof.CanonicalName(f.name)

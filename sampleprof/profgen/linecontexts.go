@@ -13,7 +13,7 @@ import (
 // or branch may be listed more than once.
 type lineCounts struct {
 	ranges, branches []countstext.Entry
-	wasInlined       bool
+	inlined, called  bool // how the binary gets here; limits can join the two
 }
 
 func pendingOf(node *contextTree) *lineCounts {
@@ -103,7 +103,7 @@ func (s *lineSorter) countsAt(pos *position) *lineCounts {
 	if c == nil {
 		s.scratch = append(append(s.scratch[:0], s.callers...), pos.chain.callers...)
 		c = pendingOf(s.root.path(s.opts.shorten(s.scratch), pos.fn))
-		c.wasInlined = c.wasInlined || len(pos.chain.callers) > 0
+		c.inlined, c.called = c.inlined || len(pos.chain.callers) > 0, c.called || len(pos.chain.callers) == 0
 		s.nodes[key] = c
 	}
 	return c
@@ -146,7 +146,7 @@ func countLines(table *instTable, root *contextTree, opts *ProfileOptions) {
 
 func countContext(table *instTable, node *contextTree, c *lineCounts, calleeAt func(uint64) *name) {
 	f := samplesOf(node)
-	if c.wasInlined {
+	if c.inlined && !c.called {
 		f.Attributes |= sampleprof.WasInlined
 	}
 	for r, n := range lbr.Disjoint(c.allRanges()) {

@@ -38,8 +38,7 @@ func (in *preInliner) run() {
 		}
 		for _, f := range contexts[fn] {
 			if node := places[f]; node != nil && !node.value.inlined && !node.isBase() {
-				node.detach()
-				in.graft(in.root, sampleprof.Location{}, node, places)
+				in.promote(node, places)
 			}
 		}
 		if base := in.root.find(sampleprof.Location{}, fn); base != nil && base.value.Function != nil {
@@ -53,11 +52,25 @@ func (in *preInliner) run() {
 	}
 }
 
+// promote adds a context, with all that it calls, to its function's base.
+func (in *preInliner) promote(node *contextTree, places map[*sampleprof.Function]*contextTree) {
+	parent, site := node.parent, node.site
+	in.graft(in.root, sampleprof.Location{}, node, places)
+	// In direct recursion the node's own recursive call has just been added to
+	// the node, and goes with it. LLVM's profiles lack those samples too.
+	parent.remove(site, node.fn)
+}
+
 // graft adds the tree of from to the child of parent at site.
 func (in *preInliner) graft(parent *contextTree, site sampleprof.Location, from *contextTree, places map[*sampleprof.Function]*contextTree) {
 	to := parent.find(site, from.fn)
 	if to == nil {
-		parent.adopt(site, from)
+		moved := parent.child(site, from.fn)
+		moved.value, moved.children = from.value, from.children
+		for _, child := range moved.children {
+			child.parent = moved
+		}
+		from.children, places[from.value.Function] = nil, moved
 		return
 	}
 	switch f := from.value.Function; {
@@ -69,9 +82,12 @@ func (in *preInliner) graft(parent *contextTree, site sampleprof.Location, from 
 		to.value.Attributes |= f.Attributes & sampleprof.ShouldBeInlined
 		delete(places, f)
 	}
-	for _, child := range from.children {
+	for i := 0; i < len(from.children); i++ {
+		child := from.children[i]
 		in.graft(to, child.site, child, places)
+		i, _ = from.search(child.site, child.fn) // recursion may have added siblings
 	}
+	from.children = nil
 }
 
 // inlineInto takes the best calls first, until the function is large enough.

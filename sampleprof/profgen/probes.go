@@ -33,10 +33,20 @@ func (p *program) probeRoots(f *function) []*elfload.ProbeNode {
 // a function that the compiler renamed.
 func (p *program) probeName(f *function) string {
 	roots := p.probeRoots(f)
-	if len(roots) == 0 || slices.ContainsFunc(roots, func(n *elfload.ProbeNode) bool { return n.Func == f.name }) {
+	names := func(name string) bool {
+		return slices.ContainsFunc(roots, func(n *elfload.ProbeNode) bool { return n.Func == name })
+	}
+	if !p.bySymbols || names(f.name) {
 		return f.name
 	}
-	return roots[0].Func
+	for span := range f.spans() {
+		for sym := range p.file.SymbolsIn(span.Start, span.Start+1) {
+			if name := withoutCloneSuffix(sym.Name); names(name) {
+				return name
+			}
+		}
+	}
+	return f.name
 }
 
 // A probeIndex is the probes of some functions, by address.
@@ -54,9 +64,16 @@ func (p *program) probeIndex(functions []*function) probeIndex {
 			add(child)
 		}
 	}
+	// Code that was inlined without a trace of its call has a record of its own.
+	// It would seem to have been called by its inliner's caller, and is left out
+	// unless the function also ran under its own name.
+	ran := make(map[string]bool)
+	for _, f := range functions {
+		ran[p.probeName(f)] = true
+	}
 	for _, f := range functions {
 		for _, root := range p.probeRoots(f) {
-			if !seen[root] && p.ok() {
+			if ran[root.Func] && !seen[root] && p.ok() {
 				seen[root] = true
 				add(root)
 			}

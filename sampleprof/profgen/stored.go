@@ -35,7 +35,7 @@ type namedBlock struct {
 // the wrong base, are an [ErrMismatch]. With any error nothing is added.
 func (u *Unsymbolized) Read(r io.Reader, bin *elfload.File, opts *TextOptions) error {
 	opts = orZero(opts)
-	base := opts.base(bin)
+	base := opts.BaseOf(bin)
 	var text Unsymbolized
 	fault := countstext.Read(r, base, opts.MaxLineLength, func(block *countstext.Block) error {
 		if callers, ok := countstext.Callers(block.Label, base); ok {

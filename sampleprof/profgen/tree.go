@@ -66,18 +66,11 @@ func (t *tree[V]) child(site sampleprof.Location, fn *name) *tree[V] {
 	return t.children[i]
 }
 
-// adopt makes child, which has no parent, a new child of t.
-func (t *tree[V]) adopt(site sampleprof.Location, child *tree[V]) {
-	i, _ := t.search(site, child.fn)
-	child.parent, child.site = t, site
-	t.children = slices.Insert(t.children, i, child)
-}
-
-// detach takes t away from its parent.
-func (t *tree[V]) detach() {
-	i, _ := t.parent.search(t.site, t.fn)
-	t.parent.children = slices.Delete(t.parent.children, i, i+1)
-	t.parent = nil
+// remove takes a child away, if there is one.
+func (t *tree[V]) remove(site sampleprof.Location, fn *name) {
+	if i, ok := t.search(site, fn); ok {
+		t.children = slices.Delete(t.children, i, i+1)
+	}
 }
 
 // path returns the node of fn under callers, which it creates if need be.

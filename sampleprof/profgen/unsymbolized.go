@@ -59,7 +59,10 @@ type TextOptions struct {
 	Profile ProfileOptions
 }
 
-func (o *TextOptions) base(bin *elfload.File) uint64 {
+// BaseOf returns the address that a binary's offsets count from, as package lbr
+// takes it.
+func (o *TextOptions) BaseOf(bin *elfload.File) uint64 {
+	o = orZero(o)
 	segment := firstCode(bin)
 	kernel := o.Kernel || segment.Vaddr >= 1<<63
 	progs := bin.Progs()
@@ -87,7 +90,7 @@ func WriteUnsymbolized(ctx context.Context, w io.Writer, counts *lbr.Counts, bin
 		counts = opts.Profile.Contexts.shortenCalls(counts)
 	}
 	if !counts.HasContexts() || counts.AddressesOnly() || p.byProbes || bin.CheckDebugInfo() != nil {
-		return counts.Write(w, &lbr.WriteOptions{Base: opts.base(bin)})
+		return counts.Write(w, &lbr.WriteOptions{Base: opts.BaseOf(bin)})
 	}
 	root := new(contextTree)
 	sortByLines(newInstTable(p, counts.Total()), counts, &opts.Profile.Contexts, root)
@@ -102,7 +105,7 @@ func WriteUnsymbolized(ctx context.Context, w io.Writer, counts *lbr.Counts, bin
 	if err := p.finish(); err != nil {
 		return err
 	}
-	return countstext.Write(w, blocks, opts.base(bin))
+	return countstext.Write(w, blocks, opts.BaseOf(bin))
 }
 
 // addUp sorts entries, and joins those with the same ends.
