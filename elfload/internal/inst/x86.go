@@ -173,6 +173,9 @@ func (d *x86) readOpcode() byte {
 	if d.opcode == 0xa1 {
 		return 'A' // JMPABS
 	}
+	if d.opcode == 0x8f {
+		return 'm' // POP
+	}
 	return oneByte[d.opcode]
 }
 
@@ -228,7 +231,9 @@ func (d *x86) readOperands(shape byte) Inst {
 	case 'e':
 		immediate = 3
 	case 'z', 'J':
-		immediate = d.operandSize()
+		if immediate = d.operandSize(); d.legacy && d.opcode == 0xe8 {
+			immediate = 4 // Linkers pad calls with 66.
+		}
 	case 'v':
 		if immediate = d.operandSize(); d.wide {
 			immediate = 8
@@ -286,7 +291,7 @@ func (d *x86) immediateAfterModRM(shape, modRM byte) uint8 {
 		return 1
 	case shape == 'Z', isTest:
 		return d.operandSize()
-	case shape == 'W' && (d.size16 || d.repne): // EXTRQ, INSERTQ
+	case shape == 'W' && modRM >= 0xc0 && (d.size16 || d.repne): // EXTRQ, INSERTQ
 		return 2
 	case shape == 'D':
 		return 4

@@ -1,0 +1,334 @@
+package elfload_test
+
+import (
+	"bytes"
+	"debug/elf"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/pgokit/pgokit/elfload"
+	"github.com/pgokit/pgokit/internal/testenv"
+)
+
+// dump asks f everything, and returns the answers and the first error.
+func dump(f *elfload.File) (string, error) {
+	var text strings.Builder
+	var frames []elfload.Frame
+	first := f.CheckDebugInfo()
+	note := func(err error) {
+		if first == nil {
+			first = err
+		}
+	}
+	for sym := range f.SymbolsIn(0, everything) {
+		fmt.Fprintln(&text, sym, len(slices.Collect(f.Variants(sym.Name))))
+	}
+	for fn, err := range f.Funcs() {
+		if note(err); err == nil {
+			trees, err := f.Probes(fn)
+			note(err)
+			fmt.Fprintln(&text, fn.Name, fn.Spans, len(trees))
+		}
+	}
+	for i := range f.Insts(0, everything) {
+		var err error
+		frames, err = f.AppendFrames(frames[:0], i.Addr)
+		note(err)
+		if i.Kind != elfload.Plain {
+			fmt.Fprintln(&text, i, f.InstText(i), frames)
+		}
+	}
+	note(f.Err())
+	return text.String(), first
+}
+
+func dumpBytes(data []byte, opts elfload.Options) (string, error) {
+	f, err := fromBytes(data, opts)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	return dump(f)
+}
+
+func TestHeaders(t *testing.T) {
+	for _, name := range []string{"app", "app-arm64"} {
+		f := open(t, fixture(name), nil)
+		data := testenv.ReadFile(t, f.Name())
+		want, err := elf.NewFile(bytes.NewReader(data))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if f.Machine() != want.Machine || f.Type() != want.Type ||
+			!slices.EqualFunc(f.Progs(), want.Progs, func(a elf.ProgHeader, b *elf.Prog) bool { return a == b.ProgHeader }) {
+			t.Errorf("%s: got %v %v %+v", name, f.Machine(), f.Type(), f.Progs())
+		}
+		f.BuildID()[0]++ // a copy
+		if id := data[sectionOf(t, data, ".note.gnu.build-id").Offset+16:][:20]; !bytes.Equal(f.BuildID(), id) {
+			t.Errorf("%s: BuildID() = %x, want %x", name, f.BuildID(), id)
+		}
+	}
+}
+
+func TestForeignFiles(t *testing.T) {
+	patched := func(offset int, patch ...byte) []byte {
+		data := testenv.ReadFile(t, fixture("app"))
+		copy(data[offset:], patch)
+		return data
+	}
+	for _, tt := range []struct {
+		data    []byte
+		want    error
+		mention string
+	}{
+		{nil, elfload.ErrTruncated, "after 0 bytes"},
+		{[]byte("int main() {}"), elfload.ErrMalformed, "not an ELF file"},
+		{[]byte("MZ\x90\x00"), elfload.ErrUnsupported, "PE/COFF"},
+		{[]byte("\xcf\xfa\xed\xfe"), elfload.ErrUnsupported, "Mach-O"},
+		{[]byte("#!/bin/sh\n"), elfload.ErrUnsupported, "a script"},
+		{patched(elf.EI_CLASS, byte(elf.ELFCLASS32)), elfload.ErrUnsupported, "ELFCLASS32"},
+		{patched(elf.EI_DATA, byte(elf.ELFDATA2MSB)), elfload.ErrUnsupported, "ELFDATA2MSB"},
+		{patched(18, byte(elf.EM_RISCV)), elfload.ErrUnsupported, "EM_RISCV"},
+		{patched(16, byte(elf.ET_REL)), elfload.ErrUnsupported, "relocatable"},
+		{patched(16, byte(elf.ET_CORE)), elfload.ErrUnsupported, "ET_CORE"},
+		{testenv.ReadFile(t, fixture("app.debug")), elfload.ErrUnsupported, "a debug file"},
+	} {
+		_, err := fromBytes(tt.data, elfload.Options{Name: "input"})
+		wantError(t, err, tt.want, "input: ", tt.mention)
+		if e, ok := errors.AsType[*elfload.FormatError](err); !ok || e.File != "input" {
+			t.Errorf("%v is no FormatError of the input", err)
+		}
+	}
+	_, err := elfload.Open(fixture("absent"), nil)
+	wantError(t, err, fs.ErrNotExist, "absent")
+	_, err = elfload.Open("testdata", nil)
+	wantError(t, err, elfload.ErrUnsupported, "a directory")
+	_, err = elfload.Open(fixture("app"), &elfload.Options{DebugFile: fixture("absent")})
+	wantError(t, err, fs.ErrNotExist, "absent")
+}
+
+var selfContained = []string{"app", "app-gcc", "app-arm64", "app-probes", "app-probes-namesakes", "gotable"}
+
+func TestCutFiles(t *testing.T) {
+	for _, name := range selfContained {
+		data := testenv.ReadFile(t, fixture(name))
+		for n := 0; n < len(data); n += 7 {
+			if _, err := dumpBytes(data[:n], elfload.Options{}); !errors.Is(err, elfload.ErrTruncated) {
+				t.Fatalf("%s cut to %d bytes: got error %v, want ErrTruncated", name, n, err)
+			}
+		}
+	}
+}
+
+// A section whose header states too few bytes gives an error or changes no
+// answer. Cuts between two units or records cannot show, and are left out.
+func TestCutSections(t *testing.T) {
+	for name, sections := range map[string][]string{
+		"app":        {".debug_abbrev", ".debug_str", ".debug_str_offsets", ".debug_addr", ".debug_rnglists", ".debug_line", ".debug_line_str", ".strtab"},
+		"app-gcc":    {".debug_info", ".debug_line", ".debug_ranges"},
+		"app-arm64":  {".debug_info"},
+		"app-probes": {".pseudo_probe_desc"},
+	} {
+		data := testenv.ReadFile(t, fixture(name))
+		want, err := dumpBytes(data, elfload.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, section := range sections {
+			s := sectionOf(t, data, section)
+			field := bytes.Index(data, binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, s.Offset), s.FileSize)) + 8
+			for size := uint64(1); size < s.FileSize; size += 11 {
+				cut := slices.Clone(data)
+				binary.LittleEndian.PutUint64(cut[field:], size)
+				if got, err := dumpBytes(cut, elfload.Options{}); err == nil && got != want || err != nil && !errors.Is(err, elfload.ErrMalformed) {
+					t.Fatalf("%s with %d bytes of %s: got error %v, want ErrMalformed", name, size, section, err)
+				}
+			}
+		}
+	}
+}
+
+func TestDamageIsLocated(t *testing.T) {
+	data := testenv.ReadFile(t, fixture("app"))
+	data[sectionOf(t, data, ".debug_info").Offset+4] = 9 // the version
+	_, err := dumpBytes(data, elfload.Options{Name: "app"})
+	wantError(t, err, elfload.ErrUnsupported, "app: section .debug_info, offset 0x6", "DWARF version 9")
+
+	data = testenv.ReadFile(t, fixture("app-gcc"))
+	s := sectionOf(t, data, ".debug_line")
+	data[s.Offset+s.FileSize-1]++ // the checksum
+	_, err = dumpBytes(data, elfload.Options{})
+	wantError(t, err, elfload.ErrMalformed, ".debug_line", "checksum")
+}
+
+func TestLimits(t *testing.T) {
+	for _, tt := range []struct {
+		name, mention string
+		opts          elfload.Options
+	}{
+		{"app", "MaxDepth", elfload.Options{MaxDepth: 1}},
+		{"gotable", "MaxDepth", elfload.Options{MaxDepth: 1}},
+		{"app-gcc", "MaxDecompressedSize", elfload.Options{MaxDecompressedSize: 1000}},
+	} {
+		_, err := dumpBytes(testenv.ReadFile(t, fixture(tt.name)), tt.opts)
+		wantError(t, err, elfload.ErrLimit, tt.mention)
+	}
+	f := open(t, fixture("app-probes"), &elfload.Options{MaxDepth: 1})
+	_, err := f.Probes(&elfload.Func{})
+	wantError(t, err, elfload.ErrLimit, ".pseudo_probe")
+
+	// A stated size is refused by default, or else it is found to be untrue.
+	data := testenv.ReadFile(t, fixture("app-arm64"))
+	binary.LittleEndian.PutUint64(data[sectionOf(t, data, ".debug_info").Offset+8:], 1<<40)
+	_, err = dumpBytes(data, elfload.Options{})
+	wantError(t, err, elfload.ErrLimit)
+	_, err = dumpBytes(data, elfload.Options{MaxDecompressedSize: 1 << 50})
+	wantError(t, err, elfload.ErrMalformed, "cannot decompress")
+}
+
+func TestShrinkingFile(t *testing.T) {
+	path := testenv.WriteFile(t, "app", testenv.ReadFile(t, fixture("app")))
+	f, err := elfload.Open(path, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer f.Close()
+	vaddr := symbol(t, f, "work").Addr
+	if err := os.Truncate(path, 100); err != nil {
+		t.Fatal(err)
+	}
+	if f.IsInstruction(vaddr) || f.FallsThrough(vaddr, vaddr+1) {
+		t.Error("there is an instruction in code that is gone")
+	}
+	wantError(t, f.Err(), elfload.ErrTruncated, path, "shrunk")
+	_, err = f.FuncAt(vaddr)
+	wantError(t, err, elfload.ErrTruncated, path, "shrunk")
+}
+
+// A meter counts what is read, and fails one read.
+type meter struct {
+	io.ReaderAt
+	reads, bytes atomic.Int64
+	failAt       int64
+}
+
+var errDisk = errors.New("disk failure")
+
+func (m *meter) ReadAt(p []byte, offset int64) (int, error) {
+	if m.reads.Add(1) == m.failAt {
+		return 0, errDisk
+	}
+	m.bytes.Add(int64(len(p)))
+	return m.ReaderAt.ReadAt(p, offset)
+}
+
+func TestNoFailedReadIsSilent(t *testing.T) {
+	for _, name := range selfContained {
+		data := testenv.ReadFile(t, fixture(name))
+		for n := int64(1); ; n++ {
+			m := &meter{ReaderAt: bytes.NewReader(data), failAt: n}
+			f, err := elfload.NewFile(m, int64(len(data)), &elfload.Options{DebugDirs: []string{}})
+			if err == nil {
+				_, err = dump(f)
+			}
+			if m.reads.Load() < n {
+				break
+			}
+			if !errors.Is(err, errDisk) {
+				t.Errorf("%s: read %d failed, but the error is %v", name, n, err)
+			}
+		}
+	}
+}
+
+func TestReadsFollowQuestions(t *testing.T) {
+	path := buildGo(t, "amd64")
+	vaddr := symbol(t, open(t, path, nil), "main.main").Addr
+	data := testenv.ReadFile(t, path)
+	m := &meter{ReaderAt: bytes.NewReader(data)}
+	f, err := elfload.NewFile(m, int64(len(data)), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if n := m.bytes.Load(); n > 16<<10 {
+		t.Errorf("NewFile read %d bytes", n)
+	}
+	if !f.IsInstruction(vaddr) || len(framesAt(t, f, vaddr)) != 1 {
+		t.Error("main.main is not there")
+	}
+	if n := m.bytes.Load(); n > int64(len(data))/4 {
+		t.Errorf("one address cost %d bytes of %d", n, len(data))
+	}
+}
+
+func TestUseAfterClose(t *testing.T) {
+	f, err := elfload.Open(fixture("app-probes"), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	sym := symbol(t, f, "work")
+	frames := framesAt(t, f, sym.Addr)
+	if err := errors.Join(f.Close(), f.Close()); err != nil {
+		t.Fatal(err)
+	}
+	if sym.Name != "work" || frames[0].Func != "work" || frames[0].File != "/src/app.cpp" {
+		t.Errorf("after Close the results are %+v and %+v", sym, frames)
+	}
+	_, err = dump(f)
+	wantError(t, err, fs.ErrClosed)
+
+	// Nor does a closed File open another.
+	if f, err = elfload.Open(fixture("app-stripped"), nil); err != nil {
+		t.Fatal(err)
+	}
+	wantError(t, f.Close(), nil)
+	wantError(t, f.CheckDebugInfo(), fs.ErrClosed)
+	checkLines(t, f.FilesRead(), []string{f.Name()})
+}
+
+func TestConcurrentUse(t *testing.T) {
+	for _, name := range append([]string{"app-stripped", "app-split"}, selfContained...) {
+		want, err := dump(open(t, fixture(name), nil))
+		if err != nil {
+			t.Fatal(err)
+		}
+		f := open(t, fixture(name), nil)
+		var wg sync.WaitGroup
+		for range 8 {
+			wg.Go(func() {
+				if got, err := dump(f); got != want || err != nil {
+					t.Errorf("%s: the answers differ (error %v)", name, err)
+				}
+			})
+		}
+		wg.Wait()
+	}
+}
+
+func TestWarmQuestionsAllocateNothing(t *testing.T) {
+	for _, name := range selfContained {
+		f := open(t, fixture(name), nil)
+		insts := slices.Collect(f.Insts(0, everything))
+		frames := make([]elfload.Frame, 0, 8)
+		if n := testing.AllocsPerRun(3, func() {
+			for _, i := range insts {
+				frames, _ = f.AppendFrames(frames[:0], i.Addr)
+				_, _ = f.FuncAt(i.Addr)
+				f.InstAt(i.Addr)
+				f.CallBefore(i.Addr)
+				f.FallsThrough(i.Addr, i.Addr+9)
+			}
+		}); n != 0 {
+			t.Errorf("%s: %v allocations", name, n)
+		}
+	}
+}
