@@ -2,7 +2,6 @@ package profgen
 
 import (
 	"cmp"
-	"container/heap"
 
 	"github.com/pgokit/pgokit/internal/sat"
 	"github.com/pgokit/pgokit/sampleprof"
@@ -97,7 +96,7 @@ func (in *preInliner) inlineInto(base *contextTree) {
 	limit = max(min(limit, setting(in.opts.MaxSize, 50000)), setting(in.opts.MinSize, 100))
 	var queue candidates
 	for in.offer(&queue, base); len(queue) > 0 && size < limit; {
-		if c := heap.Pop(&queue).(candidate); in.wants(c) {
+		if c := queue.pop(); in.wants(c) {
 			c.node.value.inlined = true
 			c.node.value.Attributes |= sampleprof.ShouldBeInlined
 			size += c.size
@@ -111,7 +110,7 @@ func setting(p *int, def int) uint64 { return uint64(max(or(p, def), 0)) }
 func (in *preInliner) offer(queue *candidates, caller *contextTree) {
 	for _, node := range caller.children {
 		if node.value.Function != nil {
-			heap.Push(queue, candidate{node, callCount(node), in.sizeOf(node)})
+			queue.push(candidate{node, callCount(node), in.sizeOf(node)})
 		}
 	}
 }
@@ -149,26 +148,49 @@ type candidate struct {
 	calls, size uint64
 }
 
-// candidates is a heap: first the callees that cost nothing, then the hottest,
-// then the smallest.
-type candidates []candidate
-
-func (q candidates) Less(i, j int) bool {
-	a, b := q[i], q[j]
+// before puts first the callees that cost nothing, then the hottest, then the
+// smallest.
+func (c candidate) before(other candidate) bool {
 	return cmp.Or(
-		cmp.Compare(min(a.size, 1), min(b.size, 1)),
-		cmp.Compare(b.calls, a.calls),
-		cmp.Compare(a.size, b.size),
-		cmp.Compare(b.node.fn.guid, a.node.fn.guid),
+		cmp.Compare(min(c.size, 1), min(other.size, 1)),
+		cmp.Compare(other.calls, c.calls),
+		cmp.Compare(c.size, other.size),
+		cmp.Compare(other.node.fn.guid, c.node.fn.guid),
 	) < 0
 }
 
-func (q candidates) Len() int      { return len(q) }
-func (q candidates) Swap(i, j int) { q[i], q[j] = q[j], q[i] }
-func (q *candidates) Push(c any)   { *q = append(*q, c.(candidate)) }
+// candidates is a bottom-up binary heap. Equal calls of one function are common,
+// and the size limit may fall among them; container/heap would yield them in
+// another order than LLVM takes them in.
+type candidates []candidate
 
-func (q *candidates) Pop() any {
-	last := (*q)[len(*q)-1]
-	*q = (*q)[:len(*q)-1]
-	return last
+func (q *candidates) push(c candidate) {
+	*q = append(*q, c)
+	q.rise(len(*q)-1, c)
+}
+
+func (q *candidates) pop() candidate {
+	heap := *q
+	best, last := heap[0], heap[len(heap)-1]
+	*q = heap[:len(heap)-1]
+	hole := 0
+	for child := 1; child < len(*q); hole, child = child, 2*child+1 {
+		if child+1 < len(*q) && !heap[child].before(heap[child+1]) {
+			child++
+		}
+		heap[hole] = heap[child]
+	}
+	if len(*q) > 0 {
+		q.rise(hole, last)
+	}
+	return best
+}
+
+// rise puts c in the hole, or as far above it as it belongs.
+func (q *candidates) rise(hole int, c candidate) {
+	heap := *q
+	for ; hole > 0 && c.before(heap[(hole-1)/2]); hole = (hole - 1) / 2 {
+		heap[hole] = heap[(hole-1)/2]
+	}
+	heap[hole] = c
 }

@@ -29,7 +29,9 @@ func measure(p *program, functions []*function) *sizeTree {
 		}
 		if p.byProbes {
 			for _, node := range p.probeRoots(f) {
-				markProbed(p, root, node)
+				if node.Func == f.name {
+					markProbed(p, root, node)
+				}
 			}
 		}
 	}
