@@ -158,7 +158,7 @@ func (img *image) inferDelta(s Section) error {
 		case BitmapSection:
 			l, size = r.bitmap, int64(r.bitmapSize)
 		case UniformCountersSection:
-			l, size = r.uniform, int64(r.numCounters)*8
+			l, size = r.uniform, 8*(size-int64(img.timestampSize()))/int64(img.counterSize())
 		}
 		if l.null || size == 0 {
 			continue

@@ -124,8 +124,8 @@ func (s *showCommand) list(p *profdata.Profile) (l listing) {
 			l.shown = append(l.shown, fn)
 		}
 	}
-	slices.SortFunc(l.hottest, func(a, b *profdata.Function) int {
-		return cmp.Or(cmp.Compare(slices.Max(b.Counters), slices.Max(a.Counters)), strings.Compare(a.Name, b.Name))
+	slices.SortStableFunc(l.hottest, func(a, b *profdata.Function) int {
+		return cmp.Compare(slices.Max(b.Counters), slices.Max(a.Counters))
 	})
 	l.hottest = l.hottest[:min(s.top, uint(len(l.hottest)))]
 	return l
@@ -205,7 +205,7 @@ func printCutoff(w *bufio.Writer, share uint32, minCount uint64, blocks, total i
 func percent(part, whole uint64) float64 { return 100 * float64(part) / float64(max(whole, 1)) }
 
 func (s *showCommand) printExtras(w *bufio.Writer, p *profdata.Profile) {
-	if s.binaryIDs && len(p.BinaryIDs) > 0 {
+	if s.binaryIDs && (len(p.BinaryIDs) > 0 || p.Format == profdata.Indexed) {
 		fmt.Fprintln(w, "Binary IDs: ")
 		for _, id := range p.BinaryIDs {
 			fmt.Fprintln(w, id)

@@ -67,7 +67,7 @@ func (s *showCommand) printSampleSummary(w *bufio.Writer, p *sampleprof.Profile,
 		}
 	}
 	if s.hotList || s.top > 0 {
-		s.printHotFunctions(w, functions, summary.HotThreshold())
+		s.printHotFunctions(w, functions, summary.HotThreshold(), p.Flags&sampleprof.ContextSensitive != 0)
 	}
 }
 
@@ -136,7 +136,7 @@ func maxSamples(fn *sampleprof.Function) (most uint64) {
 	return most
 }
 
-func (s *showCommand) printHotFunctions(w *bufio.Writer, functions []*sampleprof.Function, threshold uint64) {
+func (s *showCommand) printHotFunctions(w *bufio.Writer, functions []*sampleprof.Function, threshold uint64, contexts bool) {
 	var hot []*sampleprof.Function
 	var total, hotTotal uint64
 	for _, fn := range functions {
@@ -155,7 +155,7 @@ func (s *showCommand) printHotFunctions(w *bufio.Writer, functions []*sampleprof
 	}
 	for _, fn := range hot {
 		entries := fn.EntryEstimate()
-		if len(fn.Context()) > 1 && fn.Head > 0 {
+		if contexts && fn.Head > 0 {
 			entries = fn.Head
 		}
 		fmt.Fprintf(w, row, fmt.Sprintf("%d (%.2f%%)", fn.Total, percent(fn.Total, total)), maxSamples(fn), entries, fn)
