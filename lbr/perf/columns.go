@@ -119,7 +119,7 @@ func findAnchor(tokens []token) int {
 			if isCPU(t.text) {
 				anchor = i
 			}
-		case t.width >= ipWidth && i > 0 && isIP(t) && (anchor != i-1 || t.width > ipWidth):
+		case isIP(t) && (i == 0 || anchor != i-1 || t.width > ipWidth): // else a period after padded ids
 			return anchor
 		case last <= '9':
 			if _, _, ok := parseIDs(t.text, '/'); ok {

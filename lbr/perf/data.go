@@ -10,7 +10,7 @@ import (
 )
 
 // maxEvents limits the events of a recording, of which real ones have a few.
-const maxEvents = 1 << 16
+const maxEvents = 1 << 14
 
 // A dataReader reads perf.data, in file or pipe mode.
 type dataReader struct {

@@ -124,7 +124,7 @@ func foreignKind(head []byte) string {
 		offset      int
 		magic, kind string
 	}{
-		{0, "PERFFILE", "perf.data of a version before 3.4 with the first kind of header"},
+		{0, "PERFFILE", "perf.data of the first version, which only old kernels wrote"},
 		{0, "\x7fELF", "an ELF file: were the binary and the recording swapped?"},
 		{0, "MZ\x90\x00", "a PE/COFF file"},
 		{0, "\xcf\xfa\xed\xfe", "a Mach-O file"},

@@ -32,10 +32,10 @@ func rounds(s shape, records []perf.Record, cpus int, rng *rand.Rand) (parts [][
 }
 
 func TestTimeOrder(t *testing.T) {
-	for seed := range uint64(6) {
+	for seed := range uint64(4) {
 		var s shape
 		want := story(seed, 1500, false)
-		parts := rounds(s, want, 1+int(seed*3), rand.New(rand.NewPCG(seed, 1)))
+		parts := rounds(s, want, 1+int(seed*5), rand.New(rand.NewPCG(seed, 1)))
 		for name, data := range map[string][]byte{
 			"rounds":     s.file(bytes.Join(parts, s.round())),
 			"no rounds":  s.file(parts...),

@@ -76,6 +76,7 @@ func TestFreshRecordings(t *testing.T) {
 	const work = `spin() { i=0; while [ $i -lt 30000 ]; do i=$((i+1)); done; }; spin & spin; sh -c : ; wait`
 	for _, options := range []string{"-g", "-g -z", "-g -o -", "-z -o -", "--threads -z", "--buildid-mmap -d -W -I --sample-cpu -e task-clock:u"} {
 		t.Run(options, func(t *testing.T) {
+			t.Parallel() // perf record mostly waits
 			path := filepath.Join(t.TempDir(), "perf.data")
 			args := slices.Concat([]string{"record", "-q", "-N", "-e", "cpu-clock", "-F", "3000", "-o", path}, strings.Fields(options), []string{"sh", "-c", work})
 			out, err := exec.Command(tool, args...).Output()

@@ -3,7 +3,6 @@ package perf
 import (
 	"bytes"
 	"cmp"
-	"io"
 	"slices"
 
 	"github.com/pgokit/pgokit/mmap"
@@ -46,22 +45,31 @@ type textReader struct {
 }
 
 func newTextReader(in *input, opts *Options, info *Info) *textReader {
-	return &textReader{in: in, opts: opts, info: info, table: textEvents{stated: opts.BranchFilter}, threads: map[TID]mmap.PID{}}
+	return &textReader{
+		in: in, opts: opts, info: info,
+		table:   textEvents{stated: opts.BranchFilter},
+		threads: map[TID]mmap.PID{0: 0}, // no line introduces the idle task
+	}
 }
 
 func (t *textReader) events() []*Event { return slices.Clone(t.table.list) }
+
+// lookahead is how much of the next line can decide what a line is.
+const lookahead = len(" 0x")
+
+func (t *textReader) frameFollows() bool  { return bytes.HasPrefix(t.in.rest, []byte("\t")) }
+func (t *textReader) entriesFollow() bool { return bytes.HasPrefix(t.in.rest, []byte(" 0x")) }
 
 func (t *textReader) fill(b *Batch) error {
 	t.out = b
 	defer t.table.freeze()
 	for first := true; ; first = false {
-		// The byte after a line is needed too: a tab there announces a frame.
 		n := bytes.IndexByte(t.in.rest, '\n')
 		if t.tooLong(n) {
 			return errorOnLine(t.line+1, ErrLimit, "the line is longer than MaxLineLength, %d bytes", t.opts.MaxLineLength)
 		}
 		switch {
-		case n >= 0 && (n+1 < len(t.in.rest) || t.in.err != nil):
+		case n >= 0 && (n+lookahead < len(t.in.rest) || t.in.err != nil):
 			if err := t.readLine(t.in.take(n + 1)[:n]); err != nil {
 				return err
 			}
@@ -84,66 +92,6 @@ func (t *textReader) tooLong(n int) bool {
 	return n > t.opts.MaxLineLength && len(bytes.TrimSuffix(t.in.rest[:n], []byte("\r"))) > t.opts.MaxLineLength
 }
 
-// finish takes in the last line, which has no line ending and may be cut.
-func (t *textReader) finish() error {
-	if err := t.in.failure(); err != nil {
-		return err
-	}
-	last := t.in.take(len(t.in.rest))
-	t.info.Truncated = t.info.Truncated || t.in.cut
-	if len(last) > 0 && (t.in.cut || !t.looksWhole(last)) || t.in.cut && t.stack.len() > 0 {
-		t.info.Truncated = true
-		// The cut line may have been a part of the open sample.
-		t.open = t.open && (t.stack.loose || t.stack.len() == 0 && t.sample.IP != 0)
-	} else if err := t.readLine(last); err != nil {
-		return err
-	}
-	if err := t.endSample(nil); err != nil || t.sawRecord {
-		return cmp.Or(err, io.EOF)
-	}
-	if t.info.Truncated && t.firstStray == "" {
-		return errorOnLine(t.line+1, ErrTruncated, "the text ends before any whole sample, in %.60q", last)
-	}
-	return errorAt(0, ErrUnsupported, "want perf.data or the text of perf script, got text with no sample in it%s", t.firstStray)
-}
-
-// looksWhole reports whether a line with no ending shows that nothing that it
-// says is cut short.
-func (t *textReader) looksWhole(line []byte) bool {
-	c := &t.columns
-	t.parser.parse(line, c)
-	switch text := skipSpace(line); {
-	case isComment(text) || len(text) == 0 && !t.open:
-		return true
-	case c.entries != nil:
-		return endsWithWholeEntry(c.entries)
-	case len(text) == 0 || c.sideBand != nil:
-		return false
-	}
-	// An ip is whole if it reaches the column where it should end.
-	last := t.parser.tokens[len(t.parser.tokens)-1]
-	aligned := c.words == 1 && last.width == ipWidth || len(line) == t.lastLength
-	return !t.table.branches && (isIP(last) && aligned || bytes.HasSuffix(last.text, []byte(")")) && (c.hasIP || t.open))
-}
-
-// endsWithWholeEntry reports whether the last entry has all of its fields.
-func endsWithWholeEntry(text []byte) bool {
-	if bytes.HasSuffix(text, []byte("/")) {
-		return false
-	}
-	flags := minFlags
-	for {
-		e, rest, ok := parseEntry(text)
-		if !ok {
-			return false
-		}
-		if text = skipSpace(rest); len(text) == 0 || text[0] != '0' {
-			return len(rest) > 0 || e.flags >= flags
-		}
-		flags = max(e.flags, minFlags)
-	}
-}
-
 func isComment(text []byte) bool {
 	return len(text) > 0 && (text[0] == '#' || text[0] == ';' || bytes.HasPrefix(text, []byte("//")))
 }
@@ -160,11 +108,13 @@ func (t *textReader) readLine(line []byte) error {
 	indent := line[:len(line)-len(text)]
 	switch {
 	case len(text) == 0:
-		t.stack.loose = t.stack.loose && !t.stack.indented
+		if t.stack.form == untabbed {
+			t.stack.form = certain
+		}
 		return t.endSample(nil)
-	case bytes.IndexByte(indent, '\t') >= 0 || t.open && t.sample.IP == 0 && !t.stack.loose && len(indent) > 0:
+	case bytes.IndexByte(indent, '\t') >= 0 || t.open && t.sample.IP == 0 && t.stack.form == certain && len(indent) > 0:
 		if addr, rest, ok := cutFrame(text); ok && (line[0] == '\t' || !t.beginsSample(line)) {
-			return t.addFrame(addr, rest, false)
+			return t.addFrame(addr, rest, certain)
 		}
 	}
 	if text[0] == '#' {
@@ -189,28 +139,36 @@ func (t *textReader) beginsSample(line []byte) bool {
 	return !c.hasIP || c.hasHeader() || c.entries != nil || c.sideBand != nil
 }
 
-// readNumber takes in a line that is a lone repeat count or address.
+// readNumber takes in a line that is a lone repeat count or address, given also
+// without its indent.
 func (t *textReader) readNumber(line, text []byte) (done bool, err error) {
-	addr, digits := leadingHex(text)
-	width := len(line) - len(text) + digits
+	const addressWidth, addressDigits = 16, 5 // either marks an address
 	number := trimEnd(text)
-	if count, ok := parseDecimal(number); ok && (width < idWidth || len(text) == len(line)) {
-		// A lone id column has five places or more, and a space after it.
-		if isID := width >= idWidth && len(text) > len(number) && text[len(number)] == ' '; isID && (t.sawTID || t.frameFollows()) {
+	indented := len(text) < len(line)
+	width := len(line) - len(text) + len(number)
+	count, decimal := parseDecimal(number)
+	if decimal && width >= idWidth && width < addressWidth {
+		// It is a column of ids or periods if perf's padding or its neighbors say so.
+		spaced := bytes.HasPrefix(text[len(number):], []byte(" "))
+		if indented && spaced || (indented || spaced) && (t.sawTID || t.frameFollows()) {
 			return false, nil
 		}
+	}
+	isAddress := width >= addressWidth || len(number) >= addressDigits
+	if decimal && (!indented || !isAddress) {
 		err = t.endSample(nil)
 		t.repeat, t.hasRepeat = count, true
 		return true, err
 	}
-	if digits == len(number) && (width >= ipWidth || len(text) == len(line) && digits >= 6 && !t.frameFollows()) {
-		t.stack.indented = t.stack.indented || width > ipWidth
-		return true, t.addFrame(addr, nil, true)
+	addr, ok := parseHex(number)
+	switch {
+	case !ok || !isAddress || !indented && t.frameFollows(): // the last is a command's name
+		return false, nil
+	case width == ipWidth:
+		return true, t.addFrame(addr, nil, ipColumn)
 	}
-	return false, nil
+	return true, t.addFrame(addr, nil, untabbed)
 }
-
-func (t *textReader) frameFollows() bool { return len(t.in.rest) > 0 && t.in.rest[0] == '\t' }
 
 // readColumns takes in a line that is neither blank, a comment nor a frame.
 func (t *textReader) readColumns(line []byte) error {
@@ -221,26 +179,32 @@ func (t *textReader) readColumns(line []byte) error {
 		err := t.endSample(nil)
 		t.readSideBand(c, line)
 		return err
-	case c.entries != nil && bytes.Contains(line[:len(line)-len(c.entries)], []byte("/-/")):
+	case c.entries != nil && c.words > 0 && bytes.Contains(t.parser.tokens[0].text, []byte("/-/")):
 		t.skip(line) // the rest of a line that a warning broke into
 		return nil
 	case c.entries != nil && t.open && !c.hasIP && !c.hasHeader():
-		// With srcline, a source line comes between an ip and its entries.
-		t.stack.loose = t.stack.loose && c.words > 0
+		if c.words == 0 { // else srcline put them under an ip
+			t.stack.form = certain
+		}
 		return t.endSample(c.entries)
 	case c.entries != nil:
 		return cmp.Or(t.beginSample(c), t.endSample(c.entries))
 	case c.hasIP || c.hasTime:
 		t.lastLength = len(trimEnd(line))
 		return t.beginSample(c)
-	case t.stack.len() > 0 && isSourceLine(line) || t.open && isSourceLine(line) && !t.frameFollows():
+	case t.open && isSourceLine(line) && (t.stack.len() > 0 || !t.frameFollows()):
 		t.stack.inlined = t.stack.inlined || bytes.HasSuffix(trimEnd(line), []byte(inlinedMark))
 		return nil
-	case t.frameFollows() && (c.hasTID || bytes.HasSuffix(bytes.TrimSuffix(line, []byte("\r")), []byte(" "))):
+	case t.frameFollows() && (c.hasTID || endsInSpace(line)), t.entriesFollow() && c.hasTID && endsInSpace(line):
 		return t.beginSample(c)
 	}
 	t.skip(line)
 	return nil
+}
+
+// endsInSpace tells columns, after each of which perf puts a space, from prose.
+func endsInSpace(line []byte) bool {
+	return bytes.HasSuffix(bytes.TrimSuffix(line, []byte("\r")), []byte(" "))
 }
 
 // isSourceLine matches the line that srcline adds under an address.
@@ -268,19 +232,19 @@ func (t *textReader) beginSample(c *columns) error {
 	return err
 }
 
-// addFrame adds a frame to the open sample, or opens one. A loose frame is an
-// address without a tab, which may yet turn out to be a sample of its own.
-func (t *textReader) addFrame(addr uint64, rest []byte, loose bool) error {
-	// No call stack in loose lines is this deep, and a list of addresses is.
-	const maxLoose = 1024
-	if !t.open || loose && (t.stack.len() == 0 && t.sample.IP != 0 || t.stack.loose && t.stack.len() >= min(maxLoose, t.opts.MaxDepth)) {
-		indented := t.stack.indented
+// addFrame adds a frame to the open sample, or opens one.
+func (t *textReader) addFrame(addr uint64, rest []byte, form stackForm) error {
+	// No call stack without tabs is this deep, and a list of samples is.
+	const maxUncertain = 1024
+	afterSample := t.stack.len() == 0 && t.sample.IP != 0
+	longList := t.stack.form != certain && t.stack.len() >= min(maxUncertain, t.opts.MaxDepth)
+	if !t.open || form != certain && (afterSample || longList) {
 		if err := t.beginSample(&columns{pid: mmap.AnyPID}); err != nil {
 			return err
 		}
-		t.stack.loose, t.stack.indented = loose, indented
+		t.stack.form = form
 	}
-	t.stack.loose = t.stack.loose && loose
+	t.stack.form = min(t.stack.form, form)
 	if t.stack.add(addr, rest); t.stack.len() > t.opts.MaxDepth {
 		return errorOnLine(t.line, ErrLimit, "the call stack has more frames than MaxDepth, %d", t.opts.MaxDepth)
 	}
@@ -293,7 +257,7 @@ func (t *textReader) endSample(entries []byte) (err error) {
 		return nil
 	}
 	s := &t.sample
-	if frames := t.stack.frames; t.stack.loose {
+	if frames := t.stack.frames; t.stack.form != certain {
 		for _, s.IP = range frames[:len(frames)-1] {
 			err = cmp.Or(err, t.deliver(nil))
 		}

@@ -57,6 +57,8 @@ var textTests = []struct {
 	{"names like columns", "             cc1            4005dc\n    tmux: server     8            4005dc\n        worker 2 [001]            4005dc\n",
 		"ip=4005dc\ntid=8 ip=4005dc\nip=4005dc", 0},
 	{"period after short ids", "      1/1           100003 " + oneEntry, "pid=1 tid=1 period=100003 [{a b}]", 0},
+	{"idle task", "      0  ffffffff81000010\n", "pid=0 ip=ffffffff81000010", 0},
+	{"paths like columns", "           4005dc (/v 1/2 [3] /-/app)" + oneEntry, "ip=4005dc [{a b}]", 0},
 	{"unknown task", "             :-1    -1/-1    [000]  1.000000001: cpu_core/cycles:ppp/:  ffffffff81000010\n",
 		"pid=-1 tid=-1 time=1000000001 event=cpu_core/cycles:ppp/ ip=ffffffff81000010", 0},
 	{"misc and time of day", "app     7/8     [000] U     2024-01-02 03:04:05.000006  1.000000:            4005dc\n", "pid=7 tid=8 time=1000000000 ip=4005dc", 0},
@@ -73,6 +75,9 @@ var textTests = []struct {
 	{"call stacks alone", "\n\t  4005dc\n\t  400634\n\n\n\t  400700\n", "ip=4005dc stack=[4005dc 400634]\nip=400700 stack=[400700]", 0},
 	{"call stack without tabs", "           4005dc\n           400634\n" + oneEntry + "                  400700\n                  400800\n\n",
 		"ip=4005dc stack=[4005dc 400634] [{a b}]\nip=400700 stack=[400700 400800]", 0},
+	{"call stack with a short indent", "  400634\n  4005dc\n" + oneEntry + "          400634\n" + oneEntry,
+		"ip=400634 stack=[400634 4005dc] [{a b}]\nip=400634 stack=[400634] [{a b}]", 0},
+	{"empty call stack", "      8 \n" + oneEntry + "12345 \n" + oneEntry, "tid=8 [{a b}]\ntid=12345 [{a b}]", 0},
 	{"header, and spaces for tabs", "app 8 1.0: cycles: \n                  4005dc f (/bin/app)\n                  400634 g (/bin/app)\n\n",
 		`tid=8 time=1000000000 event=cycles ip=4005dc stack=[4005dc 400634] files=["/bin/app" "/bin/app"]`, 0},
 	{"id or name over a call stack", "12345 \n\t  4005dc\n\napp \n\t  4005dc\n\n", "tid=12345 ip=4005dc stack=[4005dc]\nip=4005dc stack=[4005dc]", 0},
@@ -84,6 +89,7 @@ var textTests = []struct {
 
 	{"repeat counts", "3\n" + oneEntry + oneEntry + "400000\n\n\t  400634\n" + oneEntry + "0\n" + oneEntry + "20000 \n" + oneEntry,
 		"repeat=3 [{a b}]\n[{a b}]\nrepeat=400000 ip=400634 stack=[400634] [{a b}]\nrepeat=20000 [{a b}]", 0},
+	{"indented repeat count", "      3\n" + oneEntry, "repeat=3 [{a b}]", 0},
 	{"warnings", "# captured on: a Friday\n" + oneEntry + "Warning:\nProcessed 130 events and lost 1 chunks!\n\n12 out of order events recorded.\nadd\nWarning:\n\t  4005dc\n" + oneEntry,
 		"[{a b}]\nip=4005dc stack=[4005dc] [{a b}]", 5},
 	{"comments", "// 0x1/0x2/P/-/-/0\n ; 0x1/0x2\n\t  4005dc\n// \t 400634\n" + oneEntry, "ip=4005dc stack=[4005dc] [{a b}]", 3},
@@ -141,15 +147,17 @@ func TestSideBandLines(t *testing.T) {
 	}
 	const where = ": [0x1000(0x2000) @ 0x3000"
 	for line, want := range map[string]perf.Record{
-		"PERF_RECORD_MMAP -1/0" + where + "]: x [kernel.kallsyms]_text": &perf.Mmap{PID: mmap.KernelPID, Mapping: mapping(rx, "[kernel.kallsyms]_text", "")},
-		"PERF_RECORD_MMAP 7/8" + where + "]: r /data":                   &perf.Mmap{PID: 7, TID: 8, Mapping: mapping(mmap.Read, "/data", "")},
-		"PERF_RECORD_MMAP 7/8" + where + "]: /my app":                   &perf.Mmap{PID: 7, TID: 8, Mapping: mapping(rx, "/my app", "")},
-		"PERF_RECORD_MMAP2 7/8" + where + " <01ff>]: rwxs /a [b]: c":    &perf.Mmap{PID: 7, TID: 8, Mapping: mapping(rx|mmap.Write, "/a [b]: c", "\x01\xff")},
-		"a 8 2.0: PERF_RECORD_MMAP2 7/8" + where + " 0:0 0 0]: ---p /a": &perf.Mmap{PID: 7, TID: 8, Time: 2e9, Mapping: mapping(0, "/a", "")},
+		"PERF_RECORD_MMAP -1/0" + where + "]: x [kernel.kallsyms]_text":          &perf.Mmap{PID: mmap.KernelPID, Mapping: mapping(rx, "[kernel.kallsyms]_text", "")},
+		"PERF_RECORD_MMAP2 -1/0" + where + " <01>]: ---p [kernel.kallsyms]_text": &perf.Mmap{PID: mmap.KernelPID, Mapping: mapping(rx, "[kernel.kallsyms]_text", "\x01")},
+		"PERF_RECORD_MMAP 7/8" + where + "]: r /data":                            &perf.Mmap{PID: 7, TID: 8, Mapping: mapping(mmap.Read, "/data", "")},
+		"PERF_RECORD_MMAP 7/8" + where + "]: /my app":                            &perf.Mmap{PID: 7, TID: 8, Mapping: mapping(rx, "/my app", "")},
+		"PERF_RECORD_MMAP2 7/8" + where + " <01ff>]: rwxs /a [b]: c":             &perf.Mmap{PID: 7, TID: 8, Mapping: mapping(rx|mmap.Write, "/a [b]: c", "\x01\xff")},
+		"a 8 2.0: PERF_RECORD_MMAP2 7/8" + where + " 0:0 0 0]: ---p /a":          &perf.Mmap{PID: 7, TID: 8, Time: 2e9, Mapping: mapping(0, "/a", "")},
 
 		"PERF_RECORD_COMM exec: a: b:7/8":           &perf.Comm{PID: 7, TID: 8, Name: "a: b", Exec: true},
 		"PERF_RECORD_COMM: exec:7/8":                &perf.Comm{PID: 7, TID: 8, Name: "exec"},
 		"PERF_RECORD_COMM: old:8":                   &perf.Comm{PID: mmap.AnyPID, TID: 8, Name: "old"},
+		"PERF_RECORD_COMM exec: old:8":              &perf.Comm{PID: 8, TID: 8, Name: "old", Exec: true},
 		"PERF_RECORD_FORK(7:8):(5:6)":               &perf.Fork{PID: 7, TID: 8, Parent: 5, ParentTID: 6},
 		"a 0 0.000000: PERF_RECORD_FORK(7:7):(5:5)": &perf.Fork{PID: 7, TID: 7, Parent: 5, ParentTID: 5, Synthesized: true},
 		"PERF_RECORD_EXIT(7:8):(5:6)":               &perf.Exit{PID: 7, TID: 8},
@@ -184,6 +192,9 @@ func TestLastLineWithoutEnding(t *testing.T) {
 		{"\t          4005dc\n\t          4006", "", true},
 		{"\t          4005dc\n 0x", "", true},
 		{mmapLine[:len(mmapLine)-2], "", true},
+		{" 0x4005c8/0x4005dc 0x40062f/0x4005b0", "\n[{4005c8 4005dc} {40062f 4005b0}]", false},
+		{" 0x4005c8/0x4005dc 0x40062f/0x7f68c5", "", true},
+		{"PERF_RECORD_EXIT(7:8):(5:6)", "", false},
 		{"// the end", "", false},
 	} {
 		got := read(t, oneEntry+tt.last)

@@ -141,7 +141,9 @@ func parseCommLine(text string) *Comm {
 	r.Name = f.rest[:colon]
 	ids := f.rest[colon+1:]
 	if tid, ok := parseID([]byte(ids)); ok {
-		r.PID, r.TID = mmap.AnyPID, TID(tid)
+		if r.PID, r.TID = mmap.AnyPID, TID(tid); r.Exec { // which leaves one thread
+			r.PID = mmap.PID(tid)
+		}
 	} else if r.PID, r.TID = f.ids(ids, '/'); f.bad {
 		return nil
 	}

@@ -5,16 +5,24 @@ import "bytes"
 // inlinedMark ends the line of a function that was inlined at its address.
 const inlinedMark = " (inlined)"
 
+// A stackForm says how sure it is that lines of addresses are one call stack.
+// With no tab before them they may each be a sample, as -F ip prints those, and
+// are taken as such unless what follows shows otherwise.
+type stackForm uint8
+
+const (
+	certain  stackForm = iota
+	untabbed           // a stack if a blank line or a line of branch entries follows
+	ipColumn           // aligned like samples: a stack if branch entries follow
+)
+
 // A textStack collects the frames of a sample in text.
 type textStack struct {
 	frames []uint64
 	files  []string // empty, or one for each frame
 
 	inlined bool // the last frame is marked as inlined
-	// loose is set while every frame is an address with no tab before it, as
-	// -F ip prints samples. Only what follows can make them a call stack: a
-	// line of branch entries or, if they are indented further, a blank line.
-	loose, indented bool
+	form    stackForm
 
 	names map[string]string // interns the files
 }
