@@ -1,0 +1,166 @@
+package gopgo
+
+import (
+	"debug/elf"
+	"encoding/hex"
+	"math"
+
+	"github.com/google/pprof/profile"
+
+	"github.com/pgokit/pgokit/elfload"
+)
+
+// The sample types, by index. The compiler takes the first that it knows.
+const (
+	callsIndex = iota
+	workIndex
+	numTypes
+)
+
+const callsType = "samples"
+
+// A builder collects the tables of a profile, in the order of first use.
+type builder struct {
+	p         *program
+	prof      *profile.Profile
+	weights   [][numTypes]uint64 // of each sample
+	hasSource bool               // some work was done in code with a source position
+
+	functions map[function]*profile.Function
+	bySite    map[*site]*profile.Location
+	byLine    map[line]*profile.Location // the ends of calls, which have no address
+}
+
+func newBuilder(p *program) *builder {
+	b := &builder{
+		p:         p,
+		prof:      new(profile.Profile),
+		functions: make(map[function]*profile.Function),
+		bySite:    make(map[*site]*profile.Location),
+		byLine:    make(map[line]*profile.Location),
+	}
+	if p.file == nil {
+		b.addMapping(profile.Mapping{Limit: math.MaxUint64})
+		return b
+	}
+	for _, prog := range p.file.Progs() {
+		if prog.Type == elf.PT_LOAD && prog.Flags&elf.PF_X != 0 {
+			b.addMapping(profile.Mapping{
+				Start: prog.Vaddr, Limit: prog.Vaddr + prog.Memsz, Offset: prog.Off,
+				File: p.file.Name(), BuildID: hex.EncodeToString(p.file.BuildID()),
+			})
+		}
+	}
+	return b
+}
+
+// addMapping marks m as symbolized, so that pprof does not look for the binary.
+func (b *builder) addMapping(m profile.Mapping) {
+	m.ID = uint64(len(b.prof.Mapping) + 1)
+	m.HasFunctions, m.HasFilenames, m.HasLineNumbers, m.HasInlineFrames = true, true, true, true
+	b.prof.Mapping = append(b.prof.Mapping, &m)
+}
+
+func (b *builder) function(f function) *profile.Function {
+	fn := b.functions[f]
+	if fn == nil {
+		fn = &profile.Function{
+			ID:   uint64(len(b.prof.Function) + 1),
+			Name: elfload.Demangle(f.name), SystemName: f.name, Filename: f.file, StartLine: int64(f.startLine),
+		}
+		b.functions[f], b.prof.Function = fn, append(b.prof.Function, fn)
+	}
+	return fn
+}
+
+// newLocation adds a location with l and the inlined calls that lead to it.
+func (b *builder) newLocation(l *line) *profile.Location {
+	loc := &profile.Location{ID: uint64(len(b.prof.Location) + 1)}
+	for ; l != nil; l = l.caller {
+		loc.Line = append(loc.Line, profile.Line{Function: b.function(l.function), Line: int64(l.number)})
+	}
+	b.prof.Location = append(b.prof.Location, loc)
+	return loc
+}
+
+func (b *builder) siteLocation(s *site) *profile.Location {
+	if loc := b.bySite[s]; loc != nil {
+		return loc
+	}
+	l := s.line
+	if l == nil && b.p.file != nil {
+		if sym, ok := b.p.file.SymbolAt(s.addr); ok {
+			l = &line{function: function{name: sym.Name}}
+		}
+	}
+	loc := b.newLocation(l)
+	loc.Address = s.addr
+	for _, m := range b.prof.Mapping {
+		if m.Start <= s.addr && s.addr < m.Limit {
+			loc.Mapping = m
+		}
+	}
+	b.bySite[s] = loc
+	return loc
+}
+
+func (b *builder) lineLocation(l line) *profile.Location {
+	if b.byLine[l] == nil {
+		b.byLine[l] = b.newLocation(&l)
+	}
+	return b.byLine[l]
+}
+
+// addWork adds a sample for people. Its callers are outermost first.
+func (b *builder) addWork(callers []*site, leaf *site, n uint64) {
+	stack := append(make([]*profile.Location, 0, len(callers)+1), b.siteLocation(leaf))
+	for i := len(callers) - 1; i >= 0; i-- {
+		stack = append(stack, b.siteLocation(callers[i]))
+	}
+	b.hasSource = b.hasSource || leaf.line != nil
+	b.addSample(stack, [numTypes]uint64{workIndex: n})
+}
+
+// addCall adds a sample for the compiler. Its two locations have one line
+// each, since the compiler would read a call from every inlined frame too.
+func (b *builder) addCall(c call, n uint64) {
+	from, to := line{function: c.caller, number: c.line}, line{function: c.callee, number: c.callee.startLine}
+	if from == to {
+		to.number = 0 // the compiler sees no call between two equal frames
+	}
+	b.addSample([]*profile.Location{b.lineLocation(to), b.lineLocation(from)}, [numTypes]uint64{callsIndex: n})
+}
+
+func (b *builder) addSample(stack []*profile.Location, weights [numTypes]uint64) {
+	b.prof.Sample = append(b.prof.Sample, &profile.Sample{Location: stack, Value: make([]int64, numTypes)})
+	b.weights = append(b.weights, weights)
+}
+
+// profile completes the profile, with work as the type that pprof shows.
+func (b *builder) profile(work profile.ValueType) *profile.Profile {
+	for index := range numTypes {
+		b.fillValues(index)
+	}
+	b.prof.SampleType = []*profile.ValueType{callsIndex: {Type: callsType, Unit: "count"}, workIndex: new(work)}
+	b.prof.DefaultSampleType = work.Type
+	b.prof.PeriodType, b.prof.Period = new(work), 1
+	return b.prof
+}
+
+// fillValues gives the samples their values of one type, halved until their sum
+// fits the int64 in which the compiler and pprof add them up.
+func (b *builder) fillValues(index int) {
+	var sum float64
+	for _, w := range b.weights {
+		sum += float64(w[index])
+	}
+	shift := 0
+	for ; sum >= 1<<62; sum /= 2 {
+		shift++
+	}
+	for i, w := range b.weights {
+		if w[index] > 0 {
+			b.prof.Sample[i].Value[index] = int64(max(w[index]>>shift, 1))
+		}
+	}
+}

@@ -1,0 +1,39 @@
+// Package gopgo turns counts of branch records or sampled addresses into a
+// pprof profile, for go build -pgo and for go tool pprof.
+//
+// Count a recording, symbolize the counts, and save the profile where the go
+// command looks for it:
+//
+//	counts, _, err := profgen.Count(ctx, bin, profgen.Files("perf.data"), nil)
+//	...
+//	prof, err := gopgo.Symbolize(ctx, counts, bin, nil)
+//	...
+//	err = gopgo.WriteFile("default.pgo", prof, nil)
+//
+// A Go binary needs no DWARF and no symbols. C, C++ and Rust binaries need
+// debug information, and their names are demangled.
+//
+// # One profile, two readers
+//
+// The Go compiler reads only calls: who called whom, from which line, how
+// much. People want to see where the work was done. So a profile has two
+// sample types, and each sample has a value in just one of them.
+//
+// The first, samples/count, is the one that the compiler takes. Each of its
+// samples is one call, real or inlined, as two frames. From branch records its
+// value is how often the call was made. From sampled addresses it is the weight
+// of the samples taken in the callee's own code, which is also what the
+// compiler makes of a profile from runtime/pprof.
+//
+// The second is the one that pprof shows. From branch records it is
+// instructions/count, the instructions that were seen to run; from sampled
+// addresses it is their weight (see [Options.Event]). Its samples have all the
+// callers that the counts know, and add up to the total of the counts.
+//
+// # Functions without a frame
+//
+// Go gives a small leaf function no frame, so a call stack that was walked by
+// frame pointers skips its caller: the very call that is worth inlining. Such a
+// caller is put back from the code. Where several calls fit, they share the
+// weight by how much their own lines were sampled.
+package gopgo

@@ -1,0 +1,98 @@
+package gopgo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"strings"
+
+	"github.com/google/pprof/profile"
+
+	"github.com/pgokit/pgokit/elfload"
+	"github.com/pgokit/pgokit/lbr"
+)
+
+// ErrNoSamples reports that nothing was counted in code with a source position.
+var ErrNoSamples = errors.New("no usable samples")
+
+// A Symbolizer tells where a program's instructions came from. An
+// *[elfload.File] is one, and its methods state the contracts; a JIT can be
+// another. The profile's file name and build id, the names of code without
+// debug information, and telling which functions have no frame need an
+// *elfload.File, or a type that embeds one.
+type Symbolizer interface {
+	// Insts yields the instructions that begin in [start, end), by address.
+	Insts(start, end uint64) iter.Seq[elfload.Inst]
+	// FuncAt returns the function that holds vaddr, as the same pointer each
+	// time, or nil. Its first span begins at its entry.
+	FuncAt(vaddr uint64) (*elfload.Func, error)
+	// AppendFrames appends the frames of the instruction at vaddr, outermost
+	// first, or none if it has no source position.
+	AppendFrames(dst []elfload.Frame, vaddr uint64) ([]elfload.Frame, error)
+}
+
+// Options configure [Symbolize]. Nil and the zero value mean the defaults.
+type Options struct {
+	_ [0]func()
+
+	// Event is the event whose periods weigh sampled addresses, as package
+	// profgen reports it, and names their sample type. The clocks cpu-clock,
+	// task-clock and cpu give cpu/nanoseconds, any other event NAME/count, and
+	// "" gives events/count. Counts of branch records ignore it.
+	Event string
+}
+
+// Symbolize makes a pprof profile from a binary's counts, which it leaves as
+// they are. The same counts always give the same profile. It shares nothing
+// with the counts or the binary, and its addresses are the binary's virtual
+// addresses.
+//
+// Branch records with contexts give one sample for each source line in each
+// context; all other counts give one for each instruction. If the values of a
+// sample type would overflow their sum, they are all scaled down alike.
+//
+// A binary without debug information is an [elfload.ErrNoDebugInfo], and counts
+// that fall in no function are an [ErrNoSamples].
+func Symbolize(ctx context.Context, counts *lbr.Counts, sym Symbolizer, opts *Options) (*profile.Profile, error) {
+	if opts == nil {
+		opts = new(Options)
+	}
+	p := newProgram(ctx, sym)
+	if p.file != nil {
+		if err := p.file.CheckDebugInfo(); err != nil {
+			return nil, err
+		}
+	}
+	b, calls := newBuilder(p), make(callGraph)
+	work := profile.ValueType{Type: "instructions", Unit: "count"}
+	if counts.AddressesOnly() {
+		work = typeOfEvent(opts.Event)
+		addAddresses(b, calls, counts)
+	} else {
+		addRanges(b, counts)
+		total := counts.Total()
+		calls.addTaken(p, total)
+		calls.addInlined(p, total)
+	}
+	if err := p.finish(); err != nil {
+		return nil, err
+	}
+	if !b.hasSource {
+		return nil, fmt.Errorf("%w: nothing was counted in a function of %s that has debug information", ErrNoSamples, p.name())
+	}
+	for c, n := range calls.forCompiler() {
+		b.addCall(c, n)
+	}
+	return b.profile(work), nil
+}
+
+func typeOfEvent(event string) profile.ValueType {
+	switch name, _, _ := strings.Cut(event, ":"); name {
+	case "cpu-clock", "task-clock", "cpu":
+		return profile.ValueType{Type: "cpu", Unit: "nanoseconds"}
+	case "", callsType:
+		return profile.ValueType{Type: "events", Unit: "count"}
+	}
+	return profile.ValueType{Type: event, Unit: "count"}
+}

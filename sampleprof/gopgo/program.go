@@ -1,0 +1,219 @@
+package gopgo
+
+import (
+	"cmp"
+	"context"
+	"debug/elf"
+	"iter"
+	"strings"
+
+	"github.com/pgokit/pgokit/elfload"
+	"github.com/pgokit/pgokit/internal/sat"
+	"github.com/pgokit/pgokit/lbr"
+)
+
+// A binary is what an *elfload.File knows beyond a Symbolizer.
+type binary interface {
+	Name() string
+	BuildID() []byte
+	Progs() []elf.ProgHeader
+	SymbolAt(vaddr uint64) (elfload.Symbol, bool)
+	InstText(elfload.Inst) string
+	CheckDebugInfo() error
+	Err() error
+}
+
+var _ binary = (*elfload.File)(nil)
+
+// A program asks a Symbolizer about each address once, and keeps the first
+// error, so that its users read straight down.
+type program struct {
+	ctx  context.Context
+	sym  Symbolizer
+	file binary // nil unless sym is one
+	err  error
+
+	sites  map[uint64]*site
+	lines  map[line]*line
+	bodies map[*elfload.Func]*body
+	setUps map[*elfload.Func]uint64
+	frames []elfload.Frame
+}
+
+// A function is what pprof tells functions apart by.
+type function struct {
+	name, file string
+	startLine  int
+}
+
+// A line is a source line in one inlined copy of a function. Equal lines are
+// the same pointer.
+type line struct {
+	function
+	number int
+	caller *line // the inlined call that it is in, or nil
+}
+
+// outermost returns the line in the function that has the code.
+func (l *line) outermost() *line {
+	for l.caller != nil {
+		l = l.caller
+	}
+	return l
+}
+
+// A site is an instruction and its source.
+type site struct {
+	addr   uint64
+	kind   elfload.InstKind
+	target uint64
+	fn     *elfload.Func // nil without debug information
+	line   *line         // nil without a source position
+}
+
+func (s *site) isCall() bool { return s.kind == elfload.Call || s.kind == elfload.IndirectCall }
+
+func newProgram(ctx context.Context, sym Symbolizer) *program {
+	file, _ := sym.(binary)
+	return &program{
+		ctx: ctx, sym: sym, file: file,
+		sites: make(map[uint64]*site), lines: make(map[line]*line),
+		bodies: make(map[*elfload.Func]*body), setUps: make(map[*elfload.Func]uint64),
+	}
+}
+
+func (p *program) name() string {
+	if p.file == nil {
+		return "the program"
+	}
+	return cmp.Or(p.file.Name(), "the binary")
+}
+
+func (p *program) fail(err error) {
+	if p.err == nil {
+		p.err = err
+	}
+}
+
+// ok reports whether it is worth going on.
+func (p *program) ok() bool {
+	p.fail(p.ctx.Err())
+	return p.err == nil
+}
+
+// finish returns the first error of all that was asked.
+func (p *program) finish() error {
+	if p.ok() && p.file != nil {
+		p.fail(p.file.Err())
+	}
+	return p.err
+}
+
+func (p *program) funcAt(vaddr uint64) *elfload.Func {
+	fn, err := p.sym.FuncAt(vaddr)
+	if p.fail(err); fn == nil || len(fn.Spans) == 0 {
+		return nil
+	}
+	return fn
+}
+
+func entryOf(fn *elfload.Func) uint64 { return fn.Spans[0].Start }
+
+// at returns the site at vaddr, which is a Plain one if no instruction begins there.
+func (p *program) at(vaddr uint64) *site {
+	if s := p.sites[vaddr]; s != nil {
+		return s
+	}
+	s := &site{addr: vaddr, fn: p.funcAt(vaddr)}
+	for inst := range p.sym.Insts(vaddr, vaddr+1) {
+		s.kind, s.target = inst.Kind, inst.Target
+	}
+	var err error
+	p.frames, err = p.sym.AppendFrames(p.frames[:0], vaddr)
+	p.fail(err)
+	for _, f := range p.frames {
+		key := line{function{f.Func, f.File, f.StartLine}, f.Line, s.line}
+		if s.line = p.lines[key]; s.line == nil {
+			s.line = new(key)
+			p.lines[key] = s.line
+		}
+	}
+	p.sites[vaddr] = s
+	return s
+}
+
+// executed yields each instruction that ranges cover, by address, and how
+// often it ran.
+func (p *program) executed(ranges iter.Seq2[lbr.Range, uint64]) iter.Seq2[*site, uint64] {
+	return func(yield func(*site, uint64) bool) {
+		for r, n := range lbr.Disjoint(ranges) {
+			if n == 0 {
+				continue
+			}
+			for inst := range p.sym.Insts(r.Start, sat.Add(r.End, 1)) {
+				if !p.ok() || !yield(p.at(inst.Addr), n) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// A body is how a function's code calls others.
+type body struct {
+	direct   map[uint64][]uint64 // the addresses of calls and tail calls, by target
+	indirect []uint64            // those of calls through a pointer
+}
+
+func (p *program) bodyOf(fn *elfload.Func) *body {
+	if b := p.bodies[fn]; b != nil {
+		return b
+	}
+	b := &body{direct: make(map[uint64][]uint64)}
+	for _, span := range fn.Spans {
+		for inst := range p.sym.Insts(span.Start, span.End) {
+			leaves := inst.Target < span.Start || inst.Target >= span.End
+			switch {
+			case inst.Kind == elfload.IndirectCall:
+				b.indirect = append(b.indirect, inst.Addr)
+			case inst.Kind == elfload.Call, inst.Kind == elfload.Jump && leaves:
+				b.direct[inst.Target] = append(b.direct[inst.Target], inst.Addr)
+			}
+		}
+	}
+	p.bodies[fn] = b
+	return b
+}
+
+// frameless reports whether the frame pointer at s is known to be still, or
+// again, that of its function's caller.
+func (p *program) frameless(s *site) bool {
+	if p.file == nil || s.fn == nil {
+		return false
+	}
+	if s.kind == elfload.Return {
+		return true
+	}
+	setUp, known := p.setUps[s.fn]
+	if !known {
+		setUp = p.frameSetUp(s.fn)
+		p.setUps[s.fn] = setUp
+	}
+	return setUp == 0 || entryOf(s.fn) <= s.addr && s.addr <= setUp
+}
+
+// frameSetUp returns the address of the instruction that points the frame
+// pointer at fn's frame, or 0.
+func (p *program) frameSetUp(fn *elfload.Func) uint64 {
+	for inst := range p.sym.Insts(fn.Spans[0].Start, fn.Spans[0].End) {
+		if inst.Kind != elfload.Plain {
+			continue
+		}
+		op, operands, _ := strings.Cut(p.file.InstText(inst), " ")
+		x86 := strings.HasSuffix(operands, "%rsp,%rbp") || op == "lea" && strings.HasSuffix(operands, "(%rsp),%rbp")
+		if x86 || strings.HasPrefix(operands, "x29, sp") {
+			return inst.Addr
+		}
+	}
+	return 0
+}
