@@ -109,7 +109,8 @@ func (f *File) decodingStarts(span source.Span) ([]inst.Start, error) {
 	if err != nil {
 		return nil, err
 	}
-	starts := []inst.Start{{}}
+	syms := symbols.From(span.Start)
+	starts := make([]inst.Start, 1, 1+len(syms)-len(symbols.From(span.End)))
 	add := func(vaddr uint64, data bool) {
 		if offset := vaddr - span.Start; starts[len(starts)-1].Offset == offset {
 			starts[len(starts)-1].Data = data
@@ -117,7 +118,6 @@ func (f *File) decodingStarts(span source.Span) ([]inst.Start, error) {
 			starts = append(starts, inst.Start{Offset: offset, Data: data})
 		}
 	}
-	syms := symbols.From(span.Start)
 	// addSymbols adds those below end. A label does not turn data into code.
 	addSymbols := func(end uint64) {
 		for ; len(syms) > 0 && syms[0].Addr < end; syms = syms[1:] {

@@ -100,7 +100,7 @@ func TestFramesOfCompilers(t *testing.T) {
 	)
 	beyondStdlib := regexp.MustCompile("split|package|offsets|64-bit")
 	for name, commands := range map[string][]string{
-		"clang":                   {"clang++-22 -fuse-ld=lld -fdebug-info-for-profiling -gz=zstd" + library},
+		"clang":                   {"clang++-22 -fuse-ld=lld -fdebug-info-for-profiling -gz=zstd -ffunction-sections -Wl,--icf=all" + library},
 		"clang 14, DWARF 4":       {"clang++-14 -gdwarf-4 -ffunction-sections -Wl,--gc-sections" + small},
 		"clang, DWARF 2":          {"clang++-22 -gdwarf-2" + small},
 		"clang, 64-bit DWARF":     {"clang++-22 -fuse-ld=lld -gdwarf64 -gdwarf-aranges" + small},

@@ -127,11 +127,11 @@ func (f *File) recordsIn(t *probeTable, span Span, fallback string) ([]placedRec
 	found := t.absoluteIn(span)
 	byName := func(name string) error {
 		for _, rivals := range t.relativeTo(guid(name)) {
-			r, err := f.pickRecord(t, rivals, name, span)
+			picked, err := f.pickRecord(t, rivals, name, span)
 			if err != nil {
 				return err
 			}
-			found = append(found, r)
+			found = append(found, picked...)
 		}
 		return nil
 	}
@@ -163,18 +163,23 @@ func (f *File) namesakes(name string) (addrs []uint64) {
 // pickRecord chooses among records that count from symbols of one name, as
 // those of static functions in different files do. Linkers keep them in the
 // order of their code as a rule, and a record that fits the code confirms it.
-func (f *File) pickRecord(t *probeTable, rivals []probeRecord, name string, span Span) (placedRecord, error) {
-	if len(rivals) == 1 {
-		return placedRecord{rivals[0].offset, span.Start}, nil
+// The result is empty if the code in span was compiled without probes.
+func (f *File) pickRecord(t *probeTable, rivals []probeRecord, name string, span Span) ([]placedRecord, error) {
+	namesakes := f.namesakes(name)
+	rank, _ := slices.BinarySearch(namesakes, span.Start)
+	pick := func(i int) []placedRecord { return []placedRecord{{rivals[(rank+i)%len(rivals)].offset, span.Start}} }
+	if len(rivals) == 1 && len(namesakes) <= 1 {
+		return pick(0), nil
 	}
-	rank, _ := slices.BinarySearch(f.namesakes(name), span.Start)
 	for i := range rivals {
-		r := placedRecord{rivals[(rank+i)%len(rivals)].offset, span.Start}
-		if tree, err := t.tree(r); err != nil || f.fits(tree, span) {
-			return r, err
+		if tree, err := t.tree(pick(i)[0]); err != nil || f.fits(tree, span) {
+			return pick(i), err
 		}
 	}
-	return placedRecord{rivals[rank%len(rivals)].offset, span.Start}, nil
+	if len(rivals) < len(namesakes) {
+		return nil, nil
+	}
+	return pick(0), nil
 }
 
 // fits reports whether each probe of a tree is at a suitable instruction of span.

@@ -134,6 +134,21 @@ func TestProbesOfNamesakes(t *testing.T) {
 	checkLines(t, got, want)
 }
 
+func TestNamesakeWithoutProbes(t *testing.T) {
+	const compile = "clang++-22 -O2 -g -fno-exceptions -c "
+	f := open(t, build(t, compile+"app.cpp", compile+"util.cpp -fpseudo-probe-for-profiling -fno-unique-internal-linkage-names",
+		"ld.lld-22 app.o util.o -o out"), nil)
+	helpers, err := f.FuncsNamed("helper")
+	if err != nil || len(helpers) != 2 {
+		t.Fatalf("FuncsNamed(helper) = %v, %v, want two", helpers, err)
+	}
+	for want, fn := range helpers {
+		if trees, err := f.Probes(fn); err != nil || len(trees) != want {
+			t.Errorf("the helper of %s has %d trees (error %v), want %d", fn.File, len(trees), err, want)
+		}
+	}
+}
+
 func TestProbesOfCompilers(t *testing.T) {
 	const flags = " -O2 -g -fpseudo-probe-for-profiling -funique-internal-linkage-names -fuse-ld=lld util.cpp -o out "
 	const small = flags + "-fno-exceptions -nostdlib -static app.cpp"

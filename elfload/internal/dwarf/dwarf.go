@@ -10,6 +10,7 @@ package dwarf
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"github.com/pgokit/pgokit/elfload/internal/lazy"
 	"github.com/pgokit/pgokit/elfload/internal/section"
@@ -43,6 +44,7 @@ type Data struct {
 	supplement lazy.Value[*file]
 	listed     lazy.Value[*unitMap] // from .debug_aranges
 	unlisted   lazy.Value[*unitMap] // from the other units' own ranges
+	workspaces sync.Pool
 }
 
 // A file is a set of sections whose offsets refer to each other.
@@ -59,6 +61,7 @@ type file struct {
 // New returns the debug information in s. It reads nothing.
 func New(s Sections, config Config) *Data {
 	d := &Data{config: config}
+	d.workspaces.New = func() any { return new(workspace) }
 	d.main = &file{Sections: s, data: d}
 	return d
 }

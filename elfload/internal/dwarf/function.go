@@ -60,7 +60,7 @@ func (d *Data) readFunctions(offset uint64) (*functionTable, error) {
 	if r.Err() != nil {
 		return nil, r.Err()
 	}
-	t := &functionTable{last: overlay(claims)}
+	t := &functionTable{last: new(overlayer[piece]).run(claims)}
 	sortClaims(claims)
 	t.first = slices.CompactFunc(claims, func(a, b claim[piece]) bool { return a.Start == b.Start })
 	return t, nil
@@ -100,31 +100,43 @@ type scope struct {
 	call   place // in the parent
 }
 
+// A workspace has the lists in which a body is collected. They are reused, and
+// a body keeps copies of just the right size.
+type workspace struct {
+	scopes  []scope
+	claims  []claim[int32]
+	rows    rowList
+	overlay overlayer[int32]
+}
+
 func (fn *function) readBody() (_ *body, err error) {
-	b := new(body)
-	if err := b.readScopes(fn); err != nil {
+	pool := &fn.unit.file.data.workspaces
+	w := pool.Get().(*workspace)
+	defer pool.Put(w)
+	if err := w.readScopes(fn); err != nil {
 		return nil, err
 	}
+	b := &body{scopes: slices.Clone(w.scopes), innermost: w.overlay.run(w.claims)}
 	if b.lines, err = fn.unit.lineTable(); err != nil {
 		return nil, err
 	}
 	b.rows = make([][]row, len(fn.spans))
 	for i, s := range fn.spans {
-		if b.rows[i], err = b.lines.rows(s); err != nil {
+		if b.rows[i], err = b.lines.rows(s, &w.rows); err != nil {
 			return nil, err
 		}
 	}
 	return b, nil
 }
 
-func (b *body) readScopes(fn *function) error {
+func (w *workspace) readScopes(fn *function) error {
 	const foreign = -2 // inside a nested function, which has a body of its own
 	var (
 		e       entry
-		claims  []claim[int32]
 		parents []int32 // the scope outside each open list of children
 		current = int32(-1)
 	)
+	w.scopes, w.claims = w.scopes[:0], w.claims[:0]
 	u := fn.unit
 	list := u.newSpanList()
 	r := u.entries(fn.offset)
@@ -138,7 +150,7 @@ func (b *body) readScopes(fn *function) error {
 			current, parents = parents[len(parents)-1], parents[:len(parents)-1]
 			continue
 		case first, a.tag == tagInlinedSubroutine && current != foreign:
-			inner = int32(len(b.scopes))
+			inner = int32(len(w.scopes))
 			r.read(a, &e)
 			d, err := u.scopeDecl(fn, &e, first)
 			r.Fail(err)
@@ -147,9 +159,9 @@ func (b *body) readScopes(fn *function) error {
 			if !e.has(atCallFile) {
 				call.file = noFile
 			}
-			b.scopes = append(b.scopes, scope{d, current, call})
+			w.scopes = append(w.scopes, scope{d, current, call})
 			for _, s := range list.spans {
-				claims = append(claims, claim[int32]{s, inner})
+				w.claims = append(w.claims, claim[int32]{s, inner})
 			}
 		case a.tag == tagSubprogram:
 			inner = foreign
@@ -162,7 +174,6 @@ func (b *body) readScopes(fn *function) error {
 			r.checkDepth(len(parents))
 		}
 	}
-	b.scopes, b.innermost = slices.Clone(b.scopes), overlay(claims)
 	return r.Err()
 }
 

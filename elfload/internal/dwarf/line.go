@@ -34,7 +34,7 @@ func placeAt(rows []row, offset uint32) place {
 type sequence struct{ states []lineState }
 
 // rowsPerState weighs the memory of states against decoding twice.
-const rowsPerState = 64
+const rowsPerState = 32
 
 // A lineState is the machine's state just after it has made a row.
 type lineState struct {
@@ -64,6 +64,8 @@ const (
 	opAdvancePC      = 2
 	opAdvanceLine    = 3
 	opSetFile        = 4
+	opSetColumn      = 5
+	opNegateStmt     = 6
 	opConstAddPC     = 8
 	opFixedAdvancePC = 9
 
@@ -82,11 +84,10 @@ func (m *lineMachine) step() bool {
 	m.discriminator = 0
 	c, t := &m.c, m.table
 	for c.Left() > 0 {
-		op := c.U8()
+		op := m.nextOpcode()
 		if op >= t.opcodeBase {
-			op -= t.opcodeBase
-			m.addr += uint64(op/t.lineRange) * uint64(t.instSize)
-			m.line += uint32(int32(t.lineBase) + int32(op%t.lineRange))
+			m.addr += uint64(t.special[op].addr)
+			m.line += uint32(t.special[op].line)
 			return true
 		}
 		switch op {
@@ -103,7 +104,7 @@ func (m *lineMachine) step() bool {
 		case opSetFile:
 			m.file = uint32(c.ULEB())
 		case opConstAddPC:
-			m.addr += uint64((255-t.opcodeBase)/t.lineRange) * uint64(t.instSize)
+			m.addr += uint64(t.special[255].addr)
 		case opFixedAdvancePC:
 			m.addr += c.Uint(2)
 		default:
@@ -113,6 +114,22 @@ func (m *lineMachine) step() bool {
 		}
 	}
 	return false
+}
+
+// nextOpcode passes quickly over columns and statement flags, which are half
+// of a program and of no use to a profile.
+func (m *lineMachine) nextOpcode() uint8 {
+	data := m.c.Buffered()
+	for i := 0; i+1 < len(data); i++ {
+		switch op := data[i]; {
+		case op == opSetColumn && op < m.table.opcodeBase && data[i+1] < 0x80:
+			i++
+		case op != opNegateStmt || op >= m.table.opcodeBase:
+			m.c.Advance(i + 1)
+			return op
+		}
+	}
+	return m.c.U8()
 }
 
 func (m *lineMachine) extended() {
@@ -168,19 +185,19 @@ func (t *lineTable) readSequences() ([]claim[*sequence], error) {
 	return sequences, m.c.Err()
 }
 
-// rows returns the rows of a span.
-func (t *lineTable) rows(span source.Span) ([]row, error) {
+// rows returns the rows of a span, which it collects in the scratch list.
+func (t *lineTable) rows(span source.Span, rows *rowList) ([]row, error) {
 	sequences, err := t.sequences.Get(t.readSequences)
 	if err != nil {
 		return nil, err
 	}
-	rows := rowList{span: span, rows: make([]row, 0, 256)}
+	rows.span, rows.rows = span, rows.rows[:0]
 	// An address belongs to the first sequence that ends after it.
 	i := sort.Search(len(sequences), func(i int) bool { return sequences[i].End > span.Start })
 	for from := span.Start; i < len(sequences) && from < span.End; i++ {
 		s := sequences[i]
 		if part := (source.Span{Start: max(from, s.Start), End: min(s.End, span.End)}); part.Start < part.End {
-			if err := t.decode(s.owner, part, &rows); err != nil {
+			if err := t.decode(s.owner, part, rows); err != nil {
 				return nil, err
 			}
 		}

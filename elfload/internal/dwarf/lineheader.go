@@ -14,13 +14,19 @@ type lineTable struct {
 	unit         *unit
 	program, end uint64 // offsets in .debug_line
 
-	instSize, lineRange, opcodeBase uint8
-	lineBase                        int8
-	operands                        []byte // how many each standard opcode has
+	instSize, opcodeBase uint8
+	special              [256]lineStep // for the opcodes from opcodeBase on
+	operands             []byte        // how many each standard opcode has
 
 	dirs      []value
 	files     []lineFile
 	sequences lazy.Value[[]claim[*sequence]]
+}
+
+// A lineStep is what a special opcode adds.
+type lineStep struct {
+	addr uint16
+	line int16
 }
 
 type lineFile struct {
@@ -73,11 +79,7 @@ func (t *lineTable) readHeader(c *section.Cursor) {
 		c.U8() // operations in an instruction
 	}
 	c.U8() // whether rows are statements
-	t.lineBase, t.lineRange, t.opcodeBase = int8(c.U8()), c.U8(), c.U8()
-	if t.lineRange == 0 || t.opcodeBase == 0 {
-		c.Failf(section.ErrMalformed, "a line range of %d and an opcode base of %d, want neither 0", t.lineRange, t.opcodeBase)
-	}
-	t.operands = c.AppendBytes([]byte{0}, uint64(t.opcodeBase-1))
+	t.readOpcodes(c)
 	if t.version < 5 {
 		t.readNames(c)
 		return
@@ -86,6 +88,19 @@ func (t *lineTable) readHeader(c *section.Cursor) {
 		t.dirs = append(t.dirs, dir.name)
 	}
 	t.files = t.readEntries(c)
+}
+
+func (t *lineTable) readOpcodes(c *section.Cursor) {
+	lineBase, lineRange := int(int8(c.U8())), int(c.U8())
+	if t.opcodeBase = c.U8(); lineRange == 0 || t.opcodeBase == 0 {
+		c.Failf(section.ErrMalformed, "a line range of %d and an opcode base of %d, want neither 0", lineRange, t.opcodeBase)
+		return
+	}
+	t.operands = c.AppendBytes([]byte{0}, uint64(t.opcodeBase-1))
+	special := t.special[t.opcodeBase:]
+	for i := range special {
+		special[i] = lineStep{uint16(i / lineRange * int(t.instSize)), int16(lineBase + i%lineRange)}
+	}
 }
 
 // readNames reads the directories and files up to DWARF 4, which count from 1.

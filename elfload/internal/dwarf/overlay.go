@@ -8,25 +8,30 @@ import (
 	"github.com/pgokit/pgokit/elfload/internal/source"
 )
 
-// overlay lays each claim over the earlier ones, and returns what shows,
+// An overlayer keeps its buffers from one run to the next.
+type overlayer[T any] struct {
+	bounds []uint64
+	parts  []part // by the bound at which they start
+	used   bitSet // the bounds at which a part starts
+	shown  []claim[T]
+}
+
+// A part is a piece of a claim, which runs to the bound numbered end.
+type part struct{ end, claim int32 }
+
+// run lays each claim over the earlier ones, and returns what shows,
 // sorted for [find]. A claim splits the one in which it starts, as an inlined
 // call does its caller. It leaves alone those that start inside it, which only
 // happens in faulty debug information; llvm-symbolizer does the same.
-func overlay[T any](claims []claim[T]) []claim[T] {
-	if len(claims) < 2 {
-		return claims
-	}
-	bounds := make([]uint64, 0, 2*len(claims))
+func (o *overlayer[T]) run(claims []claim[T]) []claim[T] {
+	bounds := o.bounds[:0]
 	for _, c := range claims {
 		bounds = append(bounds, c.Start, c.End)
 	}
 	slices.Sort(bounds)
 	bounds = slices.Compact(bounds)
-
-	// From each bound that is in use, a part of some claim runs to another.
-	type part struct{ end, claim int32 }
-	parts := make([]part, len(bounds))
-	used := make(bitSet, len(bounds)/64+1)
+	parts := append(o.parts[:0], make([]part, len(bounds))...)
+	used := append(o.used[:0], make(bitSet, len(bounds)/64+1)...)
 	for i, c := range claims {
 		start, _ := slices.BinarySearch(bounds, c.Start)
 		end, _ := slices.BinarySearch(bounds, c.End)
@@ -40,13 +45,14 @@ func overlay[T any](claims []claim[T]) []claim[T] {
 		parts[start] = part{int32(end), int32(i)}
 		used.add(start)
 	}
-	shown := make([]claim[T], 0, len(bounds))
+	shown := o.shown[:0]
 	for i, p := range parts {
 		if p.end > 0 {
 			shown = append(shown, claim[T]{source.Span{Start: bounds[i], End: bounds[p.end]}, claims[p.claim].owner})
 		}
 	}
-	return shown
+	*o = overlayer[T]{bounds, parts, used, shown}
+	return slices.Clone(shown)
 }
 
 type bitSet []uint64

@@ -18,6 +18,7 @@ func randomSpan(r *rand.Rand, in source.Span) source.Span {
 // Where claims nest, each address belongs to the innermost.
 func TestOverlay(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
+	var o overlayer[int]
 	for range 200 {
 		var claims []claim[int]
 		var want [space]int
@@ -34,7 +35,7 @@ func TestOverlay(t *testing.T) {
 			}
 		}
 		nest(source.Span{End: space}, 0)
-		shown := overlay(claims)
+		shown := o.run(claims)
 		for vaddr, want := range want {
 			if got, _ := find(shown, uint64(vaddr)); got != want {
 				t.Fatalf("%v: address %d is of claim %d, want %d", claims, vaddr, got, want)

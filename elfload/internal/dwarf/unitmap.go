@@ -1,6 +1,8 @@
 package dwarf
 
 import (
+	"slices"
+
 	"github.com/pgokit/pgokit/elfload/internal/lazy"
 	"github.com/pgokit/pgokit/elfload/internal/section"
 	"github.com/pgokit/pgokit/elfload/internal/source"
@@ -31,6 +33,9 @@ func (m *unitMap) add(offset uint64, spans []source.Span) {
 	if u == nil {
 		u = &codeUnit{offset: offset}
 		m.byOffset[offset], m.units = u, append(m.units, u)
+	}
+	if len(m.claims)+len(spans) > cap(m.claims) {
+		m.claims = slices.Grow(m.claims, len(m.claims)+len(spans)) // Doubling leaves the least garbage.
 	}
 	for _, s := range spans {
 		m.claims = append(m.claims, claim[*codeUnit]{s, u})
@@ -90,6 +95,7 @@ func (d *Data) unlistedUnits() (*unitMap, error) {
 			Info: s.Info.Scan(), Abbrev: s.Abbrev.Scan(), Addr: s.Addr.Scan(), Ranges: s.Ranges.Scan(), RngLists: s.RngLists.Scan(),
 		}}
 		m := &unitMap{byOffset: map[uint64]*codeUnit{}}
+		var spans []source.Span
 		for _, offset := range offsets {
 			if listed.byOffset[offset] != nil {
 				continue
@@ -99,10 +105,12 @@ func (d *Data) unlistedUnits() (*unitMap, error) {
 				return nil, err
 			}
 			list := u.newSpanList()
+			list.spans = spans
 			if err := u.readSpans(&u.root, &list); err != nil {
 				return nil, err
 			}
-			m.add(offset, list.spans)
+			spans = list.spans
+			m.add(offset, spans)
 		}
 		m.claims = disjoin(m.claims)
 		return m, nil

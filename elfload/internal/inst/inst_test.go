@@ -65,7 +65,7 @@ func x86Samples() (samples [][]byte) {
 		head, _ := hex.DecodeString(strings.Trim(prefix, "-"))
 		for opcode := range 256 {
 			// LLVM accepts some prefixes in places where a processor does not.
-			if strings.Contains(prefix, "d50") && (opcode == 0x0f || oneByte[opcode] == 'p') || len(head) == 1 && head[0] == 0x48 && oneByte[opcode] == 'p' {
+			if strings.Contains(prefix, "d50") && (opcode == 0x0f || oneByte[opcode] == 'p') || strings.HasSuffix(prefix, "48") && len(head) < 3 && (opcode == 0xd5 || oneByte[opcode] == 'p') {
 				continue
 			}
 			for _, modRM := range []byte{0x04, 0xc0, byte(r.Uint32())} {

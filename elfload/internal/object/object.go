@@ -89,6 +89,15 @@ func (f *File) checkExtent(what string, offset, size uint64) error {
 	return nil
 }
 
+// checkOverlap reports parts whose total size is far more than the file's. A
+// small file could otherwise cost any time.
+func (f *File) checkOverlap(what string, total uint64) error {
+	if total > 32*f.whole.Size() {
+		return f.Errorf(section.ErrMalformed, "its %s overlap beyond reason", what)
+	}
+	return nil
+}
+
 func (f *File) readHeader() (*elf.Header64, error) {
 	c := f.whole.Scan().At(0)
 	data := c.AppendBytes(nil, min(headerSize, c.Left()))
@@ -154,10 +163,8 @@ func (f *File) table(what string, offset, n uint64, stated, size uint16) (sectio
 }
 
 func (f *File) readProgs(h *elf.Header64) error {
+	var total uint64
 	n := uint64(h.Phnum)
-	if n == 0xffff && len(f.Sections) > 0 {
-		n = uint64(f.Sections[0].info)
-	}
 	c, err := f.table("the program headers", h.Phoff, n, h.Phentsize, progSize)
 	if err != nil {
 		return err
@@ -167,6 +174,8 @@ func (f *File) readProgs(h *elf.Header64) error {
 			Type: elf.ProgType(c.U32()), Flags: elf.ProgFlag(c.U32()), Off: c.U64(),
 			Vaddr: c.U64(), Paddr: c.U64(), Filesz: c.U64(), Memsz: c.U64(), Align: c.U64(),
 		}
+		total += min(p.Filesz, f.whole.Size())
+		c.Fail(f.checkOverlap("segments", total))
 		var segment *section.Section
 		if p.Type == elf.PT_LOAD {
 			err := f.checkExtent("a segment", p.Off, p.Filesz)

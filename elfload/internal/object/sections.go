@@ -16,13 +16,13 @@ type Section struct {
 	Flags      elf.SectionFlag
 	Addr, Size uint64
 
-	file       *File
-	offset     uint64
-	name       uint32
-	link, info uint32
-	align      uint64
-	gnuZlib    bool // a .zdebug section
-	data       lazy.Value[*section.Section]
+	file    *File
+	offset  uint64
+	name    uint32
+	link    uint32
+	align   uint64
+	gnuZlib bool // a .zdebug section
+	data    lazy.Value[*section.Section]
 }
 
 // IsCode reports whether s is loaded and executable.
@@ -64,14 +64,19 @@ func (f *File) readSectionTable(h *elf.Header64, n uint64) error {
 	if err != nil {
 		return err
 	}
+	var total uint64
 	for f.Sections = nil; n > 0 && c.Err() == nil; n-- {
 		s := &Section{
 			file: f, name: c.U32(), Type: elf.SectionType(c.U32()), Flags: elf.SectionFlag(c.U64()),
-			Addr: c.U64(), offset: c.U64(), Size: c.U64(), link: c.U32(), info: c.U32(), align: c.U64(),
+			Addr: c.U64(), offset: c.U64(), Size: c.U64(), link: c.U32(),
 		}
+		c.Skip(4) // sh_info
+		s.align = c.U64()
 		c.Skip(8) // sh_entsize
 		if s.HasData() {
 			c.Fail(f.checkExtent("a section", s.offset, s.Size))
+			total += s.Size
+			c.Fail(f.checkOverlap("sections", total))
 		}
 		f.Sections = append(f.Sections, s)
 	}

@@ -82,6 +82,13 @@ func (c *Cursor) Limit(n uint64) {
 	}
 }
 
+// Buffered returns the next bytes that are at hand, perhaps none, for a hot
+// loop to decode. They must not be changed.
+func (c *Cursor) Buffered() []byte { return c.data[min(c.pos, uint64(len(c.data))):] }
+
+// Advance moves past n of the Buffered bytes.
+func (c *Cursor) Advance(n int) { c.pos += uint64(n) }
+
 // rest returns some of the next bytes: at least one, unless the cursor fails.
 func (c *Cursor) rest() []byte {
 	if c.pos < uint64(len(c.data)) {
