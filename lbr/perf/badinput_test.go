@@ -3,6 +3,7 @@ package perf_test
 import (
 	"bytes"
 	"errors"
+	"io"
 	"slices"
 	"strings"
 	"testing"
@@ -28,6 +29,14 @@ func cutFixtures(t testing.TB) map[string][]byte {
 	return fixtures
 }
 
+func readSmall(src io.Reader, opts *perf.Options) (recording, error) {
+	r, err := perf.NewSmallReader(src, opts)
+	if err != nil {
+		return recording{}, err
+	}
+	return drain(r)
+}
+
 // A cut must be an error or be reported, unless nothing marks it: in pipe mode
 // between records, and in text between lines or columns. No cut may make up an
 // address.
@@ -35,9 +44,9 @@ func TestCuts(t *testing.T) {
 	for name, data := range cutFixtures(t) {
 		t.Run(name, func(t *testing.T) {
 			whole := read(t, data)
-			for n := 0; n < len(data); n += 1 + len(data)/400 {
+			for n := 0; n < len(data); n += 1 + len(data)/1500 {
 				for _, source := range sources {
-					got, err := tryRead(source(data[:n]), nil)
+					got, err := readSmall(source(data[:n]), nil)
 					if _, ok := errors.AsType[*perf.FormatError](err); err != nil && !ok {
 						t.Fatalf("cut at %d: got %v, want a *FormatError", n, err)
 					}
@@ -80,7 +89,7 @@ func partOf(part, whole *perf.Sample) bool {
 func fuzzRead(t *testing.T, data []byte) {
 	opts := &perf.Options{MaxDecompressedSize: 1 << 20, MaxReorderSize: 4 << 10, MaxDepth: 100}
 	for _, source := range sources {
-		got, err := tryRead(source(data), opts)
+		got, err := readSmall(source(data), opts)
 		if _, ok := errors.AsType[*perf.FormatError](err); err != nil && !ok {
 			t.Fatalf("got %v, want a *FormatError", err)
 		}

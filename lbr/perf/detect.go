@@ -20,7 +20,7 @@ const sniffSize = 512
 // start finds out what src holds, and sets up the reader of that format.
 func (r *Reader) start(src io.Reader) error {
 	in, file := r.newInput(src)
-	const maxLayers = 4
+	const maxLayers = 2 // each may take a large window
 	for range maxLayers + 1 {
 		in.need(sniffSize)
 		var err error

@@ -1,5 +1,7 @@
 package perf
 
+import "io"
+
 // ChunkSize lets tests make input that spans several chunks.
 const ChunkSize = chunkSize
 
@@ -8,4 +10,12 @@ const ChunkSize = chunkSize
 func (b *Batch) StoredEntries(i int) int {
 	entries, _ := b.items[i].attr.decodeSample(b.items[i].data, new(Sample))
 	return entries
+}
+
+// NewSmallReader is NewReader with small chunks: quicker to make, and with more
+// boundaries for a record to lie across.
+func NewSmallReader(src io.Reader, opts *Options) (*Reader, error) {
+	r := newReader(opts)
+	r.pool.size = 600
+	return r.opened(r.start(src))
 }

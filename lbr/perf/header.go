@@ -3,6 +3,7 @@ package perf
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"io"
 	"math/bits"
 	"slices"
@@ -170,10 +171,11 @@ func (f fileSections) read(s section) ([]byte, bool, error) {
 		return nil, false, sectionTooLarge(s)
 	}
 	data := make([]byte, s.size)
-	if n, err := f.file.ReadAt(data, int64(s.offset)); n < len(data) {
-		return nil, false, errorAt(int64(s.offset), ErrTruncated, "reading %d bytes: %v", s.size, err)
+	n, err := f.file.ReadAt(data, int64(s.offset))
+	if n == len(data) || errors.Is(err, io.EOF) { // the file may have shrunk
+		return data, n == len(data), nil
 	}
-	return data, true, nil
+	return nil, false, err
 }
 
 // streamSections reads forwards only, which suits the order that perf writes in.

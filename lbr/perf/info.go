@@ -24,7 +24,7 @@ type Info struct {
 	// killed or the file was cut. All whole records were delivered.
 	Truncated bool
 	// SkippedLines counts stray lines of text, such as perf's warnings. Blank
-	// lines and the lines of perf script --header are not stray.
+	// lines, and those that begin with # as in perf script --header, are not.
 	SkippedLines uint64
 	// UnknownRecords counts the records that were skipped because their type
 	// is not known, or because they name an event that was never declared.

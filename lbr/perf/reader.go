@@ -204,9 +204,8 @@ func (r *Reader) Info() Info {
 	return info
 }
 
-// Close frees the decompressors, and closes the files that [Open] opened. It
-// never closes the reader given to [NewReader]. Reading then fails with
-// [fs.ErrClosed].
+// Close closes the files that [Open] opened, and never the reader given to
+// [NewReader]. Reading then fails with [fs.ErrClosed].
 func (r *Reader) Close() error {
 	var err error
 	for _, c := range slices.Backward(r.closers) {

@@ -143,7 +143,7 @@ func TestMalformedSampleSaysWhere(t *testing.T) {
 
 func TestForeignInput(t *testing.T) {
 	nested := []byte(oneEntry)
-	for range 5 {
+	for range 3 {
 		nested = zstded(nested)
 	}
 	badSum := gzipped(t, fixture(t, "file.data"))
