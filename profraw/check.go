@@ -67,7 +67,6 @@ func (f Fault) String() string {
 type Report struct {
 	_ [0]func()
 
-	Size    int64    // of the file
 	Layouts []Layout // one for each profile whose header could be read
 	Faults  []Fault  // by offset; none in a sound file
 }
@@ -100,11 +99,11 @@ type Extent struct {
 // faults. Bad input is not an error: only a failure of r is. It ignores
 // opts.Repair.
 func Check(r io.Reader, opts *ReadOptions) (*Report, error) {
-	data, err := io.ReadAll(r)
+	data, err := readAll(r)
 	if err != nil {
 		return nil, err
 	}
-	d, report := NewDecoder(opts), &Report{Size: int64(len(data))}
+	d, report := NewDecoder(opts), &Report{}
 	for start := 0; start == 0 || start < len(data); {
 		img, p, err := d.next(data, start, len(report.Layouts))
 		if layout := img.layout(); len(layout.Extents) > 0 {

@@ -1,6 +1,7 @@
 package profraw
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 )
@@ -19,35 +20,32 @@ func (img *image) wholeSections() counts {
 	}
 }
 
-// locate returns the counts that r points to, or says what is wrong with it.
-func (img *image) locate(r *record) (c counts, problem string) {
-	find := func(s Section, l link, size uint64) []byte {
-		data := img.parts[s].data
-		if l.offset <= uint64(len(data)) && size <= uint64(len(data))-l.offset {
-			return data[l.offset:][:size]
-		}
-		problem = fmt.Sprintf("has %d bytes at offset %d of the %v, which end at %d", size, int64(l.offset), s, len(data))
-		return nil
-	}
-	all := find(CountersSection, r.counters, uint64(r.numCounters)*uint64(img.counterSize()))
-	if problem != "" {
-		return c, problem
-	}
+// locate sets c to the counts that r points to, or says what is wrong with r.
+func (img *image) locate(r *record, c *counts) (problem string) {
+	all, problem := img.follow(r.counters, CountersSection, uint64(r.numCounters)*uint64(img.counterSize()))
 	if len(all) <= img.timestampSize() {
-		return c, "has no counters"
+		return cmp.Or(problem, "has no counters")
 	}
-	c.timestamp, c.counters = all[:img.timestampSize()], all[img.timestampSize():]
+	*c = counts{timestamp: all[:img.timestampSize()], counters: all[img.timestampSize():]}
 	if r.bitmapSize > 0 {
-		c.bitmap = find(BitmapSection, r.bitmap, uint64(r.bitmapSize))
+		c.bitmap, problem = img.follow(r.bitmap, BitmapSection, uint64(r.bitmapSize))
 	}
-	if !r.uniform.null && len(img.parts[UniformCountersSection].data) > 0 {
-		c.uniform = find(UniformCountersSection, r.uniform, 8*uint64(len(c.counters)/img.counterSize()))
+	if problem == "" && !r.uniform.null && len(img.parts[UniformCountersSection].data) > 0 {
+		c.uniform, problem = img.follow(r.uniform, UniformCountersSection, 8*uint64(len(c.counters)/img.counterSize()))
 	}
-	return c, problem
+	return problem
+}
+
+func (img *image) follow(l link, s Section, size uint64) (b []byte, problem string) {
+	data := img.parts[s].data
+	if l.offset > uint64(len(data)) || size > uint64(len(data))-l.offset {
+		return nil, fmt.Sprintf("has %d bytes at offset %d of the %v, which end at %d", size, int64(l.offset), s, len(data))
+	}
+	return data[l.offset:][:size], ""
 }
 
 // load decodes c into fn.
-func (d *Decoder) load(fn *Function, f format, c counts) {
+func (d *Decoder) load(fn *Function, f format, c *counts) {
 	if len(c.timestamp) > 0 {
 		fn.Timestamp = f.order.Uint64(c.timestamp)
 	}
@@ -62,10 +60,14 @@ func (d *Decoder) load(fn *Function, f format, c counts) {
 			}
 		}
 	}
-	fn.UniformCounters = d.counters.Take(len(c.uniform) / 8)
-	f.order.Uint64s(fn.UniformCounters, c.uniform)
-	fn.Bitmap = d.bitmaps.Take(len(c.bitmap))
-	copy(fn.Bitmap, c.bitmap)
+	if len(c.uniform) > 0 {
+		fn.UniformCounters = d.counters.Take(len(c.uniform) / 8)
+		f.order.Uint64s(fn.UniformCounters, c.uniform)
+	}
+	if len(c.bitmap) > 0 {
+		fn.Bitmap = d.bitmaps.Take(len(c.bitmap))
+		copy(fn.Bitmap, c.bitmap)
+	}
 }
 
 // store encodes fn into c, which has just the room for it.
@@ -98,9 +100,10 @@ func (img *image) storeAll(p *Profile) {
 		img.store(p.Uncorrelated, img.wholeSections())
 	}
 	var r record
+	var c counts
 	for i := range p.Functions {
 		img.record(i, &r)
-		c, _ := img.locate(&r)
+		img.locate(&r, &c)
 		img.store(&p.Functions[i], c)
 	}
 }

@@ -3,6 +3,7 @@ package profraw
 import (
 	"bytes"
 	"cmp"
+	"slices"
 
 	"github.com/pgokit/pgokit/profraw/internal/wire"
 )
@@ -31,7 +32,7 @@ func (d *Decoder) decode(img *image, index int) (*Profile, *wire.Error) {
 	}
 	if whole := img.wholeSections(); len(p.Functions) == 0 && len(whole.counters) > 0 {
 		p.Uncorrelated = &Function{}
-		d.load(p.Uncorrelated, img.format, whole)
+		d.load(p.Uncorrelated, img.format, &whole)
 	}
 	d.nameTargets(p)
 	return p, nil
@@ -42,45 +43,42 @@ func (d *Decoder) nameTargets(p *Profile) {
 	eachValue(p, func(kind ValueKind, v *Value) { v.Name = d.book.name(kind, v.Value) })
 }
 
-func (d *Decoder) decodeFunctions(p *Profile, img *image, names *nameTable) *wire.Error {
+func (d *Decoder) decodeFunctions(p *Profile, img *image, known *nameTable) *wire.Error {
+	if !known.describes(img) {
+		if err := d.readNames(img, known); err != nil {
+			return err
+		}
+	}
 	p.Functions = d.functions.Take(img.numRecords())
 	values := img.cursor(ValuesSection)
 	hasValues := len(values.Rest) > 0
 	budget := maxSharing * int64(img.size())
-	fresh := !bytes.Equal(names.section, img.parts[NamesSection].data)
-	if fresh {
-		values.Fail(d.readNames(img, names))
-	}
 	var r record
+	var c counts
 	for i := 0; i < len(p.Functions) && values.Err == nil; i++ {
 		fn := &p.Functions[i]
 		img.record(i, &r)
-		fail := func(format string, args ...any) {
-			values.Fail(wire.Errorf(img.parts[DataSection].offset+i*img.recordSize(), ErrMalformed, format, args...))
-		}
-		if fn.Name = names.byHash[r.nameHash]; fn.Name == "" && !fresh {
-			fresh = true // the same names, but other records
-			values.Fail(d.readNames(img, names))
-			fn.Name = names.byHash[r.nameHash]
-		}
-		fn.Hash, fn.Address, fn.WaveSize = r.hash, r.address, r.waveSize
-		counts, problem := img.locate(&r)
-		budget -= int64(len(counts.counters) + len(counts.uniform) + len(counts.bitmap) + r.totalSites())
+		fn.Name, fn.Hash, fn.Address, fn.WaveSize = known.names[i], r.hash, r.address, r.waveSize
+		problem, sites := img.locate(&r, &c), r.totalSites()
+		budget -= int64(len(c.counters) + len(c.uniform) + len(c.bitmap) + sites)
 		switch {
 		case fn.Name == "":
-			fail("no name in the names section has the hash %#x of data record %d", r.nameHash, i)
+			return img.recordError(i, "no name in the names section has the hash %#x of data record %d", r.nameHash, i)
 		case problem != "":
-			fail("function %q %s", fn.Name, problem)
+			return img.recordError(i, "function %q %s", fn.Name, problem)
 		case budget < 0:
-			fail("the data records claim over %d times what the profile holds", maxSharing)
-		default:
-			d.load(fn, img.format, counts)
-			if r.totalSites() > 0 {
-				d.loadSites(fn, &r, &values, hasValues)
-			}
+			return img.recordError(i, "the data records claim over %d times what the profile holds", maxSharing)
+		}
+		d.load(fn, img.format, &c)
+		if sites > 0 {
+			d.loadSites(fn, &r, &values, hasValues)
 		}
 	}
 	return values.Err
+}
+
+func (img *image) recordError(i int, format string, args ...any) *wire.Error {
+	return wire.Errorf(img.parts[DataSection].offset+i*img.recordSize(), ErrMalformed, format, args...)
 }
 
 // loadSites gives fn the sites that r declares. Those that have no value data
@@ -100,19 +98,37 @@ func (d *Decoder) loadSites(fn *Function, r *record, c *wire.Cursor, hasValues b
 	fn.Sites = sitesOf(kinds)
 }
 
-// A nameTable remembers a names section that was decoded.
+// A nameTable has the name of each data record. Every run of a program has the
+// same table, and making it is most of the work of reading one.
 type nameTable struct {
-	section []byte
-	byHash  map[uint64]string
+	section []byte // that the names came from
+	hashes  []uint64
+	names   []string // empty where the section has none
 }
 
-func (d *Decoder) readNames(img *image, t *nameTable) (err *wire.Error) {
-	t.section = t.section[:0]
-	if t.byHash, err = d.namesOf(img, DataSection, NamesSection); err != nil {
-		t.byHash = nil
+func (t *nameTable) describes(img *image) bool {
+	if len(t.hashes) != img.numRecords() || !bytes.Equal(t.section, img.parts[NamesSection].data) {
+		return false
+	}
+	records, size := img.parts[DataSection].data, img.recordSize()
+	for i, hash := range t.hashes {
+		if hash != img.order.Uint64(records[i*size:]) {
+			return false
+		}
+	}
+	return true
+}
+
+func (d *Decoder) readNames(img *image, t *nameTable) *wire.Error {
+	byHash, err := d.namesOf(img, DataSection, NamesSection)
+	if err != nil {
 		return err
 	}
-	t.section = append(t.section, img.parts[NamesSection].data...)
+	*t = nameTable{append(t.section[:0], img.parts[NamesSection].data...), t.hashes[:0], t.names[:0]}
+	for record := range slices.Chunk(img.parts[DataSection].data, img.recordSize()) {
+		hash := img.order.Uint64(record)
+		t.hashes, t.names = append(t.hashes, hash), append(t.names, byHash[hash])
+	}
 	return nil
 }
 

@@ -16,7 +16,7 @@ import (
 // ELFSections returns what a linked program says of its instrumentation: the
 // target, the build id, and the sections that never change. Those that do
 // change get their Address and Size but no Bytes; dump them from the target,
-// and call [FromSections].
+// or use [Sections.ReadMemory], and call [FromSections].
 //
 // Version and Flags come from the symbol __llvm_profile_raw_version, so the
 // file should not be stripped. Front-end instrumentation with no runtime has no

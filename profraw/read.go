@@ -1,6 +1,7 @@
 package profraw
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -26,20 +27,30 @@ type ReadOptions struct {
 
 // Read reads a raw profile up to the end of r. Bad input gives a [*FormatError].
 func Read(r io.Reader, opts *ReadOptions) (*File, error) {
-	data, err := io.ReadAll(r)
+	data, err := readAll(r)
 	if err != nil {
 		return nil, err
 	}
 	return NewDecoder(opts).Decode(data)
 }
 
+// readAll reads all of a raw profile, but only the start of anything else.
+func readAll(r io.Reader) ([]byte, error) {
+	head, err := io.ReadAll(io.LimitReader(r, 8))
+	if _, ok := sniff(head); err != nil || !ok {
+		return head, err
+	}
+	return io.ReadAll(io.MultiReader(bytes.NewReader(head), r))
+}
+
 // ReadFile is [Read] for the file at path. Its errors name the file.
 func ReadFile(path string, opts *ReadOptions) (*File, error) {
-	data, err := os.ReadFile(path)
+	r, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	f, err := NewDecoder(opts).Decode(data)
+	defer r.Close()
+	f, err := Read(r, opts)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

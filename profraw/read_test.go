@@ -214,6 +214,13 @@ func TestReadErrors(t *testing.T) {
 	}
 }
 
+func TestForeignInputIsRefusedAtOnce(t *testing.T) {
+	r := bytes.NewReader(make([]byte, 1000))
+	if _, err := profraw.Read(r, nil); !errors.Is(err, profraw.ErrMalformed) || r.Len() != 992 {
+		t.Errorf("Read = %v with %d bytes left, want ErrMalformed after 8", err, r.Len())
+	}
+}
+
 func TestEveryCutIsRefused(t *testing.T) {
 	for name, data := range fixtures(t) {
 		for n := range data {

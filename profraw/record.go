@@ -1,6 +1,11 @@
 package profraw
 
-import "github.com/pgokit/pgokit/profraw/internal/wire"
+import (
+	"bytes"
+	"slices"
+
+	"github.com/pgokit/pgokit/profraw/internal/wire"
+)
 
 // A record is a function's entry in the data section.
 type record struct {
@@ -18,18 +23,37 @@ type link struct {
 	null   bool
 }
 
+// sitesOffset is where a record's numbers of value sites begin: after its two
+// hashes, its pointers and its number of counters.
+func (f format) sitesOffset() int {
+	pointers := 3
+	if f.version >= uniformVersion {
+		pointers = 5
+	} else if f.version >= bitmapVersion {
+		pointers = 4
+	}
+	return 16 + pointers*f.pointerSize + 4
+}
+
 func (f format) recordSize() int {
-	size := 16 + 3*f.pointerSize + 4 + 2*f.valueKinds()
-	if f.has(BitmapSection) {
-		size += f.pointerSize + 4
+	size := f.sitesOffset() + 4 // two numbers of sites
+	if f.version >= vtableVersion {
+		size += 4 // a third, and the wave size or alignment in its place
 	}
-	if f.has(VTablesSection) {
-		size += 2 // the wave size, or alignment where it will be
-	}
-	if f.has(UniformCountersSection) {
-		size += f.pointerSize
+	if f.version >= bitmapVersion {
+		size += 4
 	}
 	return size + wire.Padding(size)
+}
+
+func (img *image) numRecordsWithSites() (n int) {
+	offset, none := img.sitesOffset(), make([]byte, 2*img.valueKinds())
+	for record := range slices.Chunk(img.parts[DataSection].data, img.recordSize()) {
+		if !bytes.HasPrefix(record[offset:], none) {
+			n++
+		}
+	}
+	return n
 }
 
 func (img *image) numRecords() int { return len(img.parts[DataSection].data) / img.recordSize() }
@@ -127,9 +151,6 @@ func (img *image) appendRecord(b []byte, r *record) []byte {
 	return wire.AppendPadding(b, len(b))
 }
 
-func (r *record) totalSites() (n int) {
-	for _, sites := range r.numSites {
-		n += int(sites)
-	}
-	return n
+func (r *record) totalSites() int {
+	return int(r.numSites[CallValues]) + int(r.numSites[SizeValues]) + int(r.numSites[VTableValues])
 }

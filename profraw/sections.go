@@ -3,6 +3,8 @@ package profraw
 import (
 	"cmp"
 	"fmt"
+	"io"
+	"math"
 	"slices"
 
 	"github.com/pgokit/pgokit/profraw/internal/wire"
@@ -55,6 +57,30 @@ type Dump struct {
 	Size int64
 
 	Bytes []byte
+}
+
+// ReadMemory fills in the Bytes of the sections that change as the program runs,
+// by their Address and Size, from a snapshot of the target's memory that begins
+// at the address base. After an error, s is as it was.
+func (s *Sections) ReadMemory(memory io.ReaderAt, base uint64) error {
+	read := *s
+	for _, d := range []*Dump{&read.Counters, &read.Bitmap, &read.UniformCounters, &read.Values, &read.ValueNodes} {
+		if d.Size == 0 {
+			continue
+		}
+		d.Bytes = nil
+		if offset := d.Address - base; d.Address >= base && offset <= math.MaxInt64 && d.Size > 0 {
+			var err error
+			if d.Bytes, err = io.ReadAll(io.NewSectionReader(memory, int64(offset), d.Size)); err != nil {
+				return err
+			}
+		}
+		if int64(len(d.Bytes)) != d.Size {
+			return fmt.Errorf("%w: the snapshot that begins at %#x lacks the section of %d bytes at %#x", ErrTruncated, base, d.Size, d.Address)
+		}
+	}
+	*s = read
+	return nil
 }
 
 // VersionOfLLVM returns the raw version that a major release of LLVM writes, or

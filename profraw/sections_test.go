@@ -65,6 +65,23 @@ func TestFromSectionsOfBareTarget(t *testing.T) {
 	}
 }
 
+func TestReadMemory(t *testing.T) {
+	want, got := board(t), elfSections(t, "testdata/board.elf")
+	base := want.Counters.Address - 100
+	memory := make([]byte, 1000)
+	copy(memory[want.Counters.Address-base:], want.Counters.Bytes)
+	copy(memory[want.Bitmap.Address-base:], want.Bitmap.Bytes)
+	for _, wrong := range []uint64{base - 850, base + 101} {
+		if err := got.ReadMemory(bytes.NewReader(memory), wrong); !errors.Is(err, profraw.ErrTruncated) || got.Counters.Bytes != nil {
+			t.Errorf("ReadMemory at %#x = %v, want ErrTruncated and no change", wrong, err)
+		}
+	}
+	err := got.ReadMemory(bytes.NewReader(memory), base)
+	if diff := cmp.Diff(want, got); err != nil || diff != "" {
+		t.Errorf("ReadMemory = %v (-want +got):\n%s", err, diff)
+	}
+}
+
 func TestFromSectionsOfEveryVersion(t *testing.T) {
 	for seed := range uint64(100) {
 		want := randomFile(seed).Profiles[0]

@@ -114,13 +114,7 @@ func (img *image) splitPadding(c *wire.Cursor, s Section, declared uint64, h hab
 // splitValues finds the value data, whose size no field gives, and the zeros
 // between it and the next profile.
 func (img *image) splitValues(c *wire.Cursor) {
-	blocks := 0
-	var r record
-	for i := range img.numRecords() {
-		if img.record(i, &r); r.totalSites() > 0 {
-			blocks++
-		}
-	}
+	blocks := img.numRecordsWithSites()
 	if _, ended := trailer(c.Rest); ended && blocks > 0 {
 		img.faultf(MissingValueData, c.Offset, "value sites are declared by %d of the functions, but there is no value data", blocks)
 		blocks = 0

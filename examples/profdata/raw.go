@@ -34,7 +34,7 @@ func (c *command) check(ctx context.Context, args []string) error {
 
 // printCheck prints a report, and returns its first fault.
 func printCheck(w *bufio.Writer, path string, report *profraw.Report) error {
-	fmt.Fprintf(w, "%s: %d bytes\n", path, report.Size)
+	fmt.Fprintf(w, "%s:\n", path)
 	for i, l := range report.Layouts {
 		order := "little"
 		if l.BigEndian {

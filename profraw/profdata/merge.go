@@ -66,7 +66,7 @@ func Merge(ctx context.Context, inputs []Input, opts *MergeOptions) (*Profile, *
 	// added in order.
 	workers := make([]worker, min(cmp.Or(max(opts.Workers, 0), runtime.GOMAXPROCS(0)), len(inputs)))
 	for i := range workers {
-		workers[i] = worker{loaded: make(chan loaded, buffersPerWorker), free: make(chan *loader, buffersPerWorker)}
+		workers[i] = worker{loaded: make(chan loaded, 1), added: make(chan struct{}, 1)}
 		running.Go(func() { workers[i].run(ctx, inputs[i:], len(workers), opts.Read) })
 	}
 	m := NewMerger(opts)
@@ -94,36 +94,27 @@ func Merge(ctx context.Context, inputs []Input, opts *MergeOptions) (*Profile, *
 	return m.finish(), report, nil
 }
 
-// buffersPerWorker lets a worker read an input while its last one is added.
-const buffersPerWorker = 2
-
+// A worker reads inputs into the same memory, so it waits until each was added.
 type worker struct {
 	loaded chan loaded
-	free   chan *loader
+	added  chan struct{}
 }
 
-// loaded is an input in the memory of a loader.
 type loaded struct {
-	loader  *loader
 	profile *Profile
 	err     error
 }
 
 // run reads every stride'th input.
 func (w worker) run(ctx context.Context, inputs []Input, stride int, opts *ReadOptions) {
+	l := newLoader(opts)
 	for i := 0; i < len(inputs) && ctx.Err() == nil; i += stride {
-		var l *loader
-		if i < buffersPerWorker*stride {
-			l = newLoader(opts)
-		} else {
-			select {
-			case l = <-w.free:
-			case <-ctx.Done():
-				return
-			}
-		}
 		p, err := l.loadInput(ctx, inputs[i])
-		w.loaded <- loaded{l, p, err}
+		w.loaded <- loaded{p, err}
+		select {
+		case <-w.added:
+		case <-ctx.Done():
+		}
 	}
 }
 
@@ -131,7 +122,7 @@ func (w worker) run(ctx context.Context, inputs []Input, stride int, opts *ReadO
 func (w worker) addNext(ctx context.Context, m *Merger, in Input) error {
 	select {
 	case next := <-w.loaded:
-		defer func() { w.free <- next.loader }()
+		defer func() { w.added <- struct{}{} }()
 		if next.err != nil {
 			return next.err
 		}

@@ -25,6 +25,7 @@ type Merger struct {
 	firstPath string // of the profile that decided them
 	functions map[functionKey]*sum
 	firsts    map[nameKey]*sum // the first function of each name
+	lastOrder []*sum
 	binaryIDs map[profraw.BinaryID]bool
 	traces    reservoir
 
@@ -88,7 +89,7 @@ func (m *Merger) Add(path string, p *Profile, weight uint64) error {
 	weight = max(weight, 1)
 	for i := range p.Functions {
 		fn := &p.Functions[i]
-		if s := m.functions[functionKey{fn.Name, fn.Hash}]; s == nil {
+		if s := m.find(i, fn); s == nil {
 			m.insert(path, fn, weight)
 		} else if kind, differ := s.differs(fn); differ {
 			m.conflict(kind, path, fn, s)
@@ -101,6 +102,18 @@ func (m *Merger) Add(path string, p *Profile, weight uint64) error {
 	}
 	m.traces.add(p, weight)
 	return nil
+}
+
+// find returns the sum of a profile's i'th function, or nil. Runs of one program
+// list their functions in the same order, which saves hashing long names.
+func (m *Merger) find(i int, fn *Function) *sum {
+	if i == len(m.lastOrder) {
+		m.lastOrder = append(m.lastOrder, nil)
+	}
+	if s := m.lastOrder[i]; s == nil || s.Hash != fn.Hash || s.Name != fn.Name {
+		m.lastOrder[i] = m.functions[functionKey{fn.Name, fn.Hash}]
+	}
+	return m.lastOrder[i]
 }
 
 func (m *Merger) insert(path string, fn *Function, weight uint64) {

@@ -48,7 +48,9 @@ func viewRaw(f *profraw.File, room []Function) (*Profile, error) {
 			p.Flags |= flags
 		}
 		p.BinaryIDs = append(p.BinaryIDs, module.BinaryIDs...)
-		p.Functions = slices.Grow(p.Functions, len(module.Functions))
+		start := len(p.Functions)
+		p.Functions = slices.Grow(p.Functions, len(module.Functions))[:start+len(module.Functions)]
+		views := p.Functions[start:]
 		for i := range module.Functions {
 			fn := &module.Functions[i]
 			if err := checkRaw(fn); err != nil {
@@ -57,7 +59,8 @@ func viewRaw(f *profraw.File, room []Function) (*Profile, error) {
 			if fn.Timestamp != 0 && fn.Timestamp != math.MaxUint64 {
 				stamped = append(stamped, fn)
 			}
-			p.Functions = append(p.Functions, Function{Name: fn.Name, Hash: fn.Hash, Counters: fn.Counters, Bitmap: fn.Bitmap, Sites: fn.Sites})
+			view := &views[i]
+			view.Name, view.Hash, view.Counters, view.Bitmap, view.Sites = fn.Name, fn.Hash, fn.Counters, fn.Bitmap, fn.Sites
 		}
 	}
 	if len(stamped) > 0 {

@@ -70,7 +70,7 @@ func (l *loader) load(ctx context.Context, r io.Reader) (*Profile, error) {
 	l.in.Reset(contextReader{ctx, r})
 	head, err := l.in.Peek(8)
 	switch {
-	case err != nil && err != io.EOF:
+	case err != nil && !errors.Is(err, io.EOF):
 		return nil, err
 	case len(head) == 0:
 		return nil, &FormatError{Err: errEmpty}

@@ -67,8 +67,11 @@ func (o Order) Uint64(b []byte) uint64 {
 
 // Uint64s fills dst from the start of b.
 func (o Order) Uint64s(dst []uint64, b []byte) {
-	for i := range dst {
-		dst[i] = o.Uint64(b[8*i:])
+	for i := 0; i < len(dst) && len(b) >= 8; i, b = i+1, b[8:] {
+		dst[i] = binary.LittleEndian.Uint64(b)
+	}
+	for i := 0; o == BigEndian && i < len(dst); i++ {
+		dst[i] = bits.ReverseBytes64(dst[i])
 	}
 }
 
