@@ -1,68 +1,53 @@
 package gopgo
 
 import (
-	"iter"
 	"slices"
 
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/lbr"
+	"github.com/pgokit/pgokit/sampleprof/internal/callers"
 )
 
 // addAddresses adds sampled addresses under their call stacks, and the calls
 // at the top of those.
 func addAddresses(b *builder, g callGraph, counts *lbr.Counts) {
-	sv := newSurvey(b.p, counts)
-	for callers, leaf := range samplesOf(b.p, counts) {
-		if len(callers) == 0 {
-			// The compiler can do with a guess at the caller; people are shown none.
-			b.addWork(nil, leaf.site, leaf.weight)
-			g.addStack(nil, leaf.site, leaf.weight)
-			for call, n := range sv.share(sv.directCallsOf(leaf.fn), leaf.weight) {
-				g.addTop([]*site{call}, leaf.site, n)
-			}
-			continue
-		}
-		skipped := sv.skippedCalls(callers[len(callers)-1], leaf.site)
-		if len(skipped) == 0 {
-			b.addWork(callers, leaf.site, leaf.weight)
-			g.addStack(callers, leaf.site, leaf.weight)
-		}
-		for call, n := range sv.share(skipped, leaf.weight) {
-			mended := append(slices.Clip(callers), call)
-			b.addWork(mended, leaf.site, n)
-			g.addStack(mended, leaf.site, n)
-		}
+	p := b.p
+	survey := callers.NewSurvey(p.ctx, counts, p.sym)
+	add := func(stack []*site, leaf *site, n uint64) {
+		b.addWork(stack, leaf, n)
+		g.addStack(stack, leaf, n)
 	}
-}
-
-// A sample is the weight of a sampled instruction.
-type sample struct {
-	*site
-	weight uint64
-}
-
-// samplesOf yields each sample and its callers, outermost first.
-func samplesOf(p *program, counts *lbr.Counts) iter.Seq2[[]*site, sample] {
-	return func(yield func([]*site, sample) bool) {
-		for x := range counts.Contexts() {
-			callers := p.callersOf(x)
-			for s, n := range p.executed(x.Ranges()) {
-				if !yield(callers, sample{s, n}) {
-					return
+	for x := range counts.Contexts() {
+		if !p.ok() {
+			return
+		}
+		stack := slices.Clip(p.callersOf(x))
+		for leaf, weight := range p.executed(x.Ranges()) {
+			left := weight
+			if len(stack) > 0 {
+				for call, n := range survey.Skipped(stack[len(stack)-1].addr, leaf.addr, weight) {
+					add(append(stack, p.at(call)), leaf, n)
+					left -= n
+				}
+			} else {
+				// The compiler can do with a guess at the caller; people are shown none.
+				for call, n := range survey.Direct(leaf.addr, weight) {
+					g.addTop([]*site{p.at(call)}, leaf, n)
 				}
 			}
-			if !p.ok() {
-				return
+			if left > 0 {
+				add(stack, leaf, left)
 			}
 		}
 	}
+	p.fail(survey.Err())
 }
 
 // addStack adds the calls that the compiler would read from a sample of
 // runtime/pprof: those of its two innermost frames, inlined ones included.
-func (g callGraph) addStack(callers []*site, leaf *site, n uint64) {
+func (g callGraph) addStack(stack []*site, leaf *site, n uint64) {
 	g.addInlinedAt(leaf, n)
-	g.addTop(callers, leaf, n)
+	g.addTop(stack, leaf, n)
 }
 
 func (g callGraph) addInlinedAt(s *site, n uint64) {
@@ -73,8 +58,8 @@ func (g callGraph) addInlinedAt(s *site, n uint64) {
 
 // addTop adds the call of leaf's function. Like the runtime, it looks through
 // wrappers for it.
-func (g callGraph) addTop(callers []*site, leaf *site, n uint64) {
-	for _, call := range slices.Backward(callers) {
+func (g callGraph) addTop(stack []*site, leaf *site, n uint64) {
+	for _, call := range slices.Backward(stack) {
 		if call.line == nil || leaf.line == nil || !mayEnter(call, leaf.fn) {
 			return
 		}

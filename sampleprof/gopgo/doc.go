@@ -35,5 +35,5 @@
 // Go gives a small leaf function no frame, so a call stack that was walked by
 // frame pointers skips its caller: the very call that is worth inlining. Such a
 // caller is put back from the code. Where several calls fit, they share the
-// weight by how much their own lines were sampled.
+// weight by how much the code around each was sampled.
 package gopgo

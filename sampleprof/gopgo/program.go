@@ -5,7 +5,6 @@ import (
 	"context"
 	"debug/elf"
 	"iter"
-	"strings"
 
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/internal/sat"
@@ -18,7 +17,6 @@ type binary interface {
 	BuildID() []byte
 	Progs() []elf.ProgHeader
 	SymbolAt(vaddr uint64) (elfload.Symbol, bool)
-	InstText(elfload.Inst) string
 	CheckDebugInfo() error
 	Err() error
 }
@@ -35,8 +33,6 @@ type program struct {
 
 	sites  map[uint64]*site
 	lines  map[line]*line
-	bodies map[*elfload.Func]*body
-	setUps map[*elfload.Func]uint64
 	frames []elfload.Frame
 }
 
@@ -75,11 +71,7 @@ func (s *site) isCall() bool { return s.kind == elfload.Call || s.kind == elfloa
 
 func newProgram(ctx context.Context, sym Symbolizer) *program {
 	file, _ := sym.(binary)
-	return &program{
-		ctx: ctx, sym: sym, file: file,
-		sites: make(map[uint64]*site), lines: make(map[line]*line),
-		bodies: make(map[*elfload.Func]*body), setUps: make(map[*elfload.Func]uint64),
-	}
+	return &program{ctx: ctx, sym: sym, file: file, sites: make(map[uint64]*site), lines: make(map[line]*line)}
 }
 
 func (p *program) name() string {
@@ -157,63 +149,4 @@ func (p *program) executed(ranges iter.Seq2[lbr.Range, uint64]) iter.Seq2[*site,
 			}
 		}
 	}
-}
-
-// A body is how a function's code calls others.
-type body struct {
-	direct   map[uint64][]uint64 // the addresses of calls and tail calls, by target
-	indirect []uint64            // those of calls through a pointer
-}
-
-func (p *program) bodyOf(fn *elfload.Func) *body {
-	if b := p.bodies[fn]; b != nil {
-		return b
-	}
-	b := &body{direct: make(map[uint64][]uint64)}
-	for _, span := range fn.Spans {
-		for inst := range p.sym.Insts(span.Start, span.End) {
-			leaves := inst.Target < span.Start || inst.Target >= span.End
-			switch {
-			case inst.Kind == elfload.IndirectCall:
-				b.indirect = append(b.indirect, inst.Addr)
-			case inst.Kind == elfload.Call, inst.Kind == elfload.Jump && leaves:
-				b.direct[inst.Target] = append(b.direct[inst.Target], inst.Addr)
-			}
-		}
-	}
-	p.bodies[fn] = b
-	return b
-}
-
-// frameless reports whether the frame pointer at s is known to be still, or
-// again, that of its function's caller.
-func (p *program) frameless(s *site) bool {
-	if p.file == nil || s.fn == nil {
-		return false
-	}
-	if s.kind == elfload.Return {
-		return true
-	}
-	setUp, known := p.setUps[s.fn]
-	if !known {
-		setUp = p.frameSetUp(s.fn)
-		p.setUps[s.fn] = setUp
-	}
-	return setUp == 0 || entryOf(s.fn) <= s.addr && s.addr <= setUp
-}
-
-// frameSetUp returns the address of the instruction that points the frame
-// pointer at fn's frame, or 0.
-func (p *program) frameSetUp(fn *elfload.Func) uint64 {
-	for inst := range p.sym.Insts(fn.Spans[0].Start, fn.Spans[0].End) {
-		if inst.Kind != elfload.Plain {
-			continue
-		}
-		op, operands, _ := strings.Cut(p.file.InstText(inst), " ")
-		x86 := strings.HasSuffix(operands, "%rsp,%rbp") || op == "lea" && strings.HasSuffix(operands, "(%rsp),%rbp")
-		if x86 || strings.HasPrefix(operands, "x29, sp") {
-			return inst.Addr
-		}
-	}
-	return 0
 }

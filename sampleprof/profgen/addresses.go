@@ -8,6 +8,7 @@ import (
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/internal/sat"
 	"github.com/pgokit/pgokit/lbr"
+	"github.com/pgokit/pgokit/sampleprof/internal/callers"
 )
 
 // estimate turns counts of sampled addresses into the ranges and branches that
@@ -54,24 +55,11 @@ func callsOnStacks(p *program, counts *lbr.Counts) map[lbr.Branch]uint64 {
 	if !counts.HasContexts() {
 		return calls
 	}
-	steps := make(map[lbr.Branch]uint64) // from a call to an address in the next frame
-	for x := range counts.Contexts() {
-		callers := append([]uint64{lbr.External}, x.Callers()...)
-		var weight uint64
-		for r, n := range x.Ranges() {
-			step := lbr.Branch{From: callers[len(callers)-1], To: r.Start}
-			steps[step], weight = sat.Add(steps[step], n), sat.Add(weight, n)
-		}
-		for i, inner := range callers[1:] {
-			step := lbr.Branch{From: callers[i], To: inner}
-			steps[step] = sat.Add(steps[step], weight)
-		}
-	}
 	add := func(from, to, n uint64) {
 		b := lbr.Branch{From: from, To: to}
 		calls[b] = sat.Add(calls[b], n)
 	}
-	for step, n := range steps {
+	for step, n := range stepsOnStacks(p, counts) {
 		entry, known := p.entryOf(step.To)
 		// A direct call names its callee, even where a tail call or a missing
 		// frame puts another function next on the stack.
@@ -84,6 +72,38 @@ func callsOnStacks(p *program, counts *lbr.Counts) map[lbr.Branch]uint64 {
 		}
 	}
 	return calls
+}
+
+// stepsOnStacks returns the weight of each step from a call to an address in
+// the next frame, with the calls put back that frame pointers skip.
+func stepsOnStacks(p *program, counts *lbr.Counts) map[lbr.Branch]uint64 {
+	steps := make(map[lbr.Branch]uint64)
+	add := func(from, to, n uint64) {
+		step := lbr.Branch{From: from, To: to}
+		steps[step] = sat.Add(steps[step], n)
+	}
+	survey := callers.NewSurvey(p.ctx, counts, p.sym)
+	for x := range counts.Contexts() {
+		stack := append([]uint64{lbr.External}, x.Callers()...)
+		top := stack[len(stack)-1]
+		var weight uint64
+		for r, left := range x.Ranges() {
+			weight = sat.Add(weight, left)
+			for call, n := range survey.Skipped(top, r.Start, left) {
+				add(top, call, n)
+				add(call, r.Start, n)
+				left -= n
+			}
+			if left > 0 {
+				add(top, r.Start, left)
+			}
+		}
+		for i, inner := range stack[1:] {
+			add(stack[i], inner, weight)
+		}
+	}
+	p.fail(survey.Err())
+	return steps
 }
 
 // spreadOverBlocks gives each basic block the count of its hottest sampled
