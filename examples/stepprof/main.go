@@ -1,0 +1,192 @@
+//go:build linux && (amd64 || arm64)
+
+// Stepprof profiles a program with no perf: it single-steps bursts under ptrace.
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/binary"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"runtime"
+	"slices"
+	"time"
+	"unsafe"
+
+	"github.com/pgokit/pgokit/elfload"
+	"github.com/pgokit/pgokit/examples/internal/cli"
+	"github.com/pgokit/pgokit/lbr"
+	"github.com/pgokit/pgokit/lbr/perf"
+	"github.com/pgokit/pgokit/mmap"
+	"github.com/pgokit/pgokit/sampleprof/profgen"
+	"golang.org/x/sys/unix"
+)
+
+const burst, depth = 1000, 32 // steps in a burst, and branches in a sample
+
+type profiler struct {
+	interval  time.Duration
+	stacks    bool
+	bin       *elfload.File
+	image     *mmap.Image
+	where     *mmap.Translator // from the process's addresses to bin's
+	counter   *lbr.Counter
+	saved     *perf.Writer // reports its errors at Close
+	pid       int
+	mem, data *os.File // the process's memory, and saved's nameless file
+	entry     uint64   // the program's entry point
+	covered   [4]byte  // the code there, while a trap replaces it
+}
+
+type thread struct {
+	tid, steps int // steps are what is left of a burst
+	pc, fp     uint64
+	branches   []lbr.Branch // newest first
+}
+
+func main() { cli.Main("stepprof", new(profiler).run) }
+
+func (p *profiler) run(ctx context.Context, args []string, std cli.Streams) (err error) {
+	output := flag.String("o", "app.prof", "write the profile to this `file`")
+	path := flag.String("binary", "", "profile this `file`, such as a library, in place of PROGRAM")
+	saved := flag.String("perfdata", os.DevNull, "also save the samples in this `file`, as perf.data")
+	flag.BoolVar(&p.stacks, "g", false, "take call stacks, for contexts; needs frame pointers")
+	flag.DurationVar(&p.interval, "interval", 5*time.Millisecond, "a thread's run between bursts; 0 steps throughout")
+	if args, err = std.Parse(flag.CommandLine, "Usage: stepprof [flags] -- PROGRAM [ARG...]\n", args); err != nil || len(args) == 0 {
+		return cmp.Or(err, cli.Usage("no program to run"))
+	}
+	cmd := exec.Command(args[0], args[1:]...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = os.Stdin, os.Stdout, os.Stderr, &unix.SysProcAttr{Ptrace: true}
+	if *output == "-" || *saved == "-" {
+		cmd.Stdout = os.Stderr
+	}
+	if p.bin, err = elfload.Open(cmp.Or(*path, cmd.Path), nil); err != nil {
+		return cmp.Or(cmd.Err, err)
+	} else if p.image, err = mmap.NewImage(p.bin.Progs()); err != nil || p.bin.CheckDebugInfo() != nil {
+		return cmp.Or(err, p.bin.CheckDebugInfo())
+	} else if p.data, err = os.OpenFile(os.TempDir(), unix.O_TMPFILE|os.O_RDWR, 0o600); err != nil {
+		return err
+	}
+	p.counter, p.saved = lbr.NewCounter(p.bin, &lbr.Options{Contexts: p.stacks}), perf.NewWriter(p.data, nil)
+	save := func(w io.Writer) error { _, err := io.Copy(w, io.NewSectionReader(p.data, 0, 1<<62)); return err }
+	written := std.Write(ctx, *output, func(out io.Writer) error { // a bad path fails before the run
+		traced := p.trace(ctx, cmd)
+		profile, symbolized := profgen.Symbolize(ctx, p.counter.Snapshot(), p.bin, nil)
+		if err = cmp.Or(traced, symbolized); err != nil {
+			return err
+		}
+		return cmp.Or(profile.Write(out, nil), std.Write(ctx, *saved, save))
+	})
+	return cmp.Or(ctx.Err(), err, written)
+}
+
+// trace runs the program. If ptrace fails, the thread was killed, as a wait will tell.
+func (p *profiler) trace(ctx context.Context, cmd *exec.Cmd) error {
+	runtime.LockOSThread() // only the thread that started a tracee may steer it
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	p.pid = cmd.Process.Pid
+	defer context.AfterFunc(ctx, func() { _ = cmd.Process.Kill() })()
+	for threads, status := map[int]*thread{}, unix.WaitStatus(0); ; {
+		tid, err := unix.Wait4(-1, &status, unix.WALL, nil)
+		if threads[tid] = cmp.Or(threads[tid], &thread{tid: tid}); err == nil && status.Stopped() {
+			signal, request := p.stopped(threads[tid], status), uintptr(unix.PTRACE_CONT)
+			if threads[tid].steps > 0 {
+				request = unix.PTRACE_SINGLESTEP
+			}
+			_, _, _ = unix.Syscall6(unix.SYS_PTRACE, request, uintptr(tid), 0, uintptr(signal), 0, 0)
+		} else if p.sample(threads[tid]); err != nil || tid == p.pid {
+			if status != 0 {
+				fmt.Fprintf(os.Stderr, "stepprof: warning: %s failed or was killed\n", cmd.Path)
+			}
+			if err == nil && p.counter.Stats().Ranges == 0 {
+				err = fmt.Errorf("no samples in %s: check -binary, or lower -interval", p.bin.Name())
+			}
+			return cmp.Or(err, p.saved.Close())
+		}
+	}
+}
+
+// stopped deals with a thread's stop, and returns the signal to pass on, or 0.
+func (p *profiler) stopped(t *thread, status unix.WaitStatus) unix.Signal {
+	var regs unix.PtraceRegs
+	_ = unix.PtraceGetRegs(t.tid, &regs)
+	t.fp = *(*uint64)(unsafe.Add(unsafe.Pointer(&regs), map[string]int{"amd64": 4 * 8, "arm64": 29 * 8}[runtime.GOARCH]))
+	switch signal := status.StopSignal(); {
+	case p.mem == nil || status.TrapCause() == unix.PTRACE_EVENT_EXEC: // skip the loader
+		_ = unix.PtraceSetOptions(t.tid, unix.PTRACE_O_TRACECLONE|unix.PTRACE_O_TRACEEXEC|unix.PTRACE_O_EXITKILL)
+		p.mem, _ = os.Open(fmt.Sprintf("/proc/%d/mem", t.tid))
+		auxv, _ := os.ReadFile(fmt.Sprintf("/proc/%d/auxv", t.tid))
+		_, entry, _ := bytes.Cut(auxv, []byte{8: 9, 15: 0}) // AT_FLAGS is 0, and AT_ENTRY follows
+		_, _ = binary.Decode(entry, binary.LittleEndian, &p.entry)
+		_, _ = unix.PtracePeekText(t.tid, uintptr(p.entry), p.covered[:])
+		_, _ = unix.PtracePokeText(t.tid, uintptr(p.entry), []byte{0xff, 0xff, 0xff, 0xff}) // no instruction
+	case signal == unix.SIGILL && regs.PC() == p.entry:
+		_, _ = unix.PtracePokeText(t.tid, uintptr(p.entry), p.covered[:])
+		t.pc, t.steps = regs.PC(), 20*burst // a short program has no second burst
+	case signal == unix.SIGSTOP: // from step, or the start of a thread
+		t.pc, t.steps = regs.PC(), max(t.steps, burst)
+	case signal == unix.SIGTRAP && t.steps > 0:
+		p.step(t, regs.PC())
+	case status.TrapCause() != unix.PTRACE_EVENT_CLONE:
+		p.sample(t)
+		t.pc = lbr.External // a handler is entered from nowhere
+		return signal
+	}
+	return 0
+}
+
+// step notes that a thread has moved on to pc.
+func (p *profiler) step(t *thread, pc uint64) {
+	if t.steps%burst == 0 { // libraries come and go
+		space, _ := mmap.ReadMapsFile(fmt.Sprintf("/proc/%d/maps", t.tid), nil)
+		where, _ := mmap.BindFunc(space, p.image, p.claim)
+		p.where = cmp.Or(where, new(mmap.Translator))
+	}
+	if v := lbr.Translate(lbr.Sample{Stack: []uint64{t.pc, pc}}, p.where.Vaddr).Stack; lbr.Taken(p.bin, v[0], v[1]) {
+		t.branches = slices.Insert(t.branches, 0, lbr.Branch{From: t.pc, To: pc})
+	}
+	if t.pc, t.steps = pc, t.steps-1; t.steps == 0 && p.interval <= 0 {
+		t.steps = burst
+	} else if t.steps == 0 {
+		go p.stopLater(t.tid)
+	}
+	if len(t.branches) == depth || t.steps == 0 {
+		p.sample(t)
+	}
+}
+
+// stopLater stops a thread when it is next found running, for its next burst.
+func (p *profiler) stopLater(tid int) {
+	for stat, err := []byte(nil), error(nil); err == nil && !bytes.Contains(stat, []byte(") R ")); {
+		time.Sleep(p.interval)
+		stat, err = os.ReadFile(fmt.Sprintf("/proc/%d/stat", tid))
+	}
+	_ = unix.Tgkill(p.pid, tid, unix.SIGSTOP)
+}
+
+// claim reports whether m is a mapping of the binary, and saves it if so.
+func (p *profiler) claim(m mmap.Mapping) (mmap.Offset, bool) {
+	mapped, _ := os.Stat(m.Path)
+	own, _ := os.Stat(p.bin.Name())
+	m.BuildID = mmap.BuildID(p.bin.BuildID())
+	return 0, m.Perm&mmap.Exec != 0 && os.SameFile(mapped, own) && p.saved.Write(&perf.Mmap{PID: mmap.PID(p.pid), TID: perf.TID(p.pid), Mapping: m}) == nil
+}
+
+// sample saves and counts a thread's branches, and forgets them.
+func (p *profiler) sample(t *thread) {
+	s := lbr.Sample{Branches: t.branches}
+	if p.stacks {
+		s.Stack = lbr.AppendStack(nil, p.mem, t.pc, t.fp)
+	}
+	if t.branches = nil; len(s.Branches) > 0 {
+		_ = p.saved.Write(&perf.Sample{PID: mmap.PID(p.pid), TID: perf.TID(t.tid), IP: t.pc, Stack: s.Stack, Branches: s.Branches})
+		p.counter.Add(lbr.Translate(s, p.where.Vaddr))
+	}
+}
