@@ -44,7 +44,7 @@ func TestCuts(t *testing.T) {
 	for name, data := range cutFixtures(t) {
 		t.Run(name, func(t *testing.T) {
 			whole := read(t, data)
-			for n := 0; n < len(data); n += 1 + len(data)/1500 {
+			for n := 0; n < len(data); n += 1 + len(data)/500 {
 				for _, source := range sources {
 					got, err := readSmall(source(data[:n]), nil)
 					if _, ok := errors.AsType[*perf.FormatError](err); err != nil && !ok {

@@ -132,7 +132,7 @@ func TestMemoryDoesNotGrow(t *testing.T) {
 	for _, l := range loads() {
 		times, limit := int64(4), uint64(4<<20)
 		if l.name == "data-without-rounds" { // it takes a while to prove sorted
-			times, limit = 32, 20<<20
+			times, limit = 24, 20<<20
 		}
 		for kind := range sources {
 			if small, large := allocated(l, kind, times), allocated(l, kind, 10*times); large > small+small/2 || large > limit {

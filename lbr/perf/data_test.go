@@ -3,7 +3,6 @@ package perf_test
 import (
 	"bytes"
 	"errors"
-	"io"
 	"slices"
 	"strings"
 	"testing"
@@ -44,9 +43,9 @@ func TestShapes(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			want := s.story(700) // more than a chunk
 			data := s.file(s.encode(want[:300]...), s.encode(want[300:]...))
-			for name, src := range map[string]io.Reader{"file": bytes.NewReader(data), "pipe": pipe(data), "gzip": pipe(gzipped(t, data))} {
-				got := readFrom(t, src, nil)
-				check(t, name, got.records, want, ignore("Event"))
+			for name, src := range sources {
+				got := readFrom(t, src(data), nil)
+				checkRecords(t, name, got.records, want)
 				check(t, "Truncated", got.Truncated, s.killed)
 				check(t, "Event", only[*perf.Sample](got.records)[0].Event, &perf.Event{Name: "cycles",
 					BranchFilter: perf.BranchAny | perf.BranchFilter(s.branchType), HasBranches: true, HasStacks: s.extraFields&fieldStack != 0})
@@ -66,7 +65,7 @@ func TestSkippedRecords(t *testing.T) {
 		s.record(66, 0, s.ints(int32(len(sample)), 0)), sample, // tracing data
 		s.record(71, 0, s.words(uint64(len(sample)), 0, 0, 0, 0)), sample, // trace data
 		s.encode(want...)))
-	check(t, "records", got.records, want, ignore("Event"))
+	checkRecords(t, "records", got.records, want)
 	check(t, "Info", got.Info, perf.Info{Format: perf.Pipe, UnknownRecords: 3, GuestSamples: 1, Trace: perf.OtherTrace}, ignore("Events", "Bytes", "Size"))
 }
 
@@ -144,6 +143,7 @@ func TestLateBuildIDs(t *testing.T) {
 	want := []*perf.FileID{{Path: "/app", BuildID: "app"}, {Path: "[kernel.kallsyms]_text", BuildID: "kernel"}}
 	file := shape{features: map[int][]byte{2: table}}.file(data)
 	check(t, "from a pipe", only[*perf.FileID](readFrom(t, pipe(file), nil).records), want)
+	check(t, "from gzip", only[*perf.FileID](read(t, gzipped(t, file)).records), want)
 	check(t, "in pipe mode", only[*perf.FileID](read(t, shape{pipe: true}.file(data, table)).records), want)
 	check(t, "from a file", only[*perf.FileID](read(t, file).records), nil)
 }
@@ -163,7 +163,7 @@ func TestEventsAfterRecords(t *testing.T) {
 	data := s.file(s.encode(want...))
 	copy(data[24:], s.words(uint64(len(data))))
 	data = append(data, data[120:120+144]...)
-	check(t, "records", read(t, data).records, want, ignore("Event"))
+	checkRecords(t, "records", read(t, data).records, want)
 	_, err := tryRead(pipe(data), nil)
 	checkError(t, err, perf.ErrUnsupported, "can seek")
 }
@@ -174,7 +174,7 @@ func TestKilledRecorder(t *testing.T) {
 	data := s.encode(want...)
 	for name, tail := range map[string][]byte{"cut record": s.encode(want[5])[:30], "cut header": {9, 0}, "zeros": make([]byte, 4096)} {
 		got := read(t, s.file(data, tail))
-		check(t, name, got.records, want, ignore("Event"))
+		checkRecords(t, name, got.records, want)
 		check(t, "Truncated", got.Truncated, true)
 	}
 }
@@ -224,6 +224,6 @@ func TestMalformedSampleSparesTheRest(t *testing.T) {
 	want := s.story(3)
 	huge := s.record(9, 2, s.words(11, 0x400, 7, 5, 1, 1<<61+1, 1, 2, 3))
 	got := read(t, s.file(huge, s.record(9, 2, s.words(11)), s.encode(want...)))
-	check(t, "records", got.records, want, ignore("Event"))
+	checkRecords(t, "records", got.records, want)
 	check(t, "MalformedSamples", got.MalformedSamples, 2)
 }

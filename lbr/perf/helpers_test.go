@@ -6,6 +6,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -122,6 +123,23 @@ func check[T any](t testing.TB, what string, got, want T, opts ...cmp.Option) {
 	t.Helper()
 	if opts = append(opts, ignore("_"), cmpopts.EquateEmpty(), quickBranches); !cmp.Equal(want, got, opts...) {
 		t.Errorf("%s (-want +got):\n%.3000s", what, cmp.Diff(want, got, opts...))
+	}
+}
+
+// checkRecords compares long lists of records, but for their events.
+func checkRecords(t testing.TB, what string, got, want []perf.Record) {
+	t.Helper()
+	same := func(a, b perf.Record) bool {
+		x, _ := a.(*perf.Sample)
+		y, _ := b.(*perf.Sample)
+		if x == nil || y == nil {
+			return reflect.DeepEqual(a, b)
+		}
+		return x.PID == y.PID && x.TID == y.TID && x.Time == y.Time && x.IP == y.IP && x.Period == y.Period && x.Repeat == y.Repeat &&
+			slices.Equal(x.Stack, y.Stack) && slices.Equal(x.StackFiles, y.StackFiles) && slices.Equal(x.Branches, y.Branches)
+	}
+	if !slices.EqualFunc(got, want, same) {
+		check(t, what, got, want, ignore("Event"))
 	}
 }
 

@@ -42,11 +42,11 @@ func TestTimeOrder(t *testing.T) {
 			"compressed": shape{compressed: 81}.file(parts...),
 		} {
 			got := readFrom(t, pipe(data), nil)
-			check(t, name, got.records, want, ignore("Event", "Branches"))
+			checkRecords(t, name, got.records, want)
 			check(t, "LateRecords", got.LateRecords, 0)
 		}
 		got := readFrom(t, pipe(s.file(parts...)), &perf.Options{MaxReorderSize: 600 << 10})
-		check(t, "no rounds, in less memory than the file", got.records, want, ignore("Event", "Branches"))
+		checkRecords(t, "no rounds, in less memory than the file", got.records, want)
 	}
 }
 
@@ -84,7 +84,7 @@ func TestDirectory(t *testing.T) {
 		}
 	}
 	got := readPath(t, dir)
-	check(t, "records", got.records, want, ignore("Event"))
+	checkRecords(t, "records", got.records, want)
 	check(t, "Truncated", got.Truncated, false)
 
 	_, err := perf.Open(t.TempDir(), nil)

@@ -77,9 +77,7 @@ func TestConcurrentBatches(t *testing.T) {
 			})
 		}
 		wg.Wait()
-		if !bytes.Equal(script(toRecords(got)), script(records)) {
-			check(t, name, got, want, ignore("Event"))
-		}
+		checkRecords(t, name, toRecords(got), toRecords(want))
 	}
 }
 

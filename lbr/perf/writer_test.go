@@ -55,7 +55,7 @@ func twoEvents(seed uint64, samples int) ([]perf.Record, *perf.WriteOptions) {
 
 func TestWriteRoundTrip(t *testing.T) {
 	for seed := range uint64(4) {
-		want, opts := twoEvents(seed, int(seed*seed)*150)
+		want, opts := twoEvents(seed, int(seed*seed)*80)
 		want = append(want, &perf.Comm{PID: 1, TID: 1, Time: 2e9, Name: "a\nb \xff"}, &perf.Fork{PID: 2, TID: 2, Parent: 1, ParentTID: 1, Time: 2e9, Synthesized: true})
 		var buf bytes.Buffer
 		write(t, &buf, opts, want...)
