@@ -53,13 +53,16 @@ func MatchName(name, query string) bool {
 	}
 	query = strings.ReplaceAll(query, " ", "")
 	for _, options := range [][]demangle.Option{
-		nil,
-		{demangle.NoClones},
-		{demangle.NoClones, demangle.NoParams},
 		{demangle.NoClones, demangle.NoParams, demangle.NoTemplateParams},
+		{demangle.NoClones, demangle.NoParams},
+		{demangle.NoClones},
+		nil,
 	} {
 		if strings.ReplaceAll(demangleWith(name, options...), " ", "") == query {
 			return true
+		}
+		if !strings.ContainsAny(query, "<([") {
+			break // The longer forms add only what is in brackets.
 		}
 	}
 	return false

@@ -129,6 +129,24 @@ func TestCutFiles(t *testing.T) {
 	}
 }
 
+// offsetField returns where a section's header has its offset, and then its size.
+func offsetField(data []byte, s elf.SectionHeader) int {
+	return bytes.LastIndex(data, binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, s.Offset), s.FileSize))
+}
+
+func TestWrongHeaderOfUnneededSection(t *testing.T) {
+	for section, want := range map[string]error{".dynamic": nil, ".text": elfload.ErrTruncated, ".debug_str": elfload.ErrTruncated} {
+		data := testenv.ReadFile(t, fixture("app"))
+		data[offsetField(data, sectionOf(t, data, section))+3] = 1
+		_, err := dumpBytes(data, elfload.Options{})
+		wantError(t, err, want)
+	}
+	data := testenv.ReadFile(t, fixture("app"))
+	copy(data[binary.LittleEndian.Uint64(data[40:]):], bytes.Repeat([]byte{6}, 64)) // the reserved header
+	_, err := dumpBytes(data, elfload.Options{})
+	wantError(t, err, nil)
+}
+
 // A section whose header states too few bytes gives an error or changes no
 // answer. Cuts between two units or records cannot show, and are left out.
 func TestCutSections(t *testing.T) {
@@ -145,7 +163,7 @@ func TestCutSections(t *testing.T) {
 		}
 		for _, section := range sections {
 			s := sectionOf(t, data, section)
-			field := bytes.Index(data, binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, s.Offset), s.FileSize)) + 8
+			field := offsetField(data, s) + 8
 			for size := uint64(1); size < s.FileSize; size += 11 {
 				cut := slices.Clone(data)
 				binary.LittleEndian.PutUint64(cut[field:], size)

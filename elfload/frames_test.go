@@ -61,7 +61,7 @@ func symbolize(t *testing.T, f *elfload.File, debugFile string, limit int) io.Re
 	// Without symbols, the symbolizer names functions as DWARF does.
 	dwarf := filepath.Join(t.TempDir(), "dwarf")
 	testenv.Run(t, "llvm-objcopy-22", "--only-keep-debug", debugFile, dwarf)
-	testenv.Run(t, "llvm-objcopy-22", "-R", ".symtab", "-R", ".strtab", "-R", ".rela*", "-R", ".note.gnu.build-id", dwarf)
+	testenv.Run(t, "llvm-objcopy-22", "-R", ".symtab", "-R", ".strtab", "-R", ".rel*", "-R", ".note.gnu.build-id", dwarf)
 	var addrs bytes.Buffer
 	insts := slices.Collect(f.Insts(0, everything))
 	for i := 0; i < len(insts); i += len(insts)/limit + 1 {
@@ -159,14 +159,14 @@ func TestOtherBinary(t *testing.T) {
 // The linker points the debug information of discarded code at address 0,
 // from where a large function reaches over the code that was kept.
 func TestDiscardedCode(t *testing.T) {
-	src := testenv.WriteFile(t, "big.c", []byte(`volatile int v;
+	src := testenv.WriteFile(t, "start.c", []byte("extern volatile int v;\n\nvoid _start(void) { v = 1; }\n"))
+	big := testenv.WriteFile(t, "big.c", []byte(`volatile int v;
 static inline void step(void) { v++; }
-void _start(void) { v = 1; }
 #define TEN(x) x x x x x x x x x x
 void discarded(void) { TEN(TEN(TEN(step(); v--;))) }
 `))
 	for _, flags := range []string{"-fuse-ld=lld", "-fuse-ld=bfd -gdwarf-4", "-fuse-ld=gold"} {
-		f := open(t, build(t, "clang-22 -O2 -g -nostdlib -fPIE -pie -ffunction-sections -Wl,--gc-sections -o out "+src+" "+flags), nil)
+		f := open(t, build(t, "clang-22 -O2 -g -nostdlib -fPIE -pie -ffunction-sections -Wl,--gc-sections -o out "+big+" "+src+" "+flags), nil)
 		want := []elfload.Frame{{Func: "_start", File: src, Line: 3, StartLine: 3}}
 		if got := framesAt(t, f, symbol(t, f, "_start").Addr); !slices.Equal(got, want) {
 			t.Errorf("%s: got %+v, want %+v", flags, got, want)

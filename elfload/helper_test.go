@@ -115,11 +115,11 @@ func sectionOf(t testing.TB, data []byte, name string) elf.SectionHeader {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := f.Section(name)
-	if s == nil {
-		t.Fatalf("no section %s", name)
+	if s := f.Section(name); s != nil {
+		return s.SectionHeader
 	}
-	return s.SectionHeader
+	t.Fatalf("no section %s", name)
+	return elf.SectionHeader{}
 }
 
 // listedInst parses a line of a disassembly, such as "  1470:\tmovl %edi, %eax".

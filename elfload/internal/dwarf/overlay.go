@@ -30,8 +30,7 @@ func (o *overlayer[T]) run(claims []claim[T]) []claim[T] {
 	}
 	slices.Sort(bounds)
 	bounds = slices.Compact(bounds)
-	parts := append(o.parts[:0], make([]part, len(bounds))...)
-	used := append(o.used[:0], make(bitSet, len(bounds)/64+1)...)
+	parts, used := zeroed(o.parts, len(bounds)), zeroed(o.used, len(bounds)/64+1)
 	for i, c := range claims {
 		start, _ := slices.BinarySearch(bounds, c.Start)
 		end, _ := slices.BinarySearch(bounds, c.End)
@@ -54,6 +53,9 @@ func (o *overlayer[T]) run(claims []claim[T]) []claim[T] {
 	*o = overlayer[T]{bounds, parts, used, shown}
 	return slices.Clone(shown)
 }
+
+// zeroed returns n zeros, in the memory of s if they fit.
+func zeroed[S ~[]E, E any](s S, n int) S { return append(s[:0], make(S, n)...) }
 
 type bitSet []uint64
 

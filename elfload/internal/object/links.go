@@ -10,7 +10,7 @@ import (
 // readBuildID returns the GNU build id, or nil.
 func (f *File) readBuildID() ([]byte, error) {
 	for _, s := range f.Sections {
-		if s.Type == elf.SHT_NOTE && s.HasData() {
+		if s.Type == elf.SHT_NOTE && s.HasData() && s.checkExtent() == nil {
 			if id, err := findBuildID(f.extent(s.Name, s.offset, s.Size), s.align); id != nil || err != nil {
 				return id, err
 			}

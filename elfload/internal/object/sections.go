@@ -36,6 +36,8 @@ func (s *Section) HasData() bool {
 	return s != nil && s.Type != elf.SHT_NOBITS && s.Type != elf.SHT_NULL && s.Size > 0
 }
 
+func (s *Section) checkExtent() error { return s.file.checkExtent("a section", s.offset, s.Size) }
+
 func (f *File) readSections(h *elf.Header64) error {
 	if h.Shoff == 0 {
 		return nil
@@ -73,9 +75,16 @@ func (f *File) readSectionTable(h *elf.Header64, n uint64) error {
 		c.Skip(4) // sh_info
 		s.align = c.U64()
 		c.Skip(8) // sh_entsize
+		if f.Sections == nil {
+			s.Type, s.Flags = elf.SHT_NULL, 0 // The first is reserved, whatever a tool wrote there.
+		}
 		if s.HasData() {
-			c.Fail(f.checkExtent("a section", s.offset, s.Size))
-			total += s.Size
+			// A binary runs with wrong headers of its loaded data. Those are
+			// an error only if their sections are needed.
+			if s.Flags&elf.SHF_ALLOC == 0 || s.IsCode() {
+				c.Fail(s.checkExtent())
+			}
+			total += min(s.Size, f.whole.Size())
 			c.Fail(f.checkOverlap("sections", total))
 		}
 		f.Sections = append(f.Sections, s)
@@ -86,6 +95,9 @@ func (f *File) readSectionTable(h *elf.Header64, n uint64) error {
 func (f *File) nameSections(table *Section) error {
 	if !table.HasData() {
 		return nil
+	}
+	if err := table.checkExtent(); err != nil {
+		return err
 	}
 	names := f.extent("", table.offset, table.Size)
 	for _, s := range f.Sections {
@@ -118,6 +130,9 @@ func (s *Section) Data() (*section.Section, error) {
 		return nil, nil
 	}
 	return s.data.Get(func() (*section.Section, error) {
+		if err := s.checkExtent(); err != nil {
+			return nil, err
+		}
 		raw := s.file.extent(s.Name, s.offset, s.Size)
 		if s.Flags&elf.SHF_COMPRESSED == 0 && !s.gnuZlib {
 			return raw, nil
@@ -128,7 +143,8 @@ func (s *Section) Data() (*section.Section, error) {
 
 func (s *Section) inflate(raw *section.Section) (*section.Section, error) {
 	c := raw.Scan().At(0)
-	method, size := elf.COMPRESS_ZLIB, uint64(0)
+	var size uint64
+	method := elf.COMPRESS_ZLIB
 	if s.gnuZlib {
 		c.Skip(4) // "ZLIB"
 		size = bits.ReverseBytes64(c.U64())
@@ -165,7 +181,7 @@ func (f *File) Relocate(set func(vaddr, value uint64)) error {
 		relative = uint64(elf.R_AARCH64_RELATIVE)
 	}
 	for _, s := range f.Sections {
-		if s.Type != elf.SHT_RELA || s.Flags&elf.SHF_ALLOC == 0 {
+		if s.Type != elf.SHT_RELA || s.Flags&elf.SHF_ALLOC == 0 { //nolint:misspell // ELF's name
 			continue
 		}
 		data, err := s.Data()
