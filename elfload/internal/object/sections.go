@@ -76,7 +76,7 @@ func (f *File) readSectionTable(h *elf.Header64, n uint64) error {
 		s.align = c.U64()
 		c.Skip(8) // sh_entsize
 		if f.Sections == nil {
-			s.Type, s.Flags = elf.SHT_NULL, 0 // The first is reserved, whatever a tool wrote there.
+			s.Type, s.Flags, s.name = elf.SHT_NULL, 0, 0 // The first is reserved, whatever a tool wrote there.
 		}
 		if s.HasData() {
 			// A binary runs with wrong headers of its loaded data. Those are
