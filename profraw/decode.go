@@ -35,12 +35,15 @@ func (d *Decoder) decode(img *image, index int) (*Profile, *wire.Error) {
 		d.load(p.Uncorrelated, img.format, &whole)
 	}
 	d.nameTargets(p)
-	return p, nil
+	return p, d.names.CheckUsed(img.parts[NamesSection].offset)
 }
 
 func (d *Decoder) nameTargets(p *Profile) {
 	d.book.fill(p)
-	eachValue(p, func(kind ValueKind, v *Value) { v.Name = d.book.name(kind, v.Value) })
+	eachValue(p, func(kind ValueKind, v *Value) {
+		v.Name = d.book.name(kind, v.Value)
+		d.names.Used += int64(len(v.Name))
+	})
 }
 
 func (d *Decoder) decodeFunctions(p *Profile, img *image, known *nameTable) *wire.Error {
@@ -69,6 +72,7 @@ func (d *Decoder) decodeFunctions(p *Profile, img *image, known *nameTable) *wir
 		case budget < 0:
 			return img.recordError(i, "the data records claim over %d times what the profile holds", maxSharing)
 		}
+		d.names.Used += int64(len(fn.Name))
 		d.load(fn, img.format, &c)
 		if sites > 0 {
 			d.loadSites(fn, &r, &values, hasValues)
@@ -157,8 +161,10 @@ func (d *Decoder) decodeVTables(p *Profile, img *image) *wire.Error {
 			break
 		}
 		b := c.Bytes(uint64(img.vtableSize()), "a vtable record")
+		name := names[img.order.Uint64(b)]
+		d.names.Used += int64(len(name))
 		p.VTables = append(p.VTables, VTable{
-			Name:    names[img.order.Uint64(b)],
+			Name:    name,
 			Address: img.pointer(b[8:]),
 			Size:    img.order.Uint32(b[8+img.pointerSize:]),
 		})

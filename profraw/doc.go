@@ -10,6 +10,9 @@
 // any other is laid out as compiler-rt would. [WriteOptions] converts between
 // versions.
 //
+// To merge raw profiles into the form that compilers read, see package
+// [github.com/pgokit/pgokit/profraw/profdata].
+//
 // # Targets with no runtime
 //
 // Kernels, hypervisors and firmware cannot link compiler-rt. They need no
@@ -20,6 +23,9 @@
 // names each [Fault], and [ReadOptions.Repair] mends the usual mistakes in
 // padding.
 //
-// To merge raw profiles into the form that compilers read, see package
-// [github.com/pgokit/pgokit/profraw/profdata].
+// # Concurrency
+//
+// Every type but [Decoder] is plain data: any number of goroutines may use a
+// value while none changes it. Unless its comment says otherwise, the zero value
+// of a struct is an empty one.
 package profraw

@@ -21,7 +21,7 @@ var (
 	ErrRepairable = errors.New("it can be repaired")
 )
 
-// A FormatError reports input that cannot be read.
+// A FormatError reports input that cannot be read. It is never changed once returned.
 type FormatError struct {
 	_ [0]func()
 
@@ -29,6 +29,7 @@ type FormatError struct {
 	Err    error // wraps one of the package's sentinels
 }
 
+// Error returns the offset and the cause.
 func (e *FormatError) Error() string { return fmt.Sprintf("offset %d: %v", e.Offset, e.Err) }
 
 // Unwrap returns e.Err.
@@ -38,7 +39,8 @@ func formatError(err *wire.Error) *FormatError {
 	return &FormatError{Offset: int64(err.Offset), Err: err.Err}
 }
 
-// A LossError reports what a version has no place for. Nothing was written.
+// A LossError reports what a version has no place for. Nothing was written. It
+// is never changed once returned.
 type LossError struct {
 	_ [0]func()
 
@@ -46,6 +48,7 @@ type LossError struct {
 	Lost    []string // for people, such as "MC/DC bitmaps"
 }
 
+// Error returns the version and what it would lose.
 func (e *LossError) Error() string {
 	return fmt.Sprintf("version %d would lose %s", e.Version, strings.Join(e.Lost, ", "))
 }

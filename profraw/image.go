@@ -1,6 +1,7 @@
 package profraw
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/pgokit/pgokit/profraw/internal/wire"
@@ -70,13 +71,15 @@ func (img *image) setBinaryIDs(ids []BinaryID) {
 
 // binaryIDs decodes the ids, and reports whether they are padded.
 func (img *image) binaryIDs() (ids []BinaryID, padded bool, err *wire.Error) {
-	c := img.cursor(BinaryIDsSection)
-	if ids = wire.ReadIDs[BinaryID](&c, true); c.Err == nil {
-		return ids, true, nil
+	usual := img.version >= relativeVersion
+	for _, padded := range []bool{usual, !usual} {
+		c := img.cursor(BinaryIDsSection)
+		if ids = wire.ReadIDs[BinaryID](&c, padded); c.Err == nil {
+			return ids, padded, nil
+		}
+		err = cmp.Or(err, c.Err)
 	}
-	c = img.cursor(BinaryIDsSection)
-	ids = wire.ReadIDs[BinaryID](&c, false)
-	return ids, false, c.Err
+	return nil, false, err
 }
 
 // setValues encodes the functions' value data.

@@ -21,7 +21,8 @@ type ReadOptions struct {
 	Repair bool
 
 	// MaxDecompressedSize limits, in bytes, each compressed block of names and
-	// the sum of the names that a file's functions have. 0 means 256 MiB.
+	// the sum of a file's distinct names. Counted each time that they are
+	// referred to, names may take four times as much. 0 means 256 MiB.
 	MaxDecompressedSize int64
 }
 
@@ -109,7 +110,7 @@ func (d *Decoder) Decode(data []byte) (*File, error) {
 }
 
 func (d *Decoder) reset() {
-	d.names.Kept = 0
+	d.names.Kept, d.names.Used = 0, 0
 	d.functions.Reset()
 	d.counters.Reset()
 	d.bitmaps.Reset()
@@ -119,13 +120,13 @@ func (d *Decoder) reset() {
 // next reads a file's index'th profile, which begins at start. If no writer's
 // style fits, the image and the error are those for a correct writer.
 func (d *Decoder) next(data []byte, start, index int) (first *image, _ *Profile, firstErr *wire.Error) {
-	kept := d.names.Kept
+	kept, used := d.names.Kept, d.names.Used
 	for _, style := range writerStyles {
 		img, err := split(data, start, style)
 		// A guess that shows no fault of its own is the first guess again.
 		if err == nil && (first == nil || refusal(img.faults) != nil) {
 			var p *Profile
-			d.names.Kept = kept
+			d.names.Kept, d.names.Used = kept, used
 			if p, err = d.decode(img, index); err == nil {
 				return img, p, nil
 			}

@@ -29,6 +29,7 @@ const (
 	atNumCounters   = 40
 	atPadCounters   = 48
 	atPadBitmap     = 64
+	atBitmapDelta   = 88
 	atNamesSize     = 72
 )
 
@@ -243,6 +244,7 @@ func TestMaxDecompressedSize(t *testing.T) {
 		{"at the limit", data, 5000, nil},
 		{"over it", data, 4999, profraw.ErrLimit},
 		{"over it in sum", bytes.Repeat(data, 3), 12000, profraw.ErrLimit},
+		{"one name, over and over", write(t, fileOf(&profraw.Profile{Functions: slices.Repeat(long.Profiles[0].Functions, 5)}), nil), 5000, profraw.ErrLimit},
 		{"a claim over the default", claimNames(t, data, 1<<40), 0, profraw.ErrLimit},
 		{"a claim that the input cannot back", claimNames(t, data, 1<<27), 0, profraw.ErrMalformed},
 	} {

@@ -122,10 +122,11 @@ func (img *image) setRecords(records []record) {
 func (img *image) appendRecord(b []byte, r *record) []byte {
 	at := len(b)
 	put := func(size int, v uint64) { b = img.order.Append(b, size, v) }
-	putLink := func(l link, s Section) {
+	// A pointer that is in use can be 0 by chance.
+	putLink := func(l link, s Section, used bool) {
 		switch {
 		case !img.has(s):
-		case l.null && s != CountersSection:
+		case l.null && !used:
 			put(img.pointerSize, 0)
 		default:
 			put(img.pointerSize, img.base(s, at)+l.offset)
@@ -133,9 +134,9 @@ func (img *image) appendRecord(b []byte, r *record) []byte {
 	}
 	put(8, r.nameHash)
 	put(8, r.hash)
-	putLink(r.counters, CountersSection)
-	putLink(r.uniform, UniformCountersSection)
-	putLink(r.bitmap, BitmapSection)
+	putLink(r.counters, CountersSection, true)
+	putLink(r.uniform, UniformCountersSection, false)
+	putLink(r.bitmap, BitmapSection, r.bitmapSize > 0)
 	put(img.pointerSize, r.address)
 	put(img.pointerSize, r.values)
 	put(4, uint64(r.numCounters))

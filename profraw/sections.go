@@ -186,7 +186,7 @@ func (img *image) inferDelta(s Section) error {
 		case UniformCountersSection:
 			l, size = r.uniform, 8*(size-int64(img.timestampSize()))/int64(img.counterSize())
 		}
-		if l.null || size == 0 {
+		if size == 0 || l.null && s == UniformCountersSection {
 			continue
 		}
 		if !found {

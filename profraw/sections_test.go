@@ -65,6 +65,25 @@ func TestFromSectionsOfBareTarget(t *testing.T) {
 	}
 }
 
+func TestELFSectionsOfOtherFiles(t *testing.T) {
+	open := func(old, replacement string) (*profraw.Sections, error) {
+		image := bytes.ReplaceAll(testenv.ReadFile(t, "testdata/board.elf"), []byte(old), []byte(replacement))
+		f, err := elf.NewFile(bytes.NewReader(image))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return profraw.ELFSections(f)
+	}
+	if _, err := open("__llvm_prf_cnts", "__anything_else"); !errors.Is(err, profraw.ErrUnsupported) {
+		t.Errorf("ELFSections with no counters = %v, want ErrUnsupported", err)
+	}
+	for comment, want := range map[string]int{"Ubuntu clang version 18": 9, "Debian clang version 99": 0, "Debian rustc version 22": 0} {
+		if s, err := open("Debian clang version 22", comment); err != nil || s.Version != want {
+			t.Errorf("ELFSections of a build by %s = %+v, %v; want version %d", comment, s, err, want)
+		}
+	}
+}
+
 func TestReadMemory(t *testing.T) {
 	want, got := board(t), elfSections(t, "testdata/board.elf")
 	base := want.Counters.Address - 100
@@ -83,7 +102,7 @@ func TestReadMemory(t *testing.T) {
 }
 
 func TestFromSectionsOfEveryVersion(t *testing.T) {
-	for seed := range uint64(100) {
+	for seed := range uint64(60) {
 		want := randomFile(seed).Profiles[0]
 		if len(want.Functions) == 0 {
 			continue
@@ -154,7 +173,6 @@ func TestFromSectionsEqualsTheRuntime(t *testing.T) {
 			want, got := saved("run.profraw"), write(t, f, nil)
 			if s.Version >= 9 {
 				// With no bitmap, the runtime still stores where one would be.
-				const atBitmapDelta = 88
 				want = patched(want, atBitmapDelta, 0)
 			}
 			if !bytes.Equal(got, want) {

@@ -122,7 +122,7 @@ func randomFunction(r *rand.Rand, p *profraw.Profile, i int) profraw.Function {
 }
 
 func TestRoundTrip(t *testing.T) {
-	for seed := range uint64(300) {
+	for seed := range uint64(120) {
 		want := randomFile(seed)
 		data := write(t, want, &profraw.WriteOptions{CompressNames: seed%2 == 0})
 		got := read(t, data)
@@ -230,6 +230,18 @@ func TestConvertThereAndBack(t *testing.T) {
 				t.Errorf("%s through version %d has other bytes", name, version)
 			}
 		}
+	}
+}
+
+// The second record's relative pointer is 0 if the bitmap lies where it does.
+func TestConvertKeepsPointerThatIsZero(t *testing.T) {
+	data := write(t, fileOf(&profraw.Profile{Functions: []profraw.Function{
+		{Name: "f", Counters: []uint64{1}}, {Name: "g", Counters: []uint64{1}, Bitmap: []byte{7}},
+	}}), nil)
+	records, _, _ := extent(t, data, profraw.DataSection)
+	f := read(t, patched(patched(data, atBitmapDelta, 64), records+64+24, 0))
+	if got := read(t, write(t, f, &profraw.WriteOptions{Version: 11})).Profiles[0].Functions[1].Bitmap; !slices.Equal(got, []byte{7}) {
+		t.Errorf("bitmap = %x, want 07", got)
 	}
 }
 

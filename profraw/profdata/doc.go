@@ -10,4 +10,8 @@
 // [Profile.Write] writes the indexed format, at the version that the oldest
 // compiler to read it needs, or LLVM's text format. [Read] takes any of the three
 // formats. [Profile.Summary] and [Profile.Overlap] describe profiles.
+//
+// Every type but [Merger] is plain data: any number of goroutines may use a value
+// while none changes it. Unless its comment says otherwise, the zero value of a
+// struct is an empty one.
 package profdata

@@ -25,7 +25,7 @@ var (
 	errEmpty      = fmt.Errorf("%w: the file is empty", ErrTruncated)
 )
 
-// A FormatError reports input that cannot be read.
+// A FormatError reports input that cannot be read. It is never changed once returned.
 type FormatError struct {
 	_ [0]func()
 
@@ -34,6 +34,7 @@ type FormatError struct {
 	Err    error // wraps one of the package's sentinels
 }
 
+// Error returns the place and the cause.
 func (e *FormatError) Error() string {
 	if e.Line > 0 {
 		return fmt.Sprintf("line %d: %v", e.Line, e.Err)
@@ -44,7 +45,8 @@ func (e *FormatError) Error() string {
 // Unwrap returns e.Err.
 func (e *FormatError) Unwrap() error { return e.Err }
 
-// An InputError reports an input that could not be merged. None of it was.
+// An InputError reports an input that could not be merged. None of it was. It is
+// never changed once returned.
 type InputError struct {
 	_ [0]func()
 
@@ -52,6 +54,7 @@ type InputError struct {
 	Err  error
 }
 
+// Error returns the path and the cause.
 func (e *InputError) Error() string { return e.Path + ": " + e.Err.Error() }
 
 // Unwrap returns e.Err.

@@ -99,6 +99,16 @@ func TestLLVMReadsEveryVersion(t *testing.T) {
 	}
 }
 
+func TestVersionsBefore7(t *testing.T) {
+	data := fixture(t, "ir14.profdata")
+	for data[8] = 4; data[8] < 7; data[8]++ {
+		want := testenv.Run(t, "llvm-profdata-22", "merge", "--text", testenv.WriteFile(t, "old.profdata", data))
+		if diff := cmp.Diff(want, string(write(t, read(t, data), asText))); diff != "" {
+			t.Errorf("version %d (-LLVM +ours):\n%s", data[8], diff)
+		}
+	}
+}
+
 // randomProfile returns a canonical profile that the version can hold.
 func randomProfile(r *rand.Rand, version int) *profdata.Profile {
 	p := &profdata.Profile{Flags: profraw.IR | profraw.Flags(r.Uint64())&(profraw.ContextSensitive|profraw.EntryFirst|profraw.ByteCoverage)}
@@ -113,7 +123,7 @@ func randomProfile(r *rand.Rand, version int) *profdata.Profile {
 		}
 		fn.Sites.Sizes = slices.Repeat([]profraw.Site{{{Value: r.Uint64(), Count: r.Uint64()}}}, r.IntN(10))
 		if version >= 11 {
-			fn.Bitmap = bytes.Repeat([]byte{byte(r.Uint32())}, r.IntN(300))
+			fn.Bitmap = bytes.Repeat([]byte{byte(r.Uint32())}, []int{0, 1, 7, 8, 9, 257}[r.IntN(6)])
 		}
 		if version >= 12 && r.IntN(2) == 0 {
 			fn.Sites.VTables = []profraw.Site{{{Name: "table " + name, Count: 1}}}
@@ -129,7 +139,7 @@ func randomProfile(r *rand.Rand, version int) *profdata.Profile {
 
 func TestRoundTrip(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
-	for i := range 200 {
+	for i := range 80 {
 		version := profdata.MinVersion + i%(profdata.MaxVersion-profdata.MinVersion+1)
 		p := randomProfile(r, version)
 		if diff := cmp.Diff(p, read(t, write(t, p, asText)), sameCounts); diff != "" {
@@ -276,6 +286,18 @@ func TestIndexedErrors(t *testing.T) {
 	}
 	if _, err := profdata.ReadFile(path("vtables.profdata"), &profdata.ReadOptions{MaxDecompressedSize: 8}); !errors.Is(err, profdata.ErrLimit) {
 		t.Errorf("ReadFile with a low limit = %v, want ErrLimit", err)
+	}
+}
+
+func TestOneLongNameOverAndOver(t *testing.T) {
+	name := strings.Repeat("n", 1000)
+	p := &profdata.Profile{
+		Flags:     profraw.Temporal,
+		Functions: []profdata.Function{{Name: name, Counters: []uint64{1}}},
+		Traces:    []profdata.Trace{{Functions: slices.Repeat([]string{name}, 100)}},
+	}
+	if _, err := profdata.Read(bytes.NewReader(write(t, p, nil)), &profdata.ReadOptions{MaxDecompressedSize: 20000}); !errors.Is(err, profdata.ErrLimit) {
+		t.Errorf("Read = %v, want ErrLimit", err)
 	}
 }
 

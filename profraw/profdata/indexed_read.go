@@ -10,11 +10,13 @@ import (
 type indexedReader struct {
 	p      *Profile
 	names  map[uint64]string // of the functions, by hash
+	blocks wire.NameReader
 	values wire.ValueReader[profraw.Site, profraw.Value]
 }
 
 func readIndexed(data []byte, maxDecompressedSize int64) (*Profile, error) {
 	r := &indexedReader{p: &Profile{Format: Indexed}, names: map[uint64]string{}}
+	r.blocks.Limit = maxDecompressedSize
 	c := &wire.Cursor{Rest: data}
 	offsets := r.header(c)
 	// section runs read on the part of the file that begins at an offset.
@@ -35,11 +37,14 @@ func readIndexed(data []byte, maxDecompressedSize int64) (*Profile, error) {
 	r.buckets(c, numNames, offsets.table)
 	r.p.nameTargets(profraw.CallValues, r.names)
 	section(offsets.binaryIDs, r.binaryIDs)
-	section(offsets.vtableNames, func(c *wire.Cursor) { r.vtableNames(c, maxDecompressedSize) })
+	section(offsets.vtableNames, r.vtableNames)
 	if r.p.Flags&profraw.Temporal != 0 {
 		section(offsets.traces, r.traces)
 	}
-	if c.Err != nil {
+	use := func(v *profraw.Value) { r.blocks.Used += int64(len(v.Name)) }
+	r.p.eachValue(profraw.CallValues, use)
+	r.p.eachValue(profraw.VTableValues, use)
+	if c.Fail(r.blocks.CheckUsed(c.Offset)); c.Err != nil {
 		return nil, &FormatError{Offset: int64(c.Err.Offset), Err: c.Err.Err}
 	}
 	return r.p, nil
@@ -103,6 +108,7 @@ func (r *indexedReader) entry(c *wire.Cursor) {
 	entry := c.Sub(size, "a name's entry")
 	for ok := true; ok; ok = len(entry.Rest) > 0 {
 		r.p.Functions = append(r.p.Functions, r.function(&entry, name))
+		r.blocks.Used += int64(len(name))
 	}
 	c.Fail(entry.Err)
 }
@@ -137,12 +143,12 @@ func (r *indexedReader) binaryIDs(c *wire.Cursor) {
 	c.Fail(ids.Err)
 }
 
-func (r *indexedReader) vtableNames(c *wire.Cursor, limit int64) {
+func (r *indexedReader) vtableNames(c *wire.Cursor) {
 	blocks := c.Sub(c.Uint(8, "the size of the vtable names"), "the vtable names")
 	c.Align(len(blocks.Rest))
 	names := map[uint64]string{}
 	r.p.eachValue(profraw.VTableValues, func(v *profraw.Value) { names[v.Value] = "" })
-	(&wire.NameReader{Limit: limit}).Read(&blocks, names)
+	r.blocks.Read(&blocks, names)
 	r.p.nameTargets(profraw.VTableValues, names)
 	c.Fail(blocks.Err)
 }
@@ -155,6 +161,7 @@ func (r *indexedReader) traces(c *wire.Cursor) {
 		for hash := range slices.Chunk(c.Array(c.Uint(8, "a trace's length"), 8, "a trace"), 8) {
 			if name, ok := r.names[c.Order.Uint64(hash)]; ok { // or the function was filtered out
 				t.Functions = append(t.Functions, name)
+				r.blocks.Used += int64(len(name))
 			}
 		}
 		r.p.Traces = append(r.p.Traces, t)

@@ -48,7 +48,14 @@ func (p *Profile) writeTextTraces(w *bufio.Writer) {
 	fmt.Fprintf(w, ":temporal_prof_traces\n# Num Temporal Profile Traces:\n%d\n", len(p.Traces))
 	fmt.Fprintf(w, "# Temporal Profile Trace Stream Size:\n%d\n", p.tracesSeen())
 	for _, t := range p.Traces {
-		fmt.Fprintf(w, "# Weight:\n%d\n%s,\n", t.Weight, strings.Join(t.Functions, ","))
+		writeLine(w, "# Weight:\n", t.Weight)
+		for i, name := range t.Functions {
+			if i > 0 {
+				w.WriteByte(',')
+			}
+			w.WriteString(name)
+		}
+		w.WriteString(",\n") // which keeps the line of an empty trace from being blank
 	}
 	w.WriteByte('\n')
 }

@@ -52,18 +52,33 @@ func AppendNames(b []byte, names []string, compress bool) []byte {
 type NameReader struct {
 	Limit int64 // on one block, and on Kept; 0 for the default
 	Kept  int64 // bytes of the names returned so far
+	Used  int64 // bytes of names, counted each time that a profile refers to one
 
 	block    []byte
 	inflater io.ReadCloser
+}
+
+func (r *NameReader) limit() int64 {
+	if r.Limit <= 0 {
+		return DefaultMaxDecompressedSize
+	}
+	return r.Limit
+}
+
+// CheckUsed bounds Used. A reference takes a few bytes however long its name, so
+// the time to merge or write a file could otherwise be quadratic in its size.
+func (r *NameReader) CheckUsed(offset int) *Error {
+	const factor = 4
+	if r.Used/factor > r.limit() {
+		return Errorf(offset, ErrLimit, "the references to names stand for %d bytes, over %d times MaxDecompressedSize", r.Used, factor)
+	}
+	return nil
 }
 
 // Read reads all of c, and fills in the names whose hashes are keys of wanted.
 // Only those are kept: a program repeats the name of an inline function in the
 // block of every object that uses it.
 func (r *NameReader) Read(c *Cursor, wanted map[uint64]string) {
-	if r.Limit <= 0 {
-		r.Limit = DefaultMaxDecompressedSize
-	}
 	missing := len(wanted)
 	for len(c.Rest) > 0 {
 		for name := range bytes.SplitSeq(r.next(c), []byte(NameSeparator)) {
@@ -77,8 +92,8 @@ func (r *NameReader) Read(c *Cursor, wanted map[uint64]string) {
 			if known, ok := wanted[hash]; !ok || known != "" {
 				continue
 			}
-			if r.Kept += int64(len(name)); r.Kept > r.Limit {
-				c.Failf(ErrLimit, "the names take more than MaxDecompressedSize, which is %d bytes", r.Limit)
+			if r.Kept += int64(len(name)); r.Kept > r.limit() {
+				c.Failf(ErrLimit, "the names take more than MaxDecompressedSize, which is %d bytes", r.limit())
 				return
 			}
 			wanted[hash] = string(name)
@@ -99,8 +114,8 @@ func (r *NameReader) next(c *Cursor) []byte {
 	packed := c.Bytes(packedSize, "compressed names")
 	switch {
 	case c.Err != nil:
-	case size > uint64(r.Limit) || uint64(int(size)) != size:
-		c.Fail(Errorf(offset, ErrLimit, "a block of names expands to %d bytes, and MaxDecompressedSize is %d", size, r.Limit))
+	case size > uint64(r.limit()) || uint64(int(size)) != size:
+		c.Fail(Errorf(offset, ErrLimit, "a block of names expands to %d bytes, and MaxDecompressedSize is %d", size, r.limit()))
 	case size > maxDeflateRatio*packedSize:
 		c.Fail(Errorf(offset, ErrMalformed, "%d bytes of compressed names cannot expand to %d", packedSize, size))
 	default:
