@@ -58,7 +58,7 @@ const (
 	Counted    Outcome = iota // at least one range or branch was counted
 	Outside                   // nothing in it ran in the binary
 	InPrologue                // it was taken where its call stack cannot be trusted
-	BadRanges                 // it touches the binary, but holds nothing that could have run
+	BadRanges                 // none of its ranges can have run, so only its branches were counted
 )
 
 // String returns the outcome in words.
@@ -153,7 +153,7 @@ func (c *Counter) addAddress(stack []uint64, weight uint64) Outcome {
 
 // walk counts branches, newest first, and the ranges between them.
 func (c *Counter) walk(branches []Branch, weight uint64) Outcome {
-	outcome := Outside
+	var entered, good, bad bool // a branch into the binary, and ranges of either kind
 	var newer Branch // the last branch that touched the binary
 	for _, b := range branches {
 		if b.From|b.To <= External {
@@ -169,12 +169,15 @@ func (c *Counter) walk(branches []Branch, weight uint64) Outcome {
 			continue
 		}
 		b = e.ends(b)
-		if !e.toOut {
-			outcome = Counted
-		} else if outcome == Outside {
-			outcome = BadRanges
-		}
-		if newer.From != 0 && !c.countRange(Range{b.To, newer.From}, weight) {
+		entered = entered || !e.toOut
+		switch r := (Range{b.To, newer.From}); {
+		case newer.From == 0, r == Range{External, External}:
+		case r.Start == External || r.End == External:
+			c.stack.lose() // the way out, or the way back in, was not recorded
+		case c.countRange(r, weight):
+			good = true
+		default:
+			bad = true
 			c.stack.lose()
 		}
 		if c.opts.Contexts {
@@ -188,15 +191,17 @@ func (c *Counter) walk(branches []Branch, weight uint64) Outcome {
 		}
 		newer = b
 	}
-	return outcome
+	switch {
+	case bad && !good:
+		return BadRanges
+	case entered:
+		return Counted
+	}
+	return Outside
 }
 
-// countRange counts what ran between two branches. It reports false if the
-// one cannot have led to the other.
+// countRange counts r, and reports whether it can have run.
 func (c *Counter) countRange(r Range, weight uint64) bool {
-	if r.Start == External || r.End == External {
-		return r.Start == r.End
-	}
 	s := c.span(r)
 	c.countSpan(s, weight)
 	return s.valid

@@ -19,12 +19,13 @@ const (
 	OtherProcess        // [CountOptions.PIDs] leaves its process out
 	OtherEvent          // it is not of the event that was counted
 	NoBranches          // it has no branch stack, and others were counted by theirs
-	BadRanges           // its branch stack holds nothing that could have run
+	BadRanges           // none of its ranges can have run; its branches still count
 	BadAddress          // it lies in the binary, but at no instruction
 	InStub              // it was taken in the PLT, which has no source
 	InPrologue          // it was taken where its call stack cannot be trusted
 	NoDebugInfo         // its code has no debug information
 	Malformed           // it could not be decoded
+	InGuest             // it was taken inside a virtual machine
 
 	elsewhere Reason = 255 // for the reason that its origin gives
 )
@@ -32,7 +33,7 @@ const (
 func (Reason) names() []string {
 	return []string{
 		"used", "other binary", "other build", "mismatch", "no mapping", "other process", "other event", "no branches",
-		"bad ranges", "bad address", "in stub", "in prologue", "no debug information", "malformed",
+		"bad ranges", "bad address", "in stub", "in prologue", "no debug information", "malformed", "in guest",
 	}
 }
 

@@ -13,8 +13,8 @@ import (
 )
 
 // An Inventory is what recordings hold. Each list has only what was sampled,
-// with the most samples first, and adds up to Samples less any that could not
-// be decoded. It is a plain value, and the zero value holds nothing.
+// with the most samples first, and adds up to Samples less those that a note
+// tells of. It is a plain value, and the zero value holds nothing.
 type Inventory struct {
 	_         [0]func()
 	Samples   uint64

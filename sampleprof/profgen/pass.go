@@ -8,6 +8,7 @@ import (
 	"io"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/pgokit/pgokit/internal/sat"
@@ -80,6 +81,9 @@ func (r *run) read(ctx context.Context, recording Recording) error {
 		return err
 	}
 	if !errors.Is(p.err, io.EOF) {
+		if strings.HasPrefix(p.err.Error(), p.name) {
+			return p.err
+		}
 		return fmt.Errorf("%s: %w", p.name, p.err)
 	}
 	if p.registry.err != nil {

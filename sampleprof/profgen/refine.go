@@ -3,6 +3,7 @@ package profgen
 import (
 	"cmp"
 	"context"
+	"math"
 	"strings"
 
 	"github.com/pgokit/pgokit/sampleprof"
@@ -31,10 +32,10 @@ func Refine(ctx context.Context, profile *sampleprof.Profile, sym Symbolizer, op
 		copied.Attributes = f.Attributes
 		p.fail(copied.Merge(f, 1))
 	}
-	if p.hashedNames {
-		for _, f := range p.allFunctions() {
-			if p.names[hashedName(f.name)] != nil {
-				functions.add(f)
+	if p.hashedNames && p.file != nil {
+		for sym := range p.file.SymbolsIn(0, math.MaxUint64) {
+			if p.names[hashedName(withoutCloneSuffix(sym.Name))] != nil {
+				functions.add(p.functionAt(sym.Addr))
 			}
 		}
 	}

@@ -22,6 +22,7 @@ func (p *pass) settle(t *tallies) error {
 		}
 	}
 	r.holdings.add(t)
+	r.holdings.samples = sat.Add(r.holdings.samples, p.info().GuestSamples)
 	r.holdings.lost = sat.Add(r.holdings.lost, p.lost)
 	chosen, err := p.chooseEvent(t.origins)
 	if err != nil {
@@ -34,7 +35,7 @@ func (p *pass) settle(t *tallies) error {
 		}
 	}
 
-	skipped := tally[Reason]{Malformed: t.malformed}
+	skipped := tally[Reason]{Malformed: t.malformed, InGuest: p.info().GuestSamples}
 	homes := make(tally[*mmap.File])
 	for o, n := range t.origins {
 		switch {
@@ -93,10 +94,7 @@ func (p *pass) settleAccount(a *account, verdicts tally[verdict], chosen choice,
 			if v.home == nil || *v.home != a.claim.file {
 				continue
 			}
-			reason = BadAddress
-			if chosen.byAddress {
-				reason = InStub
-			}
+			reason = InStub
 		}
 		left[v.home] = sat.Sub(left[v.home], n)
 		if misfit != "" {

@@ -1,0 +1,160 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/pgokit/pgokit/examples/internal/cli"
+	"github.com/pgokit/pgokit/internal/simulate"
+	"github.com/pgokit/pgokit/internal/testenv"
+	"github.com/pgokit/pgokit/lbr/perf"
+	"github.com/pgokit/pgokit/mmap"
+	"github.com/pgokit/pgokit/sampleprof"
+	"github.com/pgokit/pgokit/sampleprof/profgen"
+)
+
+const fixtures = "../../sampleprof/profgen/testdata/"
+
+var (
+	withBranches = &perf.Event{Name: "cycles", HasBranches: true}
+	withStacks   = &perf.Event{Name: "cycles", HasBranches: true, HasStacks: true}
+)
+
+type outcome struct {
+	status   int
+	out, err string
+}
+
+func invoke(ctx context.Context, stdin []byte, args ...string) outcome {
+	var out, err strings.Builder
+	status := cli.Run(ctx, "profgen", run, args, cli.Streams{In: bytes.NewReader(stdin), Out: &out, Err: &err})
+	return outcome{status, out.String(), err.String()}
+}
+
+func succeed(t *testing.T, args ...string) outcome {
+	t.Helper()
+	got := invoke(t.Context(), nil, args...)
+	if got.status != 0 {
+		t.Fatalf("profgen %s: status %d: %s", strings.Join(args, " "), got.status, got.err)
+	}
+	return got
+}
+
+// simulated returns a recording of a binary, loaded where it was linked.
+func simulated(t *testing.T, binary string, event *perf.Event) []perf.Record {
+	t.Helper()
+	bin := simulate.Open(t, binary)
+	p := simulate.Process{Bin: bin, PID: 100, Path: "/opt/" + filepath.Base(binary)}
+	return p.Record(event, simulate.Run(t, bin, 1000))
+}
+
+func TestSpellingsAndStreams(t *testing.T) {
+	app := fixtures + "pie/app"
+	data := simulate.Data(t, simulated(t, app, withBranches))
+	path := testenv.WriteFile(t, "perf.data", data)
+	want := succeed(t, "--binary="+app, "--perfdata="+path, "--format=text", "--output=-")
+	if !strings.Contains(want.out, "\nstep:") || !strings.Contains(want.err, "used 1000 of 1000 samples") {
+		t.Errorf("got %+v", want)
+	}
+	got := invoke(t.Context(), data, "-binary", app, "--ps", "-", "-format", "text", "-o", "-", "--trim-cold-profile=0", "--quiet=1")
+	if got != (outcome{out: want.out}) {
+		t.Errorf("from standard input: %+v", got)
+	}
+}
+
+func TestFailuresLeaveTheOutputAlone(t *testing.T) {
+	app := "--binary=" + fixtures + "pie/app"
+	data := "--perfdata=" + testenv.WriteFile(t, "perf.data", simulate.Data(t, simulated(t, fixtures+"pie/app", withBranches)))
+	file := func(flag, content string) string { return flag + "=" + testenv.WriteFile(t, "input", []byte(content)) }
+	interrupted, cancel := context.WithCancel(t.Context())
+	cancel()
+	for _, tt := range []struct {
+		args   []string
+		status int
+		word   string
+	}{
+		{[]string{data}, 2, "--binary"},
+		{[]string{app}, 2, "--perfdata"},
+		{[]string{app, data, "--data-access-perftrace=x"}, 2, "data-access-perftrace"},
+		{[]string{app, data, "--format=gcc"}, 2, "extbinary"},
+		{[]string{app, data, "--compress-recursion=-2"}, 2, "-1"},
+		{[]string{app, data, "--min-used=2"}, 2, "100%"},
+		{[]string{app, data, "--up=x"}, 2, "together"},
+		{[]string{app, data, "stray"}, 2, "stray"},
+		{[]string{app, data, "--show-source-locations"}, 2, "--show-disassembly-only"},
+		{[]string{"--binary=missing", data}, 1, "missing"},
+		{[]string{app, "--perfdata=missing"}, 1, "missing"},
+		{[]string{file("--binary", "MZ"+strings.Repeat("\x00", 200)), data}, 1, "PE/COFF"},
+		{[]string{file("--binary", "\xcf\xfa\xed\xfe"+strings.Repeat("\x00", 200)), data}, 1, "Mach-O"},
+		{[]string{"--binary=" + fixtures + "stripped/app", data}, 1, "no debug information"},
+		{[]string{"--binary=" + fixtures + "rebuilt/app", data}, 1, "rebuilt"},
+		{[]string{app, file("--perfscript", "Dear reader,\n")}, 1, "input"},
+		{[]string{app, file("--perfdata", "")}, 1, "empty"},
+		{[]string{app, file("--up", "1\n10-20:1\n")}, 1, "cut short"},
+		{[]string{app, file("--up", "0\n1\n10->20:1\n")}, 1, "--offset-base"},
+		{[]string{app, file("--up", "0\n1\n10->20:1\n"), "--offset-base=page"}, 1, "--offset-base"},
+		{[]string{app, data, "--pid=7"}, 1, "other process"},
+		{[]string{app, data, "--branch-filter=any_call", "--event=faults"}, 1, "cycles"},
+		{[]string{app, data, "--trim-cold-profile", "--profile-summary-cold-count=999999999"}, 1, "empty"},
+		{[]string{app, data}, 1, "interrupted"},
+	} {
+		output := testenv.WriteFile(t, "app.prof", []byte("earlier"))
+		ctx := t.Context()
+		if tt.word == "interrupted" {
+			ctx = interrupted
+		}
+		got := invoke(ctx, nil, append(tt.args, "--output="+output)...)
+		if got.status != tt.status || !strings.Contains(got.err, tt.word) {
+			t.Errorf("profgen %v: status %d, %q; want %d and %q", tt.args, got.status, got.err, tt.status, tt.word)
+		}
+		if entries, _ := os.ReadDir(filepath.Dir(output)); len(entries) != 1 || string(testenv.ReadFile(t, output)) != "earlier" {
+			t.Errorf("profgen %v changed the output, or left a file", tt.args)
+		}
+	}
+}
+
+func TestManyBinaries(t *testing.T) {
+	var records []perf.Record
+	for i, build := range []string{"arm64/app", "pie/app"} {
+		bin := simulate.Open(t, fixtures+build)
+		p := simulate.Process{Bin: bin, PID: mmap.PID(i + 1), Path: "/opt/" + build, BuildID: mmap.BuildID(bin.BuildID())}
+		records = append(records, p.Record(withBranches, simulate.Run(t, bin, 100*(i+1)))...)
+	}
+	data, dir := testenv.WriteFile(t, "perf.data", simulate.Data(t, records)), filepath.Join(t.TempDir(), "profiles")
+	var reports []profgen.Report
+	if err := json.Unmarshal([]byte(succeed(t, "--binary-dir="+fixtures, "--perfdata="+data, "--output="+dir, "--report=-").out), &reports); err != nil {
+		t.Fatal(err)
+	}
+	if len(reports) != 2 || reports[0].Used != 100 || reports[1].Used != 200 || reports[1].Samples != 300 {
+		t.Fatalf("the reports are %+v", reports)
+	}
+	for _, name := range []string{"app.prof", "app." + reports[1].BuildID + ".prof"} {
+		if profile, err := sampleprof.ReadFile(filepath.Join(dir, name), nil); err != nil || profile.Function("step") == nil {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+	if list := succeed(t, "--list", "--perfdata="+data).out; !strings.HasPrefix(list, "300 samples\n") || !strings.Contains(list, reports[0].BuildID) {
+		t.Errorf("--list prints:\n%s", list)
+	}
+}
+
+func TestDisassembly(t *testing.T) {
+	got := succeed(t, "--binary="+fixtures+"probes/app", "--show-disassembly-only", "--show-pseudo-probe", "--disassemble-functions=leaf,relay").out
+	for _, want := range []string{"<leaf>:", "<relay>:", "ret", " leaf:3\n", ":2 @ leaf:2", "direct call probe relay:"} {
+		if !strings.Contains(got, want) {
+			t.Errorf("the listing lacks %q:\n%s", want, got)
+		}
+	}
+	if strings.Contains(got, "<step>:") {
+		t.Errorf("the listing has a function that was not asked for:\n%s", got)
+	}
+	if got, want := splitNames("f<a, b>(c, d),g"), []string{"f<a, b>(c, d)", "g"}; !slices.Equal(got, want) {
+		t.Errorf("splitNames = %q, want %q", got, want)
+	}
+}
