@@ -156,8 +156,10 @@ func (f *File) CallBefore(returnAddr uint64) (call uint64, ok bool) {
 
 // FallsThrough reports whether control can run from start to end with no
 // branch taken: start <= end, both lie in one section of code, and no call,
-// return or unconditional jump begins in [start, end). It decodes no further
-// than the first that does.
+// return or direct unconditional jump begins in [start, end). It decodes no
+// further than the first that does. An indirect jump may lead to the next
+// instruction, as a switch's often does, and single-stepping profilers see no
+// branch then.
 func (f *File) FallsThrough(start, end uint64) bool {
 	s := f.codeAt(start)
 	if s == nil || end < start || end >= s.End {
@@ -170,7 +172,7 @@ func (f *File) FallsThrough(start, end uint64) bool {
 		}
 		marks = marks[:min(uint64(len(marks)), end-start)]
 		for _, mark := range marks {
-			if kind := mark.Kind(); kind != inst.Plain && kind != inst.CondJump {
+			if kind := mark.Kind(); kind != inst.Plain && kind != inst.CondJump && kind != inst.IndirectJump {
 				return false
 			}
 		}

@@ -217,7 +217,7 @@ func TestQuestionsAgreeWithInsts(t *testing.T) {
 				if got, want := f.FallsThrough(vaddr, to), through && to < end; got != want {
 					t.Fatalf("%s: FallsThrough(%#x, %#x) = %t, want %t", name, vaddr, to, got, want)
 				}
-				through = through && (at[to].Kind == elfload.Plain || at[to].Kind == elfload.CondJump)
+				through = through && (at[to].Kind == elfload.Plain || at[to].Kind == elfload.CondJump || at[to].Kind == elfload.IndirectJump)
 			}
 			if f.FallsThrough(vaddr, vaddr-1) {
 				t.Errorf("%s: FallsThrough(%#x) backwards = true", name, vaddr)

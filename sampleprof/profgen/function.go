@@ -146,26 +146,27 @@ func (p *program) addNamesakes(f *function) {
 	}
 }
 
-// originalOf returns the span of f whose instructions sym repeats, if any.
+// originalOf returns the span of f that sym repeats, if any: one of the same
+// size, which opens with the same kinds of instruction.
 func (p *program) originalOf(f *function, sym elfload.Symbol) (elfload.Span, bool) {
 	if sym.Name != f.name || p.byProbes {
 		return elfload.Span{}, false
 	}
 	for span := range f.spans() {
-		if span.End-span.Start == sym.Size && slices.Equal(p.shape(span.Start, sym.Size), p.shape(sym.Addr, sym.Size)) {
+		if span.End-span.Start == sym.Size && p.opening(span.Start, sym.Size) == p.opening(sym.Addr, sym.Size) {
 			return span, true
 		}
 	}
 	return elfload.Span{}, false
 }
 
-// shape returns the sizes and kinds of some instructions.
-func (p *program) shape(start, size uint64) []byte {
-	var shape []byte
-	for inst := range p.sym.Insts(start, start+size) {
-		shape = append(shape, byte(inst.Size), byte(inst.Kind))
+// opening returns the sizes and kinds of the first instructions of some code,
+// by their offsets.
+func (p *program) opening(start, size uint64) (marks [128]byte) {
+	for inst := range p.sym.Insts(start, start+min(size, uint64(len(marks)))) {
+		marks[inst.Addr-start] = byte(inst.Size) | byte(inst.Kind)<<4
 	}
-	return shape
+	return marks
 }
 
 // functionFromSymbol stands in for missing DWARF, which pseudo probes can do
@@ -271,5 +272,18 @@ func (s *functionSet) addHit(p *program, counts *lbr.Context) {
 	for b := range counts.Branches() {
 		s.add(p.functionAt(b.From))
 		s.add(p.functionAt(b.To))
+	}
+}
+
+// addCallers adds the functions that hold the calls of any context.
+func (s *functionSet) addCallers(p *program, counts *lbr.Counts) {
+	seen := make(map[uint64]bool)
+	for x := range counts.Contexts() {
+		for _, call := range x.Callers() {
+			if !seen[call] {
+				seen[call] = true
+				s.add(p.functionAt(call))
+			}
+		}
 	}
 }

@@ -89,7 +89,7 @@ func GenerateAll(ctx context.Context, bins []*elfload.File, recordings []Recordi
 			counts, result.Err = new(lbr.Counts), nil
 		}
 		if result.Err == nil {
-			result.Profile, result.Err = Symbolize(ctx, counts, result.Binary, &opts.Profile)
+			result.Profile, result.Err = symbolize(ctx, counts, nil, result.Binary, &opts.Profile)
 		}
 		if err := ctx.Err(); err != nil {
 			return nil, err

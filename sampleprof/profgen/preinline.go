@@ -19,15 +19,17 @@ type preInliner struct {
 	cold, hottest uint64 // the counts of calls between which thresholds rise
 }
 
+// whereabouts follow a context's samples as they move. The node is nil once they
+// have been added to others.
+type whereabouts struct{ node *contextTree }
+
 // run leaves only base contexts and those that should be inlined.
 func (in *preInliner) run() {
-	// A function's contexts are known by their samples, which outlive moves.
-	contexts := make(map[*name][]*sampleprof.Function)
-	places := make(map[*sampleprof.Function]*contextTree)
+	contexts := make(map[*name][]*whereabouts)
 	for node := range in.root.all() {
-		if f := node.value.Function; f != nil {
-			contexts[node.fn] = append(contexts[node.fn], f)
-			places[f] = node
+		if node.value.Function != nil {
+			node.value.where = &whereabouts{node}
+			contexts[node.fn] = append(contexts[node.fn], node.value.where)
 		}
 	}
 	// By a function's turn, its callers have taken the contexts they want.
@@ -35,9 +37,9 @@ func (in *preInliner) run() {
 		if !in.p.ok() {
 			return
 		}
-		for _, f := range contexts[fn] {
-			if node := places[f]; node != nil && !node.value.inlined && !node.isBase() {
-				in.promote(node, places)
+		for _, where := range contexts[fn] {
+			if node := where.node; node != nil && !node.value.inlined && !node.isBase() {
+				in.promote(node)
 			}
 		}
 		if base := in.root.find(sampleprof.Location{}, fn); base != nil && base.value.Function != nil {
@@ -52,41 +54,47 @@ func (in *preInliner) run() {
 }
 
 // promote adds a context, with all that it calls, to its function's base.
-func (in *preInliner) promote(node *contextTree, places map[*sampleprof.Function]*contextTree) {
+func (in *preInliner) promote(node *contextTree) {
 	parent, site := node.parent, node.site
-	in.graft(in.root, sampleprof.Location{}, node, places)
+	in.graft(in.root, sampleprof.Location{}, node)
 	// In direct recursion the node's own recursive call has just been added to
 	// the node, and goes with it. LLVM's profiles lack those samples too.
 	parent.remove(site, node.fn)
 }
 
 // graft adds the tree of from to the child of parent at site.
-func (in *preInliner) graft(parent *contextTree, site sampleprof.Location, from *contextTree, places map[*sampleprof.Function]*contextTree) {
+func (in *preInliner) graft(parent *contextTree, site sampleprof.Location, from *contextTree) {
 	to := parent.find(site, from.fn)
 	if to == nil {
 		moved := parent.child(site, from.fn)
-		moved.value, moved.children = from.value, from.children
+		moveSamples(moved, from)
+		moved.children, from.children = from.children, nil
 		for _, child := range moved.children {
 			child.parent = moved
 		}
-		from.children, places[from.value.Function] = nil, moved
 		return
 	}
 	switch f := from.value.Function; {
 	case f == nil:
 	case to.value.Function == nil:
-		to.value, places[f] = from.value, to
+		moveSamples(to, from)
 	default:
 		in.p.fail(to.value.Merge(f, 1))
 		to.value.Attributes |= f.Attributes & sampleprof.ShouldBeInlined
-		delete(places, f)
+		from.value.where.node = nil
 	}
 	for i := 0; i < len(from.children); i++ {
 		child := from.children[i]
-		in.graft(to, child.site, child, places)
+		in.graft(to, child.site, child)
 		i, _ = from.search(child.site, child.fn) // recursion may have added siblings
 	}
 	from.children = nil
+}
+
+func moveSamples(to, from *contextTree) {
+	if to.value = from.value; to.value.where != nil {
+		to.value.where.node = to
+	}
 }
 
 // inlineInto takes the best calls first, until the function is large enough.

@@ -7,14 +7,11 @@ import (
 	"github.com/pgokit/pgokit/sampleprof"
 )
 
-// shortenCalls returns a copy of counts with the limits applied to its
-// contexts of addresses.
-func (o *ContextOptions) shortenCalls(counts *lbr.Counts) *lbr.Counts {
-	short := counts.Clone()
-	short.CompressRecursion(or(o.MaxCycle, unlimited))
-	short.LimitDepth(or(o.MaxDepth, unlimited))
-	short.LimitDepth(or(o.MaxCallDepth, unlimited))
-	return short
+// shortenCalls applies the limits to contexts of addresses.
+func (o *ContextOptions) shortenCalls(counts *lbr.Counts) {
+	counts.CompressRecursion(or(o.MaxCycle, unlimited))
+	counts.LimitDepth(or(o.MaxDepth, unlimited))
+	counts.LimitDepth(or(o.MaxCallDepth, unlimited))
 }
 
 // A probeCounter makes a context-sensitive profile by pseudo probes.
@@ -36,24 +33,10 @@ type probeCounter struct {
 	scratch []frame
 }
 
-// countProbes files counts under root, and returns the functions they touch.
-func countProbes(p *program, counts *lbr.Counts, opts *ContextOptions, root *contextTree) []*function {
-	counts = opts.shortenCalls(counts)
-	total := counts.Total()
-	var hit functionSet
-	hit.addHit(p, total)
-	seen := make(map[uint64]bool)
-	for x := range counts.Contexts() {
-		for _, call := range x.Callers() {
-			if !seen[call] {
-				seen[call] = true
-				hit.add(p.functionAt(call))
-			}
-		}
-	}
+// countProbes files counts, whose sum is total, under root.
+func countProbes(p *program, counts *lbr.Counts, total *lbr.Context, index probeIndex, opts *ContextOptions, root *contextTree) {
 	c := probeCounter{
-		p: p, opts: opts, root: root,
-		index:      p.probeIndex(hit.list),
+		p: p, opts: opts, root: root, index: index,
 		tails:      newTailCalls(p, total.Branches(), or(opts.MaxTailCalls, unlimited)),
 		inliners:   make(map[*elfload.ProbeNode][]frame),
 		functionOf: make(map[*elfload.ProbeNode]*function),
@@ -66,7 +49,6 @@ func countProbes(p *program, counts *lbr.Counts, opts *ContextOptions, root *con
 			c.add(x)
 		}
 	}
-	return hit.list
 }
 
 func (c *probeCounter) add(x *lbr.Context) {

@@ -12,8 +12,9 @@ import (
 
 // A Symbolizer tells where a program's instructions came from. An
 // [*elfload.File] is one, and its methods state the contracts; a JIT can be
-// another. Pseudo probes, zero fill of functions that never ran, and the symbol
-// list need an *elfload.File, or a type that embeds one.
+// another. Its methods must be safe for concurrent use. Pseudo probes, zero fill
+// of functions that never ran, and the symbol list
+// need an *elfload.File, or a type that embeds one.
 type Symbolizer interface {
 	// Insts yields the instructions that begin in [start, end), by address.
 	Insts(start, end uint64) iter.Seq[elfload.Inst]
@@ -75,6 +76,11 @@ func newProgram(ctx context.Context, sym Symbolizer, opts *ProfileOptions) *prog
 		_, p.flowSensitive = file.Symbol("__llvm_fs_discriminator__")
 	}
 	return p
+}
+
+// fork returns a program that another goroutine can look frames up with.
+func (p *program) fork() *program {
+	return &program{ctx: p.ctx, sym: p.sym, byProbes: p.byProbes, hashedNames: p.hashedNames, names: make(map[string]*name)}
 }
 
 // checkDebugInfo fails if nothing can name the program's code.

@@ -42,7 +42,7 @@ func Refine(ctx context.Context, profile *sampleprof.Profile, sym Symbolizer, op
 	for node := range root.all() {
 		functions.add(p.functionNamed(node.fn.text))
 	}
-	refined := refineContexts(p, root, profile.Flags, functions.list, opts)
+	refined := refineContexts(p, root, profile.Flags, startMeasuring(p, functions.list, &opts.PreInline), opts)
 	for symbol := range profile.Symbols() {
 		refined.AddSymbols(symbol)
 	}
@@ -63,17 +63,13 @@ func (o *ProfileOptions) thresholds(summary *sampleprof.Summary) (hot, cold uint
 		or(o.ColdCount, summary.MinCount(cmp.Or(o.ColdCutoff, 999_999)))
 }
 
-// refineContexts turns a context tree into a profile. The functions are those
-// whose code the pre-inliner measures.
-func refineContexts(p *program, root *contextTree, flags sampleprof.Flags, functions []*function, opts *ProfileOptions) *sampleprof.Profile {
+// refineContexts turns a context tree into a profile.
+func refineContexts(p *program, root *contextTree, flags sampleprof.Flags, sizes func() *sizeTree, opts *ProfileOptions) *sampleprof.Profile {
 	summary := summarize(p, root)
 	hot, cold := opts.thresholds(summary)
 	if !opts.PreInline.Off {
 		// The top tenth of all samples varies less than the single hottest line.
-		in := preInliner{p: p, opts: &opts.PreInline, root: root, cold: cold, hottest: summary.MinCount(100_000)}
-		if !opts.PreInline.SizeByLines {
-			in.sizes = measure(p, functions)
-		}
+		in := preInliner{p: p, opts: &opts.PreInline, root: root, sizes: sizes(), cold: cold, hottest: summary.MinCount(100_000)}
 		in.run()
 		flags |= sampleprof.PreInlined
 	}

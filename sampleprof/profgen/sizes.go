@@ -1,6 +1,10 @@
 package profgen
 
 import (
+	"maps"
+	"slices"
+	"sync"
+
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/sampleprof"
 )
@@ -15,27 +19,37 @@ type codeSize struct {
 	known bool
 }
 
-func measure(p *program, functions []*function) *sizeTree {
-	root := new(sizeTree)
+// startMeasuring measures functions on another goroutine, if the pre-inliner
+// will want their sizes. The result waits for them, and must be called.
+func startMeasuring(p *program, functions []*function, opts *PreInlineOptions) (wait func() *sizeTree) {
+	if opts.Off || opts.SizeByLines {
+		return func() *sizeTree { return nil }
+	}
+	var spans []elfload.Span
+	var probed []*elfload.ProbeNode
 	for _, f := range functions {
-		if !p.ok() {
-			break
-		}
-		for span := range f.spans() {
-			measureSpan(p, root, span)
-		}
-		for _, original := range f.twins {
-			measureSpan(p, root, original)
-		}
+		spans = slices.AppendSeq(slices.AppendSeq(spans, f.spans()), maps.Values(f.twins))
 		if p.byProbes {
-			for _, node := range p.probeRoots(f) {
-				if node.Func == f.name {
-					markProbed(p, root, node)
-				}
-			}
+			probed = append(probed, slices.DeleteFunc(p.probeRoots(f), func(n *elfload.ProbeNode) bool { return n.Func != f.name })...)
 		}
 	}
-	return root
+	own, root := p.fork(), new(sizeTree)
+	var group sync.WaitGroup
+	group.Go(func() {
+		for _, span := range spans {
+			if own.ok() {
+				measureSpan(own, root, span)
+			}
+		}
+		for _, node := range probed {
+			markProbed(own, root, node)
+		}
+	})
+	return func() *sizeTree {
+		group.Wait()
+		p.fail(own.err)
+		return root
+	}
 }
 
 func measureSpan(p *program, root *sizeTree, span elfload.Span) {

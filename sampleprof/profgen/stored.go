@@ -93,7 +93,7 @@ func (u *Unsymbolized) Flat() *lbr.Counts { return flatten(&u.counts, u.named) }
 // Symbolize is [Symbolize] of what was read. Contexts of names stay as they
 // are, and make the profile go by source lines.
 func (u *Unsymbolized) Symbolize(ctx context.Context, sym Symbolizer, opts *ProfileOptions) (*sampleprof.Profile, error) {
-	return symbolize(ctx, &u.counts, u.named, sym, orZero(opts))
+	return symbolize(ctx, u.counts.Clone(), u.named, sym, orZero(opts))
 }
 
 func flatten(counts *lbr.Counts, named []namedBlock) *lbr.Counts {

@@ -16,10 +16,11 @@ import (
 // A binary without debug information is an [elfload.ErrNoDebugInfo], and counts
 // that fall in no function are an [ErrNoSamples], unless zero fill was asked for.
 func Symbolize(ctx context.Context, counts *lbr.Counts, sym Symbolizer, opts *ProfileOptions) (*sampleprof.Profile, error) {
-	return symbolize(ctx, counts, nil, sym, orZero(opts))
+	return symbolize(ctx, counts.Clone(), nil, sym, orZero(opts))
 }
 
-// symbolize takes counts by contexts of addresses, and more by contexts of names.
+// symbolize takes counts by contexts of addresses, which it uses up, and more by
+// contexts of names.
 func symbolize(ctx context.Context, counts *lbr.Counts, named []namedBlock, sym Symbolizer, opts *ProfileOptions) (*sampleprof.Profile, error) {
 	p := newProgram(ctx, sym, opts)
 	p.byProbes = p.byProbes && len(named) == 0 // names come with lines
@@ -38,22 +39,27 @@ func symbolize(ctx context.Context, counts *lbr.Counts, named []namedBlock, sym 
 		return finishProfile(p, trimFlat(profile, opts), opts)
 	}
 
-	root := new(contextTree)
+	total := flatten(counts, named).Total()
 	var hit functionSet
+	hit.addHit(p, total)
 	if p.byProbes {
-		hit.list = countProbes(p, counts, &opts.Contexts, root)
+		opts.Contexts.shortenCalls(counts)
+		hit.addCallers(p, counts)
+	}
+	root, sizes := new(contextTree), startMeasuring(p, hit.list, &opts.PreInline)
+	if p.byProbes {
+		countProbes(p, counts, total, p.probeIndex(hit.list), &opts.Contexts, root)
 	} else {
-		total := flatten(counts, named).Total()
-		hit.addHit(p, total)
 		table := newInstTable(p, total)
 		sortByLines(table, counts, &opts.Contexts, root)
 		fileNamed(p, named, root)
 		countLines(table, root, opts)
 	}
+	*counts = lbr.Counts{}
 	if len(root.children) == 0 {
 		p.failEmpty()
 	}
-	return finishProfile(p, refineContexts(p, root, p.flags(), hit.list, opts), opts)
+	return finishProfile(p, refineContexts(p, root, p.flags(), sizes, opts), opts)
 }
 
 func (p *program) failEmpty() {

@@ -105,13 +105,3 @@ type withStubs struct{ *elfload.File }
 var _ lbr.Outline = withStubs{}
 
 func (c withStubs) IsBranch(vaddr uint64) bool { return c.File.IsBranch(vaddr) || c.IsStub(vaddr) }
-
-// TEMP
-func (c withStubs) FallsThrough(start, end uint64) bool {
-	for i := range c.Insts(start, end) {
-		if i.Kind != elfload.Plain && i.Kind != elfload.CondJump && i.Kind != elfload.IndirectJump {
-			return false
-		}
-	}
-	return start <= end
-}

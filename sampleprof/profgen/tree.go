@@ -118,8 +118,9 @@ type contextTree = tree[contextSamples]
 type contextSamples struct {
 	*sampleprof.Function // nil for a context that is only passed through
 
-	pending *lineCounts // counts that are yet to become lines
-	inlined bool        // by the pre-inliner
+	pending *lineCounts  // counts that are yet to become lines
+	where   *whereabouts // for the pre-inliner
+	inlined bool         // by the pre-inliner
 }
 
 // samplesOf returns a context's samples, which it creates if need be.

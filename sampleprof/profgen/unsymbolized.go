@@ -87,7 +87,8 @@ func WriteUnsymbolized(ctx context.Context, w io.Writer, counts *lbr.Counts, bin
 	opts = orZero(opts)
 	p := newProgram(ctx, bin, &opts.Profile)
 	if p.byProbes && counts.HasContexts() {
-		counts = opts.Profile.Contexts.shortenCalls(counts)
+		counts = counts.Clone()
+		opts.Profile.Contexts.shortenCalls(counts)
 	}
 	if !counts.HasContexts() || counts.AddressesOnly() || p.byProbes || bin.CheckDebugInfo() != nil {
 		return counts.Write(w, &lbr.WriteOptions{Base: opts.BaseOf(bin)})
