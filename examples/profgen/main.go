@@ -12,13 +12,22 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
+	"runtime/debug"
 
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/examples/internal/cli"
 	"github.com/pgokit/pgokit/sampleprof/profgen"
 )
 
-func main() { cli.Main("profgen", run) }
+func main() {
+	// Builds run many jobs side by side, and the collector works mostly while a
+	// core is idle: a quarter less memory costs next to no time.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
+	}
+	cli.Main("profgen", run)
+}
 
 // A command is one invocation.
 type command struct {
