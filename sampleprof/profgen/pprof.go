@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/google/pprof/profile"
 	"github.com/klauspost/compress/gzip"
 
+	"github.com/pgokit/pgokit/internal/sat"
 	"github.com/pgokit/pgokit/lbr/perf"
 	"github.com/pgokit/pgokit/mmap"
 )
@@ -57,21 +59,27 @@ type pprofSource struct {
 	weight  int // the index of the value that weighs a sample
 	count   int // the index of the value that counts it, or -1
 	maps    []perf.Record
-	shift   map[*profile.Mapping]uint64
+	addrs   map[*profile.Location]uint64 // of those that lie in a mapping
 	samples []*profile.Sample
 	stack   []uint64
 }
 
-const pprofPID = 0
+const (
+	pprofPID  = 0
+	pprofRoom = 1 << 40 // the most bytes of a mapping
+)
 
 func readPprof(in io.Reader, opts *CountOptions) (Source, error) {
 	prof, err := parsePprof(in, cmp.Or(max(opts.Read.MaxDecompressedSize, 0), maxPprofSize))
 	if err != nil {
 		return nil, err
 	}
-	s := &pprofSource{samples: prof.Sample, weight: len(prof.SampleType) - 1, count: -1, shift: make(map[*profile.Mapping]uint64)}
+	s := &pprofSource{samples: prof.Sample, weight: len(prof.SampleType) - 1, count: -1, addrs: make(map[*profile.Location]uint64)}
 	if s.weight < 0 {
 		return nil, fmt.Errorf("%w: the pprof profile has no sample type", perf.ErrMalformed)
+	}
+	if len(prof.Location) > 0 && !slices.ContainsFunc(prof.Location, func(loc *profile.Location) bool { return loc.Address != 0 }) {
+		return nil, fmt.Errorf("%w: the pprof profile has names but no addresses; export it with addresses and mappings", perf.ErrUnsupported)
 	}
 	named := func(name string) int {
 		return slices.IndexFunc(prof.SampleType, func(t *profile.ValueType) bool { return t.Type == name && name != "" })
@@ -83,9 +91,7 @@ func readPprof(in io.Reader, opts *CountOptions) (Source, error) {
 	}
 	s.count = named("samples")
 	s.event = &perf.Event{Name: prof.SampleType[s.weight].Type, HasStacks: true}
-	for i, m := range prof.Mapping {
-		s.addMapping(m, uint64(i+1)<<40)
-	}
+	s.place(prof)
 	return s, nil
 }
 
@@ -101,6 +107,9 @@ func parsePprof(in io.Reader, limit int64) (*profile.Profile, error) {
 	if int64(len(data)) > limit {
 		return nil, fmt.Errorf("%w: the pprof profile has over %d bytes", perf.ErrLimit, limit)
 	}
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return nil, fmt.Errorf("%w: the pprof profile ends inside its gzip stream", perf.ErrTruncated)
+	}
 	var prof *profile.Profile
 	if err == nil {
 		prof, err = profile.ParseUncompressed(data)
@@ -114,21 +123,39 @@ func parsePprof(in io.Reader, limit int64) (*profile.Profile, error) {
 	return prof, nil
 }
 
-// addMapping moves m to an address of its own, since a profile of many
-// processes has mappings that overlap.
-func (s *pprofSource) addMapping(m *profile.Mapping, start uint64) {
+// place gives each mapping addresses of its own, since a profile of many
+// processes has mappings that overlap, and moves the locations with them.
+func (s *pprofSource) place(prof *profile.Profile) {
+	placed := make(map[*profile.Mapping]mmap.Mapping, len(prof.Mapping))
+	for i, m := range prof.Mapping {
+		record := placeMapping(m, uint64(i+1)*pprofRoom)
+		placed[m], s.maps = record.Mapping, append(s.maps, record)
+	}
+	var onlyMapping *profile.Mapping // which some exporters leave their locations to imply
+	if len(prof.Mapping) == 1 {
+		onlyMapping = prof.Mapping[0]
+	}
+	for _, loc := range prof.Location {
+		m := cmp.Or(loc.Mapping, onlyMapping)
+		if m != nil && loc.Address >= m.Start && loc.Address-m.Start < placed[m].Size {
+			s.addrs[loc] = uint64(placed[m].Start) + loc.Address - m.Start
+		}
+	}
+}
+
+// placeMapping returns the record of m moved to start, unless it is the kernel.
+func placeMapping(m *profile.Mapping, start uint64) *perf.Mmap {
 	id, _ := mmap.ParseBuildID(m.BuildID) // Go's own kind of id is not hexadecimal
 	record := &perf.Mmap{PID: pprofPID, Mapping: mmap.Mapping{
-		Start: mmap.Addr(m.Start), Size: m.Limit - m.Start, Offset: mmap.Offset(m.Offset),
+		Start: mmap.Addr(m.Start), Size: sat.Sub(m.Limit, m.Start), Offset: mmap.Offset(m.Offset),
 		Perm: mmap.Read | mmap.Exec, Path: m.File, BuildID: id,
 	}}
 	if record.Mapping.IsKernel() {
 		record.PID = mmap.KernelPID
 	} else {
-		record.Mapping.Start, record.Mapping.Size = mmap.Addr(start), min(record.Mapping.Size, 1<<40)
+		record.Mapping.Start, record.Mapping.Size = mmap.Addr(start), min(record.Mapping.Size, pprofRoom)
 	}
-	s.shift[m] = uint64(record.Mapping.Start) - m.Start
-	s.maps = append(s.maps, record)
+	return record
 }
 
 func (s *pprofSource) ReadBatch(b *perf.Batch) error {
@@ -148,11 +175,7 @@ func (s *pprofSource) ReadBatch(b *perf.Batch) error {
 		}
 		s.stack = s.stack[:0]
 		for _, loc := range sample.Location {
-			var addr uint64 // in no mapping
-			if m := loc.Mapping; m != nil && m.Start <= loc.Address && loc.Address < m.Limit {
-				addr = loc.Address + s.shift[m]
-			}
-			s.stack = append(s.stack, addr)
+			s.stack = append(s.stack, s.addrs[loc])
 		}
 		b.Append(&perf.Sample{Event: s.event, PID: pprofPID, Period: uint64(weight / count), Repeat: uint64(count), Stack: s.stack})
 	}

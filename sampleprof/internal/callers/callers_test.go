@@ -1,0 +1,38 @@
+package callers
+
+import (
+	"maps"
+	"math"
+	"testing"
+)
+
+func TestShare(t *testing.T) {
+	const most = math.MaxUint64
+	for _, tt := range []struct {
+		name   string
+		calls  []call
+		weight uint64
+		want   map[uint64]uint64
+	}{
+		{"no calls", nil, 10, nil},
+		{"by heat", []call{{1, 1}, {2, 0}, {3, 3}}, 8, map[uint64]uint64{1: 2, 3: 6}},
+		{"evenly, with a remainder", []call{{1, 0}, {2, 0}, {3, 0}}, 10, map[uint64]uint64{1: 3, 2: 3, 3: 4}},
+		{"too little for all", []call{{1, 5}, {2, 5}}, 1, map[uint64]uint64{2: 1}},
+		{"the sum of heat overflows", []call{{1, most}, {2, most}}, most, map[uint64]uint64{1: most}},
+	} {
+		if got := maps.Collect(share(tt.calls, tt.weight)); !maps.Equal(got, tt.want) {
+			t.Errorf("%s: share(%v, %d) = %v, want %v", tt.name, tt.calls, tt.weight, got, tt.want)
+		}
+	}
+}
+
+func TestSetsFramePointer(t *testing.T) {
+	for text, want := range map[string]bool{
+		"mov %rsp,%rbp": true, "lea 0x20(%rsp),%rbp": true, "mov x29, sp": true, "add x29, sp, #0x10": true, "sub x29, sp, #0x8": true,
+		"mov 0x20(%rsp),%rbp": false, "mov %rbp,%rsp": false, "push %rbp": false, "ldr x29, [sp,#8]": false, "": false,
+	} {
+		if got := setsFramePointer(text); got != want {
+			t.Errorf("setsFramePointer(%q) = %v, want %v", text, got, want)
+		}
+	}
+}
