@@ -154,7 +154,7 @@ func (c *Counter) addAddress(stack []uint64, weight uint64) Outcome {
 // walk counts branches, newest first, and the ranges between them.
 func (c *Counter) walk(branches []Branch, weight uint64) Outcome {
 	var entered, good, bad bool // a branch into the binary, and ranges of either kind
-	var newer Branch // the last branch that touched the binary
+	var newer Branch            // the last branch that touched the binary
 	for _, b := range branches {
 		if b.From|b.To <= External {
 			continue

@@ -156,9 +156,6 @@ func (c command) writeProfile(ctx context.Context, path string, profile *samplep
 		c.write.MD5, c.write.Compress = false, false
 		profile.ClearSymbols()
 	}
-	if profile.Len() == 0 {
-		return errors.New("every function was trimmed or filtered out, and an empty profile would make the compiler take all code for cold")
-	}
 	if err := c.std.Write(ctx, path, func(w io.Writer) error { return profile.Write(w, &c.write) }); err != nil {
 		return err
 	}

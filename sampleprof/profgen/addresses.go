@@ -63,7 +63,7 @@ func callsOnStacks(p *program, counts *lbr.Counts) map[lbr.Branch]uint64 {
 		entry, known := p.entryOf(step.To)
 		// A direct call names its callee, even where a tail call or a missing
 		// frame puts another function next on the stack.
-		if inst, _ := p.instAt(step.From); inst.Kind == elfload.Call && p.functionAt(inst.Target) != nil && inst.Target != entry {
+		if inst := p.instAt(step.From); inst.Kind == elfload.Call && p.functionAt(inst.Target) != nil && inst.Target != entry {
 			add(step.From, inst.Target, n)
 			step.From = lbr.External
 		}

@@ -42,9 +42,9 @@ func TestRecordingShapes(t *testing.T) {
 	apk[0].(*perf.Mmap).Mapping.Offset += 0x50000
 	inAPK := func(_ *elfload.File, m mmap.Mapping) (mmap.Offset, bool) { return 0x50000, m.BaseName() == "base.apk" }
 	link := filepath.Join(t.TempDir(), "current")
-	real, _ := filepath.Abs(a.Bin.Name())
-	if err := os.Symlink(real, link); err != nil {
-		link = real
+	target, _ := filepath.Abs(a.Bin.Name())
+	if err := os.Symlink(target, link); err != nil {
+		link = target
 	}
 
 	for _, tt := range []struct {
@@ -173,6 +173,19 @@ func TestAllowMismatch(t *testing.T) {
 	_, report, err := profgen.Count(t.Context(), simulate.Open(t, "testdata/rebuilt/app"), asData(t, a.record(branches)), &profgen.CountOptions{AllowMismatch: true})
 	if err != nil || report.Used == 0 {
 		t.Errorf("Count = %v, %v; want some samples used", report, err)
+	}
+}
+
+func TestPIDChoosesMappingsForTextWithoutPIDs(t *testing.T) {
+	a := load(t, "pie/app")
+	later := a.at("/bin/other").with(func(p *simulate.Process) { p.PID = 200 })
+	script := simulate.Text(slices.Concat(a.Maps(), later.Maps(), a.Samples(branches, a.samples)))
+	profile, _ := generate(t, a.Bin, recording(script), &profgen.Options{Count: profgen.CountOptions{PIDs: []mmap.PID{7, 100}}})
+	if diff := cmp.Diff(a.plain(t, branches, a.samples), text(t, profile)); diff != "" {
+		t.Errorf("profile (-want +got):\n%s", diff)
+	}
+	if _, _, err := profgen.Generate(t.Context(), a.Bin, recording(script), nil); !errors.Is(err, profgen.ErrNoSamples) {
+		t.Errorf("without the filter, Generate = %v; want the later mapping to apply", err)
 	}
 }
 

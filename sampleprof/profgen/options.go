@@ -22,7 +22,8 @@ type CountOptions struct {
 	// Read configures the reading of each recording.
 	Read perf.Options
 
-	// PIDs, if not empty, are the only processes whose samples count.
+	// PIDs, if not empty, are the only processes whose samples count. A sample
+	// without a pid is read by the mappings of the first of them that has any.
 	PIDs []mmap.PID
 
 	// Event names the event whose samples count, with or without modifiers:

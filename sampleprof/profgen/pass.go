@@ -142,6 +142,14 @@ func (p *pass) spacesOf(pid mmap.PID) spaces {
 	if pid == mmap.KernelPID { // a task that is exiting
 		return spaces{kernel: p.processes.Kernel()}
 	}
+	if pid == mmap.AnyPID {
+		// A filter cannot select such a sample, but can say whose mappings apply.
+		for _, pid = range p.run.opts.PIDs {
+			if p.processes.Space(pid) != (mmap.Space{}) {
+				break
+			}
+		}
+	}
 	return spaces{p.processes.Space(pid), p.processes.Kernel()}
 }
 

@@ -1,6 +1,8 @@
 package profgen
 
 import (
+	"slices"
+
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/internal/sat"
 	"github.com/pgokit/pgokit/lbr"
@@ -157,7 +159,7 @@ func (c *probeCounter) inlinersOf(node *elfload.ProbeNode) []frame {
 	frames := c.inliners[node]
 	if frames == nil {
 		outer := c.inlinersOf(node.Parent)
-		frames = append(outer[:len(outer):len(outer)], frame{c.p.name(node.Parent.Func), sampleprof.Location{Line: node.CallIndex}})
+		frames = slices.Concat(outer, []frame{{c.p.name(node.Parent.Func), sampleprof.Location{Line: node.CallIndex}}})
 		c.inliners[node] = frames
 	}
 	return frames

@@ -116,11 +116,12 @@ func (p *program) insts(r lbr.Range) iter.Seq[elfload.Inst] {
 	return p.sym.Insts(r.Start, max(r.End, r.End+1))
 }
 
-func (p *program) instAt(vaddr uint64) (elfload.Inst, bool) {
+// instAt returns the instruction at vaddr, or a zero one, which is no branch.
+func (p *program) instAt(vaddr uint64) elfload.Inst {
 	for inst := range p.insts(lbr.Range{Start: vaddr, End: vaddr}) {
-		return inst, true
+		return inst
 	}
-	return elfload.Inst{}, false
+	return elfload.Inst{}
 }
 
 // frames returns the frames at vaddr, outermost first. They are good until the

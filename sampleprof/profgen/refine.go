@@ -3,6 +3,7 @@ package profgen
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math"
 	"strings"
 
@@ -126,6 +127,9 @@ func finishProfile(p *program, profile *sampleprof.Profile, opts *ProfileOptions
 		for _, f := range p.allFunctions() {
 			profile.AddSymbols(f.name)
 		}
+	}
+	if profile.Len() == 0 {
+		p.fail(fmt.Errorf("%w: no function is left after trimming, and an empty profile would make the compiler take all code for cold", ErrNoSamples))
 	}
 	if err := p.finish(); err != nil {
 		return nil, err

@@ -203,7 +203,7 @@ func (p *pass) noteDamage(t *tallies) {
 	if len(r.opts.PIDs) > 0 {
 		for o := range t.origins {
 			if o.pid == mmap.AnyPID {
-				r.note("%s has samples without a pid, which no filter by pid selects; print it with perf script -F +pid", p.name)
+				r.note("%s has samples without a pid, which were read by the chosen process's mappings, whoever took them; print it with perf script -F +pid", p.name)
 			}
 		}
 	}

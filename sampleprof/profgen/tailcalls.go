@@ -47,7 +47,7 @@ func newTailCalls(p *program, branches iter.Seq2[lbr.Branch, uint64], maxDepth i
 		onPath:  make(map[*function]bool),
 	}
 	for b := range branches {
-		inst, _ := p.instAt(b.From)
+		inst := p.instAt(b.From)
 		from, to := p.functionAt(b.From), p.functionAt(b.To)
 		if from == nil || to == nil {
 			continue

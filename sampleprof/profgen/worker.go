@@ -91,7 +91,7 @@ func (w *worker) countSample(s *perf.Sample) {
 		here = s.Branches[0].To
 	}
 	row := origin{event: s.Event, pid: s.PID, file: w.view.find(here).file, branches: min(len(s.Branches), 2)}
-	row.excluded = len(w.opts.PIDs) > 0 && !slices.Contains(w.opts.PIDs, s.PID)
+	row.excluded = len(w.opts.PIDs) > 0 && s.PID != mmap.AnyPID && !slices.Contains(w.opts.PIDs, s.PID)
 	w.origins.add(row, s.Repeat)
 	if row.excluded {
 		return
