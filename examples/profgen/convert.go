@@ -86,6 +86,8 @@ func (c command) manyFromRecordings(ctx context.Context, bins []*elfload.File) (
 		switch {
 		case r.Err == nil:
 			written++
+		case i >= len(bins) && errors.Is(r.Err, profgen.ErrNoSamples) && r.Report.DroppedFor(profgen.NoDebugInfo) == 0:
+			// It was only on call stacks.
 		case i >= len(bins) && (errors.Is(r.Err, elfload.ErrNoDebugInfo) || errors.Is(r.Err, profgen.ErrNoSamples) || errors.Is(r.Err, profgen.ErrTooFewUsed)):
 			fmt.Fprintf(c.std.Err, "profgen: skipped: %v\n", r.Err)
 		default:

@@ -207,7 +207,7 @@ func (p *pass) noteDamage(t *tallies) {
 			}
 		}
 	}
-	if p.style == fileOffsets {
-		r.note("%s gives call-stack frames as file offsets, which are ambiguous without file names (-F +dso); perf.data is exact", p.name)
+	if t.namelessOffsets {
+		r.note("%s gives call-stack frames as offsets into unnamed files, which had to be guessed; print it with perf script -F +dso", p.name)
 	}
 }

@@ -14,6 +14,8 @@ type tallies struct {
 	verdicts  tally[verdict] // of every sample, for each target that it touches
 	accounts  map[accountKey]*account
 	last      *account
+
+	namelessOffsets bool // some frames were file offsets without file names
 }
 
 func newTallies() tallies {
@@ -94,6 +96,7 @@ func mergeTallies(workers []*worker) *tallies {
 	all := newTallies()
 	for _, w := range workers {
 		all.malformed += w.malformed
+		all.namelessOffsets = all.namelessOffsets || w.namelessOffsets
 		for o, n := range w.origins {
 			all.origins.add(o, n)
 		}

@@ -76,6 +76,7 @@ func (w *worker) count(j *job) {
 			w.malformed++
 		default:
 			w.look(j.spaces[i])
+			w.namelessOffsets = w.namelessOffsets || j.style == fileOffsets && len(s.Stack) > len(s.StackFiles)
 			w.view.restoreFrames(s, j.style)
 			w.countSample(s)
 		}
