@@ -142,6 +142,9 @@ func (c command) writeResult(ctx context.Context, path string, r *profgen.Result
 	case c.skipSymbolization:
 		err = c.std.Write(ctx, path, func(w io.Writer) error { return profgen.WriteUnsymbolized(ctx, w, r.Counts, r.Binary, &c.text) })
 	case c.format.pprof:
+		if len(r.Report.Events) > 0 {
+			c.count.Event = r.Report.Events[0]
+		}
 		err = c.writePprof(ctx, path, r.Counts, r.Binary)
 	default:
 		err = c.writeProfile(ctx, path, r.Profile)

@@ -20,8 +20,10 @@ func estimate(p *program, counts *lbr.Counts) *lbr.Context {
 	if p.byProbes {
 		ranges = spreadOverBlocks(p, ranges)
 	}
+	shift := excessBits(samples)
+	scaled := func(n uint64) uint64 { return max(n>>shift, 1) }
 	for r, n := range ranges {
-		flat.AddRange(nil, r, n)
+		flat.AddRange(nil, r, scaled(n))
 	}
 
 	// A call stack tells how long a call took, and not how often it was made.
@@ -43,9 +45,21 @@ func estimate(p *program, counts *lbr.Counts) *lbr.Context {
 			hi, lo := bits.Mul64(n, limit)
 			n, _ = bits.Div64(hi, lo, entries[b.To])
 		}
-		flat.AddBranch(nil, b, max(n, 1))
+		flat.AddBranch(nil, b, scaled(n))
 	}
 	return flat.Total()
+}
+
+// excessBits returns by how many bits the counts must shrink. Compilers keep a
+// branch's weight in 32 bits, which a few seconds' nanoseconds or cycles exceed,
+// and both ways of a hot branch would then weigh the same.
+func excessBits(samples *lbr.Context) int {
+	const room = 32
+	var most uint64
+	for _, n := range samples.Ranges() {
+		most = max(most, n)
+	}
+	return max(bits.Len64(most)-room, 0)
 }
 
 // callsOnStacks returns the weight of the samples under each call. A function

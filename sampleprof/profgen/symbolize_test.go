@@ -159,6 +159,20 @@ func TestSampledAddresses(t *testing.T) {
 	}
 }
 
+func TestLongRecordingsFitBranchWeights(t *testing.T) {
+	a := load(t, "pie/app")
+	profile, _ := generate(t, a.Bin, asData(t, a.Record(clock, []lbr.Sample{
+		{Stack: []uint64{a.addr(t, "leaf")}, Weight: 3 << 40},
+		{Stack: []uint64{a.addr(t, "step")}, Weight: 1 << 40},
+		{Stack: []uint64{a.addr(t, "relay")}, Weight: 1},
+	})), nil)
+	for name, want := range map[string]uint64{"leaf": 3 << 30, "step": 1 << 30, "relay": 1} {
+		if got, _ := profile.Function(name).Samples(sampleprof.Location{}); got != want {
+			t.Errorf("%s has the count %d, want %d", name, got, want)
+		}
+	}
+}
+
 // perf record --call-graph lbr has the call stack in the branch stack.
 func TestCallStackInBranchStack(t *testing.T) {
 	a := load(t, "pie/app")

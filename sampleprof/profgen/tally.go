@@ -65,10 +65,12 @@ func (t *tallies) account(event *perf.Event, c *claim, opts *CountOptions) *acco
 		code := withStubs{c.target.bin}
 		fromCalls := event.BranchFilter&perf.BranchCallStack != 0
 		contexts := (event.HasStacks || fromCalls) && !opts.IgnoreStacks
+		// Sampled addresses keep their stacks even in a prologue: symbolizing puts
+		// the skipped caller back.
 		t.last = &account{
 			accountKey: key,
 			branches:   lbr.NewCounter(code, &lbr.Options{Contexts: contexts && event.GivesRanges()}),
-			addresses:  lbr.NewCounter(code, &lbr.Options{Contexts: contexts, ExactStacks: fromCalls, AddressesOnly: true}),
+			addresses:  lbr.NewCounter(code, &lbr.Options{Contexts: contexts, ExactStacks: true, AddressesOnly: true}),
 			lines:      make(map[uint64]bool),
 		}
 		t.accounts[key] = t.last
