@@ -1,5 +1,15 @@
 package lbr
 
+// A CallGraph is an [Outline] that also knows where calls can lead. Without
+// one, a callback that ends in a tail call to external code seems to have been
+// called by the binary itself, and so may an unwinder that is linked in.
+type CallGraph interface {
+	Outline
+	// MayReturnTo reports whether a function that leaves at exit, by a return
+	// or a tail call, may thereby end the call at call. In doubt it is true.
+	MayReturnTo(exit, call uint64) bool
+}
+
 // An edge is what a Counter knows of one distinct Branch.
 type edge struct {
 	count          uint64
@@ -46,6 +56,8 @@ func classify(code Outline, b Branch, unwinding bool) edge {
 	case e.fromOut:
 	case code.IsCall(b.From):
 		e.effect = calls
+	case code.IsReturn(b.From) && unwinding && !e.toOut && endsThrow(code, b):
+		e.effect = derails
 	case code.IsReturn(b.From):
 		e.effect = returns
 	case e.falseSource && e.toOut:
@@ -56,6 +68,17 @@ func classify(code Outline, b Branch, unwinding bool) edge {
 		e.effect = derails // a longjmp or a throw, linked into the binary
 	}
 	return e
+}
+
+// endsThrow reports whether a return only seems to lead back from a call: a
+// handler often follows one that never returns.
+func endsThrow(code Code, b Branch) bool {
+	graph, ok := code.(CallGraph)
+	if !ok {
+		return false
+	}
+	call, ok := code.CallBefore(b.To)
+	return ok && !graph.MayReturnTo(b.From, call)
 }
 
 // entering returns the effect of a branch from external code to addr. An entry

@@ -5,6 +5,9 @@ import (
 	"io"
 )
 
+// longestInst is the most bytes that an instruction has on any machine.
+const longestInst = 15
+
 // Translate replaces the runtime addresses in s's slices with virtual
 // addresses of the binary, in place, and returns s. An address for which vaddr
 // is false becomes [External]. The method value translator.Vaddr of package
@@ -31,8 +34,8 @@ func Translate[Addr, Vaddr ~uint64](s Sample, vaddr func(Addr) (Vaddr, bool)) Sa
 //
 // A step into or out of the binary is a branch, and one within external code is
 // none. Neither is an instruction that repeats itself, unless code is an
-// [Outline] that knows it for a branch. A call or an unconditional jump is
-// taken even if it leads to the next instruction, and a conditional one is not.
+// [Outline] that knows it for a branch. A step to the next instruction is a
+// branch only if [Code.FallsThrough] is false, as it is for a call.
 func Taken(code Code, from, to uint64) bool {
 	if fromIn, toIn := isInternal(code, from), isInternal(code, to); !fromIn || !toIn {
 		return fromIn || toIn
@@ -41,7 +44,6 @@ func Taken(code Code, from, to uint64) bool {
 	if from == to {
 		return knows && outline.IsBranch(from)
 	}
-	const longestInst = 15
 	if to-from > longestInst || !code.FallsThrough(from, to) {
 		return true
 	}

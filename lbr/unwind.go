@@ -16,6 +16,8 @@ type callStack struct {
 	// Contexts form a trie, so that a count's key is one small number.
 	nodes    []node       // context n is nodes[n-1]
 	children table[frame] // by context and return address
+
+	ends table[bool] // [CallGraph.MayReturnTo], by exit and call
 }
 
 // A nodeID names a context; 0 is that with no callers.
@@ -103,7 +105,8 @@ func (s *callStack) undo(b Branch, e effect, newer Branch) {
 	if s.lost {
 		return
 	}
-	if b.To == External && newer.From == External && (e == interrupts || s.last == resumes && b.From == newer.To) {
+	goesOn := e == interrupts && newer.To-b.From <= longestInst || s.last == resumes && b.From == newer.To
+	if b.To == External && newer.From == External && goesOn {
 		// An interrupt or a system call: the way back in was no call or return,
 		// whatever it looked like.
 		s.frames = s.frames[:s.before]
@@ -121,7 +124,34 @@ func (s *callStack) undo(b Branch, e effect, newer Branch) {
 		s.frames = append(s.frames, frame{call: noCall, undone: true})
 	case derails:
 		s.clear()
-	case jumps, interrupts:
+	case jumps:
+		if b.To == External {
+			s.undoTailCall(b.From)
+		}
+	case interrupts:
+		if newer.From == External {
+			s.clear() // it went on elsewhere: a signal handler began or ended
+		}
+	}
+}
+
+// undoTailCall undoes a jump to external code. If the function that jumped was
+// a callback, its external caller and callee have become one, and left no frame.
+func (s *callStack) undoTailCall(exit uint64) {
+	graph, ok := s.code.(CallGraph)
+	if !ok || len(s.frames) == 0 {
+		return
+	}
+	top := s.frames[len(s.frames)-1]
+	if top.call <= External || !s.exact && !top.undone {
+		return // frame pointers skip calls: see undoCall
+	}
+	ends, added := s.ends.at(exit, top.call)
+	if added {
+		*ends = graph.MayReturnTo(exit, top.call)
+	}
+	if !*ends {
+		s.push(External, true)
 	}
 }
 
