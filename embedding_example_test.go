@@ -115,7 +115,7 @@ func Example_symbolizeElsewhere() {
 		if err != nil {
 			panic(err)
 		}
-		if err := total.Add(counts); err != nil {
+		if err := total.Merge(counts); err != nil {
 			panic(err)
 		}
 	}
@@ -259,7 +259,7 @@ func Example_savePerfData() {
 	if err != nil {
 		panic(err)
 	}
-	fmt.Println(inventory.Samples, "sample in", inventory.Files[0].File.Path)
+	fmt.Println(inventory.Samples, "sample in", inventory.Files[0].Path)
 	// Output: 1 sample in /srv/demo
 }
 

@@ -89,7 +89,7 @@ func (f *File) checkCRC(debug *input, want uint32) error {
 // otherBuild returns the error for a property in which two files differ.
 func (f *File) otherBuild(debug *input, property string, theirs, ours any) error {
 	return fmt.Errorf("%s: %w: it has %s, but %s has %s",
-		debug.name, ErrOtherBuild, fmt.Sprintf(property, theirs), f.binary.name, fmt.Sprintf(property, ours))
+		debug.name, ErrWrongDebugFile, fmt.Sprintf(property, theirs), f.binary.name, fmt.Sprintf(property, ours))
 }
 
 // optionalDebugInput is like debugInput, but returns the binary if none is found.

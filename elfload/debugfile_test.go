@@ -82,11 +82,11 @@ func TestNoDebugFile(t *testing.T) {
 func TestDebugFileOfOtherBuild(t *testing.T) {
 	ours, theirs := fmt.Sprintf("%x", open(t, fixture("app"), nil).BuildID()), fmt.Sprintf("%x", open(t, fixture("app-gcc"), nil).BuildID())
 	_, err := elfload.Open(fixture("app-stripped"), &elfload.Options{DebugFile: fixture("app-gcc")})
-	wantError(t, err, elfload.ErrOtherBuild, ours, theirs)
+	wantError(t, err, elfload.ErrWrongDebugFile, ours, theirs)
 
 	dir := install(t, "app-stripped", "app", "app-gcc", "app.debug")
 	err = open(t, filepath.Join(dir, "app"), nil).CheckDebugInfo()
-	wantError(t, err, elfload.ErrOtherBuild, ours, theirs)
+	wantError(t, err, elfload.ErrWrongDebugFile, ours, theirs)
 	wantError(t, err, elfload.ErrNoDebugInfo)
 }
 
@@ -95,7 +95,7 @@ func TestDebugFileWithoutBuildID(t *testing.T) {
 	data[sectionOf(t, data, ".note.gnu.build-id").Offset+8] = 99 // the note's type
 	binary := testenv.WriteFile(t, "app", data)
 	debug := testenv.ReadFile(t, fixture("app.debug"))
-	for _, want := range []error{nil, elfload.ErrOtherBuild} {
+	for _, want := range []error{nil, elfload.ErrWrongDebugFile} {
 		if err := os.WriteFile(binary+".debug", debug, 0o644); err != nil {
 			t.Fatal(err)
 		}
@@ -103,7 +103,7 @@ func TestDebugFileWithoutBuildID(t *testing.T) {
 		debug = append(debug, 0) // changes the checksum
 	}
 	_, err := elfload.Open(binary, &elfload.Options{DebugFile: fixture("app-gcc")})
-	wantError(t, err, elfload.ErrOtherBuild, ".text at")
+	wantError(t, err, elfload.ErrWrongDebugFile, ".text at")
 }
 
 // app-split has the code of app, and so its frames.
@@ -190,7 +190,7 @@ func TestResolverReplacesSearch(t *testing.T) {
 	}{
 		{elfload.Source{}, nil, elfload.ErrNoDebugInfo},
 		{elfload.Source{}, errStore, errStore},
-		{elfload.Source{Name: fixture("app-gcc")}, nil, elfload.ErrOtherBuild},
+		{elfload.Source{Name: fixture("app-gcc")}, nil, elfload.ErrWrongDebugFile},
 		{elfload.Source{Name: fixture("app-stripped")}, nil, elfload.ErrNoDebugInfo},
 		{elfload.Source{Name: fixture("app")}, nil, nil},
 	} {

@@ -99,7 +99,7 @@ func (f *File) dwpInput() (*input, error) {
 func (f *File) findSplit(debug *input, skeleton dwarf.Skeleton) (split *dwarf.Split, err error) {
 	dwp, dwpErr := f.dwpInput()
 	if dwpErr == nil {
-		if split, dwpErr = splitIn(dwp, skeleton.ID, (*object.Section).Data); !errors.Is(dwpErr, ErrOtherBuild) {
+		if split, dwpErr = splitIn(dwp, skeleton.ID, (*object.Section).Data); !errors.Is(dwpErr, ErrWrongDebugFile) {
 			return split, dwpErr
 		}
 	} else if !isNotFound(dwpErr) {
@@ -142,7 +142,7 @@ func splitIn(in *input, id uint64, load loader) (*dwarf.Split, error) {
 			return split, err
 		}
 	}
-	return nil, fmt.Errorf("%s: %w: it has no unit %016x", in.name, ErrOtherBuild, id)
+	return nil, fmt.Errorf("%s: %w: it has no unit %016x", in.name, ErrWrongDebugFile, id)
 }
 
 // findSupplement finds the file to which dwz moved a part of debug's DWARF.
@@ -158,7 +158,7 @@ func (f *File) findSupplement(debug *input) (dwarf.Sections, error) {
 	in, err := f.search(Request{Kind: RequestSupplement, Path: link, BuildID: id}, paths, func(in *input) error {
 		_, own, err := in.SupplementLink()
 		if err == nil && !bytes.Equal(own, id) {
-			return fmt.Errorf("%s: %w: it has id %x, but %s refers to %x", in.name, ErrOtherBuild, own, debug.name, id)
+			return fmt.Errorf("%s: %w: it has id %x, but %s refers to %x", in.name, ErrWrongDebugFile, own, debug.name, id)
 		}
 		return err
 	})

@@ -24,8 +24,8 @@ var (
 	// ErrNoDebugInfo means that the binary has no debug information, or that
 	// a file with a part of it was not found.
 	ErrNoDebugInfo = errors.New("no debug information")
-	// ErrOtherBuild means that a debug file belongs to another build of the binary.
-	ErrOtherBuild = errors.New("debug file of another build")
+	// ErrWrongDebugFile means that a debug file belongs to another build of the binary.
+	ErrWrongDebugFile = errors.New("debug file of another build")
 )
 
 // A FormatError says where a file is at fault.

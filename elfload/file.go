@@ -20,11 +20,12 @@ import (
 // A File is safe for concurrent use. What its methods return stays valid after
 // [File.Close]. The zero File is not usable: call [Open] or [NewFile].
 type File struct {
-	opts   Options
-	inputs inputs
-	binary *input
-	code   []*codeSection // by address
-	err    atomic.Pointer[error]
+	opts     Options
+	realName string // "" for a reader
+	inputs   inputs
+	binary   *input
+	code     []*codeSection // by address
+	err      atomic.Pointer[error]
 
 	debugFile lazy.Value[*input]
 	dwp       lazy.Value[*input]
@@ -39,7 +40,11 @@ type File struct {
 // Open opens the binary at path. It reads the headers, and those of the files
 // that opts name.
 func Open(path string, opts *Options) (*File, error) {
-	return newFile(Source{Name: path}, opts)
+	f, err := newFile(Source{Name: path}, opts)
+	if names := withTarget(path); err == nil {
+		f.realName = names[len(names)-1]
+	}
+	return f, err
 }
 
 // NewFile is like [Open] for a binary that is the size bytes in r. The reader
@@ -98,6 +103,10 @@ func (f *File) Close() error { return f.inputs.close() }
 
 // Name returns the path given to [Open], or [Options.Name] for [NewFile].
 func (f *File) Name() string { return f.opts.Name }
+
+// RealName is like [File.Name], but if [Open] was given a symbolic link it
+// returns the link's target, which is what a process's mappings name.
+func (f *File) RealName() string { return cmp.Or(f.realName, f.Name()) }
 
 // Machine returns [elf.EM_X86_64] or [elf.EM_AARCH64].
 func (f *File) Machine() elf.Machine { return f.binary.Machine }

@@ -9,7 +9,7 @@ import (
 	"github.com/pgokit/pgokit/lbr"
 )
 
-var _ lbr.CallGraph = (*elfload.File)(nil)
+var _ lbr.Outline = (*elfload.File)(nil)
 
 func symbolNamed(t *testing.T, f *elfload.File, name string) elfload.Symbol {
 	t.Helper()

@@ -36,6 +36,9 @@ type Outline interface {
 	// InPrologueOrEpilogue reports whether the function at addr may be without
 	// its frame there, so that a walk of frame pointers misses its caller.
 	InPrologueOrEpilogue(addr uint64) bool
+	// MayReturnTo reports whether a function that leaves at exit, by a return
+	// or a tail call, may thereby end the call at call. In doubt it is true.
+	MayReturnTo(exit, call uint64) bool
 }
 
 // bare is the Outline of a Code that has none: it assumes an ordinary program.
@@ -43,6 +46,7 @@ type bare struct{ Code }
 
 func (bare) IsBranch(uint64) bool             { return true }
 func (bare) SameFunction(_, _ uint64) bool    { return true }
+func (bare) MayReturnTo(_, _ uint64) bool     { return true }
 func (bare) InPrologueOrEpilogue(uint64) bool { return false }
 
 func (b bare) IsEntry(addr uint64) bool {

@@ -80,6 +80,9 @@ type Stats struct {
 	// only an [Outline] can tell. A few come from interrupts; a majority means
 	// that the samples are of another build.
 	FalseSources uint64
+	// Jumps is how many of them are neither calls nor returns. Every program
+	// has some, unless its branch stacks were filtered.
+	Jumps uint64
 	// Ranges is the number of ranges counted.
 	Ranges uint64
 	// BadRanges is the number left out because they run backwards or through
@@ -112,7 +115,7 @@ func NewCounter(code Code, opts *Options) *Counter {
 	if opts != nil {
 		c.opts = *opts
 	}
-	c.stack = callStack{code: code, exact: c.opts.ExactStacks}
+	c.stack = callStack{code: c.code, exact: c.opts.ExactStacks}
 	return c
 }
 

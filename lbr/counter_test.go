@@ -47,6 +47,7 @@ func (p outlined) IsBranch(a uint64) bool {
 }
 func (outlined) IsEntry(a uint64) bool              { return a&0xf == 0 }
 func (outlined) SameFunction(a, b uint64) bool      { return a>>4 == b>>4 }
+func (outlined) MayReturnTo(_, _ uint64) bool       { return true }
 func (outlined) InPrologueOrEpilogue(a uint64) bool { return a&0xf == 1 }
 
 // oldestFirst makes a branch stack from sources and targets in the order in
@@ -178,7 +179,7 @@ func TestCounter(t *testing.T) {
 func TestStatsAndSaturation(t *testing.T) {
 	c := lbr.NewCounter(outlined{}, nil)
 	c.Add(lbr.Sample{Branches: oldestFirst(0x103, 0x102, 0x10a, 0x109, 0x10a, 0x109), Weight: 5})
-	if got, want := c.Stats(), (lbr.Stats{Sources: 15, FalseSources: 5, Ranges: 5, BadRanges: 5}); got != want {
+	if got, want := c.Stats(), (lbr.Stats{Sources: 15, FalseSources: 5, Jumps: 15, Ranges: 5, BadRanges: 5}); got != want {
 		t.Errorf("Stats = %+v, want %+v", got, want)
 	}
 	c.Drain()
@@ -243,11 +244,11 @@ func TestDrainWhileAdding(t *testing.T) {
 	}
 	for i, s := range samples {
 		if whole.Add(s); i%100 == 0 {
-			_ = sum.Add(c.Drain())
+			_ = sum.Merge(c.Drain())
 		}
 	}
 	group.Wait()
-	_ = sum.Add(c.Drain())
+	_ = sum.Merge(c.Drain())
 	if diff := cmp.Diff(listed(whole.Snapshot()), listed(&sum)); diff != "" {
 		t.Errorf("counts (-at once +drained):\n%s", diff)
 	}

@@ -12,16 +12,16 @@ import (
 	"github.com/pgokit/pgokit/internal/sat"
 )
 
-// ErrMixed reports an attempt to add counts of sampled addresses to counts of
+// ErrKindMismatch reports an attempt to add counts of sampled addresses to counts of
 // branch stacks.
-var ErrMixed = errors.New("counts of sampled addresses and of branch stacks do not add up")
+var ErrKindMismatch = errors.New("counts of sampled addresses and of branch stacks do not add up")
 
 // Counts are how often each range ran and each branch was taken, by calling
 // context. Flat counts have one context, with no callers. Every count stops at
 // the largest uint64.
 //
 // The zero value is empty and flat. Counts may be read concurrently, but not
-// while they are changed; a copy shares its content with the original.
+// while they are changed; they must not be copied, except by [Counts.Clone].
 type Counts struct {
 	contextual    bool
 	addressesOnly bool
@@ -67,15 +67,15 @@ func (c *Counts) AddBranch(callers []uint64, b Branch, n uint64) {
 	c.context(callers).add(item{branchKind, b.From, b.To}, n)
 }
 
-// Add adds other's counts, which must be of the same binary, and shares
+// Merge adds other's counts, which must be of the same binary, and shares
 // nothing with them. Order does not matter. Flat counts go to the context with
-// no callers. It fails, with [ErrMixed], only for counts that measure different
+// no callers. It fails, with [ErrKindMismatch], only for counts that measure different
 // things.
-func (c *Counts) Add(other *Counts) error {
+func (c *Counts) Merge(other *Counts) error {
 	if len(c.contexts) == 0 {
 		c.addressesOnly = other.addressesOnly
 	} else if c.addressesOnly != other.addressesOnly && len(other.contexts) > 0 {
-		return ErrMixed
+		return ErrKindMismatch
 	}
 	c.contextual = c.contextual || other.contextual
 	for key, x := range other.contexts {

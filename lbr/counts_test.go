@@ -43,8 +43,8 @@ func TestAddressesAreKeptApart(t *testing.T) {
 	c.Add(lbr.Sample{Stack: []uint64{0x100}})
 	var branches lbr.Counts
 	branches.AddRange(nil, lbr.Range{Start: 1, End: 2}, 1)
-	if err := branches.Add(c.Snapshot()); !errors.Is(err, lbr.ErrMixed) {
-		t.Errorf("Add = %v, want ErrMixed", err)
+	if err := branches.Merge(c.Snapshot()); !errors.Is(err, lbr.ErrKindMismatch) {
+		t.Errorf("Merge = %v, want ErrKindMismatch", err)
 	}
 	if err := c.Snapshot().Write(new(strings.Builder), nil); !errors.Is(err, lbr.ErrUnsupported) {
 		t.Errorf("Write = %v, want ErrUnsupported", err)
@@ -86,7 +86,7 @@ const (
 
 func rewritten(t testing.TB, text string) (string, error) {
 	t.Helper()
-	counts, err := lbr.Read(strings.NewReader(text), &lbr.ReadOptions{Base: 0x100, MaxLineLength: 100})
+	counts, err := lbr.Read(strings.NewReader(text), &lbr.ReadOptions{Base: 0x100, MaxLineLength: 100, MaxDepth: 5})
 	if err != nil {
 		return "", err
 	}
@@ -113,6 +113,7 @@ func TestText(t *testing.T) {
 		{name: "a range backwards", text: "1\n4-0:7\n0\n", err: lbr.ErrMalformed, line: 2},
 		{name: "a count too large", text: "1\n0-4:18446744073709551616\n0\n", err: lbr.ErrMalformed, line: 2},
 		{name: "names", text: "0\n0\n[main:1 @ f]\n0\n0\n", err: lbr.ErrUnsupported, line: 3},
+		{name: "a deep context", text: "[0x1 @ 0x2 @ 0x3 @ 0x4 @ 0x5 @ 0x6]\n0\n0\n", err: lbr.ErrLimit, line: 1},
 		{name: "a long line", text: "0\n" + strings.Repeat("0", 200), err: lbr.ErrLimit, line: 2},
 	} {
 		got, err := rewritten(t, tt.text)

@@ -1,15 +1,5 @@
 package lbr
 
-// A CallGraph is an [Outline] that also knows where calls can lead. Without
-// one, a callback that ends in a tail call to external code seems to have been
-// called by the binary itself, and so may an unwinder that is linked in.
-type CallGraph interface {
-	Outline
-	// MayReturnTo reports whether a function that leaves at exit, by a return
-	// or a tail call, may thereby end the call at call. In doubt it is true.
-	MayReturnTo(exit, call uint64) bool
-}
-
 // An edge is what a Counter knows of one distinct Branch.
 type edge struct {
 	count          uint64
@@ -72,13 +62,9 @@ func classify(code Outline, b Branch, unwinding bool) edge {
 
 // endsThrow reports whether a return only seems to lead back from a call: a
 // handler often follows one that never returns.
-func endsThrow(code Code, b Branch) bool {
-	graph, ok := code.(CallGraph)
-	if !ok {
-		return false
-	}
+func endsThrow(code Outline, b Branch) bool {
 	call, ok := code.CallBefore(b.To)
-	return ok && !graph.MayReturnTo(b.From, call)
+	return ok && !code.MayReturnTo(b.From, call)
 }
 
 // entering returns the effect of a branch from external code to addr. An entry

@@ -75,7 +75,7 @@ func TestAppendStack(t *testing.T) {
 	}
 }
 
-// shaped is a code that is a CallGraph, with an entry at 0x40.
+// shaped is a code that is an Outline, with an entry at 0x40.
 type shaped struct {
 	code
 	mayReturn bool

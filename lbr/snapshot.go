@@ -35,6 +35,9 @@ func (c *Counter) Stats() Stats {
 		if e.a > External {
 			stats.Sources = sat.Add(stats.Sources, e.value.count)
 		}
+		if !e.value.fromOut && !c.code.IsCall(e.a) && !c.code.IsReturn(e.a) {
+			stats.Jumps = sat.Add(stats.Jumps, e.value.count)
+		}
 		if e.value.falseSource {
 			stats.FalseSources = sat.Add(stats.FalseSources, e.value.count)
 		}

@@ -18,7 +18,7 @@ var (
 	ErrMalformed = countstext.ErrMalformed
 	// ErrTruncated reports text that ends before its counts do.
 	ErrTruncated = countstext.ErrTruncated
-	// ErrLimit reports a line longer than [ReadOptions.MaxLineLength].
+	// ErrLimit reports text beyond a limit of [ReadOptions].
 	ErrLimit = countstext.ErrLimit
 	// ErrUnsupported reports counts that this package has no text for, such as
 	// contexts given as function names. Package profgen reads those.
@@ -47,6 +47,9 @@ type ReadOptions struct {
 
 	// MaxLineLength limits a line's bytes; 0 means 16 MiB.
 	MaxLineLength int
+
+	// MaxDepth limits a context's frames; 0 means 10,000.
+	MaxDepth int
 }
 
 // WriteOptions configure [Counts.Write]. Nil means the zero value.
@@ -65,7 +68,7 @@ func Read(r io.Reader, opts *ReadOptions) (*Counts, error) {
 		opts = new(ReadOptions)
 	}
 	counts := new(Counts)
-	fault := countstext.Read(r, opts.Base, opts.MaxLineLength, func(block *countstext.Block) error {
+	fault := countstext.Read(r, opts.Base, countstext.Limits{LineLength: opts.MaxLineLength, Depth: opts.MaxDepth}, func(block *countstext.Block) error {
 		callers, ok := countstext.Callers(block.Label, opts.Base)
 		if !ok {
 			return fmt.Errorf("%w: the context %.60q is not a chain of addresses", ErrUnsupported, block.Label)

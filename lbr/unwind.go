@@ -5,7 +5,7 @@ import "slices"
 // A callStack is the callers of the code that the walk of a branch stack has
 // reached, outermost first. The innermost function itself is not on it.
 type callStack struct {
-	code  Code
+	code  Outline
 	exact bool
 
 	frames []frame
@@ -17,7 +17,7 @@ type callStack struct {
 	nodes    []node       // context n is nodes[n-1]
 	children table[frame] // by context and return address
 
-	ends table[bool] // [CallGraph.MayReturnTo], by exit and call
+	ends table[bool] // [Outline.MayReturnTo], by exit and call
 }
 
 // A nodeID names a context; 0 is that with no callers.
@@ -138,8 +138,7 @@ func (s *callStack) undo(b Branch, e effect, newer Branch) {
 // undoTailCall undoes a jump to external code. If the function that jumped was
 // a callback, its external caller and callee have become one, and left no frame.
 func (s *callStack) undoTailCall(exit uint64) {
-	graph, ok := s.code.(CallGraph)
-	if !ok || len(s.frames) == 0 {
+	if len(s.frames) == 0 {
 		return
 	}
 	top := s.frames[len(s.frames)-1]
@@ -148,7 +147,7 @@ func (s *callStack) undoTailCall(exit uint64) {
 	}
 	ends, added := s.ends.at(exit, top.call)
 	if added {
-		*ends = graph.MayReturnTo(exit, top.call)
+		*ends = s.code.MayReturnTo(exit, top.call)
 	}
 	if !*ends {
 		s.push(External, true)

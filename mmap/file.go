@@ -108,3 +108,12 @@ func (f File) hasNameOf(m Mapping) bool {
 	}
 	return own != "" && own == m.BaseName() && !m.IsAnonymous()
 }
+
+// MarshalText returns the id in hexadecimal.
+func (id BuildID) MarshalText() ([]byte, error) { return []byte(id.String()), nil }
+
+// UnmarshalText is [ParseBuildID].
+func (id *BuildID) UnmarshalText(text []byte) (err error) {
+	*id, err = ParseBuildID(string(text))
+	return err
+}

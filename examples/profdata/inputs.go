@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/pgokit/pgokit/internal/textio"
+	"github.com/pgokit/pgokit/examples/internal/cli"
 	"github.com/pgokit/pgokit/profraw/profdata"
 )
 
@@ -33,7 +33,7 @@ func (c *command) eachLine(path string, use func(line string) error) error {
 		return err
 	}
 	defer r.Close()
-	lines := textio.NewScanner(r, 0)
+	lines := cli.Lines(r)
 	for lines.Scan() {
 		if line := strings.TrimSpace(lines.Text()); line != "" && line[0] != '#' {
 			if err := use(line); err != nil {

@@ -12,7 +12,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/pgokit/pgokit/internal/sat"
 	"github.com/pgokit/pgokit/profraw"
 	"github.com/pgokit/pgokit/profraw/profdata"
 )
@@ -144,7 +143,7 @@ func (s *showCommand) printProfile(w *bufio.Writer, p *profdata.Profile) {
 		for _, fn := range l.below {
 			var sum uint64
 			for _, n := range fn.Counters {
-				sum = sat.Add(sum, n)
+				sum = addCounts(sum, n)
 			}
 			fmt.Fprintf(w, "  %s: (Max = %d Sum = %d)\n", fn.Name, slices.Max(fn.Counters), sum)
 		}

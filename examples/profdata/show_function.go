@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pgokit/pgokit/internal/sat"
 	"github.com/pgokit/pgokit/profraw"
 	"github.com/pgokit/pgokit/profraw/profdata"
 )
@@ -68,7 +67,7 @@ func (s *showCommand) printFunction(w *bufio.Writer, fn *profdata.Function, ir b
 func printSite(w *bufio.Writer, kind profraw.ValueKind, index int, site profraw.Site) {
 	var total uint64
 	for _, v := range site {
-		total = sat.Add(total, v.Count)
+		total = addCounts(total, v.Count)
 	}
 	for _, v := range site {
 		label := v.Name
@@ -101,3 +100,6 @@ func (s *showCommand) printSiteStatistics(w *bufio.Writer, shown []*profdata.Fun
 		}
 	}
 }
+
+// addCounts adds without wrapping round.
+func addCounts(a, b uint64) uint64 { return a + min(b, ^a) }

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pgokit/pgokit/internal/sat"
 	"github.com/pgokit/pgokit/sampleprof"
 )
 
@@ -140,9 +139,9 @@ func (s *showCommand) printHotFunctions(w *bufio.Writer, functions []*sampleprof
 	var hot []*sampleprof.Function
 	var total, hotTotal uint64
 	for _, fn := range functions {
-		total = sat.Add(total, fn.Total)
+		total = addCounts(total, fn.Total)
 		if maxSamples(fn) >= threshold {
-			hot, hotTotal = append(hot, fn), sat.Add(hotTotal, fn.Total)
+			hot, hotTotal = append(hot, fn), addCounts(hotTotal, fn.Total)
 		}
 	}
 	fmt.Fprintf(w, "%d out of %d functions with profile (%.2f%%) are considered hot functions (max sample >= %d).\n",

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -47,8 +45,6 @@ func (c command) oneFromRecordings(ctx context.Context, bin *elfload.File) error
 	return c.writeResult(ctx, c.output, r)
 }
 
-// manyFromRecordings writes what it can. Only a binary that was named must get
-// a profile; a directory may well hold some without debug information.
 func (c command) manyFromRecordings(ctx context.Context, bins []*elfload.File) (err error) {
 	if c.binaryDir != "" {
 		dir, err := profgen.OpenDir(c.binaryDir, &c.load)
@@ -74,25 +70,37 @@ func (c command) manyFromRecordings(ctx context.Context, bins []*elfload.File) (
 	if err := writeReport(ctx, c, reports); err != nil {
 		return err
 	}
-	var failures []error
+	return c.writeResults(ctx, results, len(bins))
+}
+
+// writeResults writes what it can. Only the binaries that were named, which come
+// first, must get a profile: a directory may well hold stale or stripped ones.
+func (c command) writeResults(ctx context.Context, results []*profgen.Result, named int) error {
+	var failures, skipped []error
 	written := 0
 	for i, name := range c.outputNames(results) {
 		r := results[i]
-		if r.Err == nil {
-			if r.Err = os.MkdirAll(c.output, 0o777); r.Err == nil {
-				r.Err = c.writeResult(ctx, filepath.Join(c.output, name), r)
-			}
-		}
 		switch {
 		case r.Err == nil:
-			written++
-		case i >= len(bins) && errors.Is(r.Err, profgen.ErrNoSamples) && r.Report.DroppedFor(profgen.NoDebugInfo) == 0:
-			// It was only on call stacks.
-		case i >= len(bins) && (errors.Is(r.Err, elfload.ErrNoDebugInfo) || errors.Is(r.Err, profgen.ErrNoSamples) || errors.Is(r.Err, profgen.ErrTooFewUsed)):
-			fmt.Fprintf(c.std.Err, "profgen: skipped: %v\n", r.Err)
-		default:
+			err := os.MkdirAll(c.output, 0o777)
+			if err == nil {
+				err = c.writeResult(ctx, filepath.Join(c.output, name), r)
+			}
+			if i >= named && errors.Is(err, elfload.ErrNoDebugInfo) {
+				skipped = append(skipped, err)
+			} else {
+				written, failures = written+1, append(failures, err)
+			}
+		case i < named:
 			failures = append(failures, r.Err)
+		case errors.Is(r.Err, profgen.ErrNoSamples) && r.Report.DroppedFor(profgen.NoDebugInfo) == 0:
+			// It was only on call stacks.
+		default:
+			skipped = append(skipped, r.Err)
 		}
+	}
+	for _, err := range skipped {
+		fmt.Fprintf(c.std.Err, "profgen: skipped: %v\n", err)
 	}
 	if written == 0 && len(failures) == 0 {
 		return fmt.Errorf("%s has no usable binary that was sampled; --list shows what the recording holds", c.binaryDir)
@@ -100,8 +108,8 @@ func (c command) manyFromRecordings(ctx context.Context, bins []*elfload.File) (
 	return errors.Join(failures...)
 }
 
-// outputNames names each profile after its binary, and numbers the later ones
-// of one name.
+// outputNames names each profile after its binary, with the build id or a number
+// for the later ones of one name.
 func (c command) outputNames(results []*profgen.Result) []string {
 	suffix := ".prof"
 	if c.format.pprof {
@@ -115,13 +123,13 @@ func (c command) outputNames(results []*profgen.Result) []string {
 			base = filepath.Base(r.Report.Matched[0].Path)
 		}
 		names[i] = base + suffix
-		for n := 2; taken[names[i]]; n++ {
-			names[i] = fmt.Sprintf("%s.%s%s", base, cmp.Or(r.Report.BuildID, fmt.Sprint(n)), suffix)
-			if n > 2 {
-				names[i] = fmt.Sprintf("%s.%d%s", base, n, suffix)
-			}
+		if taken[names[i]] && r.Report.BuildID != "" {
+			names[i] = base + "." + r.Report.BuildID.String() + suffix
 		}
-		taken[names[i]] = true
+		for n := 2; taken[names[i]]; n++ {
+			names[i] = fmt.Sprint(base, ".", n, suffix)
+		}
+		taken[names[i]] = r.Err == nil
 	}
 	return names
 }
@@ -166,85 +174,4 @@ func (c command) writeProfile(ctx context.Context, path string, profile *samplep
 	}
 	c.adviseOnDensity(profile)
 	return nil
-}
-
-// readEach calls read with each input in turn, and names it in any error.
-func (c command) readEach(paths []string, read func(io.Reader) error) error {
-	for _, path := range paths {
-		if path == "-" {
-			if err := read(c.std.In); err != nil {
-				return fmt.Errorf("standard input: %w", err)
-			}
-			continue
-		}
-		f, err := os.Open(path)
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(read(f), f.Close()); err != nil {
-			return fmt.Errorf("%s: %w", path, err)
-		}
-	}
-	return nil
-}
-
-func (c command) fromCounts(ctx context.Context, bin *elfload.File) error {
-	var counts profgen.Unsymbolized
-	if err := c.readEach(c.unsymbolized, func(r io.Reader) error { return c.readCounts(&counts, r, bin) }); err != nil {
-		return err
-	}
-	if c.format.pprof {
-		return c.writePprof(ctx, c.output, counts.Flat(), bin)
-	}
-	symbolize := counts.Symbolize
-	if c.count.IgnoreStacks {
-		symbolize = func(ctx context.Context, sym profgen.Symbolizer, opts *profgen.ProfileOptions) (*sampleprof.Profile, error) {
-			return profgen.Symbolize(ctx, counts.Flat(), sym, opts)
-		}
-	}
-	profile, err := symbolize(ctx, bin, &c.profile)
-	if err != nil {
-		return err
-	}
-	return c.writeProfile(ctx, c.output, profile)
-}
-
-// readCounts refuses counts that do not fit the binary, with one exception.
-// --offset-base=page asks for what llvm-profgen 22 does, which reads any counts;
-// so where that flag moves nothing, and cannot be at fault, this only warns.
-func (c command) readCounts(counts *profgen.Unsymbolized, r io.Reader, bin *elfload.File) error {
-	other := c.text
-	other.Base, other.AllowMismatch = profgen.FileBase, true
-	if c.text.Base != profgen.PageBase || c.text.BaseOf(bin) != other.BaseOf(bin) {
-		return counts.Read(r, bin, &c.text)
-	}
-	var text bytes.Buffer
-	err := counts.Read(io.TeeReader(r, &text), bin, &c.text)
-	if errors.Is(err, profgen.ErrMismatch) {
-		fmt.Fprintf(c.std.Err, "profgen: warning: %v\n", err)
-		return counts.Read(&text, bin, &other)
-	}
-	return err
-}
-
-func (c command) fromProfiles(ctx context.Context, bin *elfload.File) error {
-	limits := &sampleprof.ReadOptions{
-		MaxLineLength: c.count.Read.MaxLineLength, MaxDepth: c.count.Read.MaxDepth, MaxDecompressedSize: c.count.Read.MaxDecompressedSize,
-	}
-	var sum sampleprof.Profile
-	err := c.readEach(c.profiles, func(r io.Reader) error {
-		profile, err := sampleprof.Read(r, limits)
-		if err != nil {
-			return err
-		}
-		return sum.Merge(profile, 1)
-	})
-	if err != nil {
-		return err
-	}
-	profile, err := profgen.Refine(ctx, &sum, bin, &c.profile)
-	if err != nil {
-		return err
-	}
-	return c.writeProfile(ctx, c.output, profile)
 }

@@ -4,8 +4,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"maps"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -54,55 +52,6 @@ type flags struct {
 	functions                               []string
 }
 
-// A flagSet adds the kinds of flag that llvm-profgen has.
-type flagSet struct{ *flag.FlagSet }
-
-func (s flagSet) paths(p *[]string, help string, names ...string) {
-	for _, name := range names {
-		s.Func(name, help, func(v string) error { *p = append(*p, v); return nil })
-		help = "the same as --" + names[0]
-	}
-}
-
-// on declares a switch that calls set.
-func (s flagSet) on(name, help string, set func(bool)) {
-	s.BoolFunc(name, help, func(v string) error {
-		b, err := strconv.ParseBool(v)
-		set(b)
-		return err
-	})
-}
-
-// number declares a flag that calls set with a whole number in a range.
-func number[T ~int | ~int32 | ~int64 | ~uint32 | ~uint64](s flagSet, name, help string, least, most int64, set func(T)) {
-	s.Func(name, help, func(v string) error {
-		n, err := strconv.ParseInt(v, 0, 64)
-		if err != nil || n < least || n > most {
-			return fmt.Errorf("want a whole number from %d to %d", least, most)
-		}
-		set(T(n))
-		return nil
-	})
-}
-
-const maxInt32, maxInt64 = 1<<31 - 1, 1<<63 - 1
-
-// limit declares a flag for a number that has a default while *p is nil.
-func (s flagSet) limit(p **int, name, help string, least int64) {
-	number(s, name, help, least, maxInt32, func(n int) { *p = &n })
-}
-
-func choice[T any](s flagSet, p *T, name, help string, values map[string]T) {
-	s.Func(name, help, func(v string) error {
-		value, ok := values[v]
-		if !ok {
-			return errors.New("want one of " + strings.Join(slices.Sorted(maps.Keys(values)), ", "))
-		}
-		*p = value
-		return nil
-	})
-}
-
 func parseFlags(args []string, std cli.Streams) (*flags, error) {
 	f := &flags{densityCutoff: 990_000}
 	s := flagSet{flag.NewFlagSet("profgen", flag.ContinueOnError)}
@@ -133,7 +82,7 @@ func parseFlags(args []string, std cli.Streams) (*flags, error) {
 	f.write.Format = f.format.sample
 	f.count.RequireBranches = f.count.RequireBranches || f.skipSymbolization
 	f.text.Kernel, f.text.AllowMismatch, f.text.Profile = f.count.Kernel, f.count.AllowMismatch, f.profile
-	f.text.MaxLineLength = f.count.Read.MaxLineLength
+	f.text.MaxLineLength, f.text.MaxDepth = f.count.Read.MaxLineLength, f.count.Read.MaxDepth
 	if problem := f.conflict(); problem != "" {
 		return nil, cli.Usage(problem)
 	}
@@ -249,53 +198,4 @@ func (f *flags) declareOutputs(s flagSet) {
 		f.functions = append(f.functions, splitNames(v)...)
 		return nil
 	})
-}
-
-// splitNames splits at the commas that are not inside a C++ name's brackets.
-func splitNames(list string) []string {
-	var names []string
-	depth, start := 0, 0
-	for i, c := range list {
-		switch {
-		case c == '(' || c == '<':
-			depth++
-		case c == ')' || c == '>':
-			depth = max(depth-1, 0)
-		case c == ',' && depth == 0:
-			names, start = append(names, list[start:i]), i+1
-		}
-	}
-	return append(names, list[start:])
-}
-
-// many reports whether the output is a directory of profiles.
-func (f *flags) many() bool { return len(f.binaries) > 1 || f.binaryDir != "" }
-
-// conflict says what is wrong with the flags as a whole, or returns "".
-func (f *flags) conflict() string {
-	inputs := slices.Concat(f.recordings, f.unsymbolized, f.profiles)
-	stdin := slices.Index(inputs, "-")
-	recorded := len(f.recordings) > 0
-	converts := !f.list && !f.disassemble
-	for _, rule := range []struct {
-		broken  bool
-		message string
-	}{
-		{!f.list && len(f.binaries) == 0 && f.binaryDir == "", "--binary is required"},
-		{!f.disassemble && len(inputs) == 0, "an input is required: --perfdata, --perfscript, --unsymbolized-profile or --llvm-sample-profile"},
-		{converts && f.output == "", "--output is required"},
-		{len(inputs) != max(len(f.recordings), len(f.unsymbolized), len(f.profiles)), "recordings, --unsymbolized-profile and --llvm-sample-profile cannot be used together"},
-		{stdin >= 0 && (f.showMmaps || slices.Contains(inputs[stdin+1:], "-")), "standard input can be read only once, and not for --show-mmap-events"},
-		{!recorded && (f.list || f.skipSymbolization || f.showMmaps || f.report != "" || f.many()), "--list, --skip-symbolization, --show-mmap-events, --report and several binaries need --perfdata or --perfscript"},
-		{!recorded && (len(f.count.PIDs) > 0 || f.count.Event != "" || f.count.MinUsed > 0), "--pid, --event and --min-used need --perfdata or --perfscript"},
-		{f.many() && (f.disassemble || f.output == "-" || f.count.Kernel || f.load.DebugFile != "" || f.load.DWP != ""), "--show-disassembly-only, --output=-, --kernel, --debug-binary and --dwp need a single --binary"},
-		{!converts && f.report != "", "--report needs a run that makes a profile"},
-		{f.output == "-" && (f.report == "-" || f.showMmaps || f.showDensity), "--output=- leaves no room for other output"},
-		{f.format.pprof && (f.skipSymbolization || len(f.profiles) > 0), "--format=pprof goes with neither --skip-symbolization nor --llvm-sample-profile"},
-	} {
-		if rule.broken {
-			return rule.message
-		}
-	}
-	return ""
 }

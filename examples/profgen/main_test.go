@@ -88,6 +88,7 @@ func TestFailuresLeaveTheOutputAlone(t *testing.T) {
 		{[]string{app, data, "--up=x"}, 2, "together"},
 		{[]string{app, data, "stray"}, 2, "stray"},
 		{[]string{app, data, "--show-source-locations"}, 2, "--show-disassembly-only"},
+		{[]string{app, data, "--report=" + data[len("--perfdata="):]}, 2, "names an input"},
 		{[]string{"--binary=missing", data}, 1, "missing"},
 		{[]string{app, "--perfdata=missing"}, 1, "missing"},
 		{[]string{file("--binary", "MZ"+strings.Repeat("\x00", 200)), data}, 1, "PE/COFF"},
@@ -134,12 +135,12 @@ func TestManyBinaries(t *testing.T) {
 	if len(reports) != 2 || reports[0].Used != 100 || reports[1].Used != 200 || reports[1].Samples != 300 {
 		t.Fatalf("the reports are %+v", reports)
 	}
-	for _, name := range []string{"app.prof", "app." + reports[1].BuildID + ".prof"} {
+	for _, name := range []string{"app.prof", "app." + reports[1].BuildID.String() + ".prof"} {
 		if profile, err := sampleprof.ReadFile(filepath.Join(dir, name), nil); err != nil || profile.Function("step") == nil {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
-	if list := succeed(t, "--list", "--perfdata="+data).out; !strings.HasPrefix(list, "300 samples\n") || !strings.Contains(list, reports[0].BuildID) {
+	if list := succeed(t, "--list", "--perfdata="+data).out; !strings.HasPrefix(list, "300 samples\n") || !strings.Contains(list, reports[0].BuildID.String()) {
 		t.Errorf("--list prints:\n%s", list)
 	}
 }

@@ -27,20 +27,21 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const burst, depth = 1000, 32 // steps in a burst, and branches in a sample
+const burst, depth = 1000, 32       // steps in a burst, and branches in a sample
+const rflags, trapFlag = 18, 1 << 8 // among x86-64's registers, and in that one
 
 type profiler struct {
-	interval  time.Duration
-	stacks    bool
-	bin       *elfload.File
-	image     *mmap.Image
-	where     *mmap.Translator // from the process's addresses to bin's
-	counter   *lbr.Counter
-	saved     *perf.Writer // reports its errors at Close
-	pid       int
-	mem, data *os.File // the process's memory, and saved's nameless file
-	entry     uint64   // the program's entry point
-	covered   [4]byte  // the code there, while a trap replaces it
+	interval time.Duration
+	stacks   bool
+	bin      *elfload.File
+	image    *mmap.Image
+	where    *mmap.Translator // from the process's addresses to bin's
+	counter  *lbr.Counter
+	saved    *perf.Writer // reports its errors at Close
+	pid      int
+	mem      *os.File // the process's memory
+	entry    uint64   // the program's entry point
+	covered  [4]byte  // the code there, while a trap replaces it
 }
 
 type thread struct {
@@ -69,18 +70,17 @@ func (p *profiler) run(ctx context.Context, args []string, std cli.Streams) (err
 		return cmp.Or(cmd.Err, err)
 	} else if p.image, err = mmap.NewImage(p.bin.Progs()); err != nil || p.bin.CheckDebugInfo() != nil {
 		return cmp.Or(err, p.bin.CheckDebugInfo())
-	} else if p.data, err = os.OpenFile(os.TempDir(), unix.O_TMPFILE|os.O_RDWR, 0o600); err != nil {
-		return err
 	}
-	p.counter, p.saved = lbr.NewCounter(p.bin, &lbr.Options{Contexts: p.stacks}), perf.NewWriter(p.data, nil)
-	save := func(w io.Writer) error { _, err := io.Copy(w, io.NewSectionReader(p.data, 0, 1<<62)); return err }
 	written := std.Write(ctx, *output, func(out io.Writer) error { // a bad path fails before the run
-		traced := p.trace(ctx, cmd)
-		profile, symbolized := profgen.Symbolize(ctx, p.counter.Snapshot(), p.bin, nil)
-		if err = cmp.Or(traced, symbolized); err != nil {
-			return err
-		}
-		return cmp.Or(profile.Write(out, nil), std.Write(ctx, *saved, save))
+		return std.Write(ctx, *saved, func(data io.Writer) error {
+			p.counter, p.saved = lbr.NewCounter(p.bin, &lbr.Options{Contexts: p.stacks}), perf.NewWriter(data, nil)
+			traced := p.trace(ctx, cmd)
+			profile, symbolized := profgen.Symbolize(ctx, p.counter.Snapshot(), p.bin, nil)
+			if err = cmp.Or(traced, symbolized); err != nil {
+				return err
+			}
+			return profile.Write(out, nil)
+		})
 	})
 	return cmp.Or(ctx.Err(), err, written)
 }
@@ -117,7 +117,8 @@ func (p *profiler) trace(ctx context.Context, cmd *exec.Cmd) error {
 func (p *profiler) stopped(t *thread, status unix.WaitStatus) unix.Signal {
 	var regs unix.PtraceRegs
 	_ = unix.PtraceGetRegs(t.tid, &regs)
-	t.fp = *(*uint64)(unsafe.Add(unsafe.Pointer(&regs), map[string]int{"amd64": 4 * 8, "arm64": 29 * 8}[runtime.GOARCH]))
+	words := unsafe.Slice((*uint64)(unsafe.Pointer(&regs)), unsafe.Sizeof(regs)/8)
+	t.fp = words[map[string]int{"amd64": 4, "arm64": 29}[runtime.GOARCH]]
 	switch signal := status.StopSignal(); {
 	case p.mem == nil || status.TrapCause() == unix.PTRACE_EVENT_EXEC: // skip the loader
 		_ = unix.PtraceSetOptions(t.tid, unix.PTRACE_O_TRACECLONE|unix.PTRACE_O_TRACEEXEC|unix.PTRACE_O_EXITKILL)
@@ -134,6 +135,9 @@ func (p *profiler) stopped(t *thread, status unix.WaitStatus) unix.Signal {
 		t.pc, t.steps = regs.PC(), max(t.steps, burst)
 	case signal == unix.SIGTRAP && t.steps > 0:
 		p.step(t, regs.PC())
+	case signal == unix.SIGTRAP && runtime.GOARCH == "amd64" && words[rflags]&trapFlag != 0:
+		words[rflags] &^= trapFlag // a stepped pushf saved it, and popf has brought it back
+		_ = unix.PtraceSetRegs(t.tid, &regs)
 	case status.TrapCause() != unix.PTRACE_EVENT_CLONE:
 		p.sample(t)
 		t.pc = lbr.External // a handler is entered from nowhere

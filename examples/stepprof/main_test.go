@@ -146,6 +146,13 @@ func TestSignalsArePassedOn(t *testing.T) {
 	}
 }
 
+func TestProgramThatSavesItsFlags(t *testing.T) {
+	d := newWorkDir(t)
+	if _, stdout := d.profile("--", d.build("app.c"), "flags", "100000"); stdout != "restored\n" {
+		t.Errorf("the program printed %q", stdout)
+	}
+}
+
 func TestContexts(t *testing.T) {
 	d := newWorkDir(t)
 	profile, _ := d.profile("-g", "--", d.build("app.c"), "plain", "500")

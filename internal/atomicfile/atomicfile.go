@@ -17,7 +17,8 @@ import (
 // ends, the temporary file is removed and path stays as it was.
 //
 // An existing file keeps its permissions, and a symbolic link keeps pointing
-// at it. A device or a pipe cannot be replaced, and is written directly.
+// at it. A device, a pipe or an open descriptor such as /dev/stdout cannot be
+// replaced, and is written directly; otherwise the writer is an [io.Seeker] too.
 func Write(ctx context.Context, path string, fill func(io.Writer) error) error {
 	if err := write(ctx, path, fill); err != nil {
 		return fmt.Errorf("writing %s: %w", path, err)
@@ -27,14 +28,15 @@ func Write(ctx context.Context, path string, fill func(io.Writer) error) error {
 
 func write(ctx context.Context, path string, fill func(io.Writer) error) error {
 	old, statErr := os.Stat(path)
-	if statErr == nil && !old.Mode().IsRegular() {
-		f, err := os.OpenFile(path, os.O_WRONLY, 0)
+	target, isStream := followLinks(path)
+	if statErr == nil && (isStream || !old.Mode().IsRegular()) {
+		f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
 		if err != nil {
 			return cause(err)
 		}
-		return fillAndClose(ctx, f, fill)
+		return fillAndClose(ctx, f, func(w io.Writer) error { return fill(struct{ io.Writer }{w}) })
 	}
-	path = followLinks(path)
+	path = target
 	temp := filepath.Join(filepath.Dir(path), fmt.Sprintf(".pgokit-%016x.tmp", rand.Uint64()))
 	f, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
@@ -53,20 +55,24 @@ func write(ctx context.Context, path string, fill func(io.Writer) error) error {
 	return nil
 }
 
-// followLinks returns the file that path finally names, which need not exist.
-func followLinks(path string) string {
+// followLinks returns the file that path finally names, which need not exist,
+// and whether the way there leads through a descriptor that is open already.
+func followLinks(path string) (target string, isStream bool) {
 	const maxLinks = 40 // as in Linux
 	for range maxLinks {
-		target, err := os.Readlink(path)
-		if err != nil {
+		dir, err := filepath.EvalSymlinks(filepath.Dir(path))
+		if inProc, _ := filepath.Match("/proc/*/fd", dir); inProc || dir == "/dev/fd" {
+			return path, true
+		}
+		next, linkErr := os.Readlink(path)
+		if err != nil || linkErr != nil {
 			break
 		}
-		if dir, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil && !filepath.IsAbs(target) {
-			target = filepath.Join(dir, target)
+		if path = next; !filepath.IsAbs(next) {
+			path = filepath.Join(dir, next)
 		}
-		path = target
 	}
-	return path
+	return path, false
 }
 
 func fillAndClose(ctx context.Context, f *os.File, fill func(io.Writer) error) error {
@@ -92,6 +98,11 @@ func (w writer) Write(p []byte) (int, error) {
 	}
 	n, err := w.file.Write(p)
 	return n, cause(err)
+}
+
+func (w writer) Seek(offset int64, whence int) (int64, error) {
+	at, err := w.file.Seek(offset, whence)
+	return at, cause(err)
 }
 
 // cause drops the temporary file's name, which would mean nothing to a user.

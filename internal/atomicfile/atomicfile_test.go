@@ -3,6 +3,7 @@ package atomicfile
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -71,5 +72,24 @@ func TestFullDisk(t *testing.T) {
 	}
 	if err := Write(t.Context(), "/dev/full", text("new", nil)); !errors.Is(err, syscall.ENOSPC) {
 		t.Errorf("Write = %v, want ENOSPC", err)
+	}
+}
+
+func TestOpenDescriptorIsNotReplaced(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("needs /dev/fd")
+	}
+	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer log.Close()
+	for _, line := range []string{"one", "two"} {
+		if err := Write(t.Context(), fmt.Sprint("/dev/fd/", log.Fd()), text(line, nil)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got, _ := os.ReadFile(log.Name()); string(got) != "onetwo" {
+		t.Errorf("the file holds %q, want both writes", got)
 	}
 }

@@ -13,6 +13,7 @@ package countstext
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -69,10 +70,16 @@ type Error struct {
 	Err  error
 }
 
+// Limits bound what is read. A field of 0 or less means its default.
+type Limits struct{ LineLength, Depth int }
+
+const defaultDepth = 10_000
+
 // Read calls visit with each block, with base added to every address, and
 // returns the first fault. An error of visit's is about the block's first line.
-func Read(r io.Reader, base uint64, maxLineLength int, visit func(*Block) error) *Error {
-	p := parser{lines: textio.NewScanner(r, maxLineLength), base: base}
+func Read(r io.Reader, base uint64, limits Limits, visit func(*Block) error) *Error {
+	p := parser{lines: textio.NewScanner(r, limits.LineLength), base: base}
+	maxDepth := cmp.Or(max(limits.Depth, 0), defaultDepth)
 	var block Block
 	if p.next(); p.line == "" {
 		p.fail(fmt.Errorf("%w: the input is empty", ErrTruncated))
@@ -83,6 +90,8 @@ func Read(r io.Reader, base uint64, maxLineLength int, visit func(*Block) error)
 			var closed bool
 			if block.Label, closed = strings.CutSuffix(block.Label, "]"); !closed {
 				p.expected("a context in brackets")
+			} else if strings.Count(block.Label, "@") >= maxDepth {
+				p.fail(fmt.Errorf("%w: a context of over %d frames", ErrLimit, maxDepth))
 			}
 			p.next()
 		} else {

@@ -48,28 +48,36 @@ type failed struct{ err error }
 
 func (f failed) Read([]byte) (int, error) { return 0, f.err }
 
+// A utf16Reader turns half a character, as a cut leaves it, into U+FFFD.
 type utf16Reader struct {
 	r       *bufio.Reader
 	order   binary.ByteOrder
-	scratch [2]byte
 	pending []byte
 	err     error
 }
 
-func (u *utf16Reader) unit() rune {
-	_, u.err = io.ReadFull(u.r, u.scratch[:])
-	return rune(u.order.Uint16(u.scratch[:]))
+func (u *utf16Reader) decode() {
+	units, err := u.r.Peek(2)
+	c, size := utf8.RuneError, len(units)
+	if u.err = err; size == 2 {
+		c = rune(u.order.Uint16(units))
+	}
+	if utf16.IsSurrogate(c) {
+		if units, _ = u.r.Peek(4); len(units) == 4 {
+			if pair := utf16.DecodeRune(c, rune(u.order.Uint16(units[2:]))); pair != utf8.RuneError {
+				c, size = pair, 4
+			}
+		}
+	}
+	if size > 0 {
+		_, _ = u.r.Discard(size) // just peeked
+		u.pending = utf8.AppendRune(u.pending, c)
+	}
 }
 
 func (u *utf16Reader) Read(p []byte) (int, error) {
 	for len(u.pending) < len(p) && u.err == nil {
-		c := u.unit()
-		if u.err == nil && utf16.IsSurrogate(c) {
-			c = utf16.DecodeRune(c, u.unit())
-		}
-		if u.err == nil {
-			u.pending = utf8.AppendRune(u.pending, c)
-		}
+		u.decode()
 	}
 	if len(u.pending) == 0 {
 		return 0, u.err

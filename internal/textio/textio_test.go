@@ -31,6 +31,13 @@ func TestScanner(t *testing.T) {
 	}
 }
 
+func TestHalfCharacters(t *testing.T) {
+	got, err := io.ReadAll(UTF8(strings.NewReader("\xff\xfe\x3d\xd8\n\x00a")))
+	if want := "\uFFFD\n\uFFFD"; string(got) != want || err != nil {
+		t.Errorf("got %q, %v; want %q", got, err, want)
+	}
+}
+
 func TestScannerErrors(t *testing.T) {
 	for _, tt := range []struct {
 		name  string

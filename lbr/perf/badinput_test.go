@@ -29,7 +29,7 @@ func cutFixtures(t testing.TB) map[string][]byte {
 	return fixtures
 }
 
-func readSmall(src io.Reader, opts *perf.Options) (recording, error) {
+func readSmall(src io.Reader, opts *perf.ReadOptions) (recording, error) {
 	r, err := perf.NewSmallReader(src, opts)
 	if err != nil {
 		return recording{}, err
@@ -87,7 +87,7 @@ func partOf(part, whole *perf.Sample) bool {
 
 // fuzzRead reads data from both kinds of source, and checks what a Reader promises.
 func fuzzRead(t *testing.T, data []byte) {
-	opts := &perf.Options{MaxDecompressedSize: 1 << 20, MaxReorderSize: 4 << 10, MaxDepth: 100}
+	opts := &perf.ReadOptions{MaxDecompressedSize: 1 << 20, MaxReorderSize: 4 << 10, MaxDepth: 100}
 	for _, source := range sources {
 		got, err := readSmall(source(data), opts)
 		if _, ok := errors.AsType[*perf.FormatError](err); err != nil && !ok {

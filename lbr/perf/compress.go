@@ -31,7 +31,7 @@ type decompressor struct {
 	limit  int64
 }
 
-func decompressGzip(r io.Reader, opts *Options) (io.Reader, error) {
+func decompressGzip(r io.Reader, opts *ReadOptions) (io.Reader, error) {
 	d := &decompressor{name: "gzip", source: errorKeeper{r: r}, limit: opts.MaxDecompressedSize}
 	data, err := gzip.NewReader(&d.source)
 	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
@@ -41,7 +41,7 @@ func decompressGzip(r io.Reader, opts *Options) (io.Reader, error) {
 	return d, d.explain(err)
 }
 
-func decompressZstd(r io.Reader, opts *Options) (io.Reader, error) {
+func decompressZstd(r io.Reader, opts *ReadOptions) (io.Reader, error) {
 	d := &decompressor{name: "zstd", source: errorKeeper{r: r}, limit: opts.MaxDecompressedSize}
 	// At concurrency 1 the decoder starts no goroutine, needs no closing, and
 	// reads no further than the block that it yields.

@@ -14,7 +14,7 @@ const maxEvents = 1 << 14
 
 // A dataReader reads perf.data, in file or pipe mode.
 type dataReader struct {
-	opts *Options
+	opts *ReadOptions
 	info *Info
 	pool *chunkPool
 

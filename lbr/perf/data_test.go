@@ -66,7 +66,7 @@ func TestSkippedRecords(t *testing.T) {
 		s.record(71, 0, s.words(uint64(len(sample)), 0, 0, 0, 0)), sample, // trace data
 		s.encode(want...)))
 	checkRecords(t, "records", got.records, want)
-	check(t, "Info", got.Info, perf.Info{Format: perf.Pipe, UnknownRecords: 3, GuestSamples: 1, Trace: perf.OtherTrace}, ignore("Events", "Bytes", "Size"))
+	check(t, "Info", got.Info, perf.Info{Format: perf.Pipe, LateIDs: true, UnknownRecords: 3, GuestSamples: 1, Trace: perf.OtherTrace}, ignore("Events", "Bytes", "Size"))
 }
 
 func TestTraceErr(t *testing.T) {

@@ -15,7 +15,7 @@ var (
 	// ErrUnsupported reports input that is no recording, or one in a form
 	// that has to be converted first.
 	ErrUnsupported = errors.New("unsupported input")
-	// ErrLimit reports input that exceeds a limit, such as those of [Options].
+	// ErrLimit reports input that exceeds a limit, such as those of [ReadOptions].
 	ErrLimit = errors.New("limit exceeded")
 )
 
@@ -23,7 +23,7 @@ var (
 type FormatError struct {
 	_ [0]func()
 	// Line is the line of text, from 1, or 0 if the error is about none.
-	Line int64
+	Line int
 	// Offset is the position in perf.data, or 0 if the error is about none.
 	// In compressed data it counts decompressed bytes.
 	Offset int64
@@ -50,5 +50,5 @@ func errorAt(offset int64, cause error, format string, args ...any) error {
 }
 
 func errorOnLine(line int64, cause error, format string, args ...any) error {
-	return &FormatError{Line: line, Err: fmt.Errorf("%w: %s", cause, fmt.Sprintf(format, args...))}
+	return &FormatError{Line: int(line), Err: fmt.Errorf("%w: %s", cause, fmt.Sprintf(format, args...))}
 }

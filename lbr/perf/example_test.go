@@ -123,7 +123,7 @@ func ExampleParseBranchFilter() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	r, err := perf.NewReader(strings.NewReader(" 0x40062f/0x4005b0/P/-/-/0\n"), &perf.Options{BranchFilter: filter})
+	r, err := perf.NewReader(strings.NewReader(" 0x40062f/0x4005b0/P/-/-/0\n"), &perf.ReadOptions{BranchFilter: filter})
 	if err != nil {
 		log.Fatal(err)
 	}

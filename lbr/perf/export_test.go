@@ -14,7 +14,7 @@ func (b *Batch) StoredEntries(i int) int {
 
 // NewSmallReader is NewReader with small chunks: quicker to make, and with more
 // boundaries for a record to lie across.
-func NewSmallReader(src io.Reader, opts *Options) (*Reader, error) {
+func NewSmallReader(src io.Reader, opts *ReadOptions) (*Reader, error) {
 	r := newReader(opts)
 	r.pool.size = 600
 	return r.opened(r.start(src))

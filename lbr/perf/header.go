@@ -43,7 +43,7 @@ func (d *dataReader) start(in *input, file *io.SectionReader) error {
 	s := &stream{d: d, plain: in, end: untilEOF}
 	d.streams = append(d.streams, s)
 	if d.order.u64(in.rest[8:]) == pipeHeaderSize {
-		d.info.Format, d.ids.waiting = Pipe, map[string][]string{}
+		d.info.Format, d.ids.waiting, d.info.LateIDs = Pipe, map[string][]string{}, true
 		in.take(pipeHeaderSize)
 		return nil
 	}
@@ -70,7 +70,7 @@ func (d *dataReader) start(in *input, file *io.SectionReader) error {
 	if file != nil {
 		return d.readFeatures(h, fileSections{file})
 	}
-	d.ids.waiting = map[string][]string{}
+	d.ids.waiting, d.info.LateIDs = map[string][]string{}, true
 	d.atEnd = func() error {
 		err := d.readFeatures(h, streamSections{in})
 		if err == nil {

@@ -38,7 +38,7 @@ type recording struct {
 	perf.Info
 }
 
-func tryRead(src io.Reader, opts *perf.Options) (recording, error) {
+func tryRead(src io.Reader, opts *perf.ReadOptions) (recording, error) {
 	r, err := perf.NewReader(src, opts)
 	if err != nil {
 		return recording{}, err
@@ -70,7 +70,7 @@ func read[T string | []byte](t testing.TB, data T) recording {
 	return readFrom(t, bytes.NewReader([]byte(data)), nil)
 }
 
-func readFrom(t testing.TB, src io.Reader, opts *perf.Options) recording {
+func readFrom(t testing.TB, src io.Reader, opts *perf.ReadOptions) recording {
 	t.Helper()
 	rec, err := tryRead(src, opts)
 	if err != nil {

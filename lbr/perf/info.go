@@ -23,6 +23,9 @@ type Info struct {
 	// Truncated is set if the recording stops short, because its recorder was
 	// killed or the file was cut. All whole records were delivered.
 	Truncated bool
+	// LateIDs is set if build ids may come as [FileID] records, after the
+	// mappings and samples that they are about.
+	LateIDs bool
 	// SkippedLines counts stray lines of text, such as perf's warnings. Blank
 	// lines, and those that begin with # as in perf script --header, are not.
 	SkippedLines uint64
@@ -31,7 +34,7 @@ type Info struct {
 	UnknownRecords uint64
 	// LateRecords counts the records that were stored too far out of time
 	// order to be put back, and so passed a side-band record or were passed as
-	// one. They were delivered. See [Options.MaxReorderSize].
+	// one. They were delivered. See [ReadOptions.MaxReorderSize].
 	LateRecords uint64
 	// GuestSamples counts the samples that were skipped because they were
 	// taken inside a virtual machine, whose addresses are not the host's.

@@ -45,7 +45,7 @@ func TestTimeOrder(t *testing.T) {
 			checkRecords(t, name, got.records, want)
 			check(t, "LateRecords", got.LateRecords, 0)
 		}
-		got := readFrom(t, pipe(s.file(parts...)), &perf.Options{MaxReorderSize: 600 << 10})
+		got := readFrom(t, pipe(s.file(parts...)), &perf.ReadOptions{MaxReorderSize: 600 << 10})
 		checkRecords(t, "no rounds, in less memory than the file", got.records, want)
 	}
 }
@@ -54,7 +54,7 @@ func TestLateRecordsAreCounted(t *testing.T) {
 	var s shape
 	records := s.story(200)
 	data := s.file(s.encode(records[2:]...), s.encode(records[:2]...))
-	got := readFrom(t, pipe(data), &perf.Options{MaxReorderSize: 10 << 10})
+	got := readFrom(t, pipe(data), &perf.ReadOptions{MaxReorderSize: 10 << 10})
 	check(t, "LateRecords", got.LateRecords, 2)
 	check(t, "number of records", len(got.records), len(records))
 }

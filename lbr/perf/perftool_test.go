@@ -109,7 +109,7 @@ func TestCorpus(t *testing.T) {
 			for kind, source := range sources {
 				got, info := countRecords(t, source(data))
 				check(t, "samples, those with branches, entries and mappings from a "+kind, got, want)
-				check(t, "Info", info, perf.Info{}, ignore("Format", "Events", "Arch", "Trace", "Bytes", "Size"))
+				check(t, "Info", info, perf.Info{}, ignore("Format", "Events", "Arch", "Trace", "Bytes", "Size", "LateIDs"))
 				check(t, "Intel PT", info.Trace == perf.IntelPT, strings.Contains(name, "intel_pt"))
 			}
 		})

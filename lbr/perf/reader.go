@@ -12,9 +12,9 @@ import (
 	"github.com/pgokit/pgokit/internal/textio"
 )
 
-// Options configure a [Reader]. A nil *Options or a zero field means the
+// ReadOptions configure a [Reader]. A nil *ReadOptions or a zero field means the
 // default. Input over a limit is an error that wraps [ErrLimit], except as noted.
-type Options struct {
+type ReadOptions struct {
 	_ [0]func()
 
 	// BranchFilter is the filter that the branch stacks were recorded with.
@@ -36,8 +36,8 @@ type Options struct {
 	MaxReorderSize int64
 }
 
-func (o *Options) withDefaults() Options {
-	var opts Options
+func (o *ReadOptions) withDefaults() ReadOptions {
+	var opts ReadOptions
 	if o != nil {
 		opts = *o
 	}
@@ -55,7 +55,7 @@ func (o *Options) withDefaults() Options {
 // A Reader is not safe for concurrent use, but see [Batch]. It starts no
 // goroutine. Only [NewReader] and [Open] make a usable one.
 type Reader struct {
-	opts    Options
+	opts    ReadOptions
 	info    Info
 	pool    chunkPool
 	format  formatReader
@@ -86,14 +86,14 @@ type formatReader interface {
 // If r can seek, the recording begins at its current position, and the build
 // ids and event names at the end of a perf.data file are read first. If it
 // cannot, those ids may come as [FileID] records, and events have generic names.
-func NewReader(r io.Reader, opts *Options) (*Reader, error) {
+func NewReader(r io.Reader, opts *ReadOptions) (*Reader, error) {
 	reader := newReader(opts)
 	return reader.opened(reader.start(r))
 }
 
 // Open is like [NewReader] for a file, or for the directory that perf record
 // writes with --threads or --kcore. Errors name the path.
-func Open(path string, opts *Options) (*Reader, error) {
+func Open(path string, opts *ReadOptions) (*Reader, error) {
 	r := newReader(opts)
 	r.path = path
 	if stat, err := os.Stat(path); err == nil && stat.IsDir() {
@@ -106,7 +106,7 @@ func Open(path string, opts *Options) (*Reader, error) {
 	return r.opened(r.start(f))
 }
 
-func newReader(opts *Options) *Reader {
+func newReader(opts *ReadOptions) *Reader {
 	return &Reader{opts: opts.withDefaults(), pool: chunkPool{size: chunkSize}}
 }
 

@@ -173,12 +173,12 @@ func TestLimits(t *testing.T) {
 	for _, tt := range []struct {
 		name string
 		data []byte
-		opts perf.Options
+		opts perf.ReadOptions
 	}{
-		{"MaxLineLength", []byte(oneEntry + strings.Repeat(" 0x1/0x2", 100) + "\n"), perf.Options{MaxLineLength: 799}},
-		{"MaxDepth", []byte(strings.Repeat("\t 4005dc\n", 11)), perf.Options{MaxDepth: 10}},
-		{"MaxDecompressedSize", zstded(bytes.Repeat([]byte(oneEntry), 100)), perf.Options{MaxDecompressedSize: 1000}},
-		{"MaxDecompressedSize", s.file(s.encode(s.story(100)...)), perf.Options{MaxDecompressedSize: 1000}},
+		{"MaxLineLength", []byte(oneEntry + strings.Repeat(" 0x1/0x2", 100) + "\n"), perf.ReadOptions{MaxLineLength: 799}},
+		{"MaxDepth", []byte(strings.Repeat("\t 4005dc\n", 11)), perf.ReadOptions{MaxDepth: 10}},
+		{"MaxDecompressedSize", zstded(bytes.Repeat([]byte(oneEntry), 100)), perf.ReadOptions{MaxDecompressedSize: 1000}},
+		{"MaxDecompressedSize", s.file(s.encode(s.story(100)...)), perf.ReadOptions{MaxDecompressedSize: 1000}},
 	} {
 		_, err := tryRead(pipe(tt.data), &tt.opts)
 		checkError(t, err, perf.ErrLimit, tt.name)

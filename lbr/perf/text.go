@@ -18,7 +18,7 @@ import (
 // The entries are nearly all of the text, and are left for [Batch.Sample].
 type textReader struct {
 	in   *input
-	opts *Options
+	opts *ReadOptions
 	info *Info
 	out  *Batch
 	line int64
@@ -44,7 +44,7 @@ type textReader struct {
 	firstStray string // for the error if there is none
 }
 
-func newTextReader(in *input, opts *Options, info *Info) *textReader {
+func newTextReader(in *input, opts *ReadOptions, info *Info) *textReader {
 	return &textReader{
 		in: in, opts: opts, info: info,
 		table:   textEvents{stated: opts.BranchFilter},

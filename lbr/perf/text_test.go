@@ -218,7 +218,7 @@ func TestTextEvents(t *testing.T) {
 		{Name: "all", HasBranches: true, BranchFilter: perf.BranchUser | perf.BranchAny},
 		{Name: "calls", HasBranches: true, BranchFilter: perf.BranchUser | perf.BranchAnyCall}})
 
-	got = readFrom(t, strings.NewReader("\t  4005dc\n"+oneEntry), &perf.Options{BranchFilter: perf.BranchCall})
+	got = readFrom(t, strings.NewReader("\t  4005dc\n"+oneEntry), &perf.ReadOptions{BranchFilter: perf.BranchCall})
 	check(t, "stated", got.Events, []*perf.Event{{HasBranches: true, HasStacks: true, BranchFilter: perf.BranchCall}})
 
 	got = read(t, strings.Repeat("           4005dc\n", perf.ChunkSize/8)+"           4005dc"+oneEntry)

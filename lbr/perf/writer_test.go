@@ -84,7 +84,7 @@ func TestWriteDefaults(t *testing.T) {
 		&perf.Mmap{PID: 7, TID: 7, Time: 5, Mapping: mmap.Mapping{Path: "/app", BuildID: mmap.BuildID(strings.Repeat("x", 20))}}, sample, sample})
 
 	empty := readPath(t, writeFile(t, 0, &perf.WriteOptions{Pipe: true}))
-	check(t, "empty recording", empty.Info, perf.Info{Format: perf.Pipe}, ignore("Bytes", "Size", "Events"))
+	check(t, "empty recording", empty.Info, perf.Info{Format: perf.Pipe, LateIDs: true}, ignore("Bytes", "Size", "Events"))
 }
 
 func TestWriteRefusals(t *testing.T) {

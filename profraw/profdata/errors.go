@@ -14,9 +14,9 @@ var (
 	ErrUnsupported = profraw.ErrUnsupported // an unknown version, or content that cannot be merged or written
 	ErrLimit       = profraw.ErrLimit       // over a limit in the options
 
-	// ErrIncompatible reports a profile whose counters mean something else than
+	// ErrKindMismatch reports a profile whose counters mean something else than
 	// those before it: front-end beside IR instrumentation, say.
-	ErrIncompatible = errors.New("incompatible instrumentation")
+	ErrKindMismatch = errors.New("incompatible instrumentation")
 )
 
 var (

@@ -144,9 +144,9 @@ func TestBadInputs(t *testing.T) {
 		{inMemory("cut", 1, raw[:len(raw)-8]), profdata.ErrTruncated, "offset"},
 		{inMemory("overwritten", 1, overwritten.Bytes()), profdata.ErrMalformed, "overwritten"},
 		{profdata.Input{Path: path("counters-only.profraw")}, profdata.ErrUnsupported, "-profile-correlate"},
-		{profdata.Input{Path: path("mcdc.profraw")}, profdata.ErrIncompatible, "ir.profraw"},
-		{inMemory("entry first", 1, lines(":ir :entry_first f 1 1 1")), profdata.ErrIncompatible, "entry first"},
-		{inMemory("two kinds of module", 1, slices.Concat(raw, fixture(t, "mcdc.profraw"))), profdata.ErrIncompatible, "module"},
+		{profdata.Input{Path: path("mcdc.profraw")}, profdata.ErrKindMismatch, "ir.profraw"},
+		{inMemory("entry first", 1, lines(":ir :entry_first f 1 1 1")), profdata.ErrKindMismatch, "entry first"},
+		{inMemory("two kinds of module", 1, slices.Concat(raw, fixture(t, "mcdc.profraw"))), profdata.ErrKindMismatch, "module"},
 	} {
 		inputs := []profdata.Input{good, tt.bad, inMemory("killed", 1, nil), good}
 		_, _, err := profdata.Merge(t.Context(), inputs, nil)

@@ -15,7 +15,7 @@ import (
 //
 // A counters-only profile and one with GPU uniformity counts give
 // [ErrUnsupported], a counter over [profraw.MaxCounter] gives [ErrMalformed], and
-// profiles that were instrumented in different ways give [ErrIncompatible].
+// profiles that were instrumented in different ways give [ErrKindMismatch].
 func FromRaw(f *profraw.File) (*Profile, error) {
 	p, err := viewRaw(f, nil)
 	if err != nil {
@@ -107,7 +107,7 @@ func checkCompatible(flags, others profraw.Flags, other string) error {
 	const meaning = profraw.IR | profraw.EntryFirst | profraw.LoopEntries | profraw.ByteCoverage
 	if flags&meaning != others&meaning {
 		return fmt.Errorf("%w: [%v] here, but [%v] in %s; build with the same options",
-			ErrIncompatible, flags, others, other)
+			ErrKindMismatch, flags, others, other)
 	}
 	return nil
 }

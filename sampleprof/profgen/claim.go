@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/mmap"
@@ -17,6 +18,15 @@ type claim struct {
 	target *target
 	file   mmap.File
 	ground Ground
+
+	// awaited says that the claim rests on a build id that is yet to come. Nearly
+	// all such claims are wrong, so their addresses are kept from all others.
+	awaited bool
+}
+
+// joins reports whether the addresses under two claims belong in one sample.
+func (c *claim) joins(other *claim) bool {
+	return c == other || other != nil && c.target == other.target && !c.awaited && !other.awaited
 }
 
 // A window is a stretch of addresses that all resolve alike.
@@ -41,6 +51,9 @@ type registry struct {
 	files  map[mmap.File]*knownFile
 	claims map[claim]*claim
 	err    error
+
+	// awaitIDs says that any file may yet turn out to be the one target.
+	awaitIDs atomic.Bool
 }
 
 type knownFile struct {
@@ -94,6 +107,8 @@ func (r *registry) owners(known *knownFile, m mmap.Mapping) []owner {
 			}
 		} else if (m.BuildID.IsZero() || t.id().IsZero()) && t.atLinkAddress(m) {
 			owners = append(owners, owner{r.claim(t, known.file, ByPlace), m})
+		} else if r.awaitIDs.Load() && m.BuildID.IsZero() && !m.IsAnonymous() && !m.IsKernel() {
+			owners = append(owners, owner{r.intern(claim{t, known.file, ByBuildID, true}), m})
 		}
 	}
 	return owners
@@ -116,7 +131,10 @@ func (r *registry) place(o owner, addr mmap.Addr) (mmap.Window, bool) {
 }
 
 func (r *registry) claim(t *target, file mmap.File, ground Ground) *claim {
-	key := claim{t, file, ground}
+	return r.intern(claim{target: t, file: file, ground: ground})
+}
+
+func (r *registry) intern(key claim) *claim {
 	if r.claims[key] == nil {
 		r.claims[key] = &key
 	}

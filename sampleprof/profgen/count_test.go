@@ -189,27 +189,39 @@ func TestPIDChoosesMappingsForTextWithoutPIDs(t *testing.T) {
 	}
 }
 
-// perf 6.1 prints frames as offsets into their files.
-func TestFramesAsFileOffsets(t *testing.T) {
-	for _, build := range []string{"pie/app", "fixed/app"} {
-		for _, event := range []*perf.Event{hybrid, stacks} {
-			a := load(t, build)
-			records := a.record(event)
-			m := records[0].(*perf.Mmap).Mapping
-			want, _ := generate(t, a.Bin, recording(simulate.Text(records)), nil)
-			for _, r := range records[1:] {
-				s := r.(*perf.Sample)
-				for i, frame := range s.Stack {
-					s.Stack[i] = uint64(m.OffsetOf(mmap.Addr(frame)))
-				}
-				// A caller in a library, at an offset that the binary has code at too.
-				s.Stack = append(s.Stack, s.Stack[len(s.Stack)-1]-1)
-			}
-			got, _ := generate(t, a.Bin, recording(simulate.Text(records)), nil)
-			if diff := cmp.Diff(text(t, want), text(t, got)); diff != "" {
-				t.Errorf("%s, %s (-want +got):\n%s", build, event.Name, diff)
-			}
+// Text does not say that its branch stacks were filtered.
+func TestUnstatedFilter(t *testing.T) {
+	a := load(t, "pie/app")
+	for i := range a.samples {
+		a.samples[i].Branches = slices.DeleteFunc(a.samples[i].Branches, func(b lbr.Branch) bool { return !a.Bin.IsCall(b.From) })
+	}
+	script := simulate.Text(a.record(branches))
+	if _, _, err := profgen.Generate(t.Context(), a.Bin, recording(script), nil); !errors.Is(err, profgen.ErrNoBranches) {
+		t.Errorf("Generate = %v, want ErrNoBranches", err)
+	}
+	stated := &profgen.Options{Count: profgen.CountOptions{Read: perf.ReadOptions{BranchFilter: perf.BranchAnyCall}}}
+	if _, report := generate(t, a.Bin, recording(script), stated); report.Method != profgen.Addresses || report.Ranges != 0 {
+		t.Errorf("with the filter stated, want sampled addresses:\n%s", report)
+	}
+}
+
+// Through a pipe, the table of build ids comes after the samples.
+func TestRenamedWithALateBuildID(t *testing.T) {
+	a := load(t, "pie/app").at("/srv/server")
+	library := load(t, "arm64/app").at("/lib/other.so")
+	library.Bias += 1 << 30
+	records := library.Maps()
+	for _, r := range a.record(branches) {
+		if s, ok := r.(*perf.Sample); ok {
+			s.Branches = append(s.Branches, library.Samples(branches, a.samples[:1])[0].(*perf.Sample).Branches...)
 		}
+		records = append(records, r)
+	}
+	records = slices.Concat(records, library.Samples(branches, slices.Repeat(a.samples, 20)))
+	records = append(records, &perf.FileID{Path: a.Path, BuildID: a.withID().BuildID})
+	got, report := generate(t, a.Bin, asData(t, records), nil)
+	if diff := cmp.Diff(a.at("/bin/app").plain(t, branches, a.samples), text(t, got)); diff != "" || report.Matched[0].Ground != profgen.ByBuildID {
+		t.Errorf("%sprofile (-want +got):\n%s", report, diff)
 	}
 }
 
@@ -265,6 +277,18 @@ func TestManyBinaries(t *testing.T) {
 				t.Errorf("%s: %s (-want +got):\n%s", name, want.Path, diff)
 			}
 		}
+	}
+	older := a.with(func(p *simulate.Process) { p.BuildID = "another build's id.." })
+	stale, err := profgen.CountAll(t.Context(), nil, asData(t, older.record(branches)), &profgen.CountOptions{Find: func(f mmap.File) (*elfload.File, error) {
+		only, err := profgen.OpenDir("testdata/pie", nil)
+		if err != nil {
+			return nil, err
+		}
+		t.Cleanup(func() { _ = only.Close() })
+		return only.Find(f)
+	}})
+	if err != nil || len(stale) != 1 || !errors.Is(stale[0].Err, profgen.ErrOtherBuild) {
+		t.Errorf("CountAll of another build = %v, %v; want a result with ErrOtherBuild", stale, err)
 	}
 	if bin, err := dir.Find(mmap.File{Path: "/opt/bin/app"}); err == nil {
 		t.Errorf("Find of a name that several builds have = %v, want an error", bin)

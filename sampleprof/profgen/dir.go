@@ -63,9 +63,10 @@ func isELF(path string) bool {
 }
 
 // Find returns the binary with the recorded file's build id, or else with its
-// name, or nil. Of several copies it prefers one with debug information. Two
-// different builds that only the name could tell apart are an error. The
-// binary stays open until [Dir.Close].
+// name, or nil. One of that name with another id is returned too, so that its
+// result is an [ErrOtherBuild] and not silence. Of several copies Find prefers
+// one with debug information; two builds that only the name could tell apart
+// are an error. The binary stays open until [Dir.Close].
 func (d *Dir) Find(recorded mmap.File) (*elfload.File, error) {
 	m := mmap.Mapping{Path: recorded.Path, BuildID: recorded.BuildID}
 	matching := func(want mmap.Match) []mmap.File {
@@ -79,7 +80,10 @@ func (d *Dir) Find(recorded mmap.File) (*elfload.File, error) {
 		files = matching(mmap.ByName)
 	}
 	if len(files) == 0 {
-		return nil, nil
+		if files = matching(mmap.OtherBuild); len(files) == 0 {
+			return nil, nil
+		}
+		return d.open(files[0].Path)
 	}
 	if i := slices.IndexFunc(files, func(f mmap.File) bool { return f.BuildID != files[0].BuildID }); i >= 0 {
 		return nil, fmt.Errorf("%s was recorded without a build id, and could be %s or %s; name the binary", recorded.Path, files[0].Path, files[i].Path)

@@ -6,7 +6,7 @@ import (
 )
 
 // A Reason says why a sample gave a binary nothing. docs/dropped-samples.md has
-// the remedy for each. Values may be added.
+// the remedy for each. The zero value is no reason. Values may be added.
 type Reason uint8
 
 // The reasons for dropping a sample.
@@ -32,7 +32,7 @@ const (
 
 func (Reason) names() []string {
 	return []string{
-		"used", "other binary", "other build", "mismatch", "no mapping", "other process", "other event", "no branches",
+		"none", "other binary", "other build", "mismatch", "no mapping", "other process", "other event", "no branches",
 		"bad ranges", "bad address", "in stub", "in prologue", "no debug information", "malformed", "in guest",
 	}
 }
@@ -42,12 +42,13 @@ type Method uint8
 
 // The ways of counting.
 const (
-	Branches  Method = iota // ranges and branches, from branch stacks
+	NoMethod  Method = iota // nothing was counted
+	Branches                // ranges and branches, from branch stacks
 	Contexts                // the same by calling context, from call stacks too
 	Addresses               // sampled addresses, weighted by period
 )
 
-func (Method) names() []string { return []string{"branches", "contexts", "addresses"} }
+func (Method) names() []string { return []string{"none", "branches", "contexts", "addresses"} }
 
 // A Ground is why a recorded file was taken for a binary. Values may be added.
 type Ground uint8

@@ -18,7 +18,8 @@ var (
 	// ErrMismatch reports samples or counts that do not fit the binary's
 	// instructions, where no build id could tell.
 	ErrMismatch = errors.New("the samples do not fit the binary")
-	// ErrNoBranches reports that [CountOptions.RequireBranches] was not met.
+	// ErrNoBranches reports that [CountOptions.RequireBranches] was not met, or
+	// branch stacks that must have been filtered though no filter is stated.
 	ErrNoBranches = errors.New("no branch stacks that give ranges")
 	// ErrNoEvent reports that a recording lacks the [CountOptions.Event].
 	ErrNoEvent = errors.New("no such event")

@@ -59,6 +59,9 @@ func (p *pass) chooseEvent(origins tally[origin]) (choice, error) {
 			names = append(names, fmt.Sprintf("%q", c.event.Name))
 		}
 	}
+	if len(choices) == 1 && choices[0].event.Name == "" {
+		return choice{}, fmt.Errorf("%w: %s names no events; print it with perf script -F +event", ErrNoEvent, p.name)
+	}
 	return choice{}, fmt.Errorf("%w: %s has no samples of %q, only of %s", ErrNoEvent, p.name, opts.Event, strings.Join(names, ", "))
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/pgokit/pgokit/elfload"
+	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/lbr/perf"
 	"github.com/pgokit/pgokit/mmap"
 )
@@ -22,17 +23,25 @@ const (
 const nowhere = 0
 
 // vote returns by how many frames s reads better as file offsets than as
-// addresses. Both readings of one number can fall in a large executable.
-func (v *view) vote(s *perf.Sample) int {
+// addresses. Both readings of one number can fall in a large executable. Every
+// perf prints addresses for anonymous memory, so that says nothing; and if text
+// was moved onto huge pages, a target's own code may be such memory.
+func (v *view) vote(s *perf.Sample, movedText bool) int {
 	votes := 0
 	for i, frame := range s.Stack {
-		if _, mapped := v.user.Find(mmap.Addr(frame)); mapped && v.plausible(frame, i == 0) {
-			votes--
+		if m, mapped := v.user.Find(mmap.Addr(frame)); mapped {
+			ours := v.find(frame).claim != nil
+			if !m.IsAnonymous() && (!ours || !movedText) && v.plausible(frame, i == 0) {
+				votes--
+			}
+			if !ours {
+				continue
+			}
 		}
 		if slices.ContainsFunc(v.codeMappings(), func(m mmap.Mapping) bool {
 			addr, ok := addressOf(m, frame)
-			return ok && uint64(m.Base()) != 0 && v.plausible(addr, i == 0)
-		}) && !v.mappedElsewhere(frame) {
+			return ok && m.Base() != 0 && v.plausible(addr, i == 0)
+		}) {
 			votes++
 		}
 	}
@@ -43,12 +52,6 @@ func (v *view) vote(s *perf.Sample) int {
 func (v *view) plausible(addr uint64, leaf bool) bool {
 	_, w, afterCall := v.callBefore(addr)
 	return w.claim == nil || afterCall || leaf && w.claim.target.bin.IsInstruction(addr+w.delta)
-}
-
-// mappedElsewhere reports whether addr is in a mapping whose code is not known.
-func (v *view) mappedElsewhere(addr uint64) bool {
-	_, mapped := v.user.Find(mmap.Addr(addr))
-	return mapped && v.find(addr).claim == nil
 }
 
 // addressOf returns where m has the byte at a file offset.
@@ -62,8 +65,9 @@ func (v *view) restoreFrames(s *perf.Sample, style frameStyle) {
 	case len(s.Stack) == 0:
 	case style == fileOffsets:
 		// From the outside in, since a leaf may be told by its caller.
-		for i := len(s.Stack) - 1; i >= 0; i-- {
-			s.Stack[i] = v.fromOffset(s, i)
+		leaf := len(s.Stack) - userFrames(s.Stack)
+		for i := len(s.Stack) - 1; i >= leaf; i-- {
+			s.Stack[i] = v.fromOffset(s, i, i == leaf)
 		}
 		s.IP = s.Stack[0]
 	case style == insideCalls:
@@ -73,7 +77,7 @@ func (v *view) restoreFrames(s *perf.Sample, style frameStyle) {
 	}
 }
 
-func (v *view) fromOffset(s *perf.Sample, i int) uint64 {
+func (v *view) fromOffset(s *perf.Sample, i int, leaf bool) uint64 {
 	offset := s.Stack[i]
 	var room [8]uint64
 	candidates, named := room[:0], i < len(s.StackFiles) && s.StackFiles[i] != ""
@@ -83,15 +87,16 @@ func (v *view) fromOffset(s *perf.Sample, i int) uint64 {
 		}
 	}
 	if len(candidates) == 0 {
-		if w := v.find(offset); w.claim == nil || w.claim.target.kernel {
-			return offset // the kernel's and a JIT's frames are addresses all the same
-		}
+		return offset // frames in the kernel and in anonymous memory are addresses all the same
 	}
-	if len(candidates) == 1 && (named || i == 0) {
+	if leaf && len(candidates) > 1 {
+		candidates = slices.DeleteFunc(candidates, func(addr uint64) bool { return !v.plausible(addr, true) })
+	}
+	if len(candidates) == 1 && (named || leaf) {
 		return candidates[0]
 	}
 	for _, addr := range candidates {
-		if _, _, afterCall := v.callBefore(addr); i > 0 && afterCall || i == 0 && v.isLeaf(addr, s) {
+		if _, _, afterCall := v.callBefore(addr); !leaf && afterCall || leaf && v.isLeaf(addr, s.Stack[i+1:], s.Branches) {
 			return addr
 		}
 	}
@@ -104,19 +109,19 @@ func sameName(m mmap.Mapping, printed string) bool {
 
 // isLeaf tells which of several files a nameless leaf is in: that of the newest
 // branch, or else the target whose call, in the next frame, stays inside it.
-func (v *view) isLeaf(addr uint64, s *perf.Sample) bool {
+func (v *view) isLeaf(addr uint64, callers []uint64, branches []lbr.Branch) bool {
 	w := v.find(addr)
-	if len(s.Branches) > 0 {
-		return w.file == v.find(s.Branches[0].To).file
+	if len(branches) > 0 {
+		return w.file == v.find(branches[0].To).file
 	}
-	if w.claim == nil || len(s.Stack) < 2 {
+	if w.claim == nil || len(callers) == 0 {
 		return false
 	}
-	call, caller, ok := v.callBefore(s.Stack[1])
+	call, caller, ok := v.callBefore(callers[0])
 	bin := w.claim.target.bin
 	inst, _ := bin.InstAt(call)
 	return ok && caller.claim == w.claim && bin.IsInstruction(addr+w.delta) &&
-		(inst.Kind == elfload.IndirectCall || bin.SameFunction(inst.Target, addr+w.delta))
+		(inst.Kind == elfload.IndirectCall || !bin.IsStub(inst.Target) && bin.SameFunction(inst.Target, addr+w.delta))
 }
 
 // endOfCall returns the return address of the target's call that holds addr,
@@ -142,4 +147,10 @@ func (v *view) stackFromCalls(s *perf.Sample) {
 	for _, call := range s.Branches {
 		s.Stack = append(s.Stack, v.endOfCall(call.From+1))
 	}
+}
+
+// userFrames returns how many of a stack's frames are not the kernel's. Below
+// those comes the interrupted address, which is a leaf and no return address.
+func userFrames(stack []uint64) int {
+	return len(stack) - max(slices.IndexFunc(stack, func(frame uint64) bool { return frame < 1<<63 }), 0)
 }

@@ -17,8 +17,8 @@ import (
 // [Symbolize]. Neither result refers to bin, which concurrent runs may share.
 //
 // A run that uses no sample is an error, unless zero fill was asked for and
-// nothing points to another build. The report comes with an error too, once the
-// recordings have been read.
+// nothing points to another build. An error comes with a report if the
+// recordings could be read, and otherwise with nil.
 func Generate(ctx context.Context, bin *elfload.File, recordings []Recording, opts *Options) (*sampleprof.Profile, *Report, error) {
 	one := *orZero(opts)
 	one.Count.Find = nil
@@ -35,8 +35,8 @@ func Generate(ctx context.Context, bin *elfload.File, recordings []Recording, op
 }
 
 // Count reads recordings and returns a binary's counts, for which it needs no
-// debug information. A run that uses no sample is an error. The report comes
-// with an error too, once the recordings have been read.
+// debug information. A run that uses no sample is an error. An error comes with
+// a report if the recordings could be read, and otherwise with nil.
 func Count(ctx context.Context, bin *elfload.File, recordings []Recording, opts *CountOptions) (*lbr.Counts, *Report, error) {
 	one := *orZero(opts)
 	one.Find = nil
@@ -48,7 +48,7 @@ func Count(ctx context.Context, bin *elfload.File, recordings []Recording, opts 
 }
 
 // A Result is what a run over many binaries gave one of them. It is a plain
-// value.
+// value that the run no longer touches; the zero value is of no binary.
 type Result struct {
 	_      [0]func()
 	Binary *elfload.File
@@ -89,7 +89,7 @@ func GenerateAll(ctx context.Context, bins []*elfload.File, recordings []Recordi
 			counts, result.Err = new(lbr.Counts), nil
 		}
 		if result.Err == nil {
-			result.Profile, result.Err = symbolize(ctx, counts, nil, result.Binary, &opts.Profile)
+			result.Profile, result.Err = symbolize(ctx, input{counts: counts}, result.Binary, &opts.Profile)
 		}
 		if err := ctx.Err(); err != nil {
 			return nil, err
@@ -145,6 +145,9 @@ func (r *run) readAll(ctx context.Context, recordings []Recording) error {
 }
 
 func (r *run) count(ctx context.Context, bins []*elfload.File, recordings []Recording) ([]*Result, error) {
+	if share := r.opts.MinUsed; share < 0 || share > 1 {
+		return nil, fmt.Errorf("MinUsed is %v, and must be a share from 0 to 1", share)
+	}
 	for _, bin := range bins {
 		if _, err := r.targetOf(bin); err != nil {
 			return nil, err

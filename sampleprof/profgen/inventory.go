@@ -14,39 +14,42 @@ import (
 
 // An Inventory is what recordings hold. Each list has only what was sampled,
 // with the most samples first, and adds up to Samples less those that a note
-// tells of. It is a plain value, and the zero value holds nothing.
+// tells of. It and its rows are plain values that encoding/json can write and
+// read, and hold nothing when zero.
 type Inventory struct {
 	_         [0]func()
-	Samples   uint64
-	Events    []EventSamples
-	Processes []ProcessSamples
-	Files     []FileSamples
+	Samples   uint64           `json:"samples"`
+	Events    []EventSamples   `json:"events"`
+	Processes []ProcessSamples `json:"processes"`
+	Files     []FileSamples    `json:"files"`
 	// Notes are as in a [Report].
-	Notes []string
+	Notes []string `json:"notes,omitempty"`
 }
 
-// EventSamples counts the samples of one event.
+// EventSamples is the row of an [Inventory] for one event.
 type EventSamples struct {
 	_       struct{}
-	Name    string // "" in text that has no event column
-	Samples uint64
+	Name    string `json:"name"` // "" in text that has no event column
+	Samples uint64 `json:"samples"`
 	// WithBranches is how many of them have branch stacks that give ranges.
-	WithBranches uint64
+	WithBranches uint64 `json:"with_branches"`
 }
 
-// ProcessSamples counts the samples of one pid.
+// ProcessSamples is the row of an [Inventory] for one pid.
 type ProcessSamples struct {
 	_       struct{}
-	PID     mmap.PID // or [mmap.AnyPID]
-	Name    string   // the last that it had, if known
-	Samples uint64
+	PID     mmap.PID `json:"pid"`  // or [mmap.AnyPID]
+	Name    string   `json:"name"` // the last that it had, if known
+	Samples uint64   `json:"samples"`
 }
 
-// FileSamples counts the samples whose address lay in one file.
+// FileSamples is the row of an [Inventory] for the samples whose address lay in
+// one file.
 type FileSamples struct {
 	_       struct{}
-	File    mmap.File // zero for the samples in no mapping
-	Samples uint64
+	Path    string       `json:"path"` // "" for the samples in no mapping
+	BuildID mmap.BuildID `json:"build_id,omitempty"`
+	Samples uint64       `json:"samples"`
 }
 
 // List reads recordings, and returns what they hold. It needs no binary, and of
@@ -106,7 +109,7 @@ func (h *holdings) inventory() *Inventory {
 		inv.Processes = append(inv.Processes, ProcessSamples{PID: pid, Name: h.names[pid], Samples: h.processes[pid]})
 	}
 	for _, file := range h.files.ranked(compareFiles) {
-		inv.Files = append(inv.Files, FileSamples{File: file, Samples: h.files[file]})
+		inv.Files = append(inv.Files, FileSamples{Path: file.Path, BuildID: file.BuildID, Samples: h.files[file]})
 	}
 	return inv
 }
@@ -148,9 +151,9 @@ func (inv *Inventory) String() string {
 }
 
 func (f FileSamples) label() string {
-	label := printable(cmp.Or(f.File.Path, "no mapping"))
-	if !f.File.BuildID.IsZero() {
-		label += " (build id " + f.File.BuildID.String() + ")"
+	label := printable(cmp.Or(f.Path, "no mapping"))
+	if !f.BuildID.IsZero() {
+		label += " (build id " + f.BuildID.String() + ")"
 	}
 	return label
 }

@@ -101,8 +101,7 @@ func (r *run) close(t *target) *Result {
 	}
 	t.drop(OtherBinary, rest)
 	report := &Report{
-		Binary: t.bin.Name(), BuildID: t.id().String(),
-		Method: methodOf(&best.counts), Events: best.events,
+		Binary: t.bin.Name(), BuildID: t.id(), Events: best.events,
 		Samples: r.holdings.samples, Used: best.used, Lost: r.holdings.lost,
 		Ranges: best.ranges, BadRanges: best.badRanges,
 		Notes: slices.Concat(r.notes, slices.Sorted(slices.Values(t.notes))),
@@ -127,6 +126,7 @@ func (r *run) close(t *target) *Result {
 			ErrTooFewUsed, percent(report.Used, report.Samples), 100*r.opts.MinUsed, report.Binary, report.drops())
 	}
 	if report.Used > 0 {
+		report.Method = methodOf(&best.counts)
 		report.Notes = append(report.Notes, t.doubts(report)...)
 	}
 	report.FilesRead = slices.Concat(r.filesRead, t.bin.FilesRead())
@@ -153,10 +153,6 @@ func (t *target) doubts(report *Report) []string {
 	}
 	for _, misfit := range t.misfits {
 		notes = append(notes, "samples that do not fit the binary were left out: "+misfit)
-	}
-	if report.BadRanges > report.Ranges/4 {
-		notes = append(notes, fmt.Sprintf("%s of the ranges cannot have run; if the branch stacks were filtered, state the filter (--branch-filter)",
-			percent(report.BadRanges, sat.Add(report.Ranges, report.BadRanges))))
 	}
 	return notes
 }

@@ -20,7 +20,7 @@ type CountOptions struct {
 	_ [0]func()
 
 	// Read configures the reading of each recording.
-	Read perf.Options
+	Read perf.ReadOptions
 
 	// PIDs, if not empty, are the only processes whose samples count. A sample
 	// without a pid is read by the mappings of the first of them that has any.
@@ -70,7 +70,8 @@ type CountOptions struct {
 	Progress func(Progress)
 }
 
-// Progress says how far the reading of the recordings has got.
+// Progress says how far the reading of the recordings has got. It is a plain,
+// comparable value, and zero before anything is read.
 type Progress struct {
 	_ struct{}
 	// Recording is the name of the one being read.

@@ -32,6 +32,8 @@ type pass struct {
 	linkSpace mmap.Space // for samples that come before any mapping
 
 	userMaps, kernelMaps bool             // whether there were any
+	movedText            bool             // an anonymous mapping has taken the place of a file's code
+	forks                bool             // whether there were any
 	named                map[*target]bool // whether its name was mapped
 	lateIDs              map[string]mmap.BuildID
 	lost                 uint64
@@ -62,6 +64,7 @@ func (r *run) read(ctx context.Context, recording Recording) error {
 	}
 	if len(r.given) == 1 && r.opts.Match == nil {
 		p.linkSpace = r.given[0].linkSpace()
+		p.registry.awaitIDs.Store(p.info().LateIDs && !r.given[0].id().IsZero())
 	}
 
 	workers := make([]*worker, cmp.Or(max(r.opts.Workers, 0), runtime.GOMAXPROCS(0)))
@@ -126,7 +129,7 @@ func (p *pass) next(ctx context.Context, w *worker, j *job) bool {
 		p.run.progress++
 	}
 	if p.style == undecided {
-		p.style = w.guessStyle(j)
+		p.style = w.guessStyle(j, p.movedText)
 	}
 	j.style = p.style
 	if report := p.run.opts.Progress; report != nil {
@@ -162,13 +165,19 @@ func (p *pass) apply(record perf.Record) {
 	switch r := record.(type) {
 	case *perf.Mmap:
 		p.processes.Map(r.PID, r.Mapping)
+		if p.style == undecided && r.Mapping.IsAnonymous() {
+			m, ok := p.processes.Space(r.PID).Find(r.Mapping.Start)
+			p.movedText = p.movedText || ok && !m.IsAnonymous()
+		}
 		p.kernelMaps, p.userMaps = p.kernelMaps || r.PID == mmap.KernelPID, p.userMaps || r.PID != mmap.KernelPID
 		for _, t := range p.run.given {
 			if !p.named[t] && t.match(fileOf(r.Mapping)) != mmap.NoMatch {
 				p.named[t] = true
+				p.registry.awaitIDs.Store(false)
 			}
 		}
 	case *perf.Fork:
+		p.forks = true
 		if r.PID != r.Parent && !r.Synthesized {
 			p.processes.Fork(r.PID, r.Parent)
 			p.run.holdings.inheritName(r.PID, r.Parent)

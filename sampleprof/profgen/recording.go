@@ -18,8 +18,12 @@ import (
 // readers may hold perf.data, the text of perf script, or a pprof profile with
 // addresses and mappings; their content tells which.
 //
-// Cancellation ends a blocked read only of a Reader that has a working
-// SetReadDeadline method, as pipes and network connections do.
+// One with only a Name can serve any number of runs, even at once; the others
+// are used up by one. The zero value names no file.
+//
+// Cancellation ends a blocked read only of a Reader whose SetReadDeadline works,
+// as that of a network connection or an [os.Pipe] does, but not that of an
+// inherited standard input.
 type Recording struct {
 	_ [0]func()
 	// Name also stands for the recording in errors and reports.

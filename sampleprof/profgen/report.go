@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/pgokit/pgokit/lbr"
+	"github.com/pgokit/pgokit/mmap"
 	"github.com/pgokit/pgokit/sampleprof"
 )
 
@@ -16,8 +17,8 @@ import (
 type Report struct {
 	_ [0]func()
 
-	Binary  string `json:"binary"`
-	BuildID string `json:"build_id,omitempty"` // in hexadecimal
+	Binary  string       `json:"binary"`
+	BuildID mmap.BuildID `json:"build_id,omitempty"`
 
 	// Method and Events say what was counted.
 	Method Method   `json:"method"`
@@ -53,14 +54,16 @@ type Report struct {
 	FilesRead []string `json:"files_read,omitempty"`
 }
 
-// A Drop is the samples that went unused for one reason.
+// A Drop is the samples that went unused for one reason. It is a plain,
+// comparable value, and the zero value counts none.
 type Drop struct {
 	_       struct{}
 	Reason  Reason `json:"reason"`
 	Samples uint64 `json:"samples"`
 }
 
-// A MatchedFile is a recorded file that was taken for the binary.
+// A MatchedFile is a recorded file that was taken for the binary. It is a
+// plain, comparable value, and the zero value names no file.
 type MatchedFile struct {
 	_       struct{}
 	Path    string `json:"path"`

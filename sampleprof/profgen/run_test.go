@@ -149,7 +149,7 @@ func FuzzGenerate(f *testing.F) {
 		if byProbes {
 			bin = probes.Bin
 		}
-		opts := &profgen.Options{Count: profgen.CountOptions{Workers: 1, AllowMismatch: true, Read: perf.Options{MaxDecompressedSize: 1 << 20}}}
+		opts := &profgen.Options{Count: profgen.CountOptions{Workers: 1, AllowMismatch: true, Read: perf.ReadOptions{MaxDecompressedSize: 1 << 20}}}
 		profile, report, err := profgen.Generate(t.Context(), bin, recording(data), opts)
 		if report != nil && report.Samples < 1<<63 {
 			checkAccount(t, report)

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/pgokit/pgokit/internal/sat"
-	"github.com/pgokit/pgokit/lbr"
+	"github.com/pgokit/pgokit/lbr/perf"
 	"github.com/pgokit/pgokit/mmap"
 )
 
@@ -71,7 +71,7 @@ func (p *pass) settle(t *tallies) error {
 		for reason, n := range skipped {
 			target.drop(reason, n)
 		}
-		p.settleRest(target, left)
+		p.settleRest(target, chosen, left)
 	}
 	return nil
 }
@@ -88,6 +88,11 @@ func (p *pass) settleAccount(a *account, verdicts tally[verdict], chosen choice,
 		return nil
 	}
 	misfit := p.misfit(a.claim, stats, reasons)
+	if misfit == "" && !chosen.byAddress {
+		if err := p.checkUnfiltered(a, stats); err != nil {
+			return err
+		}
+	}
 	for v, n := range verdicts {
 		reason := v.reason(chosen)
 		if reason == elsewhere && misfit == "" {
@@ -110,6 +115,9 @@ func (p *pass) settleAccount(a *account, verdicts tally[verdict], chosen choice,
 		return nil
 	}
 	l := t.lotOf(chosen)
+	if !chosen.byAddress && l.used > 0 && l.counts.HasContexts() != (chosen.event.HasStacks && !p.run.opts.IgnoreStacks) {
+		t.note("only some recordings have call stacks, so the samples of the others have no callers; --ignore-stack-samples gives a flat profile")
+	}
 	l.used = sat.Add(l.used, reasons[used])
 	l.matches.add(MatchedFile{Path: a.claim.file.Path, Ground: a.claim.ground}, reasons[used])
 	if !chosen.byAddress {
@@ -125,89 +133,27 @@ func (v verdict) reason(chosen choice) Reason {
 	return v.byBranches
 }
 
-// stands reports whether a claim is still to be considered. A guess needs
-// evidence: nothing better, and branch sources that really are branches.
-func (p *pass) stands(c *claim, stats lbr.Stats) bool {
-	proven := stats.Sources > 0 && stats.FalseSources <= stats.Sources/4
-	switch c.ground {
-	case ByLinkAddress:
-		return proven && !p.hasMaps(c.target)
-	case ByPlace:
-		late := p.lateIDs[c.file.Path]
-		return proven && !p.named[c.target] && (late.IsZero() || c.target.id().IsZero() || late.Matches(c.target.id()))
-	case ByName:
-		return c.target.match(mmap.File{Path: c.file.Path, BuildID: p.lateIDs[c.file.Path]}) != mmap.OtherBuild
-	default:
-		return true
-	}
-}
-
-// misfit says how the samples of a file without a build id contradict the
-// binary's code, or returns "".
-func (p *pass) misfit(c *claim, stats lbr.Stats, reasons tally[Reason]) string {
-	if c.ground == ByBuildID || p.run.opts.AllowMismatch || p.lateIDs[c.file.Path].Matches(c.target.id()) {
-		return ""
-	}
-	bad, all, what := stats.FalseSources, stats.Sources, "branch sources are no branch instructions"
-	if all == 0 {
-		bad, what = reasons[BadAddress], "sampled addresses begin no instruction"
-		all = sat.Add(bad, sat.Add(reasons[used], reasons[NoDebugInfo]))
-	}
-	if bad <= all/2 {
-		return ""
-	}
-	return fmt.Sprintf("in %s of %s, %d of %d %s", c.file.Path, p.name, bad, all, what)
-}
-
 // settleRest enters the samples that gave the target nothing, by where they
 // were taken.
-func (p *pass) settleRest(t *target, left tally[*mmap.File]) {
+func (p *pass) settleRest(t *target, chosen choice, left tally[*mmap.File]) {
 	for file, n := range left {
 		switch {
 		case n == 0:
 		case file == nil || file.Path == linkPath:
 			t.drop(NoMapping, n)
+			if p.info().Format == perf.Text && p.hasMaps(t) && !p.forks && n > chosen.samples/10 {
+				t.note(p.name + " has no fork events, so a child process has no mappings; print it with perf script --show-task-events")
+			}
 		case p.run.opts.Match == nil && t.match(*file) == mmap.OtherBuild:
 			t.drop(OtherBuild, n)
 			t.otherBuilds = append(t.otherBuilds, *file)
 		case p.lateIDs[file.Path].Matches(t.id()) && t.match(mmap.File{Path: file.Path}) == mmap.NoMatch:
 			t.note(fmt.Sprintf("%s in %s has the binary's build id, but that came after its samples; read the recording from a plain file", file.Path, p.name))
+		case p.run.opts.Match == nil && t.match(*file) == mmap.ByName:
+			t.note(file.Path + " has no build id, and was taken for another of the binaries; give each in a run of its own")
 		}
 	}
 	if !p.hasMaps(t) && len(left) > 0 && t.lots == nil {
 		t.note(p.name + " has no mmap events; print text with perf script --show-mmap-events --show-task-events")
-	}
-}
-
-// noteDamage passes on what the reader had to put up with.
-func (p *pass) noteDamage(t *tallies) {
-	info, r := p.info(), p.run
-	if info.Truncated {
-		r.note("%s is cut short, as when its recorder is killed; its whole records were used", p.name)
-	}
-	for _, damage := range []struct {
-		n    uint64
-		what string
-	}{
-		{t.malformed, "samples could not be decoded"},
-		{info.SkippedLines, "stray lines were skipped"},
-		{info.UnknownRecords, "records of unknown kinds were skipped"},
-		{info.LateRecords, "records were too far out of time order to be put back"},
-		{info.GuestSamples, "samples of virtual machines were skipped"},
-		{p.lost, "samples were lost by the kernel; record with a larger buffer (-m) or a lower rate"},
-	} {
-		if damage.n > 0 {
-			r.note("%s: %d %s", p.name, damage.n, damage.what)
-		}
-	}
-	if len(r.opts.PIDs) > 0 {
-		for o := range t.origins {
-			if o.pid == mmap.AnyPID {
-				r.note("%s has samples without a pid, which were read by the chosen process's mappings, whoever took them; print it with perf script -F +pid", p.name)
-			}
-		}
-	}
-	if t.namelessOffsets {
-		r.note("%s gives call-stack frames as offsets into unnamed files, which had to be guessed; print it with perf script -F +dso", p.name)
 	}
 }

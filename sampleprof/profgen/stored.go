@@ -20,8 +20,9 @@ import (
 // The zero value is empty and ready to use. Only Read changes it; the other
 // methods are safe for concurrent use.
 type Unsymbolized struct {
-	counts lbr.Counts
-	named  []namedBlock
+	counts   lbr.Counts
+	named    []namedBlock
+	labelled bool // some text had contexts, if only the one with no callers
 }
 
 // A namedBlock is the counts of a context of names.
@@ -37,7 +38,8 @@ func (u *Unsymbolized) Read(r io.Reader, bin *elfload.File, opts *TextOptions) e
 	opts = orZero(opts)
 	base := opts.BaseOf(bin)
 	var text Unsymbolized
-	fault := countstext.Read(r, base, opts.MaxLineLength, func(block *countstext.Block) error {
+	fault := countstext.Read(r, base, countstext.Limits{LineLength: opts.MaxLineLength, Depth: opts.MaxDepth}, func(block *countstext.Block) error {
+		text.labelled = text.labelled || block.Labelled
 		if callers, ok := countstext.Callers(block.Label, base); ok {
 			addEntries(&text.counts, callers, block.Ranges, block.Branches)
 			return nil
@@ -57,8 +59,8 @@ func (u *Unsymbolized) Read(r io.Reader, bin *elfload.File, opts *TextOptions) e
 			return err
 		}
 	}
-	u.named = append(u.named, text.named...)
-	return u.counts.Add(&text.counts)
+	u.named, u.labelled = append(u.named, text.named...), u.labelled || text.labelled
+	return u.counts.Merge(&text.counts)
 }
 
 func addEntries(counts *lbr.Counts, callers []uint64, ranges, branches []countstext.Entry) {
@@ -93,7 +95,7 @@ func (u *Unsymbolized) Flat() *lbr.Counts { return flatten(&u.counts, u.named) }
 // Symbolize is [Symbolize] of what was read. Contexts of names stay as they
 // are, and make the profile go by source lines.
 func (u *Unsymbolized) Symbolize(ctx context.Context, sym Symbolizer, opts *ProfileOptions) (*sampleprof.Profile, error) {
-	return symbolize(ctx, u.counts.Clone(), u.named, sym, orZero(opts))
+	return symbolize(ctx, input{u.counts.Clone(), u.named, u.labelled}, sym, orZero(opts))
 }
 
 func flatten(counts *lbr.Counts, named []namedBlock) *lbr.Counts {

@@ -16,18 +16,27 @@ import (
 // A binary without debug information is an [elfload.ErrNoDebugInfo], and counts
 // that fall in no function are an [ErrNoSamples], unless zero fill was asked for.
 func Symbolize(ctx context.Context, counts *lbr.Counts, sym Symbolizer, opts *ProfileOptions) (*sampleprof.Profile, error) {
-	return symbolize(ctx, counts.Clone(), nil, sym, orZero(opts))
+	return symbolize(ctx, input{counts: counts.Clone()}, sym, orZero(opts))
 }
 
-// symbolize takes counts by contexts of addresses, which it uses up, and more by
-// contexts of names.
-func symbolize(ctx context.Context, counts *lbr.Counts, named []namedBlock, sym Symbolizer, opts *ProfileOptions) (*sampleprof.Profile, error) {
+// An input is what a profile is made from.
+type input struct {
+	counts     *lbr.Counts  // by contexts of addresses; they are used up
+	named      []namedBlock // more, by contexts of names
+	contextual bool         // even if counts do not say so
+}
+
+func symbolize(ctx context.Context, in input, sym Symbolizer, opts *ProfileOptions) (*sampleprof.Profile, error) {
+	counts, named := in.counts, in.named
 	p := newProgram(ctx, sym, opts)
 	p.byProbes = p.byProbes && len(named) == 0 // names come with lines
 	if err := p.checkDebugInfo(); err != nil {
 		return nil, err
 	}
-	if !counts.HasContexts() && len(named) == 0 || counts.AddressesOnly() {
+	if isEmpty(counts) && len(named) == 0 && !opts.ZeroFill {
+		return nil, fmt.Errorf("%w: the counts are empty", ErrNoSamples)
+	}
+	if !counts.HasContexts() && !in.contextual || counts.AddressesOnly() {
 		total := counts.Total()
 		if counts.AddressesOnly() {
 			total = estimate(p, counts)
@@ -60,6 +69,13 @@ func symbolize(ctx context.Context, counts *lbr.Counts, named []namedBlock, sym 
 		p.failEmpty()
 	}
 	return finishProfile(p, refineContexts(p, root, p.flags(), sizes, opts), opts)
+}
+
+func isEmpty(counts *lbr.Counts) bool {
+	for range counts.Contexts() {
+		return false
+	}
+	return true
 }
 
 func (p *program) failEmpty() {

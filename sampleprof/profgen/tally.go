@@ -124,6 +124,7 @@ func (a *account) stats() lbr.Stats {
 	for _, other := range a.others {
 		s := other.branches.Stats()
 		sum.Sources, sum.FalseSources = sat.Add(sum.Sources, s.Sources), sat.Add(sum.FalseSources, s.FalseSources)
+		sum.Jumps = sat.Add(sum.Jumps, s.Jumps)
 		sum.Ranges, sum.BadRanges = sat.Add(sum.Ranges, s.Ranges), sat.Add(sum.BadRanges, s.BadRanges)
 	}
 	return sum
@@ -137,7 +138,7 @@ func (a *account) moveTo(dst *lbr.Counts, byAddress bool) error {
 			counter = part.addresses
 		}
 		part.branches, part.addresses = nil, nil
-		if err := dst.Add(counter.Snapshot()); err != nil {
+		if err := dst.Merge(counter.Snapshot()); err != nil {
 			return err
 		}
 	}

@@ -3,7 +3,6 @@ package profgen
 import (
 	"debug/elf"
 	"fmt"
-	"path/filepath"
 
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/lbr"
@@ -30,10 +29,7 @@ func newTarget(bin *elfload.File, opts *CountOptions) (*target, error) {
 	}
 	t := &target{bin: bin, image: image, kernel: opts.Kernel || firstCode(bin).Vaddr >= 1<<63}
 	id := mmap.BuildID(bin.BuildID())
-	t.identity = []mmap.File{{Path: bin.Name(), BuildID: id}}
-	if resolved, err := filepath.EvalSymlinks(bin.Name()); err == nil && resolved != bin.Name() {
-		t.identity = append(t.identity, mmap.File{Path: resolved, BuildID: id})
-	}
+	t.identity = []mmap.File{{Path: bin.Name(), BuildID: id}, {Path: bin.RealName(), BuildID: id}}
 	if t.kernel {
 		t.identity = []mmap.File{{Path: "vmlinux", BuildID: id}}
 	}

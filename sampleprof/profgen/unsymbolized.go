@@ -54,6 +54,9 @@ type TextOptions struct {
 	// MaxLineLength limits a line's bytes in reading; 0 means 16 MiB.
 	MaxLineLength int
 
+	// MaxDepth limits a context's frames in reading; 0 means 10,000.
+	MaxDepth int
+
 	// Profile says how contexts are written: whether for pseudo probes, and
 	// within which limits.
 	Profile ProfileOptions

@@ -18,8 +18,8 @@ type worker struct {
 
 	sample  perf.Sample
 	local   lbr.Sample // the same, in the addresses of focus
-	focus   *target
-	touched []*claim // by the sample at hand, one for each target
+	focus   *claim
+	touched []*claim // by the sample at hand, of which no two join
 
 	tallies
 }
@@ -43,7 +43,7 @@ func (w *worker) look(at spaces) {
 }
 
 // guessStyle tells from the first call stacks of a text what their frames are.
-func (w *worker) guessStyle(j *job) frameStyle {
+func (w *worker) guessStyle(j *job, movedText bool) frameStyle {
 	const enough = 64
 	votes, voters := 0, 0
 	for i := 0; i < j.batch.Len() && voters < enough; i++ {
@@ -54,7 +54,7 @@ func (w *worker) guessStyle(j *job) frameStyle {
 			break
 		}
 		w.look(j.spaces[i])
-		if vote := w.view.vote(&w.sample); vote != 0 {
+		if vote := w.view.vote(&w.sample, movedText); vote != 0 {
 			votes, voters = votes+vote, voters+1
 		}
 	}
@@ -100,19 +100,19 @@ func (w *worker) countSample(s *perf.Sample) {
 
 	w.touched = w.touched[:0]
 	w.localize(s)
-	if i := slices.IndexFunc(w.touched, func(c *claim) bool { return c.target == w.focus }); i > 0 {
+	if i := slices.IndexFunc(w.touched, func(c *claim) bool { return c.joins(w.focus) }); i > 0 {
 		w.touched[0], w.touched[i] = w.touched[i], w.touched[0]
 	}
 	for _, c := range w.touched {
-		if c.target != w.focus {
-			w.focus = c.target
+		if !c.joins(w.focus) {
+			w.focus = c
 			w.localize(s)
 		}
 		w.credit(c, s, row.file)
 	}
 }
 
-// localize translates s for the target in focus, and notes every claim that it
+// localize translates s for the claim in focus, and notes every claim that it
 // touches. The focus stays from one sample to the next, so once is mostly enough.
 func (w *worker) localize(s *perf.Sample) {
 	own := window{first: 1 << 63, delta: lbr.External + 1<<63} // holds only an address that nothing has
@@ -143,10 +143,10 @@ func (w *worker) translate(addr uint64, own *window) uint64 {
 	if c == nil {
 		return lbr.External
 	}
-	if !slices.ContainsFunc(w.touched, func(other *claim) bool { return other.target == c.target }) {
+	if !slices.ContainsFunc(w.touched, c.joins) {
 		w.touched = append(w.touched, c)
 	}
-	if c.target != w.focus {
+	if !c.joins(w.focus) {
 		return lbr.External
 	}
 	*own = *found
@@ -163,6 +163,9 @@ func (w *worker) credit(c *claim, s *perf.Sample, home *mmap.File) {
 		sample := lbr.Sample{Branches: w.local.Branches, Weight: s.Repeat}
 		if len(s.Stack) > 0 && s.Event.GivesRanges() {
 			sample.Stack = w.local.Stack
+			if !c.target.kernel {
+				sample.Stack = sample.Stack[len(s.Stack)-userFrames(s.Stack):]
+			}
 		}
 		v.byBranches = reasonOf(a.branches.Add(sample))
 		if v.byBranches == used && !slices.ContainsFunc(sample.Branches, func(b lbr.Branch) bool { return a.hasLines(b.To) || a.hasLines(b.From) }) {

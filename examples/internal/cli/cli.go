@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/pgokit/pgokit/internal/atomicfile"
+	"github.com/pgokit/pgokit/internal/textio"
 )
 
 // Streams are a program's standard input, output and error.
@@ -96,6 +97,9 @@ func (std Streams) Write(ctx context.Context, path string, fill func(io.Writer) 
 	}
 	return atomicfile.Write(ctx, path, fill)
 }
+
+// Lines reads a list of arguments, however an editor has saved it.
+func Lines(r io.Reader) *textio.Scanner { return textio.NewScanner(r, 0) }
 
 // ErrIsTerminal reports whether progress may be shown on standard error.
 func (std Streams) ErrIsTerminal() bool {

@@ -54,6 +54,14 @@ int main(int argc, char **argv) {
   } else if (!strcmp(mode, "phases")) {
     work();
     late();
+  } else if (!strcmp(mode, "flags")) {
+#ifdef __x86_64__
+    // Saved during the first burst and restored after it, as Go's preemption does.
+    unsigned long flags = __builtin_ia32_readeflags_u64();
+    work();
+    __builtin_ia32_writeeflags_u64(flags);
+#endif
+    puts("restored");
   } else if (!strcmp(mode, "hang")) {
     printf("%d\n", getpid());
     fflush(stdout);
