@@ -228,7 +228,7 @@ func TestKindsOfReader(t *testing.T) {
 	for name, src := range map[string]io.Reader{"os.Pipe": stdin, "byte by byte": iotest.DataErrReader(iotest.OneByteReader(pipe(data)))} {
 		got := readFrom(t, src, nil)
 		check(t, name, got.records, want.records)
-		check(t, "Info", got.Info, want.Info, ignore("Size"))
+		check(t, "Info", got.Info, want.Info, ignore("Size", "LateIDs"))
 	}
 }
 

@@ -68,7 +68,7 @@ func TestWriteRoundTrip(t *testing.T) {
 			{readPath(t, writeFile(t, os.O_APPEND, opts, want...)), perf.Pipe},
 		} {
 			check(t, "records", tt.got.records, want)
-			check(t, "Info", tt.got.Info, perf.Info{Format: tt.format, Events: opts.Events, Arch: "x86_64"}, ignore("Bytes", "Size"))
+			check(t, "Info", tt.got.Info, perf.Info{Format: tt.format, Events: opts.Events, Arch: "x86_64", LateIDs: tt.format == perf.Pipe}, ignore("Bytes", "Size"))
 		}
 	}
 }
