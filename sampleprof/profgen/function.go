@@ -2,12 +2,10 @@ package profgen
 
 import (
 	"iter"
-	"slices"
 	"strings"
 
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/lbr"
-	"github.com/pgokit/pgokit/sampleprof"
 )
 
 // A function is all the code of one name. A profile knows functions by name
@@ -125,50 +123,6 @@ func (p *program) addPart(f *function, part *elfload.Func) {
 	p.byFunc[part] = f
 }
 
-// addNamesakes finds the other parts through the symbol table, which spares
-// reading all debug information for them.
-func (p *program) addNamesakes(f *function) {
-	if p.file == nil {
-		return
-	}
-	for sym := range p.file.Variants(f.name) {
-		if _, known := f.spanAt(sym.Addr); known {
-			continue
-		}
-		if original, ok := p.originalOf(f, sym); ok {
-			if f.twins == nil {
-				f.twins = make(map[uint64]elfload.Span)
-			}
-			f.twins[sym.Addr] = original
-		} else if part := p.partAt(sym.Addr); part != nil && part.Name == f.name {
-			p.addPart(f, part)
-		}
-	}
-}
-
-// originalOf returns the span of f that sym repeats, if any: one of the same
-// size, which opens with the same kinds of instruction.
-func (p *program) originalOf(f *function, sym elfload.Symbol) (elfload.Span, bool) {
-	if sym.Name != f.name || p.byProbes {
-		return elfload.Span{}, false
-	}
-	for span := range f.spans() {
-		if span.End-span.Start == sym.Size && p.opening(span.Start, sym.Size) == p.opening(sym.Addr, sym.Size) {
-			return span, true
-		}
-	}
-	return elfload.Span{}, false
-}
-
-// opening returns the sizes and kinds of the first instructions of some code,
-// by their offsets.
-func (p *program) opening(start, size uint64) (marks [128]byte) {
-	for inst := range p.sym.Insts(start, start+min(size, uint64(len(marks)))) {
-		marks[inst.Addr-start] = byte(inst.Size) | byte(inst.Kind)<<4
-	}
-	return marks
-}
-
 // functionFromSymbol stands in for missing DWARF, which pseudo probes can do
 // without.
 func (p *program) functionFromSymbol(vaddr uint64) *function {
@@ -191,99 +145,4 @@ func withoutCloneSuffix(name string) string {
 		name, _, _ = strings.Cut(name, suffix)
 	}
 	return name
-}
-
-// calleeAt returns the profile's name of the function whose entry is at vaddr,
-// or "". The start of a cold part, or of a clone that the compiler will not
-// know by this name, is no entry.
-func (p *program) calleeAt(vaddr uint64) string {
-	f := p.functionAt(vaddr)
-	if f == nil {
-		return ""
-	}
-	span, _ := f.spanAt(vaddr)
-	if span.Start != vaddr || !p.isEntry(f, span) {
-		return ""
-	}
-	if p.byProbes {
-		return sampleprof.CanonicalName(p.probeName(f))
-	}
-	return sampleprof.CanonicalName(f.name)
-}
-
-func (p *program) isEntry(f *function, span elfload.Span) bool {
-	if f.inOnePiece() {
-		return true
-	}
-	if p.file != nil {
-		hasSymbol := false
-		for sym := range p.file.SymbolsIn(span.Start, span.End) {
-			if hasSymbol = true; sampleprof.CanonicalName(sym.Name) == f.name {
-				return true
-			}
-		}
-		if hasSymbol {
-			return false
-		}
-	}
-	return slices.ContainsFunc(f.parts, func(part *elfload.Func) bool { return part.Spans[0] == span })
-}
-
-// entryOf returns the entry of the function that holds vaddr.
-func (p *program) entryOf(vaddr uint64) (uint64, bool) {
-	f := p.functionAt(vaddr)
-	if f == nil {
-		return 0, false
-	}
-	own, _ := f.spanAt(vaddr)
-	if p.isEntry(f, own) {
-		return own.Start, true
-	}
-	for span := range f.spans() {
-		if p.isEntry(f, span) {
-			return span.Start, true
-		}
-	}
-	return 0, false
-}
-
-// A functionSet keeps functions in the order of their first addition.
-type functionSet struct {
-	list []*function
-	has  map[*function]bool
-}
-
-func (s *functionSet) add(f *function) {
-	if f == nil || s.has[f] {
-		return
-	}
-	if s.has == nil {
-		s.has = make(map[*function]bool)
-	}
-	s.has[f] = true
-	s.list = append(s.list, f)
-}
-
-// addHit adds the functions in which a range starts or a branch has an end.
-func (s *functionSet) addHit(p *program, counts *lbr.Context) {
-	for r := range counts.Ranges() {
-		s.add(p.functionAt(r.Start))
-	}
-	for b := range counts.Branches() {
-		s.add(p.functionAt(b.From))
-		s.add(p.functionAt(b.To))
-	}
-}
-
-// addCallers adds the functions that hold the calls of any context.
-func (s *functionSet) addCallers(p *program, counts *lbr.Counts) {
-	seen := make(map[uint64]bool)
-	for x := range counts.Contexts() {
-		for _, call := range x.Callers() {
-			if !seen[call] {
-				seen[call] = true
-				s.add(p.functionAt(call))
-			}
-		}
-	}
 }
