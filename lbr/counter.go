@@ -186,7 +186,7 @@ func (c *Counter) walk(branches []Branch, weight uint64) Outcome {
 		if c.opts.Contexts {
 			c.stack.undo(b, e.effect, newer)
 			if !e.fromOut && !e.toOut {
-				c.tally(branchKind, uint64(e.id), weight)
+				c.extend(&e.streak, branchKind, weight)
 			}
 		}
 		if c.opts.Bridges && e.toOut && newer.From == External && e.effect != returns {
@@ -222,20 +222,31 @@ func (c *Counter) span(r Range) *span {
 func (c *Counter) countSpan(s *span, weight uint64) {
 	s.count = sat.Add(s.count, weight)
 	if c.opts.Contexts && s.valid {
-		c.tally(rangeKind, uint64(s.id), weight)
+		c.extend(&s.streak, rangeKind, weight)
 	}
 }
 
 // countBridge names the bridge by the id of a span with the same two ends,
 // since it has no edge of its own.
 func (c *Counter) countBridge(b Branch, weight uint64) {
-	c.tally(bridgeKind, uint64(c.span(Range{b.From, b.To}).id), weight)
+	c.tally(&streak{c.span(Range{b.From, b.To}).id, c.stack.context(), weight}, bridgeKind)
 }
 
-// tally counts the edge or span with the given id in the current context.
-func (c *Counter) tally(k kind, id, weight uint64) {
-	n, _ := c.tallies.at(uint64(c.stack.context())<<8|uint64(k), id)
-	*n = sat.Add(*n, weight)
+// extend counts an edge or a span in the current context.
+func (c *Counter) extend(s *streak, k kind, weight uint64) {
+	if context := c.stack.context(); s.context != context {
+		c.tally(s, k)
+		s.context = context
+	}
+	s.n = sat.Add(s.n, weight)
+}
+
+// tally ends a streak.
+func (c *Counter) tally(s *streak, k kind) {
+	if s.n > 0 {
+		n, _ := c.tallies.at(uint64(s.context)<<8|uint64(k), uint64(s.id))
+		*n, s.n = sat.Add(*n, s.n), 0
+	}
 }
 
 // untrusted reports whether a walk of frame pointers may have missed a frame.

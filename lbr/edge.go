@@ -2,11 +2,19 @@ package lbr
 
 // An edge is what a Counter knows of one distinct Branch.
 type edge struct {
-	count          uint64
-	id             uint32
+	count uint64
+	streak
 	effect         effect
 	fromOut, toOut bool // the source, or the target, is external
 	falseSource    bool // the source was given as the binary's, and is no branch
+}
+
+// A streak is the latest counts of an edge or a span, for as long as they have
+// one context. Most do for long, which saves looking them up by context.
+type streak struct {
+	id      uint32 // of the edge or span
+	context nodeID
+	n       uint64
 }
 
 // An effect is what a branch did to the call stack.
@@ -82,6 +90,6 @@ func entering(code Outline, addr uint64) effect {
 // A span is what a Counter knows of one distinct Range.
 type span struct {
 	count uint64
-	id    uint32
+	streak
 	valid bool
 }

@@ -59,6 +59,7 @@ func (c *Counter) snapshot() *Counts {
 		e := &s.value
 		b := e.ends(Branch{s.a, s.b})
 		edges[e.id] = b
+		c.tally(&e.streak, branchKind)
 		// Nothing is known of the callers of external code.
 		if e.count > 0 && !e.toOut && (e.fromOut || !c.opts.Contexts) {
 			counts.AddBranch(nil, b, e.count)
@@ -68,6 +69,7 @@ func (c *Counter) snapshot() *Counts {
 	for s := range c.spans.all() {
 		r := Range{s.a, s.b}
 		spans[s.value.id] = r
+		c.tally(&s.value.streak, rangeKind)
 		if s.value.count > 0 && s.value.valid && !c.opts.Contexts {
 			counts.AddRange(nil, r, s.value.count)
 		}

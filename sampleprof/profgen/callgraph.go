@@ -26,10 +26,19 @@ type callEdge struct {
 	spans    bool // it is in the spanning forest
 }
 
-// topDown returns the functions under root, callers before their callees.
+// callCounts are the calls in a context tree, by caller and callee. The caller
+// of a base context is nil.
+type callCounts map[[2]*name]uint64
+
+func (c callCounts) add(node *contextTree) {
+	key := [2]*name{node.parent.fn, node.fn}
+	c[key] = sat.Add(c[key], callCount(node))
+}
+
+// topDown returns all functions, callers before their callees.
 // Edges of up to cold calls are left out, which keeps the order steady from one
 // recording to the next.
-func topDown(root *contextTree, cold uint64) []*name {
+func topDown(calls callCounts, cold uint64) []*name {
 	var order []*name
 	var stack []*vertex
 	visits := 0
@@ -57,7 +66,7 @@ func topDown(root *contextTree, cold uint64) []*name {
 			}
 		}
 	}
-	for _, v := range callGraph(root, cold) {
+	for _, v := range callGraph(calls, cold) {
 		if v.visit == 0 {
 			search(v)
 		}
@@ -67,20 +76,15 @@ func topDown(root *contextTree, cold uint64) []*name {
 }
 
 // callGraph returns the vertices by name.
-func callGraph(root *contextTree, cold uint64) []*vertex {
+func callGraph(calls callCounts, cold uint64) []*vertex {
 	vertices := make(map[*name]*vertex)
-	calls := make(map[[2]*name]uint64)
-	for node := range root.all() {
-		if vertices[node.fn] == nil {
-			vertices[node.fn] = &vertex{fn: node.fn}
-		}
-		if !node.isBase() {
-			key := [2]*name{node.parent.fn, node.fn}
-			calls[key] = sat.Add(calls[key], callCount(node))
+	for key := range calls {
+		if vertices[key[1]] == nil {
+			vertices[key[1]] = &vertex{fn: key[1]}
 		}
 	}
 	for key, n := range calls {
-		if from := vertices[key[0]]; n > cold || cold == 0 {
+		if from := vertices[key[0]]; from != nil && (n > cold || cold == 0) {
 			from.edges = append(from.edges, &callEdge{from: from, to: vertices[key[1]], calls: n})
 		}
 	}

@@ -11,6 +11,15 @@ import (
 // or "". The start of a cold part, or of a clone that the compiler will not
 // know by this name, is no entry.
 func (p *program) calleeAt(vaddr uint64) string {
+	callee, known := p.callees[vaddr]
+	if !known {
+		callee = p.findCallee(vaddr)
+		p.callees[vaddr] = callee
+	}
+	return callee
+}
+
+func (p *program) findCallee(vaddr uint64) string {
 	f := p.functionAt(vaddr)
 	if f == nil {
 		return ""

@@ -38,7 +38,7 @@ func (c *lineCounts) allRanges() iter.Seq2[lbr.Range, uint64] {
 type lineSorter struct {
 	table *instTable
 	opts  *ContextOptions
-	root  *contextTree
+	tree  cursor[contextSamples]
 
 	callers, scratch []frame
 	nodes            map[inlinedIn]*lineCounts // under callers
@@ -51,7 +51,7 @@ type inlinedIn struct {
 
 // sortByLines files counts under root, as pending counts.
 func sortByLines(table *instTable, counts *lbr.Counts, opts *ContextOptions, root *contextTree) {
-	s := lineSorter{table: table, opts: opts, root: root, nodes: make(map[inlinedIn]*lineCounts)}
+	s := lineSorter{table: table, opts: opts, tree: cursor[contextSamples]{root: root}, nodes: make(map[inlinedIn]*lineCounts)}
 	for x := range counts.Contexts() {
 		if !table.p.ok() {
 			return
@@ -96,13 +96,13 @@ func (s *lineSorter) addRange(r lbr.Range, n uint64) {
 
 func (s *lineSorter) countsAt(pos *position) *lineCounts {
 	if pos.chain == nil {
-		return pendingOf(s.root)
+		return pendingOf(s.tree.root)
 	}
 	key := inlinedIn{pos.chain, pos.fn}
 	c := s.nodes[key]
 	if c == nil {
 		s.scratch = append(append(s.scratch[:0], s.callers...), pos.chain.callers...)
-		c = pendingOf(s.root.path(s.opts.shorten(s.scratch), pos.fn))
+		c = pendingOf(s.tree.path(s.opts.shorten(s.scratch), pos.fn))
 		c.inlined, c.called = c.inlined || len(pos.chain.callers) > 0, c.called || len(pos.chain.callers) == 0
 		s.nodes[key] = c
 	}
@@ -111,26 +111,16 @@ func (s *lineSorter) countsAt(pos *position) *lineCounts {
 
 // countLines turns the pending counts under root into samples.
 func countLines(table *instTable, root *contextTree, opts *ProfileOptions) {
-	callees := make(map[uint64]*name)
-	calleeAt := func(vaddr uint64) *name {
-		callee, known := callees[vaddr]
-		if !known {
-			if text := table.p.calleeAt(vaddr); text != "" {
-				callee = table.p.name(text)
-			}
-			callees[vaddr] = callee
-		}
-		return callee
-	}
+	p := table.p
 	for _, e := range pendingOf(root).branches {
-		if callee := calleeAt(e.B); callee != nil {
-			addHead(root.child(sampleprof.Location{}, callee), e.Count)
+		if callee := p.calleeAt(e.B); callee != "" {
+			addHead(root.child(sampleprof.Location{}, p.name(callee)), e.Count)
 		}
 	}
 	for node := range root.all() {
-		if c := node.value.pending; c != nil && table.p.ok() {
+		if c := node.value.pending; c != nil && p.ok() {
 			node.value.pending = nil
-			countContext(table, node, c, calleeAt)
+			countContext(table, node, c)
 		}
 	}
 	inferCalls(root)
@@ -144,7 +134,7 @@ func countLines(table *instTable, root *contextTree, opts *ProfileOptions) {
 	}
 }
 
-func countContext(table *instTable, node *contextTree, c *lineCounts, calleeAt func(uint64) *name) {
+func countContext(table *instTable, node *contextTree, c *lineCounts) {
 	f := samplesOf(node)
 	if c.inlined && !c.called {
 		f.Attributes |= sampleprof.WasInlined
@@ -158,13 +148,13 @@ func countContext(table *instTable, node *contextTree, c *lineCounts, calleeAt f
 		}
 	}
 	for _, e := range c.branches {
-		if callee := calleeAt(e.B); callee != nil {
+		if callee := table.p.calleeAt(e.B); callee != "" {
 			pos := table.at(e.A)
 			if pos.chain != nil {
-				f.AddCall(table.p.location(pos.raw), callee.text, e.Count)
+				f.AddCall(table.p.location(pos.raw), callee, e.Count)
 			}
 			// Like LLVM, this files the entries under the raw discriminator.
-			addHead(node.child(pos.raw, callee), e.Count)
+			addHead(node.child(pos.raw, table.p.name(callee)), e.Count)
 		}
 	}
 }

@@ -16,6 +16,9 @@ type preInliner struct {
 	root  *contextTree
 	sizes *sizeTree // nil to go by lines
 
+	contexts map[*name][]*whereabouts
+	calls    callCounts
+
 	cold, hottest uint64 // the counts of calls between which thresholds rise
 }
 
@@ -23,21 +26,26 @@ type preInliner struct {
 // have been added to others.
 type whereabouts struct{ node *contextTree }
 
-// run leaves only base contexts and those that should be inlined.
-func (in *preInliner) run() {
-	contexts := make(map[*name][]*whereabouts)
+// survey notes each function's contexts, and who calls it. It changes no samples.
+func (in *preInliner) survey() {
+	in.contexts, in.calls = make(map[*name][]*whereabouts), make(callCounts)
 	for node := range in.root.all() {
+		in.calls.add(node)
 		if node.value.Function != nil {
 			node.value.where = &whereabouts{node}
-			contexts[node.fn] = append(contexts[node.fn], node.value.where)
+			in.contexts[node.fn] = append(in.contexts[node.fn], node.value.where)
 		}
 	}
+}
+
+// run leaves only base contexts and those that should be inlined.
+func (in *preInliner) run() {
 	// By a function's turn, its callers have taken the contexts they want.
-	for _, fn := range topDown(in.root, in.cold) {
+	for _, fn := range topDown(in.calls, in.cold) {
 		if !in.p.ok() {
 			return
 		}
-		for _, where := range contexts[fn] {
+		for _, where := range in.contexts[fn] {
 			if node := where.node; node != nil && !node.value.inlined && !node.isBase() {
 				in.promote(node)
 			}

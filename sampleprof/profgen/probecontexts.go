@@ -1,8 +1,6 @@
 package profgen
 
 import (
-	"slices"
-
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/internal/sat"
 	"github.com/pgokit/pgokit/lbr"
@@ -16,35 +14,41 @@ func (o *ContextOptions) shortenCalls(counts *lbr.Counts) {
 	counts.LimitDepth(or(o.MaxCallDepth, unlimited))
 }
 
+// An instance is a function, or an inlined copy of one, that has probes.
+type instance struct {
+	node    *elfload.ProbeNode
+	inliner *instance
+
+	// What a probeCounter has looked up.
+	name    *name
+	holder  *function // of its code
+	visit   int       // the context for which the rest holds
+	context *contextTree
+	zeroed  bool
+}
+
 // A probeCounter makes a context-sensitive profile by pseudo probes.
 type probeCounter struct {
 	p     *program
 	opts  *ContextOptions
-	root  *contextTree
+	tree  cursor[contextSamples]
 	index probeIndex
 	tails *tailCalls
 
-	inliners   map[*elfload.ProbeNode][]frame
-	functionOf map[*elfload.ProbeNode]*function
-
 	// The context at hand.
+	visit   int
 	calls   []uint64
-	callers map[*function][]frame // which depend on the callee, through tail calls
-	nodes   map[*elfload.ProbeNode]*contextTree
-	zeroed  map[*elfload.ProbeNode]bool
+	callee  *function // for which callers holds, as tail calls depend on it
+	callers []frame
+	stale   bool // callers is of an earlier context
 	scratch []frame
 }
 
 // countProbes files counts, whose sum is total, under root.
 func countProbes(p *program, counts *lbr.Counts, total *lbr.Context, index probeIndex, opts *ContextOptions, root *contextTree) {
 	c := probeCounter{
-		p: p, opts: opts, root: root, index: index,
-		tails:      newTailCalls(p, total.Branches(), or(opts.MaxTailCalls, unlimited)),
-		inliners:   make(map[*elfload.ProbeNode][]frame),
-		functionOf: make(map[*elfload.ProbeNode]*function),
-		callers:    make(map[*function][]frame),
-		nodes:      make(map[*elfload.ProbeNode]*contextTree),
-		zeroed:     make(map[*elfload.ProbeNode]bool),
+		p: p, opts: opts, tree: cursor[contextSamples]{root: root}, index: index,
+		tails: newTailCalls(p, total.Branches(), or(opts.MaxTailCalls, unlimited)),
 	}
 	for x := range counts.Contexts() {
 		if p.ok() {
@@ -54,10 +58,7 @@ func countProbes(p *program, counts *lbr.Counts, total *lbr.Context, index probe
 }
 
 func (c *probeCounter) add(x *lbr.Context) {
-	c.calls = x.Callers()
-	clear(c.callers)
-	clear(c.nodes)
-	clear(c.zeroed)
+	c.visit, c.calls, c.stale = c.visit+1, x.Callers(), true
 	for r, n := range lbr.Disjoint(x.Ranges()) {
 		for _, probe := range c.index.in(r) {
 			if probe.Kind == elfload.ProbeBlock && n > 0 {
@@ -66,30 +67,30 @@ func (c *probeCounter) add(x *lbr.Context) {
 		}
 	}
 	for b, n := range x.Branches() {
-		probe := c.index.callAt(b.From)
-		if probe == nil {
+		probe, ok := c.index.callAt(b.From)
+		if !ok {
 			continue
 		}
-		f := c.nodeOf(probe).value.Function
+		f := c.contextOf(probe).value.Function
 		addSamples(f, sampleprof.Location{Line: probe.Index}, n)
 		if callee := c.p.calleeAt(b.To); callee != "" {
-			f.AddCall(probeLocation(probe), callee, n)
+			f.AddCall(probeLocation(probe.Probe), callee, n)
 		}
 	}
 }
 
-func (c *probeCounter) addBlock(probe *elfload.Probe, n uint64) {
-	node := c.nodeOf(probe)
+func (c *probeCounter) addBlock(probe indexedProbe, n uint64) {
+	node := c.contextOf(probe)
 	f := node.value.Function
-	addSamples(f, probeLocation(probe), n)
-	if !c.zeroed[probe.Node] {
+	if !probe.zeroed {
 		// A probe that did not run is cold. One that is missing was optimized
 		// away, and the compiler infers its count.
-		c.zeroed[probe.Node] = true
+		probe.zeroed = true
 		for i := range probe.Node.Probes {
 			f.AddSamples(probeLocation(&probe.Node.Probes[i]), 0)
 		}
 	}
+	addSamples(f, probeLocation(probe.Probe), n)
 	if probe.Index != entryProbe {
 		return
 	}
@@ -101,66 +102,57 @@ func (c *probeCounter) addBlock(probe *elfload.Probe, n uint64) {
 	}
 }
 
-// nodeOf returns the context of a probe's function, with samples.
-func (c *probeCounter) nodeOf(probe *elfload.Probe) *contextTree {
-	node := c.nodes[probe.Node]
-	if node != nil {
-		return node
+// contextOf returns the context of a probe's function, with samples.
+func (c *probeCounter) contextOf(probe indexedProbe) *contextTree {
+	in := probe.instance
+	if in.visit == c.visit {
+		return in.context
 	}
-	c.scratch = c.appendInliners(append(c.scratch[:0], c.callersOf(probe)...), probe.Node)
-	node = c.root.path(c.opts.shorten(c.scratch), c.p.name(probe.Node.Func))
-	f := samplesOf(node)
-	f.Checksum = probe.Node.Checksum
-	if probe.Node.Parent != nil {
+	if in.visit == 0 {
+		in.holder = c.p.functionAt(probe.addr)
+	}
+	c.scratch = c.appendInliners(append(c.scratch[:0], c.callersOf(in.holder)...), in)
+	in.visit, in.zeroed, in.context = c.visit, false, c.tree.path(c.opts.shorten(c.scratch), c.nameOf(in))
+	f := samplesOf(in.context)
+	f.Checksum = in.node.Checksum
+	if in.inliner != nil {
 		f.Attributes |= sampleprof.WasInlined
 	}
-	c.nodes[probe.Node] = node
-	return node
+	return in.context
 }
 
-// callersOf returns the frames of the calls that led to a probe's code. A call
-// without a probe, as merging calls leaves them, cuts the context.
-func (c *probeCounter) callersOf(probe *elfload.Probe) []frame {
-	callee, known := c.functionOf[probe.Node]
-	if !known {
-		callee = c.p.functionAt(probe.Addr)
-		c.functionOf[probe.Node] = callee
+func (c *probeCounter) nameOf(in *instance) *name {
+	if in.name == nil {
+		in.name = c.p.name(in.node.Func)
 	}
-	frames, known := c.callers[callee]
-	if known {
-		return frames
+	return in.name
+}
+
+// callersOf returns the frames of the calls that led to callee. A call without
+// a probe, as merging calls leaves them, cuts the context.
+func (c *probeCounter) callersOf(callee *function) []frame {
+	if !c.stale && callee == c.callee {
+		return c.callers
 	}
+	c.callee, c.callers, c.stale = callee, c.callers[:0], false
 	for _, call := range c.tails.complete(c.calls, callee) {
-		if site := c.index.callAt(call); site == nil {
-			frames = frames[:0]
+		if site, ok := c.index.callAt(call); ok {
+			c.callers = append(c.appendInliners(c.callers, site.instance), frame{c.nameOf(site.instance), sampleprof.Location{Line: site.Index}})
 		} else {
-			frames = append(c.appendInliners(frames, site.Node), frame{c.p.name(site.Node.Func), sampleprof.Location{Line: site.Index}})
+			c.callers = c.callers[:0]
 		}
 	}
-	c.callers[callee] = frames
-	return frames
+	return c.callers
 }
 
-// appendInliners appends the frames that node was inlined through. An inlined
-// call that has lost its probe cuts the context too.
-func (c *probeCounter) appendInliners(frames []frame, node *elfload.ProbeNode) []frame {
-	for _, f := range c.inlinersOf(node) {
-		if frames = append(frames, f); f.loc.Line == 0 {
-			frames = frames[:0]
-		}
+// appendInliners appends the frames that an instance was inlined through. An
+// inlined call that has lost its probe cuts the context too.
+func (c *probeCounter) appendInliners(frames []frame, in *instance) []frame {
+	switch {
+	case in.inliner == nil:
+		return frames
+	case in.node.CallIndex == 0:
+		return frames[:0]
 	}
-	return frames
-}
-
-func (c *probeCounter) inlinersOf(node *elfload.ProbeNode) []frame {
-	if node.Parent == nil {
-		return nil
-	}
-	frames := c.inliners[node]
-	if frames == nil {
-		outer := c.inlinersOf(node.Parent)
-		frames = slices.Concat(outer, []frame{{c.p.name(node.Parent.Func), sampleprof.Location{Line: node.CallIndex}}})
-		c.inliners[node] = frames
-	}
-	return frames
+	return append(c.appendInliners(frames, in.inliner), frame{c.nameOf(in.inliner), sampleprof.Location{Line: in.node.CallIndex}})
 }

@@ -50,18 +50,25 @@ func (p *program) probeName(f *function) string {
 }
 
 // A probeIndex is the probes of some functions, by address.
-type probeIndex []*elfload.Probe
+type probeIndex []indexedProbe
+
+type indexedProbe struct {
+	addr uint64
+	*elfload.Probe
+	*instance
+}
 
 func (p *program) probeIndex(functions []*function) probeIndex {
 	var index probeIndex
 	seen := make(map[*elfload.ProbeNode]bool)
-	var add func(*elfload.ProbeNode)
-	add = func(n *elfload.ProbeNode) {
+	var add func(*elfload.ProbeNode, *instance)
+	add = func(n *elfload.ProbeNode, inliner *instance) {
+		in := &instance{node: n, inliner: inliner}
 		for i := range n.Probes {
-			index = append(index, &n.Probes[i])
+			index = append(index, indexedProbe{n.Probes[i].Addr, &n.Probes[i], in})
 		}
 		for _, child := range n.Children {
-			add(child)
+			add(child, in)
 		}
 	}
 	// Code that was inlined without a trace of its call has a record of its own.
@@ -75,17 +82,17 @@ func (p *program) probeIndex(functions []*function) probeIndex {
 		for _, root := range p.probeRoots(f) {
 			if ran[root.Func] && !seen[root] && p.ok() {
 				seen[root] = true
-				add(root)
+				add(root, nil)
 			}
 		}
 	}
-	slices.SortStableFunc(index, func(a, b *elfload.Probe) int { return cmp.Compare(a.Addr, b.Addr) })
+	slices.SortStableFunc(index, func(a, b indexedProbe) int { return cmp.Compare(a.addr, b.addr) })
 	return index
 }
 
 // in returns the probes in r.
 func (x probeIndex) in(r lbr.Range) probeIndex {
-	return within(x, r, func(p *elfload.Probe) uint64 { return p.Addr })
+	return within(x, r, func(p indexedProbe) uint64 { return p.addr })
 }
 
 // within returns the items in r, of a slice that is sorted by address.
@@ -98,14 +105,14 @@ func within[T any](items []T, r lbr.Range, addr func(T) uint64) []T {
 	return items[first:end]
 }
 
-// callAt returns the probe of the call at vaddr, or nil.
-func (x probeIndex) callAt(vaddr uint64) *elfload.Probe {
+// callAt returns the probe of the call at vaddr.
+func (x probeIndex) callAt(vaddr uint64) (indexedProbe, bool) {
 	for _, probe := range x.in(lbr.Range{Start: vaddr, End: vaddr}) {
 		if probe.Kind != elfload.ProbeBlock {
-			return probe
+			return probe, true
 		}
 	}
-	return nil
+	return indexedProbe{}, false
 }
 
 func probeLocation(probe *elfload.Probe) sampleprof.Location {
@@ -117,14 +124,15 @@ func addProbes(p *program, profile *sampleprof.Profile, index probeIndex, ranges
 	for r, n := range ranges {
 		for _, probe := range index.in(r) {
 			f := probeInlinee(profile, probe.Node, n)
-			f.AddSamples(probeLocation(probe), n)
+			f.AddSamples(probeLocation(probe.Probe), n)
 			if probe.Index == entryProbe {
 				f.Head = sat.Add(f.Head, n)
 			}
 		}
 	}
 	for b, n := range branches {
-		if probe, callee := index.callAt(b.From), p.calleeAt(b.To); probe != nil && callee != "" {
+		probe, ok := index.callAt(b.From)
+		if callee := p.calleeAt(b.To); ok && callee != "" {
 			probeInlinee(profile, probe.Node, 0).AddCall(sampleprof.Location{Line: probe.Index}, callee, n)
 		}
 	}

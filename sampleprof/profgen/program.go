@@ -59,6 +59,7 @@ type program struct {
 	functions map[string]*function
 	byFunc    map[*elfload.Func]*function
 	names     map[string]*name
+	callees   map[uint64]string
 	scratch   []elfload.Frame
 }
 
@@ -68,6 +69,7 @@ func newProgram(ctx context.Context, sym Symbolizer, opts *ProfileOptions) *prog
 		functions: make(map[string]*function),
 		byFunc:    make(map[*elfload.Func]*function),
 		names:     make(map[string]*name),
+		callees:   make(map[uint64]string),
 	}
 	if file, ok := sym.(elfFile); ok {
 		p.file = file

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"strings"
+	"sync"
 
 	"github.com/pgokit/pgokit/sampleprof"
 )
@@ -66,11 +67,18 @@ func (o *ProfileOptions) thresholds(summary *sampleprof.Summary) (hot, cold uint
 
 // refineContexts turns a context tree into a profile.
 func refineContexts(p *program, root *contextTree, flags sampleprof.Flags, sizes func() *sizeTree, opts *ProfileOptions) *sampleprof.Profile {
-	summary := summarize(p, root)
+	var summary *sampleprof.Summary
+	var group sync.WaitGroup
+	group.Go(func() { summary = summarize(root) })
+	in := preInliner{p: p, opts: &opts.PreInline, root: root}
+	if !opts.PreInline.Off {
+		in.survey()
+	}
+	group.Wait()
 	hot, cold := opts.thresholds(summary)
 	if !opts.PreInline.Off {
 		// The top tenth of all samples varies less than the single hottest line.
-		in := preInliner{p: p, opts: &opts.PreInline, root: root, sizes: sizes(), cold: cold, hottest: summary.MinCount(100_000)}
+		in.sizes, in.cold, in.hottest = sizes(), cold, summary.MinCount(100_000)
 		in.run()
 		flags |= sampleprof.PreInlined
 	}
@@ -100,11 +108,19 @@ func refineContexts(p *program, root *contextTree, flags sampleprof.Flags, sizes
 }
 
 // summarize adds up each function's contexts first: apart, all would look cold.
-func summarize(p *program, root *contextTree) *sampleprof.Summary {
+func summarize(root *contextTree) *sampleprof.Summary {
 	var flat sampleprof.Profile
+	sums := make(map[*name]*sampleprof.Function)
 	for node := range root.all() {
 		if f := node.value.Function; f != nil {
-			p.fail(flat.AddFunction(node.fn.text).Merge(f, 1))
+			sum := sums[node.fn]
+			if sum == nil {
+				sum = flat.AddFunction(node.fn.text)
+				sums[node.fn] = sum
+			}
+			for loc, n := range f.Lines() {
+				sum.AddSamples(loc, n)
+			}
 		}
 	}
 	return flat.Summary()

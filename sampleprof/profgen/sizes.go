@@ -42,7 +42,7 @@ func startMeasuring(p *program, functions []*function, opts *PreInlineOptions) (
 			}
 		}
 		for _, node := range probed {
-			markProbed(own, root, node)
+			markProbed(own, root, node, nil)
 		}
 	})
 	return func() *sizeTree {
@@ -59,31 +59,50 @@ func measureSpan(p *program, root *sizeTree, span elfload.Span) {
 		}
 		return rawLocation(f)
 	}
+	var path []frame // of the last instruction, which the next mostly shares
+	var node *sizeTree
 	for inst := range p.sym.Insts(span.Start, span.End) {
 		frames := p.frames(inst.Addr)
-		if len(frames) == 0 {
+		changed := len(frames) != len(path)
+		for i := range frames {
+			if i >= len(path) || path[i].fn.text != frames[i].Func {
+				path, changed = append(path[:i], frame{fn: p.name(frames[i].Func)}), true
+			}
+			if site := siteOf(&frames[i]); i < len(frames)-1 && path[i].loc != site {
+				path[i].loc, changed = site, true
+			}
+		}
+		if path = path[:len(frames)]; len(path) == 0 {
 			continue
 		}
-		node := root.child(sampleprof.Location{}, p.name(frames[len(frames)-1].Func))
-		for i := len(frames) - 2; i >= 0; i-- {
-			node = node.child(siteOf(&frames[i]), p.name(frames[i].Func))
+		if changed {
+			node = sizeNode(root, path)
 		}
 		node.value = codeSize{node.value.bytes + uint64(inst.Size), true}
 	}
 }
 
+// sizeNode returns the node of the last frame's function, as inlined through
+// the others.
+func sizeNode(root *sizeTree, path []frame) *sizeTree {
+	last := len(path) - 1
+	node := root.child(sampleprof.Location{}, path[last].fn)
+	for _, inliner := range slices.Backward(path[:last]) {
+		node = node.child(inliner.loc, inliner.fn)
+	}
+	return node
+}
+
 // markProbed notes the inlinees that left nothing but probes: their size is
 // known to be 0.
-func markProbed(p *program, root *sizeTree, probed *elfload.ProbeNode) {
+func markProbed(p *program, root *sizeTree, probed *elfload.ProbeNode, path []frame) {
+	path = append(path, frame{fn: p.name(probed.Func)})
 	if len(probed.Probes) > 0 {
-		node := root.child(sampleprof.Location{}, p.name(probed.Func))
-		for inner := probed; inner.Parent != nil; inner = inner.Parent {
-			node = node.child(sampleprof.Location{Line: inner.CallIndex}, p.name(inner.Parent.Func))
-		}
-		node.value.known = true
+		sizeNode(root, path).value.known = true
 	}
 	for _, child := range probed.Children {
-		markProbed(p, root, child)
+		path[len(path)-1].loc = sampleprof.Location{Line: child.CallIndex}
+		markProbed(p, root, child, path)
 	}
 }
 

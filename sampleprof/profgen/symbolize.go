@@ -48,7 +48,10 @@ func symbolize(ctx context.Context, in input, sym Symbolizer, opts *ProfileOptio
 		return finishProfile(p, trimFlat(profile, opts), opts)
 	}
 
-	total := flatten(counts, named).Total()
+	total := counts.Total()
+	if len(named) > 0 {
+		total = flatten(counts, named).Total()
+	}
 	var hit functionSet
 	hit.addHit(p, total)
 	if p.byProbes {

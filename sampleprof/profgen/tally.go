@@ -1,6 +1,8 @@
 package profgen
 
 import (
+	"sync"
+
 	"github.com/pgokit/pgokit/internal/sat"
 	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/lbr/perf"
@@ -132,13 +134,20 @@ func (a *account) stats() lbr.Stats {
 
 // moveTo adds the counts of all workers to dst, and frees their tables.
 func (a *account) moveTo(dst *lbr.Counts, byAddress bool) error {
-	for _, part := range append(a.others, a) {
+	parts := append([]*account{a}, a.others...)
+	counts := make([]*lbr.Counts, len(parts))
+	var group sync.WaitGroup
+	for i, part := range parts {
 		counter := part.branches
 		if byAddress {
 			counter = part.addresses
 		}
 		part.branches, part.addresses = nil, nil
-		if err := dst.Merge(counter.Snapshot()); err != nil {
+		group.Go(func() { counts[i] = counter.Snapshot() })
+	}
+	group.Wait()
+	for _, more := range counts {
+		if err := dst.Merge(more); err != nil {
 			return err
 		}
 	}

@@ -73,13 +73,28 @@ func (t *tree[V]) remove(site sampleprof.Location, fn *name) {
 	}
 }
 
+// A cursor finds paths from a root. One path mostly begins as the last did, so
+// it remembers that one.
+type cursor[V any] struct {
+	root *tree[V]
+	last []*tree[V]
+}
+
 // path returns the node of fn under callers, which it creates if need be.
-func (t *tree[V]) path(callers []frame, fn *name) *tree[V] {
+func (c *cursor[V]) path(callers []frame, fn *name) *tree[V] {
+	node := c.root
 	var site sampleprof.Location
-	for _, caller := range callers {
-		t, site = t.child(site, caller.fn), caller.loc
+	for i := range len(callers) + 1 {
+		next := frame{fn: fn}
+		if i < len(callers) {
+			next = callers[i]
+		}
+		if i >= len(c.last) || c.last[i].fn != next.fn || c.last[i].site != site {
+			c.last = append(c.last[:i], node.child(site, next.fn))
+		}
+		node, site = c.last[i], next.loc
 	}
-	return t.child(site, fn)
+	return node
 }
 
 // isBase reports whether t has no callers.
