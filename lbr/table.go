@@ -9,7 +9,7 @@ import (
 // Look-ups in it are nearly all of the work per sample, and it is several
 // times as fast as a built-in map with such a key. The zero value is empty.
 type table[V any] struct {
-	slots []slot[V] // a power of two of them, at most half in use
+	slots []slot[V] // a power of two of them, at most two thirds in use
 	used  int
 }
 
@@ -28,7 +28,7 @@ func hash(a, b uint64) int {
 // at returns the value for a key, and whether it was just added as a zero.
 // The pointer is good until the next call.
 func (t *table[V]) at(a, b uint64) (v *V, added bool) {
-	if 2*t.used >= len(t.slots) {
+	if 3*t.used >= 2*len(t.slots) {
 		t.grow()
 	}
 	slots := t.slots
@@ -48,6 +48,7 @@ func (t *table[V]) at(a, b uint64) (v *V, added bool) {
 func (t *table[V]) grow() {
 	old := *t
 	*t = table[V]{slots: make([]slot[V], max(64, 2*len(old.slots)))}
+	clear(t.slots) // a fresh page that is read before it is written faults twice
 	for s := range old.all() {
 		v, _ := t.at(s.a, s.b)
 		*v = s.value

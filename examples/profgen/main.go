@@ -12,8 +12,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
-	"runtime/debug"
 
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/examples/internal/cli"
@@ -21,11 +19,7 @@ import (
 )
 
 func main() {
-	// Builds run many jobs side by side, and the collector works mostly while a
-	// core is idle: a quarter less memory costs next to no time.
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50)
-	}
+	paceCollector()
 	cli.Main("profgen", run)
 }
 

@@ -10,7 +10,7 @@ func Compress[T comparable](frames []T, maxCycle int) []T {
 	for size := 1; size <= len(frames)/2 && (maxCycle < 0 || size <= maxCycle); size++ {
 		kept := size
 		for next := size; next < len(frames); {
-			if rest := frames[next:]; len(rest) >= size && slices.Equal(frames[kept-size:kept], rest[:size]) {
+			if rest := frames[next:]; len(rest) >= size && frames[kept-size] == rest[0] && slices.Equal(frames[kept-size:kept], rest[:size]) {
 				next += size
 				continue
 			}

@@ -37,8 +37,7 @@ func (c *lineCounts) allRanges() iter.Seq2[lbr.Range, uint64] {
 // inlined call is a frame like any other.
 type lineSorter struct {
 	table *instTable
-	opts  *ContextOptions
-	tree  cursor[contextSamples]
+	tree  cursor
 
 	callers, scratch []frame
 	nodes            map[inlinedIn]*lineCounts // under callers
@@ -51,7 +50,7 @@ type inlinedIn struct {
 
 // sortByLines files counts under root, as pending counts.
 func sortByLines(table *instTable, counts *lbr.Counts, opts *ContextOptions, root *contextTree) {
-	s := lineSorter{table: table, opts: opts, tree: cursor[contextSamples]{root: root}, nodes: make(map[inlinedIn]*lineCounts)}
+	s := lineSorter{table: table, tree: cursor{root: root, opts: opts}, nodes: make(map[inlinedIn]*lineCounts)}
 	for x := range counts.Contexts() {
 		if !table.p.ok() {
 			return
@@ -102,7 +101,7 @@ func (s *lineSorter) countsAt(pos *position) *lineCounts {
 	c := s.nodes[key]
 	if c == nil {
 		s.scratch = append(append(s.scratch[:0], s.callers...), pos.chain.callers...)
-		c = pendingOf(s.tree.path(s.opts.shorten(s.scratch), pos.fn))
+		c = pendingOf(s.tree.find(s.scratch, pos.fn))
 		c.inlined, c.called = c.inlined || len(pos.chain.callers) > 0, c.called || len(pos.chain.callers) == 0
 		s.nodes[key] = c
 	}

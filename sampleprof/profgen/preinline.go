@@ -54,11 +54,11 @@ func (in *preInliner) run() {
 			in.inlineInto(base)
 		}
 	}
-	for node := range in.root.all() {
+	in.root.each(func(node *contextTree) {
 		if !node.value.inlined && !node.isBase() {
 			node.value.Function = nil
 		}
-	}
+	})
 }
 
 // promote adds a context, with all that it calls, to its function's base.

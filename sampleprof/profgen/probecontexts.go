@@ -30,8 +30,7 @@ type instance struct {
 // A probeCounter makes a context-sensitive profile by pseudo probes.
 type probeCounter struct {
 	p     *program
-	opts  *ContextOptions
-	tree  cursor[contextSamples]
+	tree  cursor
 	index probeIndex
 	tails *tailCalls
 
@@ -47,7 +46,7 @@ type probeCounter struct {
 // countProbes files counts, whose sum is total, under root.
 func countProbes(p *program, counts *lbr.Counts, total *lbr.Context, index probeIndex, opts *ContextOptions, root *contextTree) {
 	c := probeCounter{
-		p: p, opts: opts, tree: cursor[contextSamples]{root: root}, index: index,
+		p: p, tree: cursor{root: root, opts: opts}, index: index,
 		tails: newTailCalls(p, total.Branches(), or(opts.MaxTailCalls, unlimited)),
 	}
 	for x := range counts.Contexts() {
@@ -112,7 +111,7 @@ func (c *probeCounter) contextOf(probe indexedProbe) *contextTree {
 		in.holder = c.p.functionAt(probe.addr)
 	}
 	c.scratch = c.appendInliners(append(c.scratch[:0], c.callersOf(in.holder)...), in)
-	in.visit, in.zeroed, in.context = c.visit, false, c.tree.path(c.opts.shorten(c.scratch), c.nameOf(in))
+	in.visit, in.zeroed, in.context = c.visit, false, c.tree.find(c.scratch, c.nameOf(in))
 	f := samplesOf(in.context)
 	f.Checksum = in.node.Checksum
 	if in.inliner != nil {

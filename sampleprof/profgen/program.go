@@ -152,6 +152,7 @@ func (p *program) flags() sampleprof.Flags {
 type name struct {
 	text string
 	guid uint64
+	seen int // by the run's cursor
 }
 
 func (p *program) name(text string) *name {
@@ -165,10 +166,10 @@ func (p *program) name(text string) *name {
 
 func (p *program) newName(text string) *name {
 	if !p.hashedNames {
-		return &name{text, sampleprof.GUID(text)}
+		return &name{text: text, guid: sampleprof.GUID(text)}
 	}
 	if guid, err := strconv.ParseUint(text, 10, 64); err == nil {
-		return &name{text, guid}
+		return &name{text: text, guid: guid}
 	}
 	return p.name(hashedName(text))
 }

@@ -85,7 +85,7 @@ func refineContexts(p *program, root *contextTree, flags sampleprof.Flags, sizes
 
 	profile := &sampleprof.Profile{Flags: flags | sampleprof.ContextSensitive}
 	var frames []sampleprof.Frame
-	for node := range root.all() {
+	root.each(func(node *contextTree) {
 		if from := node.value.Function; from != nil {
 			frames = node.appendContext(frames[:0])
 			f := profile.AddContext(frames)
@@ -93,7 +93,7 @@ func refineContexts(p *program, root *contextTree, flags sampleprof.Flags, sizes
 			p.fail(f.Merge(from, 1))
 			node.value.Function = nil
 		}
-	}
+	})
 	p.fail(profile.TrimContexts(&sampleprof.TrimOptions{
 		Threshold: hot,
 		Merge:     or(opts.Contexts.MergeCold, opts.PreInline.Off),
@@ -111,7 +111,7 @@ func refineContexts(p *program, root *contextTree, flags sampleprof.Flags, sizes
 func summarize(root *contextTree) *sampleprof.Summary {
 	var flat sampleprof.Profile
 	sums := make(map[*name]*sampleprof.Function)
-	for node := range root.all() {
+	root.each(func(node *contextTree) {
 		if f := node.value.Function; f != nil {
 			sum := sums[node.fn]
 			if sum == nil {
@@ -122,7 +122,7 @@ func summarize(root *contextTree) *sampleprof.Summary {
 				sum.AddSamples(loc, n)
 			}
 		}
-	}
+	})
 	return flat.Summary()
 }
 

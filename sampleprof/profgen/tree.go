@@ -5,24 +5,8 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/pgokit/pgokit/internal/recursion"
 	"github.com/pgokit/pgokit/sampleprof"
 )
-
-// A frame is a caller in a context: a function, and where it calls the next.
-type frame struct {
-	fn  *name
-	loc sampleprof.Location
-}
-
-// shorten applies the limits on recursion and depth to callers, in place.
-func (o *ContextOptions) shorten(callers []frame) []frame {
-	callers = recursion.Compress(callers, or(o.MaxCycle, unlimited))
-	if depth := or(o.MaxDepth, unlimited); depth >= 0 {
-		callers = callers[max(0, len(callers)-depth):]
-	}
-	return callers
-}
 
 // A tree is a trie of frames, with a value at each node. The root has no name.
 type tree[V any] struct {
@@ -73,30 +57,6 @@ func (t *tree[V]) remove(site sampleprof.Location, fn *name) {
 	}
 }
 
-// A cursor finds paths from a root. One path mostly begins as the last did, so
-// it remembers that one.
-type cursor[V any] struct {
-	root *tree[V]
-	last []*tree[V]
-}
-
-// path returns the node of fn under callers, which it creates if need be.
-func (c *cursor[V]) path(callers []frame, fn *name) *tree[V] {
-	node := c.root
-	var site sampleprof.Location
-	for i := range len(callers) + 1 {
-		next := frame{fn: fn}
-		if i < len(callers) {
-			next = callers[i]
-		}
-		if i >= len(c.last) || c.last[i].fn != next.fn || c.last[i].site != site {
-			c.last = append(c.last[:i], node.child(site, next.fn))
-		}
-		node, site = c.last[i], next.loc
-	}
-	return node
-}
-
 // isBase reports whether t has no callers.
 func (t *tree[V]) isBase() bool { return t.parent.fn == nil }
 
@@ -124,6 +84,14 @@ func (t *tree[V]) all() iter.Seq[*tree[V]] {
 			}
 			level = next
 		}
+	}
+}
+
+// each visits the nodes below t, depth first, which is kinder to the cache.
+func (t *tree[V]) each(visit func(*tree[V])) {
+	for _, child := range t.children {
+		visit(child)
+		child.each(visit)
 	}
 }
 

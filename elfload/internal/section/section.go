@@ -19,8 +19,8 @@ var (
 )
 
 const (
-	pageSize   = 16 << 10
-	cachePages = 512 // of one section
+	pageSize   = 4 << 10
+	cachePages = 2048 // of one section
 	minScan    = 1 << 10
 	maxScan    = 64 << 10
 )
