@@ -57,6 +57,9 @@ func (c *Counts) HasContexts() bool { return c.contextual }
 // [Options.AddressesOnly].
 func (c *Counts) AddressesOnly() bool { return c.addressesOnly }
 
+// Len returns the number of contexts, which is 0 if nothing was counted.
+func (c *Counts) Len() int { return len(c.contexts) }
+
 // AddRange adds n executions of r under the given calls, outermost first.
 func (c *Counts) AddRange(callers []uint64, r Range, n uint64) {
 	c.context(callers).add(item{rangeKind, r.Start, r.End}, n)

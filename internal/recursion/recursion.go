@@ -8,9 +8,12 @@ import "slices"
 // limit if that is negative. It works in place.
 func Compress[T comparable](frames []T, maxCycle int) []T {
 	for size := 1; size <= len(frames)/2 && (maxCycle < 0 || size <= maxCycle); size++ {
+		if !mayRepeat(frames, size) {
+			continue
+		}
 		kept := size
 		for next := size; next < len(frames); {
-			if rest := frames[next:]; len(rest) >= size && frames[kept-size] == rest[0] && slices.Equal(frames[kept-size:kept], rest[:size]) {
+			if rest := frames[next:]; len(rest) >= size && slices.Equal(frames[kept-size:kept], rest[:size]) {
 				next += size
 				continue
 			}
@@ -20,4 +23,15 @@ func Compress[T comparable](frames []T, maxCycle int) []T {
 		frames = frames[:kept]
 	}
 	return frames
+}
+
+// mayRepeat looks at only one frame in each size: a run that long has one of
+// them. So all sizes together cost n log n, where most have no repetition.
+func mayRepeat[T comparable](frames []T, size int) bool {
+	for i := 0; i+size < len(frames); i += size {
+		if frames[i] == frames[i+size] {
+			return true
+		}
+	}
+	return false
 }

@@ -14,18 +14,15 @@ type frame struct {
 // A cursor finds contexts in a tree. One context mostly begins as the last did,
 // so it remembers that one.
 type cursor struct {
-	root  *contextTree
-	opts  *ContextOptions
-	last  []*contextTree
-	calls int // of find
+	root *contextTree
+	opts *ContextOptions
+	last []*contextTree
 }
 
 // find returns the node of fn under callers, which it creates if need be. The
 // limits on recursion and depth apply, and change callers in place.
 func (c *cursor) find(callers []frame, fn *name) *contextTree {
-	if c.recurses(callers) {
-		callers = recursion.Compress(callers, or(c.opts.MaxCycle, unlimited))
-	}
+	callers = recursion.Compress(callers, or(c.opts.MaxCycle, unlimited))
 	if depth := or(c.opts.MaxDepth, unlimited); depth >= 0 {
 		callers = callers[max(0, len(callers)-depth):]
 	}
@@ -38,16 +35,4 @@ func (c *cursor) find(callers []frame, fn *name) *contextTree {
 		node, site = c.last[i], next.loc
 	}
 	return node
-}
-
-// recurses reports whether a function is among callers twice.
-func (c *cursor) recurses(callers []frame) bool {
-	c.calls++
-	for _, caller := range callers {
-		if caller.fn.seen == c.calls {
-			return true
-		}
-		caller.fn.seen = c.calls
-	}
-	return false
 }

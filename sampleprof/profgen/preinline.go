@@ -24,7 +24,10 @@ type preInliner struct {
 
 // whereabouts follow a context's samples as they move. The node is nil once they
 // have been added to others.
-type whereabouts struct{ node *contextTree }
+type whereabouts struct {
+	node    *contextTree
+	inlined bool
+}
 
 // survey notes each function's contexts, and who calls it. It changes no samples.
 func (in *preInliner) survey() {
@@ -32,7 +35,7 @@ func (in *preInliner) survey() {
 	for node := range in.root.all() {
 		in.calls.add(node)
 		if node.value.Function != nil {
-			node.value.where = &whereabouts{node}
+			node.value.where = &whereabouts{node: node}
 			in.contexts[node.fn] = append(in.contexts[node.fn], node.value.where)
 		}
 	}
@@ -46,7 +49,7 @@ func (in *preInliner) run() {
 			return
 		}
 		for _, where := range in.contexts[fn] {
-			if node := where.node; node != nil && !node.value.inlined && !node.isBase() {
+			if node := where.node; node != nil && !where.inlined && !node.isBase() {
 				in.promote(node)
 			}
 		}
@@ -55,7 +58,7 @@ func (in *preInliner) run() {
 		}
 	}
 	in.root.each(func(node *contextTree) {
-		if !node.value.inlined && !node.isBase() {
+		if node.value.Function != nil && !node.value.where.inlined && !node.isBase() {
 			node.value.Function = nil
 		}
 	})
@@ -113,7 +116,7 @@ func (in *preInliner) inlineInto(base *contextTree) {
 	var queue candidates
 	for in.offer(&queue, base); len(queue) > 0 && size < limit; {
 		if c := queue.pop(); in.wants(c) {
-			c.node.value.inlined = true
+			c.node.value.where.inlined = true
 			c.node.value.Attributes |= sampleprof.ShouldBeInlined
 			size += c.size
 			in.offer(&queue, c.node)

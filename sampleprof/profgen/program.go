@@ -152,7 +152,6 @@ func (p *program) flags() sampleprof.Flags {
 type name struct {
 	text string
 	guid uint64
-	seen int // by the run's cursor
 }
 
 func (p *program) name(text string) *name {

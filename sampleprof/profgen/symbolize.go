@@ -33,7 +33,7 @@ func symbolize(ctx context.Context, in input, sym Symbolizer, opts *ProfileOptio
 	if err := p.checkDebugInfo(); err != nil {
 		return nil, err
 	}
-	if isEmpty(counts) && len(named) == 0 && !opts.ZeroFill {
+	if counts.Len() == 0 && len(named) == 0 && !opts.ZeroFill {
 		return nil, fmt.Errorf("%w: the counts are empty", ErrNoSamples)
 	}
 	if !counts.HasContexts() && !in.contextual || counts.AddressesOnly() {
@@ -72,13 +72,6 @@ func symbolize(ctx context.Context, in input, sym Symbolizer, opts *ProfileOptio
 		p.failEmpty()
 	}
 	return finishProfile(p, refineContexts(p, root, p.flags(), sizes, opts), opts)
-}
-
-func isEmpty(counts *lbr.Counts) bool {
-	for range counts.Contexts() {
-		return false
-	}
-	return true
 }
 
 func (p *program) failEmpty() {

@@ -147,7 +147,9 @@ func (a *account) moveTo(dst *lbr.Counts, byAddress bool) error {
 	}
 	group.Wait()
 	for _, more := range counts {
-		if err := dst.Merge(more); err != nil {
+		if dst.Len() == 0 {
+			*dst = *more // which spares a copy
+		} else if err := dst.Merge(more); err != nil {
 			return err
 		}
 	}

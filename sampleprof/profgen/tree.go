@@ -1,7 +1,6 @@
 package profgen
 
 import (
-	"cmp"
 	"iter"
 	"slices"
 
@@ -12,6 +11,7 @@ import (
 type tree[V any] struct {
 	fn       *name
 	site     sampleprof.Location // in the parent; zero below the root
+	rank     uint64
 	parent   *tree[V]
 	children []*tree[V] // by rank
 	value    V
@@ -25,12 +25,19 @@ func rank(site sampleprof.Location, fn *name) uint64 {
 
 func (t *tree[V]) search(site sampleprof.Location, fn *name) (int, bool) {
 	want := rank(site, fn)
-	return slices.BinarySearchFunc(t.children, want, func(child *tree[V], want uint64) int {
-		if order := cmp.Compare(rank(child.site, child.fn), want); order != 0 || child.fn == fn {
-			return order
+	low, high := 0, len(t.children)
+	for low < high {
+		mid := (low + high) / 2
+		switch child := t.children[mid]; {
+		case child.rank == want && child.site == site:
+			return mid, true
+		case child.rank < want || child.rank == want && child.site.Compare(site) < 0:
+			low = mid + 1
+		default:
+			high = mid
 		}
-		return cmp.Compare(child.fn.text, fn.text)
-	})
+	}
+	return low, false
 }
 
 // find returns a child, or nil.
@@ -45,7 +52,7 @@ func (t *tree[V]) find(site sampleprof.Location, fn *name) *tree[V] {
 func (t *tree[V]) child(site sampleprof.Location, fn *name) *tree[V] {
 	i, ok := t.search(site, fn)
 	if !ok {
-		t.children = slices.Insert(t.children, i, &tree[V]{fn: fn, site: site, parent: t})
+		t.children = slices.Insert(t.children, i, &tree[V]{fn: fn, site: site, rank: rank(site, fn), parent: t})
 	}
 	return t.children[i]
 }
@@ -103,7 +110,6 @@ type contextSamples struct {
 
 	pending *lineCounts  // counts that are yet to become lines
 	where   *whereabouts // for the pre-inliner
-	inlined bool         // by the pre-inliner
 }
 
 // samplesOf returns a context's samples, which it creates if need be.
