@@ -184,8 +184,11 @@ func (c *Counter) walk(branches []Branch, weight uint64) Outcome {
 			c.stack.lose()
 		}
 		if c.opts.Contexts {
-			c.stack.undo(b, e.effect, newer)
-			if !e.fromOut && !e.toOut {
+			inside := !e.fromOut && !e.toOut
+			if !inside || e.effect != jumps {
+				c.stack.undo(b, e.effect, newer)
+			}
+			if inside {
 				c.extend(&e.streak, branchKind, weight)
 			}
 		}

@@ -28,19 +28,28 @@ func hash(a, b uint64) int {
 // at returns the value for a key, and whether it was just added as a zero.
 // The pointer is good until the next call.
 func (t *table[V]) at(a, b uint64) (v *V, added bool) {
-	if 3*t.used >= 2*len(t.slots) {
-		t.grow()
-	}
 	slots := t.slots
-	for i := hash(a, b); ; i++ {
+	for i := hash(a, b); len(slots) > 0; i++ {
 		s := &slots[i&(len(slots)-1)]
 		if s.a == a && s.b == b {
 			return &s.value, false
 		}
 		if s.empty() {
+			break
+		}
+	}
+	return t.add(a, b), true
+}
+
+// add adds a key that is not there yet.
+func (t *table[V]) add(a, b uint64) *V {
+	if t.used++; 3*t.used > 2*len(t.slots) {
+		t.grow()
+	}
+	for i := hash(a, b); ; i++ {
+		if s := &t.slots[i&(len(t.slots)-1)]; s.empty() {
 			s.a, s.b = a, b
-			t.used++
-			return &s.value, true
+			return &s.value
 		}
 	}
 }
@@ -50,9 +59,9 @@ func (t *table[V]) grow() {
 	*t = table[V]{slots: make([]slot[V], max(64, 2*len(old.slots)))}
 	clear(t.slots) // a fresh page that is read before it is written faults twice
 	for s := range old.all() {
-		v, _ := t.at(s.a, s.b)
-		*v = s.value
+		*t.add(s.a, s.b) = s.value
 	}
+	t.used = old.used
 }
 
 // all yields the slots in use, in no particular order.

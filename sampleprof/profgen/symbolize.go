@@ -3,6 +3,7 @@ package profgen
 import (
 	"context"
 	"fmt"
+	"sync"
 
 	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/sampleprof"
@@ -55,7 +56,12 @@ func symbolize(ctx context.Context, in input, sym Symbolizer, opts *ProfileOptio
 	var hit functionSet
 	hit.addHit(p, total)
 	if p.byProbes {
-		opts.Contexts.shortenCalls(counts)
+		var group sync.WaitGroup
+		group.Go(func() { opts.Contexts.shortenCalls(counts) })
+		for _, f := range hit.list {
+			p.probeRoots(f) // which decodes them meanwhile
+		}
+		group.Wait()
 		hit.addCallers(p, counts)
 	}
 	root, sizes := new(contextTree), startMeasuring(p, hit.list, &opts.PreInline)
