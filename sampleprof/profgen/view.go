@@ -18,8 +18,8 @@ type view struct {
 }
 
 const (
-	maxWindows = 32   // in a view
-	maxViews   = 1024 // in a worker; they keep ended processes in memory
+	maxWindows = 32  // in a view
+	maxViews   = 256 // in a worker; they keep ended processes in memory
 )
 
 // find returns the window that holds addr.
