@@ -13,8 +13,8 @@ import (
 // A Symbolizer tells where a program's instructions came from. An
 // [*elfload.File] is one, and its methods state the contracts; a JIT can be
 // another. Its methods must be safe for concurrent use. Pseudo probes, zero fill
-// of functions that never ran, and the symbol list
-// need an *elfload.File, or a type that embeds one.
+// of functions that never ran, and the symbol list need an *elfload.File, or a
+// type that embeds one.
 type Symbolizer interface {
 	// Insts yields the instructions that begin in [start, end), by address.
 	Insts(start, end uint64) iter.Seq[elfload.Inst]
