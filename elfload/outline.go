@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pgokit/pgokit/elfload/internal/inst"
 	"github.com/pgokit/pgokit/elfload/internal/object"
 )
 
@@ -180,8 +181,7 @@ func (f *File) InPrologueOrEpilogue(vaddr uint64) bool {
 	if fn, err := f.FuncAt(vaddr); err == nil && f.CheckDebugInfo() == nil {
 		return fn != nil && slices.ContainsFunc(fn.Spans, func(s Span) bool { return opens(s.Start) })
 	}
-	const longestInst = 15
-	for back := range min(longestInst, vaddr) + 1 {
+	for back := range min(inst.MaxSize, vaddr) + 1 {
 		if opens(vaddr-back) && f.IsEntry(vaddr-back) {
 			return true
 		}

@@ -12,13 +12,13 @@ import (
 // at the top of those.
 func addAddresses(b *builder, g callGraph, counts *lbr.Counts) {
 	p := b.p
-	survey := callers.NewSurvey(p.ctx, counts, p.sym)
+	survey := callers.NewSurvey(p.Ctx, counts, p.sym)
 	add := func(stack []*site, leaf *site, n uint64) {
 		b.addWork(stack, leaf, n)
 		g.addStack(stack, leaf, n)
 	}
 	for x := range counts.Contexts() {
-		if !p.ok() {
+		if !p.OK() {
 			return
 		}
 		stack := slices.Clip(p.callersOf(x))
@@ -40,7 +40,7 @@ func addAddresses(b *builder, g callGraph, counts *lbr.Counts) {
 			}
 		}
 	}
-	p.fail(survey.Err())
+	p.Fail(survey.Err())
 }
 
 // addStack adds the calls that the compiler would read from a sample of

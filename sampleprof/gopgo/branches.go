@@ -26,7 +26,7 @@ func addRanges(b *builder, counts *lbr.Counts) {
 			}
 			sums[s] = sat.Add(sums[s], n)
 		}
-		if !b.p.ok() {
+		if !b.p.OK() {
 			return
 		}
 		callers := b.p.callersOf(x)
@@ -52,7 +52,7 @@ func (p *program) callersOf(x *lbr.Context) []*site {
 // of its own function is a loop, or a Go function starting over on a new stack.
 func (g callGraph) addTaken(p *program, total *lbr.Context) {
 	for b, n := range total.Branches() {
-		if !p.ok() {
+		if !p.OK() {
 			return
 		}
 		if b.From == lbr.External {

@@ -75,7 +75,7 @@ func Symbolize(ctx context.Context, counts *lbr.Counts, sym Symbolizer, opts *Op
 		calls.addTaken(p, total)
 		calls.addInlined(p, total)
 	}
-	if err := p.finish(); err != nil {
+	if err := p.Finish(p.file); err != nil {
 		return nil, err
 	}
 	if !b.hasSource {

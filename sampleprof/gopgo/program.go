@@ -9,6 +9,7 @@ import (
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/internal/sat"
 	"github.com/pgokit/pgokit/lbr"
+	"github.com/pgokit/pgokit/sampleprof/internal/firsterr"
 )
 
 // A binary is what an *elfload.File knows beyond a Symbolizer.
@@ -26,10 +27,9 @@ var _ binary = (*elfload.File)(nil)
 // A program asks a Symbolizer about each address once, and keeps the first
 // error, so that its users read straight down.
 type program struct {
-	ctx  context.Context
+	firsterr.Keeper
 	sym  Symbolizer
 	file binary // nil unless sym is one
-	err  error
 
 	sites  map[uint64]*site
 	lines  map[line]*line
@@ -71,7 +71,7 @@ func (s *site) isCall() bool { return s.kind == elfload.Call || s.kind == elfloa
 
 func newProgram(ctx context.Context, sym Symbolizer) *program {
 	file, _ := sym.(binary)
-	return &program{ctx: ctx, sym: sym, file: file, sites: make(map[uint64]*site), lines: make(map[line]*line)}
+	return &program{Keeper: firsterr.Keeper{Ctx: ctx}, sym: sym, file: file, sites: make(map[uint64]*site), lines: make(map[line]*line)}
 }
 
 func (p *program) name() string {
@@ -81,29 +81,9 @@ func (p *program) name() string {
 	return cmp.Or(p.file.Name(), "the binary")
 }
 
-func (p *program) fail(err error) {
-	if p.err == nil {
-		p.err = err
-	}
-}
-
-// ok reports whether it is worth going on.
-func (p *program) ok() bool {
-	p.fail(p.ctx.Err())
-	return p.err == nil
-}
-
-// finish returns the first error of all that was asked.
-func (p *program) finish() error {
-	if p.ok() && p.file != nil {
-		p.fail(p.file.Err())
-	}
-	return p.err
-}
-
 func (p *program) funcAt(vaddr uint64) *elfload.Func {
 	fn, err := p.sym.FuncAt(vaddr)
-	if p.fail(err); fn == nil || len(fn.Spans) == 0 {
+	if p.Fail(err); fn == nil || len(fn.Spans) == 0 {
 		return nil
 	}
 	return fn
@@ -122,7 +102,7 @@ func (p *program) at(vaddr uint64) *site {
 	}
 	var err error
 	p.frames, err = p.sym.AppendFrames(p.frames[:0], vaddr)
-	p.fail(err)
+	p.Fail(err)
 	for _, f := range p.frames {
 		key := line{function{f.Func, f.File, f.StartLine}, f.Line, s.line}
 		if s.line = p.lines[key]; s.line == nil {
@@ -143,7 +123,7 @@ func (p *program) executed(ranges iter.Seq2[lbr.Range, uint64]) iter.Seq2[*site,
 				continue
 			}
 			for inst := range p.sym.Insts(r.Start, sat.Add(r.End, 1)) {
-				if !p.ok() || !yield(p.at(inst.Addr), n) {
+				if !p.OK() || !yield(p.at(inst.Addr), n) {
 					return
 				}
 			}

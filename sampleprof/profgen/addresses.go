@@ -96,7 +96,7 @@ func stepsOnStacks(p *program, counts *lbr.Counts) map[lbr.Branch]uint64 {
 		step := lbr.Branch{From: from, To: to}
 		steps[step] = sat.Add(steps[step], n)
 	}
-	survey := callers.NewSurvey(p.ctx, counts, p.sym)
+	survey := callers.NewSurvey(p.Ctx, counts, p.sym)
 	for x := range counts.Contexts() {
 		stack := append([]uint64{lbr.External}, x.Callers()...)
 		top := stack[len(stack)-1]
@@ -116,7 +116,7 @@ func stepsOnStacks(p *program, counts *lbr.Counts) map[lbr.Branch]uint64 {
 			add(stack[i], inner, weight)
 		}
 	}
-	p.fail(survey.Err())
+	p.Fail(survey.Err())
 	return steps
 }
 

@@ -87,7 +87,7 @@ func (path *inlinePath) follow(frames []elfload.Frame, n uint64) *sampleprof.Fun
 func addLines(p *program, profile *sampleprof.Profile, ranges iter.Seq2[lbr.Range, uint64]) {
 	path := inlinePath{p: p, profile: profile}
 	for r, n := range ranges {
-		if !p.ok() {
+		if !p.OK() {
 			return
 		}
 		for inst := range p.insts(r) {

@@ -50,18 +50,18 @@ func (p *program) functionAt(vaddr uint64) *function {
 	if part := p.partAt(vaddr); part != nil {
 		return p.functionOf(part)
 	}
-	if p.byProbes && p.bySymbols && p.err == nil {
+	if p.byProbes && p.bySymbols && p.Err() == nil {
 		return p.functionFromSymbol(vaddr)
 	}
 	return nil
 }
 
 func (p *program) partAt(vaddr uint64) *elfload.Func {
-	if p.err != nil || vaddr == lbr.External {
+	if p.Err() != nil || vaddr == lbr.External {
 		return nil
 	}
 	part, err := p.sym.FuncAt(vaddr)
-	p.fail(err)
+	p.Fail(err)
 	return part
 }
 
@@ -101,7 +101,7 @@ func (p *program) allFunctions() []*function {
 	var all []*function
 	seen := make(map[*function]bool)
 	for part, err := range p.file.Funcs() {
-		if p.fail(err); !p.ok() {
+		if p.Fail(err); !p.OK() {
 			return nil
 		}
 		if f := p.functionOf(part); !seen[f] {

@@ -38,7 +38,7 @@ func newInstTable(p *program, counts *lbr.Context) *instTable {
 	t := &instTable{p: p, strays: make(map[uint64]*position), chains: make(map[chainLink]*inlineChain)}
 	var last []link
 	for r := range lbr.Disjoint(counts.Ranges()) {
-		if !p.ok() {
+		if !p.OK() {
 			break
 		}
 		for inst := range p.insts(r) {

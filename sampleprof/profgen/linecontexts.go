@@ -52,7 +52,7 @@ type inlinedIn struct {
 func sortByLines(table *instTable, counts *lbr.Counts, opts *ContextOptions, root *contextTree) {
 	s := lineSorter{table: table, tree: cursor{root: root, opts: opts}, nodes: make(map[inlinedIn]*lineCounts)}
 	for x := range counts.Contexts() {
-		if !table.p.ok() {
+		if !table.p.OK() {
 			return
 		}
 		s.enter(x.Callers())
@@ -117,7 +117,7 @@ func countLines(table *instTable, root *contextTree, opts *ProfileOptions) {
 		}
 	}
 	for node := range root.all() {
-		if c := node.value.pending; c != nil && p.ok() {
+		if c := node.value.pending; c != nil && p.OK() {
 			node.value.pending = nil
 			countContext(table, node, c)
 		}

@@ -45,7 +45,7 @@ func (in *preInliner) survey() {
 func (in *preInliner) run() {
 	// By a function's turn, its callers have taken the contexts they want.
 	for _, fn := range topDown(in.calls, in.cold) {
-		if !in.p.ok() {
+		if !in.p.OK() {
 			return
 		}
 		for _, where := range in.contexts[fn] {
@@ -90,7 +90,7 @@ func (in *preInliner) graft(parent *contextTree, site sampleprof.Location, from 
 	case to.value.Function == nil:
 		moveSamples(to, from)
 	default:
-		in.p.fail(to.value.Merge(f, 1))
+		in.p.Fail(to.value.Merge(f, 1))
 		to.value.Attributes |= f.Attributes & sampleprof.ShouldBeInlined
 		from.value.where.node = nil
 	}

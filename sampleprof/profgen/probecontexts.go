@@ -50,7 +50,7 @@ func countProbes(p *program, counts *lbr.Counts, total *lbr.Context, index probe
 		tails: newTailCalls(p, total.Branches(), or(opts.MaxTailCalls, unlimited)),
 	}
 	for x := range counts.Contexts() {
-		if p.ok() {
+		if p.OK() {
 			c.add(x)
 		}
 	}

@@ -19,7 +19,7 @@ func (p *program) probeRoots(f *function) []*elfload.ProbeNode {
 	var roots []*elfload.ProbeNode
 	for _, part := range f.parts {
 		more, err := p.file.Probes(part)
-		p.fail(err)
+		p.Fail(err)
 		for _, root := range more {
 			if !slices.Contains(roots, root) {
 				roots = append(roots, root)
@@ -80,7 +80,7 @@ func (p *program) probeIndex(functions []*function) probeIndex {
 	}
 	for _, f := range functions {
 		for _, root := range p.probeRoots(f) {
-			if ran[root.Func] && !seen[root] && p.ok() {
+			if ran[root.Func] && !seen[root] && p.OK() {
 				seen[root] = true
 				add(root, nil)
 			}

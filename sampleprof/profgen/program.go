@@ -8,6 +8,7 @@ import (
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/sampleprof"
+	"github.com/pgokit/pgokit/sampleprof/internal/firsterr"
 )
 
 // A Symbolizer tells where a program's instructions came from. An
@@ -46,10 +47,9 @@ var _ elfFile = (*elfload.File)(nil)
 // It keeps the first error and then finds nothing, so that the generators
 // read straight down and ask once, at the end.
 type program struct {
-	ctx  context.Context
+	firsterr.Keeper
 	sym  Symbolizer
 	file elfFile // nil for any other Symbolizer
-	err  error
 
 	byProbes      bool
 	bySymbols     bool // they stand in for missing DWARF
@@ -65,7 +65,7 @@ type program struct {
 
 func newProgram(ctx context.Context, sym Symbolizer, opts *ProfileOptions) *program {
 	p := &program{
-		ctx: ctx, sym: sym,
+		Keeper: firsterr.Keeper{Ctx: ctx}, sym: sym,
 		functions: make(map[string]*function),
 		byFunc:    make(map[*elfload.Func]*function),
 		names:     make(map[string]*name),
@@ -82,7 +82,7 @@ func newProgram(ctx context.Context, sym Symbolizer, opts *ProfileOptions) *prog
 
 // fork returns a program that another goroutine can look frames up with.
 func (p *program) fork() *program {
-	return &program{ctx: p.ctx, sym: p.sym, byProbes: p.byProbes, hashedNames: p.hashedNames, names: make(map[string]*name)}
+	return &program{Keeper: firsterr.Keeper{Ctx: p.Ctx}, sym: p.sym, byProbes: p.byProbes, hashedNames: p.hashedNames, names: make(map[string]*name)}
 }
 
 // checkDebugInfo fails if nothing can name the program's code.
@@ -91,26 +91,6 @@ func (p *program) checkDebugInfo() error {
 		return nil
 	}
 	return p.file.CheckDebugInfo()
-}
-
-func (p *program) fail(err error) {
-	if p.err == nil {
-		p.err = err
-	}
-}
-
-// ok reports whether the run should go on.
-func (p *program) ok() bool {
-	p.fail(p.ctx.Err())
-	return p.err == nil
-}
-
-// finish returns the first error of the run, the file's own included.
-func (p *program) finish() error {
-	if p.ok() && p.file != nil {
-		p.fail(p.file.Err())
-	}
-	return p.err
 }
 
 // insts yields the instructions that begin in r.
@@ -129,10 +109,12 @@ func (p *program) instAt(vaddr uint64) elfload.Inst {
 // frames returns the frames at vaddr, outermost first. They are good until the
 // next call.
 func (p *program) frames(vaddr uint64) []elfload.Frame {
-	if p.err != nil || vaddr == lbr.External {
+	if p.Err() != nil || vaddr == lbr.External {
 		return nil
 	}
-	p.scratch, p.err = p.sym.AppendFrames(p.scratch[:0], vaddr)
+	var err error
+	p.scratch, err = p.sym.AppendFrames(p.scratch[:0], vaddr)
+	p.Fail(err)
 	return p.scratch
 }
 

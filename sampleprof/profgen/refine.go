@@ -20,11 +20,11 @@ func Refine(ctx context.Context, profile *sampleprof.Profile, sym Symbolizer, op
 	p := newProgram(ctx, sym, opts)
 	if profile.Flags&sampleprof.ContextSensitive == 0 {
 		copied := new(sampleprof.Profile)
-		p.fail(copied.Merge(profile, 1))
+		p.Fail(copied.Merge(profile, 1))
 		return finishProfile(p, trimFlat(copied, opts), opts)
 	}
 	if !opts.PreInline.Off && !opts.PreInline.SizeByLines {
-		p.fail(p.checkDebugInfo())
+		p.Fail(p.checkDebugInfo())
 	}
 	p.hashedNames = profile.Flags&sampleprof.MD5Names != 0
 	root := new(contextTree)
@@ -32,7 +32,7 @@ func Refine(ctx context.Context, profile *sampleprof.Profile, sym Symbolizer, op
 	for f := range profile.Functions() {
 		copied := samplesOf(p.nodeOf(root, f.Context()))
 		copied.Attributes = f.Attributes
-		p.fail(copied.Merge(f, 1))
+		p.Fail(copied.Merge(f, 1))
 	}
 	if p.hashedNames && p.file != nil {
 		for sym := range p.file.SymbolsIn(0, math.MaxUint64) {
@@ -90,11 +90,11 @@ func refineContexts(p *program, root *contextTree, flags sampleprof.Flags, sizes
 			frames = node.appendContext(frames[:0])
 			f := profile.AddContext(frames)
 			f.Attributes = from.Attributes
-			p.fail(f.Merge(from, 1))
+			p.Fail(f.Merge(from, 1))
 			node.value.Function = nil
 		}
 	})
-	p.fail(profile.TrimContexts(&sampleprof.TrimOptions{
+	p.Fail(profile.TrimContexts(&sampleprof.TrimOptions{
 		Threshold: hot,
 		Merge:     or(opts.Contexts.MergeCold, opts.PreInline.Off),
 		Depth:     opts.Contexts.ColdDepth,
@@ -102,7 +102,7 @@ func refineContexts(p *program, root *contextTree, flags sampleprof.Flags, sizes
 		BaseOnly:  !opts.PreInline.Off,
 	}))
 	if !opts.Contexts.NoNesting {
-		p.fail(profile.Nest(&sampleprof.NestOptions{DuplicateIntoBase: opts.Contexts.DuplicateIntoBase}))
+		p.Fail(profile.Nest(&sampleprof.NestOptions{DuplicateIntoBase: opts.Contexts.DuplicateIntoBase}))
 	}
 	return profile
 }
@@ -145,9 +145,9 @@ func finishProfile(p *program, profile *sampleprof.Profile, opts *ProfileOptions
 		}
 	}
 	if profile.Len() == 0 {
-		p.fail(fmt.Errorf("%w: no function is left after trimming, and an empty profile would make the compiler take all code for cold", ErrNoSamples))
+		p.Fail(fmt.Errorf("%w: no function is left after trimming, and an empty profile would make the compiler take all code for cold", ErrNoSamples))
 	}
-	if err := p.finish(); err != nil {
+	if err := p.Finish(p.file); err != nil {
 		return nil, err
 	}
 	return profile, nil

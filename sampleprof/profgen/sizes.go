@@ -37,7 +37,7 @@ func startMeasuring(p *program, functions []*function, opts *PreInlineOptions) (
 	var group sync.WaitGroup
 	group.Go(func() {
 		for _, span := range spans {
-			if own.ok() {
+			if own.OK() {
 				measureSpan(own, root, span)
 			}
 		}
@@ -47,7 +47,7 @@ func startMeasuring(p *program, functions []*function, opts *PreInlineOptions) (
 	})
 	return func() *sizeTree {
 		group.Wait()
-		p.fail(own.err)
+		p.Fail(own.Err())
 		return root
 	}
 }

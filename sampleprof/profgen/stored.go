@@ -55,7 +55,7 @@ func (u *Unsymbolized) Read(r io.Reader, bin *elfload.File, opts *TextOptions) e
 		return &lbr.FormatError{Line: fault.Line, Err: fault.Err}
 	}
 	if !opts.AllowMismatch {
-		if err := checkFit(text.Flat().Total(), bin); err != nil {
+		if err := checkFit(totalOf(&text.counts, text.named), bin); err != nil {
 			return err
 		}
 	}
@@ -96,6 +96,14 @@ func (u *Unsymbolized) Flat() *lbr.Counts { return flatten(&u.counts, u.named) }
 // are, and make the profile go by source lines.
 func (u *Unsymbolized) Symbolize(ctx context.Context, sym Symbolizer, opts *ProfileOptions) (*sampleprof.Profile, error) {
 	return symbolize(ctx, input{u.counts.Clone(), u.named, u.labelled}, sym, orZero(opts))
+}
+
+// totalOf returns the sum over all contexts, of addresses and of names.
+func totalOf(counts *lbr.Counts, named []namedBlock) *lbr.Context {
+	if len(named) > 0 {
+		counts = flatten(counts, named)
+	}
+	return counts.Total()
 }
 
 func flatten(counts *lbr.Counts, named []namedBlock) *lbr.Counts {

@@ -38,9 +38,11 @@ func symbolize(ctx context.Context, in input, sym Symbolizer, opts *ProfileOptio
 		return nil, fmt.Errorf("%w: the counts are empty", ErrNoSamples)
 	}
 	if !counts.HasContexts() && !in.contextual || counts.AddressesOnly() {
-		total := counts.Total()
+		var total *lbr.Context
 		if counts.AddressesOnly() {
 			total = estimate(p, counts)
+		} else {
+			total = counts.Total()
 		}
 		profile := flatProfile(p, total, opts)
 		if profile.Len() == 0 {
@@ -49,10 +51,7 @@ func symbolize(ctx context.Context, in input, sym Symbolizer, opts *ProfileOptio
 		return finishProfile(p, trimFlat(profile, opts), opts)
 	}
 
-	total := counts.Total()
-	if len(named) > 0 {
-		total = flatten(counts, named).Total()
-	}
+	total := totalOf(counts, named)
 	var hit functionSet
 	hit.addHit(p, total)
 	if p.byProbes {
@@ -81,7 +80,7 @@ func symbolize(ctx context.Context, in input, sym Symbolizer, opts *ProfileOptio
 }
 
 func (p *program) failEmpty() {
-	if p.finish() != nil {
+	if p.Finish(p.file) != nil {
 		return
 	}
 	name, needed := "the program", "debug information; build the code that runs with -g"
@@ -91,5 +90,5 @@ func (p *program) failEmpty() {
 	if p.byProbes {
 		needed = "pseudo probes; build the code that runs with -fpseudo-probe-for-profiling, or ignore the probes (--use-dwarf-correlation)"
 	}
-	p.fail(fmt.Errorf("%w: nothing was counted in a function of %s that has %s", ErrNoSamples, name, needed))
+	p.Fail(fmt.Errorf("%w: nothing was counted in a function of %s that has %s", ErrNoSamples, name, needed))
 }

@@ -27,7 +27,7 @@ func newTarget(bin *elfload.File, opts *CountOptions) (*target, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", bin.Name(), err)
 	}
-	t := &target{bin: bin, image: image, kernel: opts.Kernel || firstCode(bin).Vaddr >= 1<<63}
+	t := &target{bin: bin, image: image, kernel: opts.Kernel || isKernel(bin)}
 	id := mmap.BuildID(bin.BuildID())
 	t.identity = []mmap.File{{Path: bin.Name(), BuildID: id}, {Path: bin.RealName(), BuildID: id}}
 	if t.kernel {
@@ -35,6 +35,10 @@ func newTarget(bin *elfload.File, opts *CountOptions) (*target, error) {
 	}
 	return t, nil
 }
+
+// isKernel reports whether the binary's code is linked in the kernel's half of
+// the address space.
+func isKernel(bin *elfload.File) bool { return firstCode(bin).Vaddr >= 1<<63 }
 
 // firstCode returns the binary's first executable segment.
 func firstCode(bin *elfload.File) elf.ProgHeader {

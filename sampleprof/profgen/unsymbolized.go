@@ -67,7 +67,7 @@ type TextOptions struct {
 func (o *TextOptions) BaseOf(bin *elfload.File) uint64 {
 	o = orZero(o)
 	segment := firstCode(bin)
-	kernel := o.Kernel || segment.Vaddr >= 1<<63
+	kernel := o.Kernel || isKernel(bin)
 	progs := bin.Progs()
 	if i := slices.IndexFunc(progs, func(p elf.ProgHeader) bool { return p.Type == elf.PT_LOAD }); o.FirstSegment && i >= 0 {
 		segment = progs[i]
@@ -102,11 +102,11 @@ func WriteUnsymbolized(ctx context.Context, w io.Writer, counts *lbr.Counts, bin
 	for _, node := range slices.AppendSeq([]*contextTree{root}, root.all()) {
 		if c := node.value.pending; c != nil {
 			label, err := formatContext(node.appendContext(nil))
-			p.fail(err)
+			p.Fail(err)
 			blocks = append(blocks, countstext.Block{Labelled: true, Label: label, Ranges: addUp(c.ranges), Branches: addUp(c.branches)})
 		}
 	}
-	if err := p.finish(); err != nil {
+	if err := p.Finish(p.file); err != nil {
 		return err
 	}
 	return countstext.Write(w, blocks, opts.BaseOf(bin))

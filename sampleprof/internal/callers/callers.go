@@ -15,13 +15,15 @@ import (
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/internal/sat"
 	"github.com/pgokit/pgokit/lbr"
+	"github.com/pgokit/pgokit/sampleprof/internal/firsterr"
 )
 
 // A Survey is what all samples of a binary tell about its calls. It is not safe
 // for concurrent use, and the zero value is not usable.
 type Survey struct {
+	firsterr.Keeper // of the Code and the context
+
 	code    Code
-	err     error
 	weights map[uint64]uint64 // by sampled address
 	sites   map[uint64]site
 	bodies  map[*elfload.Func]*body
@@ -36,7 +38,8 @@ type Survey struct {
 // NewSurvey looks at counts of sampled addresses.
 func NewSurvey(ctx context.Context, counts *lbr.Counts, code Code) *Survey {
 	sv := &Survey{
-		code: code, weights: make(map[uint64]uint64), sites: make(map[uint64]site), bodies: make(map[*elfload.Func]*body),
+		Keeper: firsterr.Keeper{Ctx: ctx},
+		code:   code, weights: make(map[uint64]uint64), sites: make(map[uint64]site), bodies: make(map[*elfload.Func]*body),
 		setUps: make(map[*elfload.Func]uint64), callees: make(map[uint64][]*elfload.Func),
 	}
 	seen := make(map[*elfload.Func]bool)
@@ -52,7 +55,7 @@ func NewSurvey(ctx context.Context, counts *lbr.Counts, code Code) *Survey {
 	}
 	shown, skipped := 0, 0
 	for x := range counts.Contexts() {
-		if sv.fail(ctx.Err()); sv.err != nil {
+		if !sv.OK() {
 			break
 		}
 		var top site
@@ -72,15 +75,6 @@ func NewSurvey(ctx context.Context, counts *lbr.Counts, code Code) *Survey {
 	}
 	sv.exact = shown > skipped
 	return sv
-}
-
-// Err returns the first error of the Code, or that of the context.
-func (sv *Survey) Err() error { return sv.err }
-
-func (sv *Survey) fail(err error) {
-	if sv.err == nil {
-		sv.err = err
-	}
 }
 
 // Skipped yields the calls that may stand between the innermost call on a stack

@@ -33,7 +33,7 @@ func (sv *Survey) at(addr uint64) site {
 		s.Inst = inst
 	}
 	fn, err := sv.code.FuncAt(addr)
-	if sv.fail(err); fn != nil && len(fn.Spans) > 0 {
+	if sv.Fail(err); fn != nil && len(fn.Spans) > 0 {
 		s.fn = fn
 	}
 	sv.sites[addr] = s
