@@ -1,5 +1,6 @@
 // Package testenv finds the outside tools and data that some tests compare
-// against. A test that lacks one is skipped, or fails when CI is set.
+// against. A test that lacks a tool is skipped, or fails when CI is set. The
+// reference data is no part of the project, so a test that lacks it always skips.
 package testenv
 
 import (
@@ -69,7 +70,7 @@ func Shared(t testing.TB, elem ...string) string {
 	}
 	path := filepath.Join(append([]string{dir}, elem...)...)
 	if _, err := os.Stat(path); err != nil {
-		Missing(t, path)
+		t.Skipf("%s is missing", path)
 	}
 	return path
 }
