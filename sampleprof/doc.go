@@ -25,9 +25,10 @@
 //
 // # In a build
 //
-// [ReadFile] reads any [Format]. [Profile.Merge] adds up the profiles of many
-// runs, and never mixes kinds or versions of a function. [Profile.Summary] says
-// what the compiler will take to be hot, [Profile.Density] whether there are
-// enough samples, and [Profile.Overlap] whether a profile has gone stale.
-// [Profile.WriteFile] replaces a file completely or not at all.
+// [ReadFile] reads any [Format]. [Merge] adds up the files of many runs, and
+// [Profile.Merge] profiles in memory; neither mixes kinds or versions of a
+// function. [Profile.Summary] says what the compiler will take to be hot,
+// [Profile.Density] whether there are enough samples, and [Profile.Overlap]
+// whether a profile has gone stale. [Profile.WriteFile] replaces a file completely
+// or not at all.
 package sampleprof

@@ -55,6 +55,23 @@ func (e *FormatError) Error() string {
 // Unwrap returns e.Err.
 func (e *FormatError) Unwrap() error { return e.Err }
 
+// An InputError says what was wrong with one input of [Merge]. It is never
+// changed once returned.
+type InputError struct {
+	_ [0]func()
+
+	// Path is the input's [Input.Path].
+	Path string
+	// Err is the cause.
+	Err error
+}
+
+// Error returns the path and the cause.
+func (e *InputError) Error() string { return e.Path + ": " + e.Err.Error() }
+
+// Unwrap returns e.Err.
+func (e *InputError) Unwrap() error { return e.Err }
+
 // errorf returns an error that wraps kind and adds the details.
 func errorf(kind error, format string, args ...any) error {
 	return fmt.Errorf("%w: %s", kind, fmt.Sprintf(format, args...))

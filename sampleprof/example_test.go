@@ -1,6 +1,7 @@
 package sampleprof_test
 
 import (
+	"context"
 	"fmt"
 	"log"
 	"os"
@@ -75,6 +76,29 @@ func ExampleProfile_Merge() {
 	// Output:
 	// 1 130
 	// 2 60
+}
+
+// Add up the profiles of many hosts, although one of them sent none.
+func ExampleMerge() {
+	inputs := []sampleprof.Input{
+		{Path: "testdata/llvm/lines.ext"},
+		{Path: "testdata/llvm/lines.text", Weight: 3},
+		{Path: "testdata/missing.prof"},
+	}
+	merged, report, err := sampleprof.Merge(context.Background(), inputs, &sampleprof.MergeOptions{SkipBadInputs: true})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println("inputs merged:", report.Merged)
+	for _, failure := range report.Failed {
+		fmt.Println("passed over:", failure.Path)
+	}
+	samples, _ := merged.Function("main").Samples(sampleprof.Location{Line: 3})
+	fmt.Println("samples of main+3:", samples)
+	// Output:
+	// inputs merged: 2
+	// passed over: testdata/missing.prof
+	// samples of main+3: 3600
 }
 
 // Tell whether the profile that a build uses has gone stale.

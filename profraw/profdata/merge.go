@@ -5,10 +5,8 @@ import (
 	"context"
 	"errors"
 	"io"
-	"io/fs"
-	"os"
-	"runtime"
-	"sync"
+
+	"github.com/pgokit/pgokit/internal/readpool"
 )
 
 // An Input is one profile to merge, in any format. It is plain data.
@@ -56,95 +54,42 @@ type MergeOptions struct {
 //
 // When ctx ends, Merge returns its error as soon as the reads under way return.
 func Merge(ctx context.Context, inputs []Input, opts *MergeOptions) (*Profile, *Report, error) {
-	opts = cmp.Or(opts, &MergeOptions{})
-	var running sync.WaitGroup
-	defer running.Wait()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-
-	// The workers take the inputs in turn, so that they are read in parallel and
-	// added in order.
-	workers := make([]worker, min(cmp.Or(max(opts.Workers, 0), runtime.GOMAXPROCS(0)), len(inputs)))
-	for i := range workers {
-		workers[i] = worker{loaded: make(chan loaded, 1), added: make(chan struct{}, 1)}
-		running.Go(func() { workers[i].run(ctx, inputs[i:], len(workers), opts.Read) })
+	opts = cmp.Or(opts, new(MergeOptions))
+	newReader := func() readpool.ReadFunc[*Profile] {
+		l := newLoader(opts.Read)
+		return func(ctx context.Context, i int) (*Profile, error) {
+			load := func(r io.Reader) (*Profile, error) { return l.load(ctx, r) }
+			return readpool.ReadInput(inputs[i].Path, inputs[i].Open, load)
+		}
 	}
+
 	m := NewMerger(opts)
 	var empty []string
 	var failed []*InputError
-	for i, in := range inputs {
-		err := workers[i%len(workers)].addNext(ctx, m, in)
+	add := func(i int, p *Profile, err error) error {
+		in := inputs[i]
+		if err == nil {
+			err = m.Add(in.Path, p, in.Weight)
+		}
 		switch {
-		case ctx.Err() != nil:
-			return nil, nil, ctx.Err()
 		case err == nil:
 		case errors.Is(err, errEmpty):
 			empty = append(empty, in.Path)
 		case opts.SkipBadInputs:
 			failed = append(failed, &InputError{Path: in.Path, Err: err})
 		default:
-			return nil, nil, &InputError{Path: in.Path, Err: err}
+			return &InputError{Path: in.Path, Err: err}
 		}
 		if opts.Progress != nil {
 			opts.Progress(i+1, len(inputs))
 		}
+		return nil
+	}
+	if err := readpool.Run(ctx, len(inputs), opts.Workers, newReader, add); err != nil {
+		return nil, nil, err
 	}
 	report := m.Report()
-	report.Empty, report.Failed = empty, failed
+	report.Empty = empty
+	report.Failed = failed
 	return m.finish(), report, nil
-}
-
-// A worker reads inputs into the same memory, so it waits until each was added.
-type worker struct {
-	loaded chan loaded
-	added  chan struct{}
-}
-
-type loaded struct {
-	profile *Profile
-	err     error
-}
-
-// run reads every stride'th input.
-func (w worker) run(ctx context.Context, inputs []Input, stride int, opts *ReadOptions) {
-	l := newLoader(opts)
-	for i := 0; i < len(inputs) && ctx.Err() == nil; i += stride {
-		p, err := l.loadInput(ctx, inputs[i])
-		w.loaded <- loaded{p, err}
-		select {
-		case <-w.added:
-		case <-ctx.Done():
-		}
-	}
-}
-
-// addNext adds the worker's next input to m.
-func (w worker) addNext(ctx context.Context, m *Merger, in Input) error {
-	select {
-	case next := <-w.loaded:
-		defer func() { w.added <- struct{}{} }()
-		if next.err != nil {
-			return next.err
-		}
-		return m.Add(in.Path, next.profile, in.Weight)
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-func (l *loader) loadInput(ctx context.Context, in Input) (p *Profile, err error) {
-	var r io.ReadCloser
-	if in.Open != nil {
-		r, err = in.Open()
-	} else {
-		r, err = os.Open(in.Path)
-	}
-	if err == nil {
-		defer r.Close()
-		p, err = l.load(ctx, r)
-	}
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok && pathErr.Path == in.Path {
-		err = pathErr.Err // an InputError names the file
-	}
-	return p, err
 }

@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 
+	"github.com/pgokit/pgokit/internal/readpool"
 	"github.com/pgokit/pgokit/profraw"
 )
 
@@ -67,7 +68,7 @@ func newLoader(opts *ReadOptions) *loader {
 
 // load returns a profile that is valid until the next call.
 func (l *loader) load(ctx context.Context, r io.Reader) (*Profile, error) {
-	l.in.Reset(contextReader{ctx, r})
+	l.in.Reset(readpool.WithContext(ctx, r))
 	head, err := l.in.Peek(8)
 	switch {
 	case err != nil && !errors.Is(err, io.EOF):
@@ -117,17 +118,4 @@ func sizeOf(r io.Reader) int {
 		}
 	}
 	return 0
-}
-
-// A contextReader fails once its context has ended.
-type contextReader struct {
-	ctx context.Context
-	r   io.Reader
-}
-
-func (c contextReader) Read(p []byte) (int, error) {
-	if err := c.ctx.Err(); err != nil {
-		return 0, err
-	}
-	return c.r.Read(p)
 }
