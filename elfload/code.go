@@ -87,11 +87,7 @@ func (f *File) instIndex(s *codeSection) *inst.Index {
 		if err != nil {
 			return nil, err
 		}
-		arch := inst.X86
-		if f.Machine() == elf.EM_AARCH64 {
-			arch = inst.ARM64
-		}
-		return inst.NewIndex(arch, s.data, starts), nil
+		return inst.NewIndex(f.binary.Arch, s.data, starts), nil
 	})
 	f.ok(err)
 	return index

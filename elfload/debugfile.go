@@ -55,8 +55,8 @@ func (f *File) debugInput() (*input, error) {
 func (f *File) checkSameBuild(debug *input) error {
 	ours, theirs := f.binary.BuildID, debug.BuildID
 	switch {
-	case debug.Machine != f.Machine():
-		return f.otherBuild(debug, "machine %v", debug.Machine, f.Machine())
+	case debug.Arch.Machine != f.Machine():
+		return f.otherBuild(debug, "machine %v", debug.Arch.Machine, f.Machine())
 	case len(ours) > 0 && len(theirs) > 0:
 		if !bytes.Equal(ours, theirs) {
 			return f.otherBuild(debug, "build id %x", theirs, ours)

@@ -109,7 +109,7 @@ func (f *File) Name() string { return f.opts.Name }
 func (f *File) RealName() string { return cmp.Or(f.realName, f.Name()) }
 
 // Machine returns [elf.EM_X86_64] or [elf.EM_AARCH64].
-func (f *File) Machine() elf.Machine { return f.binary.Machine }
+func (f *File) Machine() elf.Machine { return f.binary.Arch.Machine }
 
 // Type returns [elf.ET_EXEC], or [elf.ET_DYN] for a shared object or a
 // position-independent executable.

@@ -4,6 +4,7 @@ import (
 	"iter"
 
 	"github.com/pgokit/pgokit/elfload/internal/inst"
+	"github.com/pgokit/pgokit/internal/arch"
 )
 
 // An InstKind says how an instruction moves control. Values may be added.
@@ -126,6 +127,19 @@ func (f *File) InstText(i Inst) string {
 	return text
 }
 
+// SetsFramePointer reports whether an instruction that points the frame pointer
+// into the stack begins at vaddr, such as "mov %rsp,%rbp" or "add x29, sp, #16".
+// A function that keeps a frame pointer has one in its prologue.
+func (f *File) SetsFramePointer(vaddr uint64) bool {
+	mark := f.markAt(vaddr)
+	if mark == 0 {
+		return false
+	}
+	s := f.codeAt(vaddr)
+	sets, err := f.instIndex(s).SetsFramePointer(vaddr-s.Start, mark)
+	return f.ok(err) && sets
+}
+
 // IsInstruction reports whether an instruction begins at vaddr.
 func (f *File) IsInstruction(vaddr uint64) bool { return f.markAt(vaddr) != 0 }
 
@@ -135,7 +149,7 @@ func (f *File) IsBranch(vaddr uint64) bool { return f.kindAt(vaddr) != Plain }
 // IsCall reports whether a direct or indirect call begins at vaddr.
 func (f *File) IsCall(vaddr uint64) bool { return isCall(f.markAt(vaddr)) }
 
-func isCall(mark inst.Mark) bool { return mark.Kind() == inst.Call || mark.Kind() == inst.IndirectCall }
+func isCall(mark inst.Mark) bool { return mark.Kind() == arch.Call || mark.Kind() == arch.IndirectCall }
 
 // IsReturn reports whether a return begins at vaddr.
 func (f *File) IsReturn(vaddr uint64) bool { return f.kindAt(vaddr) == Return }
@@ -143,7 +157,7 @@ func (f *File) IsReturn(vaddr uint64) bool { return f.kindAt(vaddr) == Return }
 // CallBefore returns the address of the call that ends at returnAddr, if the
 // instruction that ends there is one.
 func (f *File) CallBefore(returnAddr uint64) (call uint64, ok bool) {
-	for size := uint64(1); size <= min(inst.MaxSize, returnAddr); size++ {
+	for size := uint64(1); size <= min(uint64(f.binary.Arch.MaxInstSize), returnAddr); size++ {
 		if mark := f.markAt(returnAddr - size); mark != 0 {
 			if mark.Size() == size && isCall(mark) {
 				return returnAddr - size, true
@@ -172,7 +186,7 @@ func (f *File) FallsThrough(start, end uint64) bool {
 		}
 		marks = marks[:min(uint64(len(marks)), end-start)]
 		for _, mark := range marks {
-			if kind := mark.Kind(); kind != inst.Plain && kind != inst.CondJump && kind != inst.IndirectJump {
+			if kind := mark.Kind(); kind != arch.Plain && kind != arch.CondJump && kind != arch.IndirectJump {
 				return false
 			}
 		}

@@ -242,3 +242,44 @@ func TestEnumStrings(t *testing.T) {
 		}
 	}
 }
+
+// setsFramePointerByText is SetsFramePointer, judged by the assembly text.
+var setsFramePointerByText = regexp.MustCompile(
+	`^((mov|add|xchg|cmov\w+) %rsp,%rbp$|lea \S*\(%rsp\),%rbp$|(mov|adds?|subs?) x29, sp\b)`).MatchString
+
+func TestSetsFramePointerAgreesWithText(t *testing.T) {
+	check := func(t *testing.T, path string) (found int) {
+		f := open(t, path, &elfload.Options{DebugDirs: []string{}})
+		wrong := mismatches{t: t}
+		for i := range f.Insts(0, everything) {
+			text := f.InstText(i)
+			got := f.SetsFramePointer(i.Addr)
+			if got != setsFramePointerByText(text) {
+				wrong.errorf("SetsFramePointer(%#x) = %t for %s", i.Addr, got, text)
+			}
+			if got {
+				found++
+			}
+			if got && f.SetsFramePointer(i.Addr+1) {
+				wrong.errorf("SetsFramePointer is true inside %s", text)
+			}
+		}
+		return found
+	}
+	if check(t, fixture("app-arm64")) == 0 {
+		t.Error("no function of app-arm64 has a frame pointer")
+	}
+	for _, path := range []string{"/usr/lib/x86_64-linux-gnu/libc.so.6", "/usr/aarch64-linux-gnu/lib/libc.so.6"} {
+		t.Run(path, func(t *testing.T) {
+			if testing.Short() {
+				t.Skip("-short reads no library")
+			}
+			if _, err := os.Stat(path); err != nil {
+				testenv.Missing(t, path)
+			}
+			if check(t, path) == 0 {
+				t.Error("no function has a frame pointer")
+			}
+		})
+	}
+}

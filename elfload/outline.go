@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pgokit/pgokit/elfload/internal/inst"
 	"github.com/pgokit/pgokit/elfload/internal/object"
+	"github.com/pgokit/pgokit/internal/symname"
 )
 
 // SymbolAt returns the symbol of code that holds vaddr: of those that start
@@ -38,22 +38,13 @@ func (f *File) SymbolAt(vaddr uint64) (Symbol, bool) {
 	return Symbol{}, false
 }
 
-// wholeName returns the name of the function that a symbol is, or is a
-// separately placed part of.
-func wholeName(name string) string {
-	for _, mark := range []string{".cold", ".warm", ".__part."} {
-		name, _, _ = strings.Cut(name, mark)
-	}
-	return strings.TrimSuffix(name, ".eh")
-}
-
 // IsEntry reports whether a function begins at vaddr, by the symbols or, in a
 // stripped binary, by the unwinding tables. A cold part is no function, where
 // its symbol tells.
 func (f *File) IsEntry(vaddr uint64) bool {
 	named := false
 	for sym := range f.SymbolsIn(vaddr, vaddr+1) {
-		if named = true; sym.Type != elf.STT_OBJECT && wholeName(sym.Name) == sym.Name {
+		if named = true; sym.Type != elf.STT_OBJECT && symname.Whole(sym.Name) == sym.Name {
 			return true
 		}
 	}
@@ -84,7 +75,7 @@ func (f *File) SameFunction(a, b uint64) bool {
 	// A part may be named after any alias of its function.
 	for x := range f.SymbolsIn(first.Addr, first.Addr+1) {
 		for y := range f.SymbolsIn(second.Addr, second.Addr+1) {
-			if wholeName(x.Name) == wholeName(y.Name) {
+			if symname.Whole(x.Name) == symname.Whole(y.Name) {
 				return true
 			}
 		}
@@ -181,7 +172,7 @@ func (f *File) InPrologueOrEpilogue(vaddr uint64) bool {
 	if fn, err := f.FuncAt(vaddr); err == nil && f.CheckDebugInfo() == nil {
 		return fn != nil && slices.ContainsFunc(fn.Spans, func(s Span) bool { return opens(s.Start) })
 	}
-	for back := range min(inst.MaxSize, vaddr) + 1 {
+	for back := range min(uint64(f.binary.Arch.MaxInstSize), vaddr) + 1 {
 		if opens(vaddr-back) && f.IsEntry(vaddr-back) {
 			return true
 		}

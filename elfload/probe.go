@@ -2,9 +2,9 @@ package elfload
 
 import (
 	"cmp"
-	"crypto/md5"
-	"encoding/binary"
 	"slices"
+
+	"github.com/pgokit/pgokit/internal/symname"
 )
 
 // A ProbeKind says what a pseudo probe marks. Values may be added.
@@ -126,7 +126,7 @@ func (f *File) recordsIn(t *probeTable, span Span, fallback string) ([]placedRec
 	}
 	found := t.absoluteIn(span)
 	byName := func(name string) error {
-		for _, rivals := range t.relativeTo(guid(name)) {
+		for _, rivals := range t.relativeTo(symname.GUID(name)) {
 			picked, err := f.pickRecord(t, rivals, name, span)
 			if err != nil {
 				return err
@@ -194,10 +194,4 @@ func (f *File) fits(tree *ProbeNode, span Span) bool {
 		}
 	}
 	return !slices.ContainsFunc(tree.Children, func(child *ProbeNode) bool { return !f.fits(child, span) })
-}
-
-// guid returns the hash by which LLVM knows a name.
-func guid(name string) uint64 {
-	sum := md5.Sum([]byte(name))
-	return binary.LittleEndian.Uint64(sum[:])
 }

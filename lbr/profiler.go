@@ -3,10 +3,9 @@ package lbr
 import (
 	"encoding/binary"
 	"io"
-)
 
-// longestInst is the most bytes that an instruction has on any machine.
-const longestInst = 15
+	"github.com/pgokit/pgokit/internal/arch"
+)
 
 // Translate replaces the runtime addresses in s's slices with virtual
 // addresses of the binary, in place, and returns s. An address for which vaddr
@@ -44,7 +43,7 @@ func Taken(code Code, from, to uint64) bool {
 	if from == to {
 		return knows && outline.IsBranch(from)
 	}
-	if to-from > longestInst || !code.FallsThrough(from, to) {
+	if to-from > arch.MaxInstSize || !code.FallsThrough(from, to) {
 		return true
 	}
 	for addr := from + 1; addr < to; addr++ {
@@ -66,22 +65,24 @@ func Taken(code Code, from, to uint64) bool {
 // anything in fp. Return addresses are cut to 48 bits, which removes the
 // signatures of pointer authentication.
 func AppendStack(dst []uint64, mem io.ReaderAt, pc, fp uint64) []uint64 {
-	const maxCallers, addrMask = 1024, 1<<48 - 1
+	const maxCallers = 1024
+	layout := arch.CommonFrame()
 	dst = append(dst, pc)
-	var frame [16]byte
+	record := make([]byte, layout.Size)
 	for range maxCallers {
-		if int64(fp) <= 0 || fp%8 != 0 {
+		if fp == 0 || arch.IsKernel(fp) || fp%uint64(layout.Align) != 0 {
 			break
 		}
-		if n, _ := mem.ReadAt(frame[:], int64(fp)); n < len(frame) {
+		if n, _ := mem.ReadAt(record, int64(fp)); n < len(record) {
 			break
 		}
-		outer, returnAddr := binary.LittleEndian.Uint64(frame[:]), binary.LittleEndian.Uint64(frame[8:])
-		dst = append(dst, returnAddr&addrMask)
-		if outer <= fp {
+		returnAddr := binary.LittleEndian.Uint64(record[layout.ReturnOffset:])
+		dst = append(dst, returnAddr&layout.ReturnMask)
+		callerFP := binary.LittleEndian.Uint64(record[layout.CallerOffset:])
+		if callerFP <= fp {
 			break
 		}
-		fp = outer
+		fp = callerFP
 	}
 	return dst
 }

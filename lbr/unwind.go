@@ -1,6 +1,10 @@
 package lbr
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/pgokit/pgokit/internal/arch"
+)
 
 // A callStack is the callers of the code that the walk of a branch stack has
 // reached, outermost first. The innermost function itself is not on it.
@@ -105,7 +109,7 @@ func (s *callStack) undo(b Branch, e effect, newer Branch) {
 	if s.lost {
 		return
 	}
-	goesOn := e == interrupts && newer.To-b.From <= longestInst || s.last == resumes && b.From == newer.To
+	goesOn := e == interrupts && newer.To-b.From <= arch.MaxInstSize || s.last == resumes && b.From == newer.To
 	if b.To == External && newer.From == External && goesOn {
 		// An interrupt or a system call: the way back in was no call or return,
 		// whatever it looked like.

@@ -1,6 +1,7 @@
 package inst
 
 import (
+	"debug/elf"
 	"encoding/binary"
 	"fmt"
 	"strings"
@@ -8,9 +9,23 @@ import (
 
 	"golang.org/x/arch/arm64/arm64asm"
 	"golang.org/x/arch/x86/x86asm"
+
+	"github.com/pgokit/pgokit/internal/arch"
 )
 
-func textX86(code []byte, vaddr uint64) (text string) {
+// disassemblers has a row for each row of package arch. They are apart so that
+// only importers of elfload pull in golang.org/x/arch.
+var disassemblers = map[elf.Machine]func(spec *arch.Spec, code []byte, vaddr uint64) string{
+	elf.EM_X86_64:  textX86,
+	elf.EM_AARCH64: textARM64,
+}
+
+// Text returns the assembly text of the one instruction that code holds.
+func Text(spec *arch.Spec, code []byte, vaddr uint64) string {
+	return disassemblers[spec.Machine](spec, code, vaddr)
+}
+
+func textX86(_ *arch.Spec, code []byte, vaddr uint64) (text string) {
 	switch string(code) {
 	case "\xf3\x0f\x1e\xfa":
 		return "endbr64"
@@ -41,7 +56,7 @@ func textX86(code []byte, vaddr uint64) (text string) {
 // arm64Mutex guards arm64asm.Decode, which writes to a variable of its package.
 var arm64Mutex sync.Mutex
 
-func textARM64(code []byte, vaddr uint64) string {
+func textARM64(spec *arch.Spec, code []byte, vaddr uint64) string {
 	w := binary.LittleEndian.Uint32(code)
 	if text := authenticationText(w); text != "" {
 		return text
@@ -53,7 +68,7 @@ func textARM64(code []byte, vaddr uint64) string {
 		return fmt.Sprintf(".inst %#08x", w)
 	}
 	text := strings.TrimSpace(arm64asm.GNUSyntax(i))
-	if branch := decodeARM64(code); branch.Kind.IsDirect() {
+	if branch := spec.Decode(code); branch.Kind.IsDirect() {
 		operands, _, _ := strings.Cut(text, ".+")
 		return fmt.Sprintf("%s%#x", operands, branch.Target(vaddr))
 	}

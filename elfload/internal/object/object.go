@@ -7,9 +7,12 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"io"
+	"math/bits"
+	"strings"
 	"sync/atomic"
 
 	"github.com/pgokit/pgokit/elfload/internal/section"
+	"github.com/pgokit/pgokit/internal/arch"
 )
 
 // Config says how to read a file.
@@ -23,7 +26,7 @@ type Config struct {
 // A File is an ELF file whose headers have been read and checked against its
 // size. It is safe for concurrent use.
 type File struct {
-	Machine  elf.Machine
+	Arch     *arch.Spec
 	Type     elf.Type
 	Progs    []elf.ProgHeader
 	Sections []*Section
@@ -52,7 +55,11 @@ func New(r io.ReaderAt, size uint64, config Config) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	f.Machine, f.Type = elf.Machine(header.Machine), elf.Type(header.Type)
+	f.Type = elf.Type(header.Type)
+	f.Arch, err = f.findArch(header)
+	if err != nil {
+		return nil, err
+	}
 	if err := f.readSections(header); err != nil {
 		return nil, err
 	}
@@ -111,16 +118,27 @@ func (f *File) readHeader() (*elf.Header64, error) {
 	if _, err := binary.Decode(data, binary.LittleEndian, header); err != nil {
 		return nil, f.checkExtent("the ELF header", 0, headerSize)
 	}
-	class, order := elf.Class(data[elf.EI_CLASS]), elf.Data(data[elf.EI_DATA])
+	return header, nil
+}
+
+// findArch returns the machine that a file is built for.
+func (f *File) findArch(header *elf.Header64) (*arch.Spec, error) {
+	class := elf.Class(header.Ident[elf.EI_CLASS])
+	order := elf.Data(header.Ident[elf.EI_DATA])
 	machine := elf.Machine(header.Machine)
 	if order == elf.ELFDATA2MSB {
-		machine = machine>>8 | machine<<8
+		machine = elf.Machine(bits.ReverseBytes16(header.Machine))
 	}
-	if class != elf.ELFCLASS64 || order != elf.ELFDATA2LSB || machine != elf.EM_X86_64 && machine != elf.EM_AARCH64 {
-		return nil, f.Errorf(section.ErrUnsupported,
-			"built for %v (%v, %v); only 64-bit little-endian x86-64 and AArch64 are supported", machine, class, order)
+	// The records that this package decodes are those of little-endian ELF64.
+	if spec, ok := arch.For(machine); ok && class == elf.ELFCLASS64 && order == elf.ELFDATA2LSB {
+		return spec, nil
 	}
-	return header, nil
+	var supported []string
+	for spec := range arch.All() {
+		supported = append(supported, spec.Title)
+	}
+	return nil, f.Errorf(section.ErrUnsupported, "built for %v (%v, %v); only 64-bit little-endian %s are supported",
+		machine, class, order, strings.Join(supported, " and "))
 }
 
 // foreign says what a file is that starts with data and is not ELF.

@@ -176,10 +176,7 @@ func (s *Section) inflate(raw *section.Section) (*section.Section, error) {
 // Relocate calls set with the address and the link-time value of each pointer
 // that the loader only moves. Some linkers leave zero in their place.
 func (f *File) Relocate(set func(vaddr, value uint64)) error {
-	relative := uint64(elf.R_X86_64_RELATIVE)
-	if f.Machine == elf.EM_AARCH64 {
-		relative = uint64(elf.R_AARCH64_RELATIVE)
-	}
+	relative := uint64(f.Arch.RelativeReloc)
 	for _, s := range f.Sections {
 		if s.Type != elf.SHT_RELA || s.Flags&elf.SHF_ALLOC == 0 { //nolint:misspell // ELF's name
 			continue

@@ -83,7 +83,7 @@ func (t *Symbols) read(data *section.Section, table *Section) error {
 			others = append(others, sym)
 			continue
 		}
-		if file.Machine == elf.EM_AARCH64 && kind == elf.STT_NOTYPE {
+		if file.Arch.HasMappingSymbols && kind == elf.STT_NOTYPE {
 			name := names.At(uint64(sym.name))
 			letter := mappingLetter(&name)
 			c.Fail(name.Err())

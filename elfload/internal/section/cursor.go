@@ -89,8 +89,9 @@ func (c *Cursor) Buffered() []byte { return c.data[min(c.pos, uint64(len(c.data)
 // Advance moves past n of the Buffered bytes.
 func (c *Cursor) Advance(n int) { c.pos += uint64(n) }
 
-// rest returns some of the next bytes: at least one, unless the cursor fails.
-func (c *Cursor) rest() []byte {
+// Peek returns some of the next bytes without moving: at least one, unless the
+// cursor fails. They must not be changed.
+func (c *Cursor) Peek() []byte {
 	if c.pos < uint64(len(c.data)) {
 		return c.data[c.pos:]
 	}
@@ -120,7 +121,7 @@ func (c *Cursor) U8() uint8 {
 }
 
 func (c *Cursor) slowU8() uint8 {
-	data := c.rest()
+	data := c.Peek()
 	if data == nil {
 		return 0
 	}
@@ -187,7 +188,7 @@ func (c *Cursor) AppendBytes(dst []byte, n uint64) []byte {
 		c.overrun()
 	}
 	for n > 0 && c.err == nil {
-		data := c.rest()
+		data := c.Peek()
 		data = data[:min(uint64(len(data)), n)]
 		dst = append(dst, data...)
 		c.pos += uint64(len(data))
@@ -201,7 +202,7 @@ func (c *Cursor) AppendBytes(dst []byte, n uint64) []byte {
 func (c *Cursor) CBytes() []byte {
 	var head []byte // what earlier windows held
 	for c.err == nil {
-		data := c.rest()
+		data := c.Peek()
 		if n := bytes.IndexByte(data, 0); n >= 0 {
 			c.pos += uint64(n) + 1
 			if head == nil {

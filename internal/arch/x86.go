@@ -1,4 +1,4 @@
-package inst
+package arch
 
 import "encoding/binary"
 
@@ -56,7 +56,7 @@ const (
 
 // An x86 is the state of decoding one instruction.
 type x86 struct {
-	code   *[window]byte
+	code   *[Window]byte
 	n      uint8 // bytes read
 	opcode byte
 	legacy bool // the opcode is of the one-byte map
@@ -66,24 +66,24 @@ type x86 struct {
 	repne  bool // an F2 prefix
 }
 
-// window is more than a decoder reads before it checks the length.
-const window = 32
+// x86MaxSize is the length at which a processor gives up on an instruction.
+const x86MaxSize = 15
 
-func (d *x86) peek() byte { return d.code[d.n%window] }
+func (d *x86) peek() byte { return d.code[d.n%Window] }
 
 func (d *x86) next() byte {
 	d.n++
-	return d.code[(d.n-1)%window]
+	return d.code[(d.n-1)%Window]
 }
 
 // decodeX86 knows the shape of each opcode rather than each instruction, so
 // that it is right for instructions that are newer than it is.
 func decodeX86(code []byte) Inst {
 	var d x86
-	if len(code) >= window {
-		d.code = (*[window]byte)(code)
+	if len(code) >= Window {
+		d.code = (*[Window]byte)(code)
 	} else {
-		d.code = new([window]byte)
+		d.code = new([Window]byte)
 		copy(d.code[:], code)
 	}
 	var i Inst
@@ -92,7 +92,7 @@ func decodeX86(code []byte) Inst {
 	} else {
 		i.Size = d.n
 	}
-	if int(i.Size) > min(len(code), MaxSize) {
+	if int(i.Size) > min(len(code), x86MaxSize) {
 		return Inst{}
 	}
 	return i
@@ -102,7 +102,7 @@ func decodeX86(code []byte) Inst {
 // instruction a profile has to match, takes a leading LOCK and the lock
 // elision hints as instructions of their own.
 func (d *x86) readPrefixes() bool {
-	for oneByte[d.peek()] == 'p' && d.n < MaxSize {
+	for oneByte[d.peek()] == 'p' && d.n < x86MaxSize {
 		prefix := d.next()
 		d.wide = prefix&0xf8 == 0x48
 		switch prefix {

@@ -1,17 +1,21 @@
-package inst
+package arch
 
 import "encoding/binary"
+
+// arm64Size is the size of every instruction.
+const arm64Size = 4
 
 // decodeARM64 tells branches by their bits. Every other word is taken as a
 // plain instruction, so that no extension of the architecture makes a gap.
 func decodeARM64(code []byte) Inst {
-	if len(code) < 4 {
+	if len(code) < arm64Size {
 		return Inst{}
 	}
 	w := binary.LittleEndian.Uint32(code)
 	// direct is a branch with a signed count of words in the given field.
 	direct := func(kind Kind, low, width uint) Inst {
-		return Inst{4, kind, int32(w<<(32-low-width))>>(32-width)*4 - 4}
+		words := int32(w<<(32-low-width)) >> (32 - width)
+		return Inst{Size: arm64Size, Kind: kind, Offset: (words - 1) * arm64Size}
 	}
 	switch {
 	case w&0x1c000000 != 0x14000000: // not in the group of branches and system instructions
@@ -26,16 +30,16 @@ func decodeARM64(code []byte) Inst {
 	case w&0x7e000000 == 0x74000000: // CB<cc>, CBB<cc>, CBH<cc>
 		return direct(CondJump, 5, 9)
 	case w&0xffc0001f == 0x5500001f: // RETAASPPC, RETABSPPC
-		return Inst{Size: 4, Kind: Return}
+		return Inst{Size: arm64Size, Kind: Return}
 	case w&0xfe1f0000 == 0xd61f0000: // to a register, with or without authentication
 		switch w >> 21 & 0xf {
 		case 0, 8: // BR, BRAA...
-			return Inst{Size: 4, Kind: IndirectJump}
+			return Inst{Size: arm64Size, Kind: IndirectJump}
 		case 1, 9: // BLR, BLRAA...
-			return Inst{Size: 4, Kind: IndirectCall}
+			return Inst{Size: arm64Size, Kind: IndirectCall}
 		case 2, 4, 5: // RET, ERET, DRPS
-			return Inst{Size: 4, Kind: Return}
+			return Inst{Size: arm64Size, Kind: Return}
 		}
 	}
-	return Inst{Size: 4}
+	return Inst{Size: arm64Size}
 }

@@ -1,0 +1,50 @@
+package arch
+
+import "encoding/binary"
+
+// setsFramePointerX86 knows the instructions that compute rbp from rsp: MOV,
+// LEA without an index, and the rare ADD, CMOV and XCHG.
+func setsFramePointerX86(code []byte) bool {
+	const (
+		rexW = 0x48 // 64-bit operands, none of which is r8 or above
+
+		// The ModRM bytes that name both registers.
+		regRSPAndRBP = 0xe5 // for an opcode that writes its r/m operand
+		regRBPAndRSP = 0xec // for an opcode that writes its reg operand
+
+		regRBPAndSIB = 0x2c // a ModRM byte without its mod field
+		onlyRSP      = 0x24 // a SIB byte without its scale
+	)
+	if len(code) < 3 || code[0] != rexW {
+		return false
+	}
+	switch opcode, modRM := code[1], code[2]; opcode {
+	case 0x89, 0x01: // MOV, ADD
+		return modRM == regRSPAndRBP
+	case 0x8b, 0x03: // MOV, ADD
+		return modRM == regRBPAndRSP
+	case 0x87: // XCHG
+		return modRM == regRSPAndRBP || modRM == regRBPAndRSP
+	case 0x8d: // LEA
+		return len(code) > 3 && modRM&0x3f == regRBPAndSIB && code[3]&0x3f == onlyRSP
+	case 0x0f:
+		isCMOV := code[2]&0xf0 == 0x40
+		return isCMOV && len(code) > 3 && code[3] == regRBPAndRSP
+	}
+	return false
+}
+
+// setsFramePointerARM64 knows ADD and SUB from sp into x29. "mov x29, sp" is
+// an ADD of zero.
+func setsFramePointerARM64(code []byte) bool {
+	if len(code) < arm64Size {
+		return false
+	}
+	const framePointer, stackPointer = 29, 31
+	w := binary.LittleEndian.Uint32(code)
+	destination, source := w&31, w>>5&31
+	// In the other forms of ADD and SUB, register 31 is zero rather than sp.
+	withImmediate := w&0x9f800000 == 0x91000000
+	withExtendedRegister := w&0x9fe00000 == 0x8b200000
+	return (withImmediate || withExtendedRegister) && destination == framePointer && source == stackPointer
+}
