@@ -127,9 +127,9 @@ func TestLimits(t *testing.T) {
 		name, mention string
 		opts          elfload.Options
 	}{
-		{"app", "MaxDepth", elfload.Options{MaxDepth: 1}},
-		{"gotable", "MaxDepth", elfload.Options{MaxDepth: 1}},
-		{"app-gcc", "MaxDecompressedSize", elfload.Options{MaxDecompressedSize: 1000}},
+		{"app", "Options.MaxDepth", elfload.Options{MaxDepth: 1}},
+		{"gotable", "Options.MaxDepth", elfload.Options{MaxDepth: 1}},
+		{"app-gcc", "Options.MaxDecompressedSize", elfload.Options{MaxDecompressedSize: 1000}},
 	} {
 		_, err := dumpBytes(testenv.ReadFile(t, fixture(tt.name)), tt.opts)
 		wantError(t, err, elfload.ErrLimit, tt.mention)

@@ -80,17 +80,15 @@ func (f *File) codeAt(vaddr uint64) *codeSection {
 // isCode reports whether a range of debug information can be that of live code.
 func (f *File) isCode(s source.Span) bool { return s.Start != 0 && f.codeAt(s.Start) != nil }
 
-// instIndex returns the instructions of s, or nil after an error.
-func (f *File) instIndex(s *codeSection) *inst.Index {
-	index, err := s.index.Get(func() (*inst.Index, error) {
+// instIndex returns the instructions of s.
+func (f *File) instIndex(s *codeSection) (*inst.Index, error) {
+	return s.index.Get(func() (*inst.Index, error) {
 		starts, err := f.decodingStarts(s.Span)
 		if err != nil {
 			return nil, err
 		}
 		return inst.NewIndex(f.binary.Arch, s.data, starts), nil
 	})
-	f.ok(err)
-	return index
 }
 
 // decodingStarts returns the places in a section that are known to begin an
@@ -101,7 +99,7 @@ func (f *File) decodingStarts(span source.Span) ([]inst.Start, error) {
 	if err != nil {
 		return nil, err
 	}
-	marks, err := f.starts.Get(func() ([]object.Mark, error) { return f.readMarks(symbols) })
+	marks, err := f.codeMarks(symbols)
 	if err != nil {
 		return nil, err
 	}
@@ -120,7 +118,7 @@ func (f *File) decodingStarts(span source.Span) ([]inst.Start, error) {
 			add(syms[0].Addr, starts[len(starts)-1].Data && elf.ST_TYPE(syms[0].Info) != elf.STT_FUNC)
 		}
 	}
-	for _, m := range marks[sort.Search(len(marks), func(i int) bool { return marks[i].Addr >= span.Start }):] {
+	for _, m := range marksFrom(marks, span.Start) {
 		if m.Addr >= span.End {
 			break
 		}
@@ -131,7 +129,19 @@ func (f *File) decodingStarts(span source.Span) ([]inst.Start, error) {
 	return starts, nil
 }
 
-// readMarks returns, by address, what is known of the code besides its symbols.
+// codeMarks returns, by address, what is known of the code besides its symbols.
+func (f *File) codeMarks(symbols *symbolTable) ([]object.Mark, error) {
+	return f.starts.Get(func() ([]object.Mark, error) { return f.readMarks(symbols) })
+}
+
+// marksFrom returns the marks at vaddr and above.
+func marksFrom(marks []object.Mark, vaddr uint64) []object.Mark {
+	i, _ := slices.BinarySearchFunc(marks, vaddr, func(m object.Mark, vaddr uint64) int {
+		return cmp.Compare(m.Addr, vaddr)
+	})
+	return marks[i:]
+}
+
 func (f *File) readMarks(symbols *symbolTable) ([]object.Mark, error) {
 	marks := slices.Clone(symbols.Marks)
 	if symbols.stripped {
@@ -152,4 +162,12 @@ func (f *File) readMarks(symbols *symbolTable) ([]object.Mark, error) {
 	}
 	slices.SortStableFunc(marks, func(a, b object.Mark) int { return cmp.Compare(a.Addr, b.Addr) })
 	return marks, nil
+}
+
+// IsStub reports whether vaddr lies in .plt or its like, whose stubs lead to
+// other binaries.
+func (f *File) IsStub(vaddr uint64) bool {
+	return f.codeAt(vaddr) == nil && slices.ContainsFunc(f.binary.Sections, func(s *object.Section) bool {
+		return s.IsCode() && vaddr-s.Addr < s.Size
+	})
 }

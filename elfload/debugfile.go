@@ -3,6 +3,8 @@ package elfload
 import (
 	"bytes"
 	"fmt"
+
+	"github.com/pgokit/pgokit/elfload/internal/lazy"
 )
 
 // CheckDebugInfo returns nil if functions and frames can be looked up: if the
@@ -11,6 +13,14 @@ import (
 // file could not be read. It decodes no DWARF, so a missing .dwo file shows
 // only once its unit is asked about.
 func (f *File) CheckDebugInfo() error {
+	err := f.checkDebugInfo()
+	if lazy.IsTransient(err) {
+		f.watchedErr.Load().fill(err)
+	}
+	return err
+}
+
+func (f *File) checkDebugInfo() error {
 	if table, err := f.goFuncs(); table != nil || err != nil {
 		return err
 	}
@@ -35,8 +45,8 @@ func (f *File) debugInput() (*input, error) {
 			return nil, err
 		}
 		req := Request{Kind: RequestDebugFile, Path: link, BuildID: f.binary.BuildID}
-		paths := func() []string { return append(f.pathsByID(req.BuildID), f.pathsByLink(link)...) }
-		return f.search(req, paths, func(in *input) error {
+		paths := func(s *search) []string { return append(s.pathsByID(req.BuildID), s.pathsByLink(link)...) }
+		return f.find(req, paths, func(in *input) error {
 			if err := f.checkSameBuild(in); err != nil || f.opts.Resolver != nil {
 				return err
 			}
@@ -56,14 +66,14 @@ func (f *File) checkSameBuild(debug *input) error {
 	ours, theirs := f.binary.BuildID, debug.BuildID
 	switch {
 	case debug.Arch.Machine != f.Machine():
-		return f.otherBuild(debug, "machine %v", debug.Arch.Machine, f.Machine())
+		return otherBuild(debug, f.binary, "machine %v", debug.Arch.Machine, f.Machine())
 	case len(ours) > 0 && len(theirs) > 0:
 		if !bytes.Equal(ours, theirs) {
-			return f.otherBuild(debug, "build id %x", theirs, ours)
+			return otherBuild(debug, f.binary, "build id %x", theirs, ours)
 		}
 	case len(f.binary.Sections) > 0:
 		if ours, theirs := textSpan(f.binary), textSpan(debug); ours != theirs {
-			return f.otherBuild(debug, ".text at %#x", theirs, ours)
+			return otherBuild(debug, f.binary, ".text at %#x", theirs, ours)
 		}
 	}
 	return nil
@@ -81,15 +91,15 @@ func textSpan(in *input) Span {
 func (f *File) checkCRC(debug *input, want uint32) error {
 	crc, err := debug.CRC()
 	if err == nil && crc != want {
-		return f.otherBuild(debug, "debug link checksum %08x", crc, want)
+		return otherBuild(debug, f.binary, "debug link checksum %08x", crc, want)
 	}
 	return err
 }
 
 // otherBuild returns the error for a property in which two files differ.
-func (f *File) otherBuild(debug *input, property string, theirs, ours any) error {
+func otherBuild[T any](debug, binary *input, property string, theirs, ours T) error {
 	return fmt.Errorf("%s: %w: it has %s, but %s has %s",
-		debug.name, ErrWrongDebugFile, fmt.Sprintf(property, theirs), f.binary.name, fmt.Sprintf(property, ours))
+		debug.name, ErrWrongDebugFile, fmt.Sprintf(property, theirs), binary.name, fmt.Sprintf(property, ours))
 }
 
 // optionalDebugInput is like debugInput, but returns the binary if none is found.

@@ -12,14 +12,27 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pgokit/pgokit"
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/internal/testenv"
 )
+
+var sharedErrors = map[error]error{
+	elfload.ErrMalformed:   pgokit.ErrMalformed,
+	elfload.ErrTruncated:   pgokit.ErrTruncated,
+	elfload.ErrUnsupported: pgokit.ErrUnsupported,
+	elfload.ErrLimit:       pgokit.ErrLimit,
+}
 
 func wantError(t *testing.T, err, want error, mentions ...string) {
 	t.Helper()
 	if !errors.Is(err, want) {
 		t.Fatalf("got error %v, want %v", err, want)
+	}
+	for own, shared := range sharedErrors {
+		if errors.Is(err, own) != errors.Is(err, shared) {
+			t.Errorf("the error %q matches only one of %q and %q", err, own, shared)
+		}
 	}
 	for _, text := range mentions {
 		if !strings.Contains(err.Error(), text) {

@@ -19,7 +19,8 @@
 // Instructions ([File.InstAt], [File.IsCall], [File.FallsThrough]) need only
 // the binary, even a stripped one. A [*File] is the Code that package lbr asks
 // for. These methods and those of symbols return no error; [File.Err] tells
-// afterwards whether one of them failed to read.
+// afterwards whether one of them failed to read, and [File.Watch] tells that of
+// one series of questions.
 //
 // Functions and frames ([File.FuncAt], [File.AppendFrames]) need DWARF, or the
 // table that every Go binary has. The DWARF may be compressed, in a separate

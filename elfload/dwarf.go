@@ -86,8 +86,8 @@ func (f *File) dwpInput() (*input, error) {
 			return nil, err
 		}
 		req := Request{Kind: RequestDWP, Path: f.Name() + ".dwp", BuildID: f.binary.BuildID}
-		return f.search(req, func() (paths []string) {
-			for _, name := range f.ownPaths(debug) {
+		return f.find(req, func(s *search) (paths []string) {
+			for _, name := range s.ownPaths(debug) {
 				paths = append(paths, name+".dwp")
 			}
 			return paths
@@ -99,15 +99,16 @@ func (f *File) dwpInput() (*input, error) {
 func (f *File) findSplit(debug *input, skeleton dwarf.Skeleton) (split *dwarf.Split, err error) {
 	dwp, dwpErr := f.dwpInput()
 	if dwpErr == nil {
-		if split, dwpErr = splitIn(dwp, skeleton.ID, (*object.Section).Data); !errors.Is(dwpErr, ErrWrongDebugFile) {
+		split, dwpErr = splitIn(dwp, skeleton.ID, (*object.Section).Data)
+		if !isFault(dwpErr, ErrWrongDebugFile) {
 			return split, dwpErr
 		}
 	} else if !isNotFound(dwpErr) {
 		return nil, dwpErr
 	}
 	req := Request{Kind: RequestDWO, Path: skeleton.Path(), BuildID: f.binary.BuildID, UnitID: skeleton.ID}
-	paths := func() []string { return f.pathsOfMoved(debug, req.Path, skeleton.Name) }
-	dwo, err := f.search(req, paths, func(in *input) (err error) {
+	paths := func(s *search) []string { return s.pathsOfMoved(debug, req.Path, skeleton.Name) }
+	dwo, err := f.find(req, paths, func(in *input) (err error) {
 		// There may be more of these files than a process can keep open.
 		split, err = splitIn(in, skeleton.ID, detached)
 		return err
@@ -154,8 +155,8 @@ func (f *File) findSupplement(debug *input) (dwarf.Sections, error) {
 	if link == "" {
 		return dwarf.Sections{}, debug.Errorf(ErrMalformed, "its DWARF refers to a supplementary file, but it names none")
 	}
-	paths := func() []string { return append(f.pathsOfMoved(debug, link), f.pathsByID(id)...) }
-	in, err := f.search(Request{Kind: RequestSupplement, Path: link, BuildID: id}, paths, func(in *input) error {
+	paths := func(s *search) []string { return append(s.pathsOfMoved(debug, link), s.pathsByID(id)...) }
+	in, err := f.find(Request{Kind: RequestSupplement, Path: link, BuildID: id}, paths, func(in *input) error {
 		_, own, err := in.SupplementLink()
 		if err == nil && !bytes.Equal(own, id) {
 			return fmt.Errorf("%s: %w: it has id %x, but %s refers to %x", in.name, ErrWrongDebugFile, own, debug.name, id)
@@ -168,5 +169,9 @@ func (f *File) findSupplement(debug *input) (dwarf.Sections, error) {
 	if err != nil {
 		return dwarf.Sections{}, err
 	}
-	return dwarfSections(in, "", (*object.Section).Data)
+	sections, err := dwarfSections(in, "", (*object.Section).Data)
+	if err != nil {
+		return dwarf.Sections{}, errors.Join(err, in.close())
+	}
+	return sections, nil
 }

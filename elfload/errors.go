@@ -4,10 +4,12 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/pgokit/pgokit/elfload/internal/lazy"
 	"github.com/pgokit/pgokit/elfload/internal/section"
 )
 
-// What a [FormatError] wraps.
+// What a [FormatError] wraps. Each also matches the error of its name in package
+// pgokit. An error of a reader, a [Resolver] or the file system is none of them.
 var (
 	// ErrMalformed means that a file is not ELF, or is damaged.
 	ErrMalformed = section.ErrMalformed
@@ -65,3 +67,7 @@ func blame(file, sectionName string, offset uint64, err error) error {
 	}
 	return fmt.Errorf("%s: %w", file, err)
 }
+
+// isFault reports whether err is a lasting error of that kind. An error of a
+// caller's reader or Resolver may wrap anything, and is never one.
+func isFault(err, kind error) bool { return errors.Is(err, kind) && !lazy.IsTransient(err) }

@@ -17,15 +17,21 @@ import (
 // A File is an open executable or shared object, with its debug files. It
 // reads each piece when it is first asked for.
 //
+// A failed read, or an error of the [Resolver], is not remembered: the next
+// question that needs the piece tries again. A fault of a file's format is
+// remembered, and so is a search that found no file.
+//
 // A File is safe for concurrent use. What its methods return stays valid after
 // [File.Close]. The zero File is not usable: call [Open] or [NewFile].
 type File struct {
 	opts     Options
-	realName string // "" for a reader
+	realName string // the target of a symbolic link, or ""
 	inputs   inputs
 	binary   *input
 	code     []*codeSection // by address
-	err      atomic.Pointer[error]
+
+	firstErr   errorSlot                 // for Err
+	watchedErr atomic.Pointer[errorSlot] // for the latest calls of Watch
 
 	debugFile lazy.Value[*input]
 	dwp       lazy.Value[*input]
@@ -40,30 +46,29 @@ type File struct {
 // Open opens the binary at path. It reads the headers, and those of the files
 // that opts name.
 func Open(path string, opts *Options) (*File, error) {
-	f, err := newFile(Source{Name: path}, opts)
-	if names := withTarget(path); err == nil {
-		f.realName = names[len(names)-1]
+	f, err := newFile(Source{Name: path}, cmp.Or(opts, new(Options)))
+	if err != nil {
+		return nil, err
 	}
-	return f, err
+	// The file is open, so it can do without the name of a link's target.
+	f.realName, _ = linkTarget(path)
+	return f, nil
 }
 
 // NewFile is like [Open] for a binary that is the size bytes in r. The reader
 // must serve concurrent calls until the File is closed, which does not close it.
 func NewFile(r io.ReaderAt, size int64, opts *Options) (*File, error) {
-	src := Source{Reader: struct{ io.ReaderAt }{r}, Size: size} // hides a Close method
-	if opts != nil {
-		src.Name = opts.Name
-	}
-	return newFile(src, opts)
+	opts = cmp.Or(opts, new(Options))
+	withoutClose := struct{ io.ReaderAt }{r}
+	return newFile(Source{Name: opts.Name, Reader: withoutClose, Size: size}, opts)
 }
 
 func newFile(src Source, opts *Options) (*File, error) {
-	f := new(File)
-	if opts != nil {
-		f.opts = *opts
-		f.opts.DebugDirs = slices.Clone(opts.DebugDirs)
-	}
-	f.opts.Name, f.inputs.opts = src.Name, &f.opts
+	f := &File{opts: *opts}
+	f.opts.Name = src.Name
+	f.opts.DebugDirs = slices.Clone(opts.DebugDirs)
+	f.inputs.opts = &f.opts
+	f.watchedErr.Store(new(errorSlot))
 	if err := f.open(src); err != nil {
 		_ = f.Close() // The first error is the one to report.
 		return nil, err
@@ -136,22 +141,4 @@ func (f *File) FilesRead() []string {
 		return cmp.Compare(a, b)
 	})
 	return names
-}
-
-// Err returns the first error that was met by a method that cannot return one,
-// such as [File.IsCall]. That method then answered as if nothing were there,
-// so check Err before relying on a series of answers.
-func (f *File) Err() error {
-	if err := f.err.Load(); err != nil {
-		return *err
-	}
-	return nil
-}
-
-// ok reports whether err is nil, and otherwise keeps it for Err.
-func (f *File) ok(err error) bool {
-	if err != nil {
-		f.err.CompareAndSwap(nil, new(err))
-	}
-	return err == nil
 }

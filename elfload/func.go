@@ -2,7 +2,6 @@ package elfload
 
 import (
 	"cmp"
-	"errors"
 	"iter"
 	"slices"
 
@@ -57,7 +56,7 @@ func (f *File) goFuncs() (*gopcln.Table, error) {
 		if err == nil {
 			return table, nil
 		}
-		if errors.Is(err, ErrUnsupported) && f.binary.hasDWARF() {
+		if isFault(err, ErrUnsupported) && f.binary.hasDWARF() {
 			return nil, nil
 		}
 		return nil, err
@@ -67,7 +66,7 @@ func (f *File) goFuncs() (*gopcln.Table, error) {
 // dwarfBeside returns the DWARF, which a binary that has Go's table may lack.
 func (f *File) dwarfBeside(table *gopcln.Table) (*dwarf.Data, error) {
 	data, err := f.dwarfData()
-	if table != nil && err != nil && errors.Is(err, ErrNoDebugInfo) {
+	if table != nil && isFault(err, ErrNoDebugInfo) {
 		return nil, nil
 	}
 	return data, err
@@ -124,7 +123,8 @@ func (f *File) Funcs() iter.Seq2[*Func, error] {
 				return
 			}
 			if fn != nil && !seen[fn] {
-				seen[fn], funcs = true, append(funcs, fn)
+				seen[fn] = true
+				funcs = append(funcs, fn)
 			}
 		}
 		slices.SortStableFunc(funcs, func(a, b *Func) int { return cmp.Compare(a.Spans[0].Start, b.Spans[0].Start) })

@@ -8,10 +8,13 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"syscall"
 
+	"github.com/pgokit/pgokit/elfload/internal/lazy"
 	"github.com/pgokit/pgokit/elfload/internal/object"
 )
 
@@ -34,7 +37,7 @@ func (in *input) ReadAt(p []byte, offset int64) (int, error) {
 func (in *input) close() error {
 	wasClosed := in.closed.Swap(true)
 	if c, ok := in.reader.(io.Closer); ok && !wasClosed {
-		return c.Close()
+		return lazy.Transient(c.Close())
 	}
 	return nil
 }
@@ -51,18 +54,21 @@ type inputs struct {
 
 func (s *inputs) open(src Source) (_ *input, err error) {
 	if src.Reader == nil {
-		if src.Reader, src.Size, err = openRegular(src.Name); err != nil {
+		src.Reader, src.Size, err = openRegular(src.Name)
+		if err != nil {
 			return nil, err
 		}
 	}
 	name := cmp.Or(src.Name, "the binary")
 	in := &input{name: name, reader: src.Reader}
 	if !s.add(in, src.Name) {
-		return nil, errors.Join(fmt.Errorf("%s: %w", name, fs.ErrClosed), in.close())
+		return nil, errors.Join(closedError(name), in.close())
 	}
 	in.File, err = object.New(in, uint64(max(src.Size, 0)), object.Config{
 		MaxDecompressedSize: s.opts.maxDecompressedSize(src.Size),
-		Blame:               func(section string, offset uint64, err error) error { return blame(name, section, offset, err) },
+		Blame: func(section string, offset uint64, err error) error {
+			return blame(name, section, offset, err)
+		},
 	})
 	if err != nil {
 		return nil, errors.Join(err, in.close())
@@ -81,16 +87,43 @@ func openRegular(path string) (io.ReaderAt, int64, error) {
 	}
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, 0, err
+		return nil, 0, classifyPathError(err)
 	}
 	info, err := file.Stat()
 	if err != nil {
-		return nil, 0, errors.Join(err, file.Close())
+		return nil, 0, lazy.Transient(errors.Join(err, file.Close()))
 	}
 	return file, info.Size(), nil
 }
 
-// add reports whether the File is still open.
+// classifyPathError marks an error of the file system as transient, unless it
+// says what is at the path: nothing, or something that we may not read.
+func classifyPathError(err error) error {
+	for _, lasting := range []error{
+		fs.ErrNotExist, fs.ErrPermission, syscall.ENOTDIR, syscall.ELOOP, syscall.ENAMETOOLONG, syscall.EINVAL,
+	} {
+		if errors.Is(err, lasting) {
+			return err
+		}
+	}
+	const windowsInvalidName = syscall.Errno(123)
+	if runtime.GOOS == "windows" && errors.Is(err, windowsInvalidName) {
+		return err
+	}
+	return lazy.Transient(err)
+}
+
+// closedError is the error for a file that a closed File would have to open.
+// Like a failed read, it says nothing about that file.
+func closedError(name string) error { return lazy.Transient(fmt.Errorf("%s: %w", name, fs.ErrClosed)) }
+
+func (s *inputs) isClosed() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.closed
+}
+
+// add enters a file that has been opened. It reports false if the File is closed.
 func (s *inputs) add(in *input, name string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -103,6 +136,7 @@ func (s *inputs) add(in *input, name string) bool {
 	if name != "" {
 		s.read[name] = true
 	}
+	s.opened = slices.DeleteFunc(s.opened, func(in *input) bool { return in.closed.Load() })
 	s.opened = append(s.opened, in)
 	return true
 }
@@ -119,6 +153,7 @@ func (s *inputs) close() (err error) {
 	for _, in := range s.opened {
 		err = errors.Join(err, in.close())
 	}
-	s.opened, s.closed = nil, true
+	s.opened = nil
+	s.closed = true
 	return err
 }

@@ -40,25 +40,39 @@ type Inst struct {
 	Target uint64
 }
 
-// marks returns the marks from vaddr, which is in s, to the end of their page.
-// After an error there are none.
-func (f *File) marks(s *codeSection, vaddr uint64) []inst.Mark {
-	index := f.instIndex(s)
-	if index == nil {
-		return nil
+// readInstMarks returns the marks from vaddr, which is in s, to the end of their page.
+func (f *File) readInstMarks(s *codeSection, vaddr uint64) ([]inst.Mark, error) {
+	index, err := f.instIndex(s)
+	if err != nil {
+		return nil, err
 	}
-	marks, err := index.Marks(vaddr - s.Start)
-	f.ok(err)
-	return marks
+	return index.Marks(vaddr - s.Start)
 }
 
-func (f *File) markAt(vaddr uint64) inst.Mark {
-	if s := f.codeAt(vaddr); s != nil {
-		if marks := f.marks(s, vaddr); marks != nil {
-			return marks[0]
-		}
+// readMarkAt returns the mark at vaddr, which is 0 if no instruction begins there.
+func (f *File) readMarkAt(vaddr uint64) (inst.Mark, error) {
+	s := f.codeAt(vaddr)
+	if s == nil {
+		return 0, nil
 	}
-	return 0
+	marks, err := f.readInstMarks(s, vaddr)
+	if err != nil {
+		return 0, err
+	}
+	return marks[0], nil
+}
+
+// markAt is readMarkAt for the methods that return no error.
+func (f *File) markAt(vaddr uint64) inst.Mark {
+	mark, err := f.readMarkAt(vaddr)
+	f.ok(err)
+	return mark
+}
+
+// indexOfMarked returns the index of a section in which a mark has been found.
+func (f *File) indexOfMarked(s *codeSection) *inst.Index {
+	index, _ := f.instIndex(s) // It was made to find the mark, and is kept.
+	return index
 }
 
 func (f *File) kindAt(vaddr uint64) InstKind { return InstKind(f.markAt(vaddr).Kind()) }
@@ -67,10 +81,11 @@ func (f *File) kindAt(vaddr uint64) InstKind { return InstKind(f.markAt(vaddr).K
 func (f *File) makeInst(s *codeSection, vaddr uint64, mark inst.Mark) (_ Inst, ok bool) {
 	i := Inst{Addr: vaddr, Size: int(mark.Size()), Kind: InstKind(mark.Kind())}
 	if mark.Kind().IsDirect() {
-		var err error
-		if i.Target, err = f.instIndex(s).Target(vaddr-s.Start, vaddr, mark); !f.ok(err) {
+		target, err := f.indexOfMarked(s).Target(vaddr-s.Start, vaddr, mark)
+		if !f.ok(err) {
 			return Inst{}, false
 		}
+		i.Target = target
 	}
 	return i, true
 }
@@ -97,8 +112,8 @@ func (f *File) Insts(start, end uint64) iter.Seq[Inst] {
 
 func (f *File) yieldInsts(s *codeSection, vaddr, end uint64, yield func(Inst) bool) bool {
 	for vaddr < end {
-		marks := f.marks(s, vaddr)
-		if marks == nil {
+		marks, err := f.readInstMarks(s, vaddr)
+		if !f.ok(err) {
 			return false
 		}
 		for _, mark := range marks[:min(uint64(len(marks)), end-vaddr)] {
@@ -122,22 +137,9 @@ func (f *File) InstText(i Inst) string {
 		return ""
 	}
 	s := f.codeAt(i.Addr)
-	text, err := f.instIndex(s).Text(i.Addr-s.Start, i.Addr, mark)
+	text, err := f.indexOfMarked(s).Text(i.Addr-s.Start, i.Addr, mark)
 	f.ok(err)
 	return text
-}
-
-// SetsFramePointer reports whether an instruction that points the frame pointer
-// into the stack begins at vaddr, such as "mov %rsp,%rbp" or "add x29, sp, #16".
-// A function that keeps a frame pointer has one in its prologue.
-func (f *File) SetsFramePointer(vaddr uint64) bool {
-	mark := f.markAt(vaddr)
-	if mark == 0 {
-		return false
-	}
-	s := f.codeAt(vaddr)
-	sets, err := f.instIndex(s).SetsFramePointer(vaddr-s.Start, mark)
-	return f.ok(err) && sets
 }
 
 // IsInstruction reports whether an instruction begins at vaddr.
@@ -180,8 +182,8 @@ func (f *File) FallsThrough(start, end uint64) bool {
 		return false
 	}
 	for start < end {
-		marks := f.marks(s, start)
-		if marks == nil {
+		marks, err := f.readInstMarks(s, start)
+		if !f.ok(err) {
 			return false
 		}
 		marks = marks[:min(uint64(len(marks)), end-start)]

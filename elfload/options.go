@@ -3,6 +3,9 @@ package elfload
 import (
 	"fmt"
 	"io"
+	"math"
+
+	"github.com/pgokit/pgokit/internal/limit"
 )
 
 // Options say where a binary's debug information is, and bound what a damaged
@@ -42,18 +45,12 @@ type Options struct {
 	MaxDecompressedSize int64
 }
 
-func (o *Options) maxDepth() int {
-	if o.MaxDepth > 0 {
-		return o.MaxDepth
-	}
-	return 10_000
-}
+func (o *Options) maxDepth() int { return limit.Or(o.MaxDepth, limit.Depth) }
 
 func (o *Options) maxDecompressedSize(fileSize int64) uint64 {
-	if o.MaxDecompressedSize > 0 {
-		return uint64(o.MaxDecompressedSize)
-	}
-	return max(256<<20, 32*uint64(min(fileSize, 1<<56)))
+	const leastSize, ratio = 256 << 20, 32
+	byDefault := max(leastSize, ratio*min(fileSize, math.MaxInt64/ratio))
+	return uint64(limit.Or(o.MaxDecompressedSize, byDefault))
 }
 
 // A Resolver finds a file that a binary refers to. If there is none it returns
@@ -62,6 +59,8 @@ func (o *Options) maxDecompressedSize(fileSize int64) uint64 {
 //
 // It is called when the file is first needed, which may be long after [Open]
 // and on several goroutines at once. It must not use the [File] that calls it.
+// After any other error it is called again whenever the file is needed, so a
+// Resolver that is slow to fail should remember its failure for a while.
 type Resolver func(Request) (Source, error)
 
 // A Request describes a file to a [Resolver].

@@ -126,8 +126,12 @@ func (f *File) recordsIn(t *probeTable, span Span, fallback string) ([]placedRec
 	}
 	found := t.absoluteIn(span)
 	byName := func(name string) error {
-		for _, rivals := range t.relativeTo(symname.GUID(name)) {
-			picked, err := f.pickRecord(t, rivals, name, span)
+		for _, records := range t.relativeTo(symname.GUID(name)) {
+			addrs, err := symbols.addressesOf(name)
+			if err != nil {
+				return err
+			}
+			picked, err := f.pickRecord(t, records, addrs, span)
 			if err != nil {
 				return err
 			}
@@ -143,55 +147,83 @@ func (f *File) recordsIn(t *probeTable, span Span, fallback string) ([]placedRec
 			return nil, err
 		}
 	}
-	// A symbol of that name elsewhere is the one that the records count from.
-	if len(found) == 0 && len(f.namesakes(fallback)) == 0 {
-		err = byName(fallback)
+	if len(found) > 0 {
+		return found, nil
 	}
+	// A symbol of that name elsewhere is the one that the records count from.
+	elsewhere, err := symbols.addressesOf(fallback)
+	if err != nil || len(elsewhere) > 0 {
+		return nil, err
+	}
+	err = byName(fallback)
 	return found, err
 }
 
-// namesakes returns the addresses of the symbols of code with that name, in order.
-func (f *File) namesakes(name string) (addrs []uint64) {
-	for sym := range f.Variants(name) {
+// addressesOf returns the addresses of the symbols of code with that name, in order.
+func (t *symbolTable) addressesOf(name string) ([]uint64, error) {
+	variants, err := t.variants(name, true)
+	var addrs []uint64
+	for _, sym := range variants {
 		if sym.Name == name {
 			addrs = append(addrs, sym.Addr)
 		}
 	}
-	return slices.Compact(addrs)
+	return slices.Compact(addrs), err
 }
 
 // pickRecord chooses among records that count from symbols of one name, as
-// those of static functions in different files do. Linkers keep them in the
-// order of their code as a rule, and a record that fits the code confirms it.
-// The result is empty if the code in span was compiled without probes.
-func (f *File) pickRecord(t *probeTable, rivals []probeRecord, name string, span Span) ([]placedRecord, error) {
-	namesakes := f.namesakes(name)
-	rank, _ := slices.BinarySearch(namesakes, span.Start)
-	pick := func(i int) []placedRecord { return []placedRecord{{rivals[(rank+i)%len(rivals)].offset, span.Start}} }
-	if len(rivals) == 1 && len(namesakes) <= 1 {
-		return pick(0), nil
+// those of static functions in different files do. The symbols are at addrs.
+// Linkers keep the records in the order of their code as a rule, and a record
+// that fits the code confirms it. The result is empty if the code in span was
+// compiled without probes.
+func (f *File) pickRecord(t *probeTable, records []probeRecord, addrs []uint64, span Span) ([]placedRecord, error) {
+	rank, _ := slices.BinarySearch(addrs, span.Start)
+	// candidate 0 is the likeliest: it has the place among the records that span has among the symbols.
+	candidate := func(i int) placedRecord { return placedRecord{records[(rank+i)%len(records)].offset, span.Start} }
+	if len(records) == 1 && len(addrs) <= 1 {
+		return []placedRecord{candidate(0)}, nil
 	}
-	for i := range rivals {
-		if tree, err := t.tree(pick(i)[0]); err != nil || f.fits(tree, span) {
-			return pick(i), err
+	for i := range records {
+		tree, err := t.tree(candidate(i))
+		if err != nil {
+			return nil, err
+		}
+		fits, err := f.fits(tree, span)
+		if err != nil {
+			return nil, err
+		}
+		if fits {
+			return []placedRecord{candidate(i)}, nil
 		}
 	}
-	if len(rivals) < len(namesakes) {
+	if len(records) < len(addrs) {
 		return nil, nil
 	}
-	return pick(0), nil
+	return []placedRecord{candidate(0)}, nil
 }
 
 // fits reports whether each probe of a tree is at a suitable instruction of span.
-func (f *File) fits(tree *ProbeNode, span Span) bool {
+func (f *File) fits(tree *ProbeNode, span Span) (bool, error) {
 	for _, p := range tree.Probes {
-		// A block that is left empty can be at the very end.
-		if p.Addr != span.End && (p.Addr < span.Start || p.Addr > span.End || !f.IsInstruction(p.Addr)) {
-			return false
+		if p.Addr < span.Start || p.Addr > span.End {
+			return false, nil
 		}
-		if p.Kind != ProbeBlock && !f.IsBranch(p.Addr) {
-			return false
+		// A block that is left empty can be at the very end.
+		if p.Kind == ProbeBlock && p.Addr == span.End {
+			continue
+		}
+		mark, err := f.readMarkAt(p.Addr)
+		if mark == 0 {
+			return false, err
+		}
+		if p.Kind != ProbeBlock && InstKind(mark.Kind()) == Plain {
+			return false, nil
 		}
 	}
-	return !slices.ContainsFunc(tree.Children, func(child *ProbeNode) bool { return !f.fits(child, span) })
+	for _, child := range tree.Children {
+		if fits, err := f.fits(child, span); !fits {
+			return false, err
+		}
+	}
+	return true, nil
 }

@@ -166,7 +166,7 @@ func (r *probeReader) readNode(node *ProbeNode, depth int) (guid uint64) {
 		r.Failf(ErrMalformed, "%d probes and %d inlined calls in %d bytes", probes, children, r.Left())
 	}
 	if depth > r.table.maxDepth {
-		r.Failf(ErrLimit, "calls are inlined more than %d deep; raise MaxDepth", r.table.maxDepth)
+		r.Failf(ErrLimit, "calls are inlined more than %d deep; raise Options.MaxDepth", r.table.maxDepth)
 	}
 	if node != nil && r.Err() == nil {
 		desc, err := r.table.describe(guid)

@@ -1,15 +1,14 @@
 package elfload
 
 import (
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"path"
-	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/pgokit/pgokit/elfload/internal/lazy"
 )
 
 // A notFoundError tells where a file was looked for.
@@ -37,44 +36,103 @@ func (e *notFoundError) Unwrap() []error { return e.refused }
 
 func isNotFound(err error) bool {
 	_, ok := errors.AsType[*notFoundError](err)
-	return ok
+	return ok && !lazy.IsTransient(err)
 }
 
-// search returns the first file that check accepts: the resolver's, or else
-// one of paths. If there is none, the error is a *notFoundError.
-func (f *File) search(req Request, paths func() []string, check func(*input) error) (*input, error) {
-	missing := &notFoundError{kind: req.Kind}
-	try := func(src Source) *input {
-		in, err := f.openChecked(src, check)
-		if err != nil {
-			missing.refused = append(missing.refused, err)
-		}
-		return in
-	}
+// A search looks for one file that the binary refers to.
+type search struct {
+	file *File
+	// check returns nil for a file that is the one.
+	check   func(*input) error
+	missing notFoundError
+	// failure is the first transient error. After one, it is not known that the
+	// file is missing.
+	failure error
+}
+
+// find returns the first file that check accepts: the resolver's, or else one
+// of paths. If there is none, the error is a *notFoundError.
+func (f *File) find(req Request, paths func(*search) []string, check func(*input) error) (*input, error) {
+	s := &search{file: f, check: check, missing: notFoundError{kind: req.Kind}}
+	var found *input
 	if f.opts.Resolver != nil {
-		req.Binary, req.BuildID = f.Name(), slices.Clone(req.BuildID)
-		src, err := f.opts.Resolver(req)
-		if errors.Is(err, fs.ErrNotExist) || err == nil && src.Name == "" && src.Reader == nil {
-			missing.refused = []error{fmt.Errorf("the resolver has no %v", req.Kind)}
-		} else if err != nil {
-			return nil, fmt.Errorf("%s: finding its %v: %w", f.binary.name, req.Kind, err)
-		} else if in := try(src); in != nil {
-			return in, nil
-		}
-		return nil, missing
+		found = s.askResolver(req)
+	} else {
+		found = s.tryPaths(paths(s))
 	}
-	all := paths()
-	for i, name := range all {
-		if slices.Index(all, name) < i {
+	switch {
+	case found != nil:
+		return found, nil
+	case s.failure != nil:
+		return nil, s.failure
+	}
+	return nil, &s.missing
+}
+
+func (s *search) askResolver(req Request) *input {
+	f := s.file
+	if f.inputs.isClosed() {
+		s.failure = closedError(f.binary.name)
+		return nil
+	}
+	req.Binary = f.Name()
+	req.BuildID = slices.Clone(req.BuildID)
+	src, err := f.opts.Resolver(req)
+	isEmpty := err == nil && src.Name == "" && src.Reader == nil
+	switch {
+	case isEmpty || errors.Is(err, fs.ErrNotExist):
+		s.missing.refused = []error{fmt.Errorf("the resolver has no %v", req.Kind)}
+		return nil
+	case err != nil:
+		s.failure = lazy.Transient(fmt.Errorf("%s: finding its %v: %w", f.binary.name, req.Kind, err))
+		return nil
+	}
+	return s.try(src)
+}
+
+// tryPaths goes on past a path that fails, such as one on a stale mount: a file
+// that is checked to be of the binary's build is as good as any other.
+func (s *search) tryPaths(paths []string) *input {
+	for i, name := range paths {
+		if slices.Contains(paths[:i], name) {
 			continue
 		}
-		if _, err := os.Stat(name); err != nil && !errors.Is(err, fs.ErrPermission) {
-			missing.absent = append(missing.absent, name)
-		} else if in := try(Source{Name: name}); in != nil {
-			return in, nil
+		if s.failure != nil && s.missing.kind == RequestDWP {
+			break // A package is not checked to be of the binary's build.
+		}
+		if err := s.stat(name); err != nil && !errors.Is(err, fs.ErrPermission) {
+			s.missing.absent = append(s.missing.absent, name)
+			continue
+		}
+		if in := s.try(Source{Name: name}); in != nil {
+			return in
 		}
 	}
-	return nil, missing
+	return nil
+}
+
+// try returns the file of src if it is the one, and otherwise notes why not.
+func (s *search) try(src Source) *input {
+	in, err := s.file.openChecked(src, s.check)
+	if err != nil {
+		s.noteFailure(err)
+		s.missing.refused = append(s.missing.refused, err)
+	}
+	return in
+}
+
+// stat returns nil if there is something at the path.
+func (s *search) stat(name string) error {
+	_, err := os.Stat(name)
+	s.noteFailure(classifyPathError(err))
+	return err
+}
+
+// noteFailure keeps err if it is the first transient one.
+func (s *search) noteFailure(err error) {
+	if s.failure == nil && lazy.IsTransient(err) {
+		s.failure = err
+	}
 }
 
 func (f *File) openChecked(src Source, check func(*input) error) (*input, error) {
@@ -86,90 +144,4 @@ func (f *File) openChecked(src Source, check func(*input) error) (*input, error)
 		return nil, errors.Join(err, in.close())
 	}
 	return in, nil
-}
-
-func (f *File) debugDirs() []string {
-	if f.opts.DebugDirs == nil {
-		return []string{filepath.FromSlash("/usr/lib/debug")}
-	}
-	return f.opts.DebugDirs
-}
-
-// withTarget returns a path, and what it leads to if it is a symbolic link.
-func withTarget(name string) []string {
-	if name == "" {
-		return nil
-	}
-	if info, err := os.Lstat(name); err == nil && info.Mode()&fs.ModeSymlink != 0 {
-		if target, err := filepath.EvalSymlinks(name); err == nil {
-			return []string{name, target}
-		}
-	}
-	return []string{name}
-}
-
-// ownPaths returns the paths of the binary and of its debug file.
-func (f *File) ownPaths(debug *input) []string {
-	if debug == f.binary {
-		return withTarget(f.Name())
-	}
-	return append(withTarget(f.Name()), withTarget(debug.name)...)
-}
-
-// pathsByID returns where distributions, perf's cache and debuginfod's keep a debug file.
-func (f *File) pathsByID(id []byte) (paths []string) {
-	if len(id) < 2 {
-		return nil
-	}
-	text := hex.EncodeToString(id)
-	for _, dir := range f.debugDirs() {
-		stem := filepath.Join(dir, ".build-id", text[:2], text[2:])
-		paths = append(paths, stem+".debug")
-		// An error need not list the rarer layouts.
-		for _, name := range []string{filepath.Join(stem, "debug"), filepath.Join(dir, text, "debuginfo")} {
-			if _, err := os.Stat(name); err == nil {
-				paths = append(paths, name)
-			}
-		}
-	}
-	return paths
-}
-
-// pathsByLink returns where the file of a debug link may be.
-func (f *File) pathsByLink(link string) (paths []string) {
-	if link == "" {
-		return nil
-	}
-	link = filepath.Base(link)
-	for _, binary := range withTarget(f.Name()) {
-		dir := filepath.Dir(binary)
-		paths = append(paths, filepath.Join(dir, link), filepath.Join(dir, ".debug", link))
-		if abs, err := filepath.Abs(dir); err == nil {
-			for _, root := range f.debugDirs() {
-				paths = append(paths, filepath.Join(root, abs[len(filepath.VolumeName(abs)):], link))
-			}
-		}
-	}
-	for _, root := range f.debugDirs() {
-		paths = append(paths, filepath.Join(root, link))
-	}
-	return paths
-}
-
-// pathsOfMoved returns where a file may be that was at the given paths when
-// the binary was built: there, or below a directory that we know of.
-func (f *File) pathsOfMoved(debug *input, built ...string) []string {
-	paths := []string{filepath.FromSlash(built[0])}
-	var dirs []string
-	for _, name := range f.ownPaths(debug) {
-		dirs = append(dirs, filepath.Dir(name))
-	}
-	for _, dir := range append(dirs, f.opts.DebugDirs...) {
-		for _, name := range append(built, path.Base(built[0])) {
-			if !path.IsAbs(name) {
-				paths = append(paths, filepath.Join(dir, filepath.FromSlash(name)))
-			}
-		}
-	}
-	return paths
 }

@@ -3,6 +3,7 @@ package elfload
 import (
 	"debug/elf"
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/pgokit/pgokit/elfload/internal/object"
@@ -47,12 +48,18 @@ func (f *File) symbolTable() (*symbolTable, error) {
 
 func (t *symbolTable) export(sym object.Symbol) (Symbol, error) {
 	name, err := t.Name(sym)
-	return Symbol{Name: name, Addr: sym.Addr, Size: sym.Size, Type: elf.ST_TYPE(sym.Info), Bind: elf.ST_BIND(sym.Info)}, err
+	return Symbol{
+		Name: name, Addr: sym.Addr, Size: sym.Size,
+		Type: elf.ST_TYPE(sym.Info), Bind: elf.ST_BIND(sym.Info),
+	}, err
 }
 
 // variants returns the symbols called name, or name and a dot and more.
 func (t *symbolTable) variants(name string, onlyCode bool) ([]Symbol, error) {
 	candidates, err := t.Candidates(name)
+	if err != nil {
+		return nil, err
+	}
 	var found []Symbol
 	for _, c := range candidates {
 		if onlyCode && !c.InCode {
@@ -66,7 +73,7 @@ func (t *symbolTable) variants(name string, onlyCode bool) ([]Symbol, error) {
 			found = append(found, sym)
 		}
 	}
-	return found, err
+	return found, nil
 }
 
 // in returns the symbols of code in [start, end).
@@ -94,7 +101,8 @@ func (f *File) variants(name string, onlyCode bool) []Symbol {
 // several it prefers one that is not local.
 func (f *File) Symbol(name string) (found Symbol, ok bool) {
 	for _, sym := range f.variants(name, false) {
-		if sym.Name == name && (!ok || found.Bind == elf.STB_LOCAL && sym.Bind != elf.STB_LOCAL) {
+		isBetter := !ok || found.Bind == elf.STB_LOCAL && sym.Bind != elf.STB_LOCAL
+		if sym.Name == name && isBetter {
 			found, ok = sym, true
 		}
 	}
@@ -129,4 +137,41 @@ func (f *File) SymbolsIn(start, end uint64) iter.Seq[Symbol] {
 			}
 		}
 	}
+}
+
+// SymbolAt returns the symbol of code that holds vaddr: of those that start
+// last at or before it, the first whose size reaches it.
+func (f *File) SymbolAt(vaddr uint64) (Symbol, bool) {
+	t, err := f.symbolTable()
+	if !f.ok(err) || f.codeAt(vaddr) == nil {
+		return Symbol{}, false
+	}
+	sym, ok := t.holding(vaddr)
+	if !ok {
+		return Symbol{}, false
+	}
+	found, err := t.export(sym)
+	return found, f.ok(err)
+}
+
+// holding returns the symbol that [File.SymbolAt] does.
+func (t *symbolTable) holding(vaddr uint64) (object.Symbol, bool) {
+	// Assembly has labels, which are symbols of no size, inside its functions.
+	const maxLabels = 64
+	end := len(t.Code) - len(t.From(vaddr+1))
+	for _, last := range slices.Backward(t.Code[max(0, end-maxLabels):end]) {
+		if last.Size == 0 {
+			continue
+		}
+		for _, alias := range t.From(last.Addr) {
+			if alias.Addr != last.Addr {
+				break
+			}
+			if vaddr-alias.Addr < alias.Size {
+				return alias, true
+			}
+		}
+		break
+	}
+	return object.Symbol{}, false
 }

@@ -198,6 +198,6 @@ func (r *reader) skip(a *abbrev) {
 
 func (r *reader) checkDepth(depth int) {
 	if limit := r.unit.file.data.config.MaxDepth; depth > limit {
-		r.Failf(section.ErrLimit, "entries are nested more than %d deep; raise MaxDepth", limit)
+		r.Failf(section.ErrLimit, "entries are nested more than %d deep; raise Options.MaxDepth", limit)
 	}
 }

@@ -117,5 +117,5 @@ func (t *Table) Frames(vaddr uint64, visit func(source.Frame)) (bool, error) {
 		frame.Func, frame.StartLine, offset = call.name, call.startLine, call.site
 		visit(frame)
 	}
-	return false, t.records.Errorf(0, section.ErrLimit, "calls are inlined more than %d deep at %#x; raise MaxDepth", t.maxDepth, vaddr)
+	return false, t.records.Errorf(0, section.ErrLimit, "calls are inlined more than %d deep at %#x; raise Options.MaxDepth", t.maxDepth, vaddr)
 }

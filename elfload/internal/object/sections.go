@@ -141,6 +141,15 @@ func (s *Section) Data() (*section.Section, error) {
 	})
 }
 
+var codecs = map[elf.CompressionType]section.Codec{elf.COMPRESS_ZLIB: section.Zlib, elf.COMPRESS_ZSTD: section.Zstd}
+
+// reserve counts size more decompressed bytes, and reports whether they are within the limit.
+func (f *File) reserve(size uint64) bool {
+	limit := f.config.MaxDecompressedSize
+	return size <= limit && f.inflated.Add(size) <= limit
+}
+
+// inflate reads the header of a compressed section, and returns its content.
 func (s *Section) inflate(raw *section.Section) (*section.Section, error) {
 	c := raw.Scan().At(0)
 	var size uint64
@@ -154,14 +163,15 @@ func (s *Section) inflate(raw *section.Section) (*section.Section, error) {
 		size = c.U64()
 		c.Skip(8) // alignment
 	}
-	codec := section.Zlib
-	if method == elf.COMPRESS_ZSTD {
-		codec = section.Zstd
-	} else if method != elf.COMPRESS_ZLIB {
+	codec := codecs[method]
+	if codec == nil {
 		c.Failf(section.ErrUnsupported, "compression method %d; only zlib and zstd are supported", int(method))
 	}
-	if limit := s.file.config.MaxDecompressedSize; size > limit || s.file.inflated.Add(size) > limit {
-		c.Failf(section.ErrLimit, "with these %d bytes, the file's sections decompress to more than %d; raise MaxDecompressedSize", size, limit)
+	// A section whose header could not be read is tried again, and must count once.
+	if c.Err() == nil && !s.file.reserve(size) {
+		c.Failf(section.ErrLimit,
+			"with these %d bytes, the file's sections decompress to more than %d; raise Options.MaxDecompressedSize",
+			size, s.file.config.MaxDecompressedSize)
 	}
 	if c.Err() != nil {
 		return nil, c.Err()

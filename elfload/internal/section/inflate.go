@@ -2,6 +2,7 @@ package section
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -34,22 +35,24 @@ func Zstd(r io.Reader, size uint64) (io.ReadCloser, error) {
 // Inflate returns the size bytes that s holds in compressed form. They are
 // decompressed only as far as they are read, and then kept.
 func (s *Section) Inflate(codec Codec, size uint64) *Section {
-	z := &inflated{codec: codec, source: source{s.Scan().At(0)}, size: size}
+	z := &inflated{compressed: s, codec: codec, size: size}
 	z.blocks.Store(new([][]byte))
 	return &Section{store: z, blame: s.blame, size: size}
 }
 
 const blockSize = 64 << 10
 
+// inflated is the store of a compressed section.
 type inflated struct {
-	size   uint64
-	blocks atomic.Pointer[[][]byte] // only grows
+	compressed *Section
+	codec      Codec
+	size       uint64
+	blocks     atomic.Pointer[[][]byte] // only grows
 
 	mu     sync.Mutex
-	codec  Codec
 	source source
-	stream io.ReadCloser
-	err    error
+	stream io.ReadCloser // at the end of blocks; nil if it has to be started
+	fault  error         // of the compressed bytes
 }
 
 func (z *inflated) window(offset uint64) ([]byte, uint64, error) {
@@ -72,42 +75,71 @@ func (z *inflated) growToward(i uint64) error {
 	if i < uint64(len(blocks)) {
 		return nil
 	}
-	if z.err != nil {
-		return z.err
+	if z.fault != nil {
+		return z.fault
 	}
-	block, err := z.next(z.size - uint64(len(blocks))*blockSize)
+	block, err := z.readBlock(uint64(len(blocks)) * blockSize)
+	// A decompressor reads ahead, and would report a failed read only later.
+	if readErr := z.source.Err(); readErr != nil {
+		z.stop()
+		return readErr
+	}
 	if err != nil {
-		if z.err = z.source.err; z.err == nil {
-			z.err = fmt.Errorf("%w: cannot decompress %d bytes: %s", ErrMalformed, z.size, err.Error())
-		}
-		return z.err
+		z.stop()
+		z.fault = fmt.Errorf("%w: cannot decompress %d bytes: %s", ErrMalformed, z.size, err.Error())
+		return z.fault
 	}
 	blocks = append(blocks, block)
 	z.blocks.Store(&blocks)
+	if uint64(len(blocks))*blockSize >= z.size {
+		z.stop()
+	}
 	return nil
 }
 
-// next decompresses the first block of the bytes that are left.
-func (z *inflated) next(left uint64) (block []byte, err error) {
+// start makes a stream that is at offset. That is 0, unless a read has failed:
+// a decompressor cannot go on after that, so it starts again.
+func (z *inflated) start(offset uint64) error {
+	z.source = source{z.compressed.Scan().At(0)}
+	stream, err := z.codec(&z.source, z.size)
+	if err != nil {
+		return err
+	}
+	z.stream = stream
+	_, err = io.CopyN(io.Discard, stream, int64(offset))
+	return err
+}
+
+// stop frees the stream and its buffers.
+func (z *inflated) stop() {
+	if z.stream != nil {
+		_ = z.stream.Close() // It only repeats an error that Read has returned.
+	}
+	z.stream = nil
+	z.source = source{}
+}
+
+// readBlock decompresses the next block, which begins at offset.
+func (z *inflated) readBlock(offset uint64) ([]byte, error) {
 	if z.stream == nil {
-		if z.stream, err = z.codec(&z.source, z.size); err != nil {
+		if err := z.start(offset); err != nil {
 			return nil, err
 		}
 	}
-	block = make([]byte, min(left, blockSize))
-	if _, err := io.ReadFull(z.stream, block); err != nil || left > blockSize {
-		return block, err
-	}
-	// Reading past the end verifies the checksum.
-	switch _, err := io.ReadFull(z.stream, make([]byte, 1)); {
-	case err == nil:
-		return nil, errors.New("the stream is longer")
-	case !errors.Is(err, io.EOF):
+	left := z.size - offset
+	block := make([]byte, min(left, blockSize))
+	if _, err := io.ReadFull(z.stream, block); err != nil {
 		return nil, err
 	}
-	err = z.stream.Close()
-	z.stream, z.source = nil, source{}
-	return block, err
+	if left > blockSize {
+		return block, nil
+	}
+	// Reading past the end verifies the checksum.
+	_, err := io.ReadFull(z.stream, make([]byte, 1))
+	if err == io.EOF {
+		return block, nil
+	}
+	return nil, cmp.Or(err, errors.New("the stream is longer"))
 }
 
 // A source feeds a section to a decompressor.

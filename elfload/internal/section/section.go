@@ -4,18 +4,23 @@
 package section
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"sync/atomic"
+
+	"github.com/pgokit/pgokit"
+	"github.com/pgokit/pgokit/elfload/internal/lazy"
+	"github.com/pgokit/pgokit/internal/sentinel"
 )
 
 // What can be wrong with the bytes of a file.
 var (
-	ErrMalformed   = errors.New("malformed binary")
-	ErrTruncated   = errors.New("truncated binary")
-	ErrUnsupported = errors.New("unsupported binary")
-	ErrLimit       = errors.New("limit exceeded")
+	ErrMalformed   = sentinel.New(pgokit.ErrMalformed, "malformed binary")
+	ErrTruncated   = sentinel.New(pgokit.ErrTruncated, "truncated binary")
+	ErrUnsupported = sentinel.New(pgokit.ErrUnsupported, "unsupported binary")
+	ErrLimit       = sentinel.New(pgokit.ErrLimit, "limit exceeded")
 )
 
 const (
@@ -115,16 +120,20 @@ type extent struct {
 	offset, size uint64
 }
 
+// read fills data. Every error is transient: even a file that has shrunk may
+// only be being written again.
 func (e extent) read(data []byte, offset uint64) error {
 	n, err := e.r.ReadAt(data, int64(e.offset+offset))
-	switch {
-	case n == len(data):
+	if n == len(data) {
 		return nil
-	case err == nil || errors.Is(err, io.EOF):
-		return fmt.Errorf("%w: the file has shrunk since it was opened", ErrTruncated)
 	}
-	return err
+	if err == io.EOF {
+		err = fmt.Errorf("%w: the file has shrunk since it was opened", ErrTruncated)
+	}
+	return lazy.Transient(cmp.Or(err, errShortRead))
 }
+
+var errShortRead = errors.New("the reader returned too few bytes, and no error")
 
 // cached keeps a bounded number of an extent's pages.
 type cached struct {

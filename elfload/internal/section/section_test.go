@@ -5,6 +5,7 @@ import (
 	"compress/zlib"
 	"encoding/binary"
 	"errors"
+	"io"
 	"math"
 	"math/rand/v2"
 	"strings"
@@ -109,6 +110,57 @@ func TestCacheIsBounded(t *testing.T) {
 	for _, offset := range []uint64{0, cachePages * pageSize, 0} {
 		if c := s.At(offset); c.U8() != data[offset] {
 			t.Errorf("the byte at %d is not %d", offset, data[offset])
+		}
+	}
+}
+
+// A flakyReader fails one read.
+type flakyReader struct {
+	io.ReaderAt
+	reads, failAt int
+}
+
+var errDisk = errors.New("disk failure")
+
+func (r *flakyReader) ReadAt(p []byte, offset int64) (int, error) {
+	r.reads++
+	if r.reads == r.failAt {
+		return 0, errDisk
+	}
+	return r.ReaderAt.ReadAt(p, offset)
+}
+
+// A failed read is reported at once, and never after that.
+func TestInflateRecovers(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 4))
+	data := make([]byte, 6*blockSize)
+	for i := range data {
+		data[i] = byte(r.IntN(16))
+	}
+	for _, name := range []string{"zlib", "zstd"} {
+		z := stores(t, data)[name].store.(*inflated)
+		compressed := z.compressed.store.(memory)
+		for n := 1; ; n++ {
+			file := &flakyReader{ReaderAt: bytes.NewReader(compressed), failAt: n}
+			s := New(file, 0, uint64(len(compressed)), plainBlame).Inflate(z.codec, z.size)
+			for offset := uint64(0); offset < z.size; {
+				readsBefore := file.reads
+				c := s.At(offset)
+				got := c.AppendBytes(nil, blockSize)
+				if readsBefore < n && n <= file.reads {
+					if !errors.Is(c.Err(), errDisk) || errors.Is(c.Err(), ErrMalformed) {
+						t.Fatalf("%s: read %d failed, but the error is %v", name, n, c.Err())
+					}
+					continue
+				}
+				if c.Err() != nil || !bytes.Equal(got, data[offset:][:blockSize]) {
+					t.Fatalf("%s: with read %d failing, the block at %d is wrong (error %v)", name, n, offset, c.Err())
+				}
+				offset += blockSize
+			}
+			if file.reads < n {
+				break
+			}
 		}
 	}
 }
