@@ -9,4 +9,5 @@ require (
 	github.com/klauspost/compress v1.21.0
 	golang.org/x/arch v0.34.0
 	golang.org/x/sys v0.51.0
+	golang.org/x/text v0.44.0
 )

@@ -3,144 +3,47 @@
 package textio
 
 import (
-	"bufio"
 	"bytes"
-	"encoding/binary"
-	"errors"
-	"fmt"
 	"io"
-	"unicode/utf16"
-	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
-// DefaultMaxLineLength is the limit on a line's bytes in every text reader
-// whose options set no other.
-const DefaultMaxLineLength = 16 << 20
-
-// ErrLongLine reports a line over the limit.
-var ErrLongLine = errors.New("line too long")
-
 // UTF8 returns r's text without its byte order mark, converted to UTF-8 if the
-// mark says UTF-16. Input with no mark, text or not, passes unchanged.
+// mark says UTF-16. Input with no mark, text or not, passes unchanged. It reads
+// a few kilobytes at a time, so r should be buffered.
 func UTF8(r io.Reader) io.Reader {
-	br := bufio.NewReader(r)
-	head, err := br.Peek(3)
-	if err != nil && err != io.EOF { // Peek reports an error only once
-		return io.MultiReader(bytes.NewReader(head), failed{err})
-	}
-	var order binary.ByteOrder
-	switch {
-	case bytes.HasPrefix(head, []byte("\xef\xbb\xbf")):
-		_, _ = br.Discard(3) // just peeked
-		return br
-	case bytes.HasPrefix(head, []byte("\xff\xfe")):
-		order = binary.LittleEndian
-	case bytes.HasPrefix(head, []byte("\xfe\xff")):
-		order = binary.BigEndian
-	default:
-		return br
-	}
-	_, _ = br.Discard(2) // just peeked
-	return &utf16Reader{r: br, order: order}
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 }
 
-type failed struct{ err error }
-
-func (f failed) Read([]byte) (int, error) { return 0, f.err }
-
-// A utf16Reader turns half a character, as a cut leaves it, into U+FFFD.
-type utf16Reader struct {
-	r       *bufio.Reader
-	order   binary.ByteOrder
-	pending []byte
-	err     error
+// LineFeeds returns r's text with LF in place of each CRLF and each lone CR.
+func LineFeeds(r io.Reader) io.Reader {
+	return &lineFeedReader{r: r}
 }
 
-func (u *utf16Reader) decode() {
-	units, err := u.r.Peek(2)
-	c, size := utf8.RuneError, len(units)
-	if u.err = err; size == 2 {
-		c = rune(u.order.Uint16(units))
+type lineFeedReader struct {
+	r       io.Reader
+	afterCR bool // the last byte read was a CR
+}
+
+func (l *lineFeedReader) Read(p []byte) (int, error) {
+	n, err := l.r.Read(p)
+	if !l.afterCR && bytes.IndexByte(p[:n], '\r') < 0 {
+		return n, err
 	}
-	if utf16.IsSurrogate(c) {
-		if units, _ = u.r.Peek(4); len(units) == 4 {
-			if pair := utf16.DecodeRune(c, rune(u.order.Uint16(units[2:]))); pair != utf8.RuneError {
-				c, size = pair, 4
-			}
+	// The text can only shrink, so it is rewritten in place.
+	out := p[:0]
+	for rest := p[:n]; len(rest) > 0; {
+		if l.afterCR && rest[0] == '\n' {
+			rest = rest[1:]
+		}
+		var line []byte
+		line, rest, l.afterCR = bytes.Cut(rest, []byte("\r"))
+		out = append(out, line...)
+		if l.afterCR {
+			out = append(out, '\n')
 		}
 	}
-	if size > 0 {
-		_, _ = u.r.Discard(size) // just peeked
-		u.pending = utf8.AppendRune(u.pending, c)
-	}
-}
-
-func (u *utf16Reader) Read(p []byte) (int, error) {
-	for len(u.pending) < len(p) && u.err == nil {
-		u.decode()
-	}
-	if len(u.pending) == 0 {
-		return 0, u.err
-	}
-	n := copy(p, u.pending)
-	u.pending = append(u.pending[:0], u.pending[n:]...)
-	return n, nil
-}
-
-// A Scanner reads lines that end in LF, CRLF or CR.
-type Scanner struct {
-	*bufio.Scanner
-	line       int
-	limit      int
-	terminated bool
-}
-
-// NewScanner reads the lines of UTF8(r). A limit of 0 or less means
-// [DefaultMaxLineLength].
-func NewScanner(r io.Reader, limit int) *Scanner {
-	if limit <= 0 {
-		limit = DefaultMaxLineLength
-	}
-	s := &Scanner{Scanner: bufio.NewScanner(UTF8(r)), limit: limit}
-	room := max(limit, limit+len("\r\n")) // limit itself if the sum overflows
-	s.Buffer(make([]byte, min(room, 64<<10)), room)
-	s.Split(s.split)
-	return s
-}
-
-func (s *Scanner) split(data []byte, atEOF bool) (advance int, line []byte, err error) {
-	end := 0
-	for end < len(data) && data[end] != '\n' && data[end] != '\r' {
-		end++
-	}
-	rest := data[end:]
-	switch {
-	case end > s.limit:
-		return 0, nil, bufio.ErrTooLong
-	case len(data) == 0, !atEOF && (len(rest) == 0 || string(rest) == "\r"):
-		return 0, nil, nil
-	case bytes.HasPrefix(rest, []byte("\r\n")):
-		advance = end + 2
-	default:
-		advance = min(end+1, len(data))
-	}
-	s.line++
-	s.terminated = len(rest) > 0
-	return advance, data[:end], nil
-}
-
-// Line returns the number of the current line, from 1.
-func (s *Scanner) Line() int { return s.line }
-
-// Terminated reports whether the current line had a line ending.
-func (s *Scanner) Terminated() bool { return s.terminated }
-
-// Err returns the error that ended the scan, which is about the line after
-// the current one. It wraps [ErrLongLine] for a line over the limit.
-func (s *Scanner) Err() error {
-	err := s.Scanner.Err()
-	if errors.Is(err, bufio.ErrTooLong) {
-		return fmt.Errorf("%w: over %d bytes", ErrLongLine, s.limit)
-	}
-	return err
+	return len(out), err
 }

@@ -108,7 +108,7 @@ func (r *Reader) startText(in *input) error {
 		in.need(sniffSize)
 	}
 	if bytes.IndexByte(in.rest, '\n') < 0 && bytes.IndexByte(in.rest, '\r') >= 0 {
-		in = &input{src: carriageReturns{in}, pool: &r.pool}
+		in = &input{src: textio.LineFeeds(in), pool: &r.pool}
 	}
 	r.info.Format, r.format = Text, newTextReader(in, &r.opts, &r.info)
 	return nil
@@ -197,18 +197,5 @@ type countingReader struct {
 func (c countingReader) Read(p []byte) (int, error) {
 	n, err := c.r.Read(p)
 	*c.count += int64(n)
-	return n, err
-}
-
-// carriageReturns reads text whose lines end in CR as if they ended in LF.
-type carriageReturns struct{ r io.Reader }
-
-func (c carriageReturns) Read(p []byte) (int, error) {
-	n, err := c.r.Read(p)
-	for i := range p[:n] {
-		if p[i] == '\r' {
-			p[i] = '\n'
-		}
-	}
 	return n, err
 }

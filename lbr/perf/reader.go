@@ -9,7 +9,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/pgokit/pgokit/internal/textio"
+	"github.com/pgokit/pgokit/internal/limit"
 )
 
 // ReadOptions configure a [Reader]. A nil *ReadOptions or a zero field means the
@@ -41,7 +41,7 @@ func (o *ReadOptions) withDefaults() ReadOptions {
 	if o != nil {
 		opts = *o
 	}
-	opts.MaxLineLength = cmp.Or(max(opts.MaxLineLength, 0), textio.DefaultMaxLineLength)
+	opts.MaxLineLength = limit.Or(opts.MaxLineLength, limit.LineLength)
 	opts.MaxDepth = cmp.Or(max(opts.MaxDepth, 0), 1<<16)
 	opts.MaxDecompressedSize = cmp.Or(max(opts.MaxDecompressedSize, 0), 1<<40)
 	opts.MaxReorderSize = cmp.Or(max(opts.MaxReorderSize, 0), 256<<20)
