@@ -2,6 +2,7 @@
 package atomicfile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,44 +11,58 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"syscall"
 )
 
-// Write gives path what fill writes. The bytes go to a temporary file beside
-// it, which takes its place once fill has succeeded; on any error, or when ctx
-// ends, the temporary file is removed and path stays as it was.
-//
-// An existing file keeps its permissions, and a symbolic link keeps pointing
-// at it. A device, a pipe or an open descriptor such as /dev/stdout cannot be
-// replaced, and is written directly; otherwise the writer is an [io.Seeker] too.
+// Write gives path what fill writes, by way of a temporary file beside it. The
+// comment on the root package's WriteFile is the whole contract.
 func Write(ctx context.Context, path string, fill func(io.Writer) error) error {
-	if err := write(ctx, path, fill); err != nil {
+	if err := write(ctx, path, fill, syncFile); err != nil {
 		return fmt.Errorf("writing %s: %w", path, err)
 	}
 	return nil
 }
 
-func write(ctx context.Context, path string, fill func(io.Writer) error) error {
-	old, statErr := os.Stat(path)
-	target, isStream := followLinks(path)
-	if statErr == nil && (isStream || !old.Mode().IsRegular()) {
-		f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
-		if err != nil {
-			return cause(err)
-		}
-		return fillAndClose(ctx, f, func(w io.Writer) error { return fill(struct{ io.Writer }{w}) })
+// A syncFunc commits a file's content to stable storage.
+type syncFunc func(*os.File) error
+
+func syncFile(f *os.File) error {
+	err := f.Sync()
+	if errors.Is(err, errors.ErrUnsupported) || errors.Is(err, syscall.EINVAL) {
+		return nil // the file system cannot sync
 	}
-	path = target
-	temp := filepath.Join(filepath.Dir(path), fmt.Sprintf(".pgokit-%016x.tmp", rand.Uint64()))
-	f, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	return err
+}
+
+func write(ctx context.Context, path string, fill func(io.Writer) error, sync syncFunc) error {
+	target, isOpenDescriptor := followLinks(path)
+	old, err := os.Stat(path)
+	exists := err == nil
+	if exists && (isOpenDescriptor || !old.Mode().IsRegular()) {
+		return writeDirectly(ctx, path, fill)
+	}
+
+	// Until it is complete, a file's new content is for its owner alone.
+	perm := fs.FileMode(0o666)
+	if exists {
+		perm = old.Mode().Perm() & 0o600
+	}
+	temp := filepath.Join(filepath.Dir(target), fmt.Sprintf(".pgokit-%016x.tmp", rand.Uint64()))
+	f, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
 	if err != nil {
 		return cause(err)
 	}
-	err = fillAndClose(ctx, f, fill)
-	if err == nil && statErr == nil {
-		err = cause(os.Chmod(temp, old.Mode().Perm()))
+	err = fill(writer{ctx, f})
+	if err == nil && exists {
+		err = cause(f.Chmod(old.Mode().Perm()))
 	}
 	if err == nil {
-		err = os.Rename(temp, path)
+		// Without this, a crash could leave the new name on a file with no content.
+		err = cause(sync(f))
+	}
+	err = cmp.Or(err, cause(f.Close()), ctx.Err())
+	if err == nil {
+		err = os.Rename(temp, target)
 	}
 	if err != nil {
 		return errors.Join(err, os.Remove(temp))
@@ -55,35 +70,40 @@ func write(ctx context.Context, path string, fill func(io.Writer) error) error {
 	return nil
 }
 
+// writeDirectly writes to something that cannot be replaced, such as a pipe.
+func writeDirectly(ctx context.Context, path string, fill func(io.Writer) error) error {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return cause(err)
+	}
+	withoutSeek := struct{ io.Writer }{writer{ctx, f}}
+	err = fill(withoutSeek)
+	return cmp.Or(err, cause(f.Close()), ctx.Err())
+}
+
 // followLinks returns the file that path finally names, which need not exist,
 // and whether the way there leads through a descriptor that is open already.
-func followLinks(path string) (target string, isStream bool) {
+func followLinks(path string) (target string, isOpenDescriptor bool) {
 	const maxLinks = 40 // as in Linux
 	for range maxLinks {
 		dir, err := filepath.EvalSymlinks(filepath.Dir(path))
-		if inProc, _ := filepath.Match("/proc/*/fd", dir); inProc || dir == "/dev/fd" {
-			return path, true
-		}
-		next, linkErr := os.Readlink(path)
-		if err != nil || linkErr != nil {
+		if err != nil {
 			break
 		}
-		if path = next; !filepath.IsAbs(next) {
-			path = filepath.Join(dir, next)
+		inProc, _ := filepath.Match("/proc/*/fd", dir) // the pattern is valid
+		if inProc || dir == "/dev/fd" {
+			return path, true
 		}
+		next, err := os.Readlink(path)
+		if err != nil {
+			break
+		}
+		if !filepath.IsAbs(next) {
+			next = filepath.Join(dir, next)
+		}
+		path = next
 	}
 	return path, false
-}
-
-func fillAndClose(ctx context.Context, f *os.File, fill func(io.Writer) error) error {
-	err := fill(writer{ctx, f})
-	if closeErr := f.Close(); err == nil {
-		err = cause(closeErr)
-	}
-	if err == nil {
-		err = ctx.Err()
-	}
-	return err
 }
 
 // A writer fails once its context has ended.

@@ -93,3 +93,71 @@ func TestOpenDescriptorIsNotReplaced(t *testing.T) {
 		t.Errorf("the file holds %q, want both writes", got)
 	}
 }
+
+// oldFile makes a file that holds "old", alone in its directory.
+func oldFile(t *testing.T, perm os.FileMode) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "out")
+	if err := errors.Join(os.WriteFile(path, []byte("old"), perm), os.Chmod(path, perm)); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func permissions(t *testing.T, path string) os.FileMode {
+	t.Helper()
+	info, err := os.Stat(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return info.Mode().Perm()
+}
+
+func TestPermissions(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("needs Unix permissions")
+	}
+	for _, perm := range []os.FileMode{0o600, 0o400, 0o640, 0o777} {
+		path := oldFile(t, perm)
+		err := Write(t.Context(), path, func(w io.Writer) error {
+			temps, err := filepath.Glob(filepath.Join(filepath.Dir(path), "*.tmp"))
+			if len(temps) != 1 {
+				t.Fatalf("temporary files: %q, %v; want one", temps, err)
+			}
+			if got := permissions(t, temps[0]); got&^perm != 0 {
+				t.Errorf("a file with %v is being replaced by one with %v", perm, got)
+			}
+			return text("new", nil)(w)
+		})
+		if got := permissions(t, path); err != nil || got != perm {
+			t.Errorf("Write = %v and leaves %v, want nil and %v", err, got, perm)
+		}
+	}
+}
+
+func TestNewFileHasUsualPermissions(t *testing.T) {
+	dir := t.TempDir()
+	path := filepath.Join(dir, "out")
+	usual := filepath.Join(dir, "usual")
+	if err := errors.Join(Write(t.Context(), path, text("new", nil)), os.WriteFile(usual, nil, 0o666)); err != nil {
+		t.Fatal(err)
+	}
+	if got, want := permissions(t, path), permissions(t, usual); got != want {
+		t.Errorf("a new file has %v, want %v", got, want)
+	}
+}
+
+func TestSyncComesBetweenWritingAndRenaming(t *testing.T) {
+	path := oldFile(t, 0o600)
+	var synced []byte
+	err := write(t.Context(), path, text("new", nil), func(f *os.File) error {
+		synced, _ = os.ReadFile(f.Name())
+		return syscall.EIO
+	})
+	if string(synced) != "new" {
+		t.Errorf("the file that was synced held %q, want %q", synced, "new")
+	}
+	if got, _ := os.ReadFile(path); !errors.Is(err, syscall.EIO) || string(got) != "old" {
+		t.Errorf("after a failed sync, write = %v and the file holds %q; want EIO and %q", err, got, "old")
+	}
+}
