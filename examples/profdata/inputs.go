@@ -4,111 +4,139 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 
 	"github.com/pgokit/pgokit/examples/internal/cli"
-	"github.com/pgokit/pgokit/profraw/profdata"
 )
 
-// parseWeighted parses WEIGHT,FILE.
-func parseWeighted(s string) (profdata.Input, error) {
-	number, path, _ := strings.Cut(s, ",")
-	weight, err := strconv.ParseUint(strings.TrimSpace(number), 10, 64)
-	if path = strings.TrimSpace(path); err != nil || weight == 0 || path == "" {
-		return profdata.Input{}, errors.New("expected WEIGHT,FILE with a positive whole weight")
-	}
-	return profdata.Input{Path: path, Weight: weight}, nil
+// An input is a profile to merge, of either kind.
+type input struct {
+	path   string
+	weight uint64
 }
 
-// eachLine calls use for the lines of a file that are neither blank nor comments.
-func (c *command) eachLine(path string, use func(line string) error) error {
-	if err := c.claim(path); err != nil {
+// parseWeighted parses WEIGHT,FILE.
+func parseWeighted(s string) (input, error) {
+	number, path, _ := strings.Cut(s, ",")
+	path = strings.TrimSpace(path)
+	weight, err := strconv.ParseUint(strings.TrimSpace(number), 10, 64)
+	if err != nil || weight == 0 || path == "" {
+		return input{}, errors.New("expected WEIGHT,FILE with a positive whole weight")
+	}
+	return input{path: path, weight: weight}, nil
+}
+
+// opener returns the function with which a merge opens an input.
+func (c *command) opener(in input) func() (io.ReadCloser, error) {
+	return func() (io.ReadCloser, error) { return c.Open(in.path) }
+}
+
+// readList calls use for the lines of a file that are neither blank nor comments.
+func (c *command) readList(path string, use func(line string) error) error {
+	if err := c.checkStdin(path); err != nil {
 		return err
 	}
-	r, err := c.open(path)
+	r, err := c.Open(path)
 	if err != nil {
 		return err
 	}
 	defer r.Close()
-	lines := cli.Lines(r)
-	for lines.Scan() {
-		if line := strings.TrimSpace(lines.Text()); line != "" && line[0] != '#' {
-			if err := use(line); err != nil {
-				return fmt.Errorf("%s: line %d: %w", path, lines.Line(), err)
-			}
-		}
-	}
-	if err := lines.Err(); err != nil {
+	if err := cli.ReadList(r, use); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	return nil
 }
 
-// claim refuses a second reader of standard input.
-func (c *command) claim(path string) error {
-	if path == "-" && c.stdin {
+// checkStdin notes that path will be read, and refuses standard input the second time.
+func (c *command) checkStdin(path string) error {
+	if path != cli.Stdio {
+		return nil
+	}
+	if c.stdinTaken {
 		return errStdinTwice
 	}
-	c.stdin = c.stdin || path == "-"
+	c.stdinTaken = true
 	return nil
 }
 
-// listInputs gathers the inputs in llvm-profdata's order: the plain ones, the
-// weighted ones, and then those in the list file.
-func (c *command) listInputs(files []string, weighted []profdata.Input, list string) (inputs []profdata.Input, err error) {
-	named := make([]profdata.Input, len(files))
-	for i, path := range files {
-		named[i] = profdata.Input{Path: path, Weight: 1}
+// gatherInputs returns the inputs in llvm-profdata's order: the plain ones, the
+// weighted ones, and then those in the list file. A directory stands for its files.
+func (c *command) gatherInputs(files []string, weighted []input, listPath string) ([]input, error) {
+	var named []input
+	for _, path := range files {
+		named = append(named, input{path: path, weight: 1})
 	}
 	named = append(named, weighted...)
-	if list != "" {
-		err = c.eachLine(list, func(line string) error {
-			if !strings.Contains(line, ",") {
-				line = "1," + line
-			}
-			in, err := parseWeighted(line)
-			named = append(named, in)
-			return err
-		})
+	if listPath != "" {
+		listed, err := c.readInputList(listPath)
+		if err != nil {
+			return nil, err
+		}
+		named = append(named, listed...)
 	} else if len(named) == 0 {
-		err = usagef("no input files")
+		return nil, cli.Usagef("no input files")
 	}
-	for i := 0; i < len(named) && err == nil; i++ {
-		inputs, err = c.expand(inputs, named[i])
+
+	var inputs []input
+	for _, in := range named {
+		if err := c.checkStdin(in.path); err != nil {
+			return nil, err
+		}
+		paths, err := filesOf(in.path)
+		if err != nil {
+			return nil, err
+		}
+		for _, path := range paths {
+			inputs = append(inputs, input{path: path, weight: in.weight})
+		}
 	}
-	if err == nil && len(inputs) == 0 {
-		err = errors.New("the directories and lists that were given hold no file")
+	if len(inputs) == 0 {
+		return nil, errors.New("the directories and lists that were given hold no file")
 	}
+	return inputs, nil
+}
+
+// readInputList reads lines of the form [WEIGHT,]FILE.
+func (c *command) readInputList(path string) ([]input, error) {
+	var inputs []input
+	err := c.readList(path, func(line string) error {
+		if !strings.Contains(line, ",") {
+			line = "1," + line
+		}
+		in, err := parseWeighted(line)
+		inputs = append(inputs, in)
+		return err
+	})
 	return inputs, err
 }
 
-// expand appends in, or if it is a directory every file below it, by name.
-func (c *command) expand(inputs []profdata.Input, in profdata.Input) ([]profdata.Input, error) {
-	if in.Path == "-" {
-		in.Open = func() (io.ReadCloser, error) { return c.open("-") }
-		return append(inputs, in), c.claim("-")
+// filesOf returns every file below a directory, by name. Any other path stands
+// for itself, and reading it will tell if something is wrong with it.
+func filesOf(root string) ([]string, error) {
+	if info, err := os.Stat(root); root == cli.Stdio || err != nil || !info.IsDir() {
+		return []string{root}, nil
 	}
-	if info, err := os.Stat(in.Path); err != nil || !info.IsDir() {
-		return append(inputs, in), nil // reading it will tell what is wrong
-	}
-	err := filepath.WalkDir(in.Path+string(filepath.Separator), func(path string, entry os.DirEntry, err error) error {
-		if err != nil {
-			return err
+	var paths []string
+	// The separator makes WalkDir follow a root that is a symbolic link.
+	err := filepath.WalkDir(root+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && isFile(path, entry) {
+			paths = append(paths, path)
 		}
-		mode := entry.Type()
-		if mode&os.ModeSymlink != 0 {
-			mode = 0 // if it dangles, reading it will say so
-			if info, err := os.Stat(path); err == nil {
-				mode = info.Mode()
-			}
-		}
-		if mode.IsRegular() {
-			inputs = append(inputs, profdata.Input{Path: path, Weight: in.Weight})
-		}
-		return nil
+		return err
 	})
-	return inputs, err
+	return paths, err
+}
+
+// isFile reports whether an entry is a regular file or a link to one. A link
+// that dangles also counts, so that the merge reports it.
+func isFile(path string, entry fs.DirEntry) bool {
+	if entry.Type()&fs.ModeSymlink == 0 {
+		return entry.Type().IsRegular()
+	}
+	info, err := os.Stat(path)
+	return err != nil || info.Mode().IsRegular()
 }

@@ -6,128 +6,162 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime"
 	"slices"
 	"strconv"
-	"sync"
 
+	"github.com/pgokit/pgokit/examples/internal/cli"
 	"github.com/pgokit/pgokit/sampleprof"
 )
 
-// sampleMerge is the flags for merging sample profiles.
-type sampleMerge struct {
+// A layout is a value of --convert-sample-profile-layout.
+type layout string
+
+const (
+	nestedLayout layout = "nest"
+	flatLayout   layout = "flat"
+)
+
+// sampleMergeFlags are the flags for merging sample profiles.
+type sampleMergeFlags struct {
 	write                sampleprof.WriteOptions
 	trim                 sampleprof.TrimOptions
-	layout, symbolList   string
+	layout               layout
+	symbolList           string
 	partial, dropSymbols bool
 }
 
-func (o *sampleMerge) define(c *command) {
-	f := c.flags
+func (o *sampleMergeFlags) declare(f *cli.FlagSet) {
 	f.BoolVar(&o.write.Compress, "compress-all-sections", false, "compress the extensible binary format")
+	f.Sets("compress-all-sections", "WriteOptions.Compress")
 	f.BoolVar(&o.write.MD5, "use-md5", false, "write names as hashes in the extensible binary format")
+	f.Sets("use-md5", "WriteOptions.MD5")
 	f.BoolVar(&o.partial, "gen-partial-profile", false, "mark the profile as covering only part of the program")
 	f.StringVar(&o.symbolList, "prof-sym-list", "", "add the names in `file` to the symbol list")
 	f.BoolVar(&o.dropSymbols, "drop-profile-symbol-list", false, "drop the inputs' symbol lists")
-	c.choice(&o.layout, "convert-sample-profile-layout", "`nest` contexts as inlinees, or make the profile flat", "nest", "flat")
+	cli.Choice(f, &o.layout, "convert-sample-profile-layout",
+		"`nest` contexts as inlinees, or make the profile flat", nestedLayout, flatLayout)
 	f.BoolVar(&o.trim.Merge, "sample-merge-cold-context", false, "merge cold contexts")
 	f.BoolVar(&o.trim.Drop, "sample-trim-cold-context", false, "drop cold contexts")
 	f.IntVar(&o.trim.Depth, "sample-frame-depth-for-cold-context", 1, "keep `n` frames of merged cold contexts")
 }
 
 func (m *mergeCommand) mergeSamples(ctx context.Context) error {
-	o := &m.sample
-	o.write.Format = map[string]sampleprof.Format{"extbinary": sampleprof.ExtBinary, "text": sampleprof.Text, "binary": sampleprof.Binary}[m.format]
-	if o.write.Format != sampleprof.ExtBinary && (o.write.Compress || o.write.MD5 || o.partial || o.symbolList != "") {
-		return usagef("--compress-all-sections, --use-md5, --gen-partial-profile and --prof-sym-list need --extbinary")
+	o := &m.sampleOpts
+	o.write.Format = m.format
+	needsExtBinary := o.write.Compress || o.write.MD5 || o.partial || o.symbolList != ""
+	if needsExtBinary && m.format != sampleprof.ExtBinary {
+		return cli.Usagef("--compress-all-sections, --use-md5, --gen-partial-profile and --prof-sym-list " +
+			"need --extbinary")
 	}
 	p, err := m.addSamples(ctx)
 	if err != nil {
 		return err
 	}
-	if o.dropSymbols {
-		p.ClearSymbols()
-	}
-	if o.symbolList != "" {
-		if err := m.eachLine(o.symbolList, func(name string) error { p.AddSymbols(name); return nil }); err != nil {
-			return err
-		}
-	}
-	if err := m.reshape(p); err != nil {
+
+	// These steps are in llvm-profdata's order.
+	if err := m.updateSymbols(p); err != nil {
 		return err
 	}
+	if err := m.trimContexts(p); err != nil {
+		return err
+	}
+	if err := m.convertLayout(p); err != nil {
+		return err
+	}
+	m.filterSamples(p)
 	if o.partial {
 		p.Flags |= sampleprof.Partial
 	}
 	if p.Len() == 0 {
-		m.warnf("the output holds no function")
+		m.Warnf("the output holds no function")
 	}
-	return m.Write(ctx, m.output, func(w io.Writer) error { return p.Write(w, &o.write) })
+	return m.WriteFile(ctx, m.output, func(w io.Writer) error { return p.Write(w, &o.write) })
 }
 
-// addSamples reads a few inputs at a time, and adds them in order.
+// addSamples adds up the inputs, and warns of what was left out.
 func (m *mergeCommand) addSamples(ctx context.Context) (*sampleprof.Profile, error) {
-	sum, merged := &sampleprof.Profile{}, 0
-	for batch := range slices.Chunk(m.inputs, cmp.Or(max(int(m.workers), 0), runtime.GOMAXPROCS(0))) {
-		profiles, errs := make([]*sampleprof.Profile, len(batch)), make([]error, len(batch))
-		var readers sync.WaitGroup
-		for i, in := range batch {
-			readers.Go(func() { profiles[i], errs[i] = readInput(m.command, in.Path, sampleprof.Read, nil) })
-		}
-		readers.Wait()
-		for i, in := range batch {
-			err := errs[i]
-			if err == nil {
-				err = m.tolerate(in.Path, sum.Merge(profiles[i], in.Weight))
-			}
-			switch {
-			case ctx.Err() != nil:
-				return nil, ctx.Err()
-			case err == nil:
-				merged++
-			case m.failureMode == "any":
-				return nil, err
-			default:
-				m.warnf("%v", err)
-			}
-		}
+	inputs := make([]sampleprof.Input, len(m.inputs))
+	position := make(map[string]int)
+	for i, in := range m.inputs {
+		inputs[i] = sampleprof.Input{Path: in.path, Weight: in.weight, Open: m.opener(in)}
+		position[in.path] = i
 	}
-	return sum, m.checkYield(merged, sum.Len())
+	p, report, err := sampleprof.Merge(ctx, inputs, &sampleprof.MergeOptions{
+		SkipBadInputs: m.failureMode != failIfAny,
+		Workers:       int(m.workers),
+	})
+	if err != nil {
+		return nil, err
+	}
+	inInputOrder := func(a, b *sampleprof.InputError) int { return cmp.Compare(position[a.Path], position[b.Path]) }
+	problems := slices.Concat(report.Failed, report.Mismatched)
+	slices.SortStableFunc(problems, inInputOrder)
+	for _, problem := range problems {
+		m.Warnf("%v", problem)
+	}
+	return p, m.checkNotEmpty(report.Merged, p.Len())
 }
 
-// tolerate turns samples that were left out for their checksums into a warning.
-func (m *mergeCommand) tolerate(where string, err error) error {
+func (m *mergeCommand) updateSymbols(p *sampleprof.Profile) error {
+	if m.sampleOpts.dropSymbols {
+		p.ClearSymbols()
+	}
+	if m.sampleOpts.symbolList == "" {
+		return nil
+	}
+	return m.readList(m.sampleOpts.symbolList, func(name string) error {
+		p.AddSymbols(name)
+		return nil
+	})
+}
+
+func (m *mergeCommand) trimContexts(p *sampleprof.Profile) error {
+	trim := m.sampleOpts.trim
+	wanted := trim.Merge || trim.Drop
+	if !wanted || p.Flags&sampleprof.ContextSensitive == 0 {
+		return nil
+	}
+	trim.Threshold = p.Summary().ColdThreshold()
+	return m.warnOfMismatch("trimming contexts", p.TrimContexts(&trim))
+}
+
+func (m *mergeCommand) convertLayout(p *sampleprof.Profile) error {
+	var err error
+	switch m.sampleOpts.layout {
+	case flatLayout:
+		err = p.Flatten()
+	case nestedLayout:
+		err = p.Nest(nil)
+	}
+	return m.warnOfMismatch("converting the layout", err)
+}
+
+// warnOfMismatch turns a step's error into a warning, if it says only that
+// samples were left out for their checksums.
+func (m *mergeCommand) warnOfMismatch(step string, err error) error {
 	if errors.Is(err, sampleprof.ErrChecksumMismatch) {
-		m.warnf("%s: %v", where, err)
-	} else if err != nil {
-		return fmt.Errorf("%s: %w", where, err)
+		m.Warnf("%s: %v", step, err)
+		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", step, err)
 	}
 	return nil
 }
 
-// reshape trims, converts and filters, in llvm-profdata's order.
-func (m *mergeCommand) reshape(p *sampleprof.Profile) error {
-	o := &m.sample
-	if p.Flags&sampleprof.ContextSensitive != 0 && (o.trim.Merge || o.trim.Drop) {
-		o.trim.Threshold = p.Summary().ColdThreshold()
-		if err := m.tolerate("trimming contexts", p.TrimContexts(&o.trim)); err != nil {
-			return err
-		}
-	}
-	var err error
-	switch o.layout {
-	case "flat":
-		err = p.Flatten()
-	case "nest":
-		err = p.Nest(nil)
-	}
-	unwanted := map[*sampleprof.Function]bool{}
+// filterSamples applies --function and --no-function. Where names are hashes, a
+// pattern also matches the function whose whole name it is.
+func (m *mergeCommand) filterSamples(p *sampleprof.Profile) {
+	namesAreHashes := p.Flags&sampleprof.MD5Names != 0
+	// DeleteFunc also asks about inlinees, but the flags are only for the top level.
+	filteredOut := make(map[*sampleprof.Function]bool)
 	for fn := range p.Functions() {
-		unwanted[fn] = m.unwanted(func(pat *pattern) bool {
-			return pat.re.MatchString(fn.String()) ||
-				p.Flags&sampleprof.MD5Names != 0 && fn.Name() == strconv.FormatUint(sampleprof.GUID(pat.text), 10)
+		filteredOut[fn] = m.isFilteredOut(func(pat *pattern) bool {
+			if namesAreHashes && fn.Name() == strconv.FormatUint(sampleprof.GUID(pat.text), 10) {
+				return true
+			}
+			return pat.re.MatchString(fn.String())
 		})
 	}
-	p.DeleteFunc(func(fn *sampleprof.Function) bool { return unwanted[fn] })
-	return m.tolerate("converting the layout", err)
+	p.DeleteFunc(func(fn *sampleprof.Function) bool { return filteredOut[fn] })
 }

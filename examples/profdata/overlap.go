@@ -3,12 +3,11 @@ package main
 import (
 	"bufio"
 	"context"
-	"flag"
 	"fmt"
-	"io"
 	"math"
 	"strings"
 
+	"github.com/pgokit/pgokit/examples/internal/cli"
 	"github.com/pgokit/pgokit/profraw/profdata"
 	"github.com/pgokit/pgokit/sampleprof"
 )
@@ -26,31 +25,37 @@ const overlapTitle = "Profile overlap information for base_profile: %s and test_
 
 func (c *command) overlap(ctx context.Context, args []string) error {
 	o := &overlapCommand{command: c}
-	c.outputFlag("-")
-	c.flags.StringVar(&o.function, "function", "", "give details of the functions whose names hold `text`")
-	c.flags.Uint64Var(&o.cutoff, "value-cutoff", math.MaxUint64, "give details of the functions with a count of at least `n` in TEST")
-	c.kindFlags(func(f *flag.FlagSet) {
+	c.declareOutput(cli.Stdio)
+	c.Flags.StringVar(&o.function, "function", "", "give details of the functions whose names hold `text`")
+	c.Flags.Uint64Var(&o.cutoff, "value-cutoff", math.MaxUint64,
+		"give details of the functions with a count of at least `n` in TEST")
+	c.declareKinds(func(f *cli.FlagSet) {
 		f.BoolVar(&o.opts.ContextSensitive, "cs", false, "compare the context-sensitive counts")
-	}, func(f *flag.FlagSet) {
-		f.Uint64Var(&o.similarity, "similarity-cutoff", 0, "give details of the functions less alike than `n` millionths")
+	}, func(f *cli.FlagSet) {
+		f.Uint64Var(&o.similarity, "similarity-cutoff", 0,
+			"give details of the functions less alike than `n` millionths")
 	})
 	files, err := c.parse("overlap [flags] BASE TEST", args, 2)
 	if err != nil {
 		return err
 	}
-	if o.base, o.test = files[0], files[1]; c.sample {
+	o.base, o.test = files[0], files[1]
+	if c.sample {
 		return o.compareSamples(ctx)
 	}
 	return o.compareCounters(ctx)
 }
 
-func readBoth[P, Options any](o *overlapCommand, read func(io.Reader, *Options) (*P, error)) (base, test *P, err error) {
-	if base, err = readInput(o.command, o.base, read, nil); err == nil {
-		test, err = readInput(o.command, o.test, read, nil)
+func readBoth[P, Options any](o *overlapCommand, read readFunc[P, Options]) (base, test *P, err error) {
+	base, err = readInput(o.command, o.base, read, nil)
+	if err != nil {
+		return nil, nil, err
 	}
+	test, err = readInput(o.command, o.test, read, nil)
 	return base, test, err
 }
 
+// named reports whether --function asks for the details of a function.
 func (o *overlapCommand) named(name string) bool {
 	return o.function != "" && strings.Contains(name, o.function)
 }
@@ -75,7 +80,8 @@ func (o *overlapCommand) compareCounters(ctx context.Context) error {
 		}
 		for _, fn := range overlap.Functions {
 			if fn.MaxCount >= o.cutoff || o.named(fn.Name) {
-				fmt.Fprintf(w, "Function level:\n  Function: %s (Hash=%d)\n  # of edge counters overlap: %d\n", fn.Name, fn.Hash, fn.NumCounters)
+				fmt.Fprintf(w, "Function level:\n  Function: %s (Hash=%d)\n", fn.Name, fn.Hash)
+				fmt.Fprintf(w, "  # of edge counters overlap: %d\n", fn.NumCounters)
 				printShares(w, fn.Shares, false, false)
 			}
 		}
@@ -103,7 +109,8 @@ func printShares(w *bufio.Writer, shares profdata.Shares, mismatched, unique boo
 		if unique {
 			fmt.Fprintf(w, "  Percentage of %s profile only in test_profile: %.3f%%\n", labels[i], 100*s.Unique)
 		}
-		fmt.Fprintf(w, "  %s profile base count sum: %d\n  %[1]s profile test count sum: %[3]d\n", labels[i], s.BaseTotal, s.TestTotal)
+		fmt.Fprintf(w, "  %s profile base count sum: %d\n", labels[i], s.BaseTotal)
+		fmt.Fprintf(w, "  %s profile test count sum: %d\n", labels[i], s.TestTotal)
 	}
 }
 
@@ -118,7 +125,8 @@ func (o *overlapCommand) compareSamples(ctx context.Context) error {
 	}
 	return o.print(ctx, func(w *bufio.Writer) {
 		s := overlap.Samples
-		fmt.Fprintf(w, overlapTitle+"  Whole program profile similarity: %.3f%%\n", o.base, o.test, 100*overlap.Similarity)
+		fmt.Fprintf(w, overlapTitle, o.base, o.test)
+		fmt.Fprintf(w, "  Whole program profile similarity: %.3f%%\n", 100*overlap.Similarity)
 		fmt.Fprintf(w, "  Whole program sample overlap: %.3f%%\n", 100*s.Ratio())
 		fmt.Fprintf(w, "    percentage of samples unique in base profile: %.3f%%\n", percent(s.BaseOnly, s.Base))
 		fmt.Fprintf(w, "    percentage of samples unique in test profile: %.3f%%\n", percent(s.TestOnly, s.Test))
@@ -132,7 +140,8 @@ func (o *overlapCommand) compareSamples(ctx context.Context) error {
 
 func printIntersection(w *bufio.Writer, title, things string, x sampleprof.Intersection) {
 	fmt.Fprintf(w, "  %s overlap: %.3f%%\n    overlap %s: %d\n", title, 100*x.Ratio(), things, x.Both)
-	fmt.Fprintf(w, "    %s unique in base profile: %d\n    %[1]s unique in test profile: %[3]d\n", things, x.BaseOnly, x.TestOnly)
+	fmt.Fprintf(w, "    %s unique in base profile: %d\n", things, x.BaseOnly)
+	fmt.Fprintf(w, "    %s unique in test profile: %d\n", things, x.TestOnly)
 }
 
 func (o *overlapCommand) printSampleDetails(w *bufio.Writer, overlap *sampleprof.Overlap) {
@@ -140,8 +149,7 @@ func (o *overlapCommand) printSampleDetails(w *bufio.Writer, overlap *sampleprof
 	share := func(percentage float64) string { return fmt.Sprintf("%.2f%%", percentage) }
 	started := false
 	for f := range overlap.Details() {
-		suspect := f.Base != nil && f.Test != nil && (f.Similarity < float64(o.similarity)/1e6 || o.named(f.Base.String()))
-		if f.Test == nil || !suspect && maxSamples(f.Test) < o.cutoff {
+		if !o.wantsDetails(f) {
 			continue
 		}
 		if !started {
@@ -151,6 +159,22 @@ func (o *overlapCommand) printSampleDetails(w *bufio.Writer, overlap *sampleprof
 		}
 		s := f.Samples
 		fmt.Fprintf(w, row, share(percent(s.Base, overlap.Samples.Base)), share(percent(s.Test, overlap.Samples.Test)),
-			share(100*f.Similarity), share(100*s.Ratio()), share(percent(s.BaseOnly, s.Base)), share(percent(s.TestOnly, s.Test)), s.Base, s.Test, f.Test)
+			share(100*f.Similarity), share(100*s.Ratio()),
+			share(percent(s.BaseOnly, s.Base)), share(percent(s.TestOnly, s.Test)),
+			s.Base, s.Test, f.Test)
 	}
+}
+
+// wantsDetails reports whether a function of the test profile is hot enough,
+// differs enough from the base, or was asked for by name.
+func (o *overlapCommand) wantsDetails(f sampleprof.FunctionOverlap) bool {
+	switch {
+	case f.Test == nil:
+		return false
+	case maxSamples(f.Test) >= o.cutoff:
+		return true
+	case f.Base == nil:
+		return false
+	}
+	return f.Similarity < float64(o.similarity)/million || o.named(f.Base.String())
 }

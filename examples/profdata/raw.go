@@ -7,24 +7,28 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/pgokit/pgokit/examples/internal/cli"
 	"github.com/pgokit/pgokit/profraw"
 )
 
 func (c *command) check(ctx context.Context, args []string) error {
-	c.outputFlag("-")
-	files, err := c.parse("check [flags] FILE...", args, -1)
+	c.declareOutput(cli.Stdio)
+	files, err := c.parse("check [flags] FILE...", args, anyNumber)
 	if err != nil {
 		return err
 	}
 	if len(files) == 0 {
-		return usagef("no file to check")
+		return cli.Usagef("no file to check")
 	}
 	var problems []error
 	err = c.print(ctx, func(w *bufio.Writer) {
-		for i := 0; i < len(files) && ctx.Err() == nil; i++ {
-			report, err := readInput(c, files[i], profraw.Check, nil)
+		for _, path := range files {
+			if ctx.Err() != nil {
+				return
+			}
+			report, err := readInput(c, path, profraw.Check, nil)
 			if err == nil {
-				err = printCheck(w, files[i], report)
+				err = printCheck(w, path, report)
 			}
 			problems = append(problems, err)
 		}
@@ -40,7 +44,8 @@ func printCheck(w *bufio.Writer, path string, report *profraw.Report) error {
 		if l.BigEndian {
 			order = "big"
 		}
-		fmt.Fprintf(w, "profile %d: raw version %d, %d-bit, %s-endian, %v\n", i+1, l.Version, 8*l.PointerSize, order, l.Flags)
+		fmt.Fprintf(w, "profile %d: raw version %d, %d-bit, %s-endian, %v\n",
+			i+1, l.Version, 8*l.PointerSize, order, l.Flags)
 		const row = "  %-16v %10v %10v %8v\n"
 		fmt.Fprintf(w, row, "section", "offset", "size", "padding")
 		for _, e := range l.Extents {
@@ -54,7 +59,9 @@ func printCheck(w *bufio.Writer, path string, report *profraw.Report) error {
 	repairable := true
 	for _, fault := range report.Faults {
 		fmt.Fprintf(w, "fault at %v\n", fault)
-		repairable = repairable && fault.Kind.Repairable()
+		if !fault.Kind.Repairable() {
+			repairable = false
+		}
 	}
 	if repairable {
 		fmt.Fprintln(w, "'profdata rewrite --repair' mends this file")
@@ -64,18 +71,23 @@ func printCheck(w *bufio.Writer, path string, report *profraw.Report) error {
 
 func (c *command) rewrite(ctx context.Context, args []string) error {
 	var read profraw.ReadOptions
-	c.outputFlag("")
-	c.flags.BoolVar(&read.Repair, "repair", false, "mend the padding, and supply missing value data")
-	version := c.flags.Int("raw-version", 0, "convert to raw version `n`: 7 (LLVM 13), 8 (14-17), 9 (18), 10 (19-22) or 11 (23)")
-	allowLoss := c.flags.Bool("allow-loss", false, "drop what that version has no place for")
+	c.declareOutput("")
+	c.Flags.BoolVar(&read.Repair, "repair", false, "mend the padding, and supply missing value data")
+	c.Flags.Sets("repair", "ReadOptions.Repair")
+	version := c.Flags.Int("raw-version", 0,
+		"convert to raw version `n`: 7 (LLVM 13), 8 (14-17), 9 (18), 10 (19-22) or 11 (23)")
+	c.Flags.Sets("raw-version", "WriteOptions.Version")
+	allowLoss := c.Flags.Bool("allow-loss", false, "drop what that version has no place for")
+	c.Flags.Sets("allow-loss", "WriteOptions.AllowLoss")
 	files, err := c.parse("rewrite [--repair] [--raw-version=N] FILE -o OUT", args, 1)
 	switch {
 	case err != nil:
 		return err
 	case c.output == "":
-		return usagef("no output; name one with -o")
-	case c.given("raw-version") && (*version < profraw.MinVersion || *version > profraw.MaxVersion):
-		return usagef("raw version %d is unknown; versions %d to %d are supported", *version, profraw.MinVersion, profraw.MaxVersion)
+		return cli.Usagef("no output; name one with -o")
+	case c.Flags.Given("raw-version") && (*version < profraw.MinVersion || *version > profraw.MaxVersion):
+		return cli.Usagef("raw version %d is unknown; versions %d to %d are supported",
+			*version, profraw.MinVersion, profraw.MaxVersion)
 	}
 	file, err := readInput(c, files[0], profraw.Read, &read)
 	if err != nil {
@@ -88,7 +100,7 @@ func (c *command) rewrite(ctx context.Context, args []string) error {
 		return err
 	}
 	for _, fault := range file.Repaired {
-		fmt.Fprintf(c.Err, "profdata: %s: repaired at %v\n", files[0], fault)
+		c.Logf("%s: repaired at %v", files[0], fault)
 	}
 	return nil
 }

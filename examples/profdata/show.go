@@ -2,18 +2,10 @@ package main
 
 import (
 	"bufio"
-	"cmp"
 	"context"
-	"errors"
-	"flag"
 	"fmt"
-	"io"
-	"slices"
-	"strconv"
-	"strings"
 
-	"github.com/pgokit/pgokit/profraw"
-	"github.com/pgokit/pgokit/profraw/profdata"
+	"github.com/pgokit/pgokit/examples/internal/cli"
 )
 
 // A showCommand prints in llvm-profdata's layout, which scripts parse.
@@ -34,161 +26,41 @@ type showCommand struct {
 	hotList, symbols, json bool
 }
 
+// A showFormat is a value of --show-format.
+type showFormat string
+
+const (
+	showAsText showFormat = "text"
+	showAsJSON showFormat = "json"
+)
+
 func (c *command) show(ctx context.Context, args []string) error {
 	s := &showCommand{command: c}
-	format := "text"
-	c.outputFlag("-")
-	c.flags.StringVar(&s.function, "function", "", "show the functions whose names hold `text`; with --sample, the one of that name")
-	c.flags.BoolVar(&s.all, "all-functions", false, "show every function")
-	c.flags.BoolVar(&s.counts, "counts", false, "show the counters of those functions, as --sample always does")
-	c.flags.BoolVar(&s.detailed, "detailed-summary", false, "show how the counts are distributed")
-	c.flags.UintVar(&s.top, "topn", 0, "list the `n` hottest functions")
-	c.choice(&format, "show-format", "print `text` (the default), or with --sample json", "text", "json")
-	c.kindFlags(s.defineInstr, s.defineSample)
+	format := showAsText
+	c.declareOutput(cli.Stdio)
+	c.Flags.StringVar(&s.function, "function", "",
+		"show the functions whose names hold `text`; with --sample, the one of that name")
+	c.Flags.BoolVar(&s.all, "all-functions", false, "show every function")
+	c.Flags.BoolVar(&s.counts, "counts", false, "show the counters of those functions, as --sample always does")
+	c.Flags.BoolVar(&s.detailed, "detailed-summary", false, "show how the counts are distributed")
+	c.Flags.UintVar(&s.top, "topn", 0, "list the `n` hottest functions")
+	cli.Choice(c.Flags, &format, "show-format",
+		"print `text` (the default), or with --sample json", showAsText, showAsJSON)
+	c.declareKinds(s.declareInstr, s.declareSample)
 	files, err := c.parse("show [flags] FILE", args, 1)
 	if err != nil {
 		return err
 	}
-	if s.json = s.json || format == "json"; c.sample {
+	if format == showAsJSON {
+		s.json = true
+	}
+	if c.sample {
 		return s.showSamples(ctx, files[0])
-	} else if s.json {
-		return usagef("--show-format=json needs --sample")
 	}
-	p, err := readInput(c, files[0], profdata.Read, nil)
-	if err != nil {
-		return err
-	}
-	s.cs = s.cs && p.Flags&profraw.IR != 0
-	if s.text {
-		p.Functions = slices.DeleteFunc(p.Functions, func(fn profdata.Function) bool { return !s.selects(fn.Name) || p.IsContextSensitive(&fn) != s.cs })
-		return c.Write(ctx, c.output, func(w io.Writer) error { return p.Write(w, &profdata.WriteOptions{Format: profdata.Text}) })
-	}
-	return c.print(ctx, func(w *bufio.Writer) { s.printProfile(w, p) })
+	return s.showCounters(ctx, files[0])
 }
 
-func (s *showCommand) defineInstr(f *flag.FlagSet) {
-	f.BoolVar(&s.calls, "ic-targets", false, "show the targets of indirect calls")
-	f.BoolVar(&s.sizes, "memop-sizes", false, "show the sizes of memory operations")
-	f.BoolVar(&s.vtables, "show-vtables", false, "show virtual tables")
-	f.BoolVar(&s.text, "text", false, "show functions in the text format")
-	f.BoolVar(&s.covered, "covered", false, "list only the names of the functions that ran")
-	f.BoolVar(&s.cs, "showcs", false, "show the context-sensitive counts")
-	f.Uint64Var(&s.cutoff, "value-cutoff", 0, "pass over functions whose counters are all below `n`")
-	f.BoolVar(&s.below, "list-below-cutoff", false, "list just those functions")
-	f.BoolVar(&s.binaryIDs, "binary-ids", false, "show the build ids")
-	f.BoolVar(&s.version, "profile-version", false, "show the header's version word")
-	f.BoolVar(&s.traces, "temporal-profile-traces", false, "show the traces")
-	f.Func("detailed-summary-cutoffs", "the `shares` of the detailed summary, in millionths, with commas between", func(list string) error {
-		for field := range strings.SplitSeq(list, ",") {
-			share, err := strconv.ParseUint(field, 10, 32)
-			if err != nil || share > 999999 {
-				return errors.New("expected numbers up to 999999")
-			}
-			s.shares = append(s.shares, uint32(share))
-		}
-		return nil
-	})
-}
-
-func (s *showCommand) selects(name string) bool {
-	return s.all || s.function != "" && strings.Contains(name, s.function)
-}
-
-// A listing is the functions of a profile, sorted into what is said of them.
-type listing struct {
-	shown, below, hottest []*profdata.Function
-}
-
-func (s *showCommand) list(p *profdata.Profile) (l listing) {
-	for i := range p.Functions {
-		fn := &p.Functions[i]
-		counted := fn.Counters[0] <= profdata.MaxCount
-		switch {
-		case p.IsContextSensitive(fn) != s.cs:
-			continue
-		case s.covered:
-			if slices.Max(fn.Counters) > 0 {
-				l.shown = append(l.shown, fn)
-			}
-			continue
-		case counted && slices.Max(fn.Counters) < s.cutoff:
-			l.below = append(l.below, fn)
-			continue
-		case s.below:
-			continue
-		case counted && s.top > 0:
-			l.hottest = append(l.hottest, fn)
-		}
-		if s.selects(fn.Name) {
-			l.shown = append(l.shown, fn)
-		}
-	}
-	slices.SortStableFunc(l.hottest, func(a, b *profdata.Function) int {
-		return cmp.Compare(slices.Max(b.Counters), slices.Max(a.Counters))
-	})
-	l.hottest = l.hottest[:min(s.top, uint(len(l.hottest)))]
-	return l
-}
-
-func (s *showCommand) printProfile(w *bufio.Writer, p *profdata.Profile) {
-	l := s.list(p)
-	if s.covered {
-		for _, fn := range l.shown {
-			fmt.Fprintln(w, fn.Name)
-		}
-		return
-	}
-	if s.below {
-		fmt.Fprintf(w, "The list of functions with the maximum counter less than %d:\n", s.cutoff)
-		for _, fn := range l.below {
-			var sum uint64
-			for _, n := range fn.Counters {
-				sum = addCounts(sum, n)
-			}
-			fmt.Fprintf(w, "  %s: (Max = %d Sum = %d)\n", fn.Name, slices.Max(fn.Counters), sum)
-		}
-	}
-	if len(l.shown) > 0 {
-		fmt.Fprintln(w, "Counters:")
-	}
-	for _, fn := range l.shown {
-		s.printFunction(w, fn, p.Flags&profraw.IR != 0)
-	}
-	s.printSummary(w, p, l)
-	s.printExtras(w, p)
-}
-
-func (s *showCommand) printSummary(w *bufio.Writer, p *profdata.Profile, l listing) {
-	if p.Flags&profraw.IR == 0 {
-		fmt.Fprintln(w, "Instrumentation level: Front-end")
-	} else {
-		fmt.Fprintf(w, "Instrumentation level: IR  entry_first = %d  instrument_loop_entries = %d\n",
-			min(p.Flags&profraw.EntryFirst, 1), min(p.Flags&profraw.LoopEntries, 1))
-	}
-	if s.all || s.function != "" {
-		fmt.Fprintf(w, "Functions shown: %d\n", len(l.shown))
-	}
-	summary := p.Summary(&profdata.SummaryOptions{ContextSensitive: s.cs, Cutoffs: s.shares})
-	fmt.Fprintf(w, summaryFormat, summary.Functions, summary.MaxFirst, summary.MaxOther, summary.Counters, summary.Total)
-	if s.cutoff > 0 {
-		fmt.Fprintf(w, "Number of functions with maximum count (< %d): %d\n", s.cutoff, len(l.below))
-		fmt.Fprintf(w, "Number of functions with maximum count (>= %d): %d\n", s.cutoff, summary.Functions-len(l.below))
-	}
-	if s.top > 0 {
-		fmt.Fprintf(w, "Top %d functions with the largest internal block counts: \n", s.top)
-		for _, fn := range l.hottest {
-			fmt.Fprintf(w, "  %s, max count = %d\n", fn.Name, slices.Max(fn.Counters))
-		}
-	}
-	s.printSiteStatistics(w, l.shown)
-	if s.detailed {
-		fmt.Fprintln(w, "Detailed summary:")
-		for _, c := range summary.Cutoffs {
-			printCutoff(w, c.Share, c.MinCount, c.Counters, summary.Counters)
-		}
-	}
-}
-
+// summaryFormat and printCutoff serve both kinds of profile.
 const summaryFormat = `Total functions: %d
 Maximum function count: %d
 Maximum internal block count: %d
@@ -198,32 +70,5 @@ Total count: %d
 
 func printCutoff(w *bufio.Writer, share uint32, minCount uint64, blocks, total int) {
 	fmt.Fprintf(w, "%d blocks (%.2f%%) with count >= %d account for %.6g%% of the total counts.\n",
-		blocks, percent(uint64(blocks), uint64(total)), minCount, float64(share)/1e4)
-}
-
-func percent(part, whole uint64) float64 { return 100 * float64(part) / float64(max(whole, 1)) }
-
-func (s *showCommand) printExtras(w *bufio.Writer, p *profdata.Profile) {
-	if s.binaryIDs && (len(p.BinaryIDs) > 0 || p.Format == profdata.Indexed) {
-		fmt.Fprintln(w, "Binary IDs: ")
-		for _, id := range p.BinaryIDs {
-			fmt.Fprintln(w, id)
-		}
-	}
-	if s.version {
-		word := uint64(p.Version)
-		if p.Format == profdata.Raw {
-			word |= uint64(p.Flags) // as llvm-profdata prints it
-		}
-		fmt.Fprintf(w, "Profile version: %d\n", word)
-	}
-	if s.traces {
-		fmt.Fprintf(w, "Temporal Profile Traces (samples=%d seen=%d):\n", len(p.Traces), p.TracesSeen)
-		for i, t := range p.Traces {
-			fmt.Fprintf(w, "  Temporal Profile Trace %d (weight=%d count=%d):\n", i, t.Weight, len(t.Functions))
-			for _, name := range t.Functions {
-				fmt.Fprintf(w, "    %s\n", name)
-			}
-		}
-	}
+		blocks, percent(uint64(blocks), uint64(total)), minCount, float64(share)/(million/100))
 }

@@ -17,16 +17,37 @@ type siteSection struct {
 	count, results, statistics string
 }
 
+var (
+	callSection = siteSection{
+		kind:       profraw.CallValues,
+		count:      "Indirect Call Site Count",
+		results:    "Indirect Target",
+		statistics: "indirect call sites",
+	}
+	vtableSection = siteSection{
+		kind:       profraw.VTableValues,
+		count:      "Number of instrumented vtables",
+		results:    "VTable",
+		statistics: "vtable",
+	}
+	sizeSection = siteSection{
+		kind:       profraw.SizeValues,
+		count:      "Number of Memory Intrinsics Calls",
+		results:    "Memory Intrinsic Size",
+		statistics: "memory intrinsic calls sizes",
+	}
+)
+
 // siteSections returns the kinds that the flags ask for.
 func (s *showCommand) siteSections() (sections []siteSection) {
 	if s.calls {
-		sections = append(sections, siteSection{profraw.CallValues, "Indirect Call Site Count", "Indirect Target", "indirect call sites"})
+		sections = append(sections, callSection)
 	}
 	if s.vtables {
-		sections = append(sections, siteSection{profraw.VTableValues, "Number of instrumented vtables", "VTable", "vtable"})
+		sections = append(sections, vtableSection)
 	}
 	if s.sizes {
-		sections = append(sections, siteSection{profraw.SizeValues, "Number of Memory Intrinsics Calls", "Memory Intrinsic Size", "memory intrinsic calls sizes"})
+		sections = append(sections, sizeSection)
 	}
 	return sections
 }
@@ -87,19 +108,18 @@ func (s *showCommand) printSiteStatistics(w *bufio.Writer, shown []*profdata.Fun
 		histogram := map[int]int{} // sites by their number of values
 		for _, fn := range shown {
 			for _, site := range fn.Sites.Of(section.kind) {
-				sites, values = sites+1, values+len(site)
+				sites++
+				values += len(site)
 				histogram[len(site)]++
 			}
 		}
 		fmt.Fprintf(w, "Statistics for %s profile:\n  Total number of sites: %d\n", section.statistics, sites)
 		fmt.Fprintf(w, "  Total number of sites with values: %d\n", sites-histogram[0])
-		fmt.Fprintf(w, "  Total number of profiled values: %d\n  Value sites histogram:\n\tNumTargets, SiteCount\n", values)
+		fmt.Fprintf(w, "  Total number of profiled values: %d\n", values)
+		fmt.Fprint(w, "  Value sites histogram:\n\tNumTargets, SiteCount\n")
 		delete(histogram, 0)
 		for _, n := range slices.Sorted(maps.Keys(histogram)) {
 			fmt.Fprintf(w, "\t%d, %d\n", n, histogram[n])
 		}
 	}
 }
-
-// addCounts adds without wrapping round.
-func addCounts(a, b uint64) uint64 { return a + min(b, ^a) }

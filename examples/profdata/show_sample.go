@@ -4,17 +4,16 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"encoding/json"
-	"flag"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 
+	"github.com/pgokit/pgokit/examples/internal/cli"
 	"github.com/pgokit/pgokit/sampleprof"
 )
 
-func (s *showCommand) defineSample(f *flag.FlagSet) {
+func (s *showCommand) declareSample(f *cli.FlagSet) {
 	f.BoolVar(&s.hotList, "hot-func-list", false, "list the hot functions")
 	f.BoolVar(&s.symbols, "show-prof-sym-list", false, "show the symbol list")
 	f.BoolVar(&s.json, "json", false, "the same as --show-format=json")
@@ -22,25 +21,26 @@ func (s *showCommand) defineSample(f *flag.FlagSet) {
 
 func (s *showCommand) showSamples(ctx context.Context, path string) error {
 	if s.json && (s.symbols || s.detailed || s.hotList || s.top > 0) {
-		return usagef("JSON holds only the functions, and no summary or list")
+		return cli.Usagef("JSON holds only the functions, and no summary or list")
 	}
 	p, err := readInput(s.command, path, sampleprof.Read, nil)
 	if err != nil {
 		return err
 	}
-	functions := slices.SortedStableFunc(p.Functions(), func(a, b *sampleprof.Function) int { return cmp.Compare(b.Total, a.Total) })
+	hottestFirst := func(a, b *sampleprof.Function) int { return cmp.Compare(b.Total, a.Total) }
+	functions := slices.SortedStableFunc(p.Functions(), hottestFirst)
 	shown := functions
 	if name := strings.Trim(s.function, "[]"); name != "" && !s.all {
-		base := p.Function(name)
+		base := p.Function(name) // this also finds a name that is stored as a hash
 		shown = slices.DeleteFunc(slices.Clone(shown), func(fn *sampleprof.Function) bool {
 			return fn != base && fn.Name() != name && fn.String() != name
 		})
 		if len(shown) == 0 {
-			s.warnf("%s has no function %q at its top level", path, name)
+			s.Warnf("%s has no function %q at its top level", path, name)
 		}
 	}
 	if s.json {
-		return s.Write(ctx, s.output, func(w io.Writer) error { return printJSON(w, shown) })
+		return s.WriteFile(ctx, s.output, func(w io.Writer) error { return printJSON(w, shown) })
 	}
 	return s.print(ctx, func(w *bufio.Writer) {
 		for _, fn := range shown {
@@ -60,13 +60,14 @@ func (s *showCommand) printSampleSummary(w *bufio.Writer, p *sampleprof.Profile,
 	}
 	summary := p.Summary()
 	if s.detailed {
-		fmt.Fprintf(w, summaryFormat+"Detailed summary:\n", summary.Functions, summary.MaxHead, 0, summary.Lines, summary.Total)
+		fmt.Fprintf(w, summaryFormat, summary.Functions, summary.MaxHead, 0, summary.Lines, summary.Total)
+		fmt.Fprintln(w, "Detailed summary:")
 		for c := range summary.Cutoffs() {
 			printCutoff(w, c.Share, c.MinCount, c.Lines, summary.Lines)
 		}
 	}
 	if s.hotList || s.top > 0 {
-		s.printHotFunctions(w, functions, summary.HotThreshold(), p.Flags&sampleprof.ContextSensitive != 0)
+		s.printHotFunctions(w, p, functions, summary.HotThreshold())
 	}
 }
 
@@ -106,16 +107,7 @@ func printSamples(w *bufio.Writer, fn *sampleprof.Function, indent string) {
 	} else {
 		fmt.Fprintf(w, "%sSamples collected in the function's body {\n%s\n%[1]s}\n", indent, strings.Join(lines, "\n"))
 	}
-	ending := "No inlined callsites in this function"
-	for loc, inlinee := range fn.Inlinees() {
-		if ending != "}" {
-			fmt.Fprintf(w, "%sSamples collected in inlined callsites {\n", indent)
-			ending = "}"
-		}
-		fmt.Fprintf(w, "%s  %v: inlined callee: %s: ", indent, loc, inlinee.Name())
-		printSamples(w, inlinee, indent+"    ")
-	}
-	fmt.Fprintln(w, indent+ending)
+	printInlinees(w, fn, indent)
 	for loc := range fn.VTableSites() {
 		fmt.Fprintf(w, "%s%v: vtables:", indent, loc)
 		for name, n := range fn.VTables(loc) {
@@ -125,6 +117,24 @@ func printSamples(w *bufio.Writer, fn *sampleprof.Function, indent string) {
 	}
 }
 
+func printInlinees(w *bufio.Writer, fn *sampleprof.Function, indent string) {
+	hasInlinees := false
+	for loc, inlinee := range fn.Inlinees() {
+		if !hasInlinees {
+			fmt.Fprintf(w, "%sSamples collected in inlined callsites {\n", indent)
+			hasInlinees = true
+		}
+		fmt.Fprintf(w, "%s  %v: inlined callee: %s: ", indent, loc, inlinee.Name())
+		printSamples(w, inlinee, indent+"    ")
+	}
+	if hasInlinees {
+		fmt.Fprintf(w, "%s}\n", indent)
+	} else {
+		fmt.Fprintf(w, "%sNo inlined callsites in this function\n", indent)
+	}
+}
+
+// maxSamples returns the count of the hottest line in a function or its inlinees.
 func maxSamples(fn *sampleprof.Function) (most uint64) {
 	for _, n := range fn.Lines() {
 		most = max(most, n)
@@ -135,75 +145,33 @@ func maxSamples(fn *sampleprof.Function) (most uint64) {
 	return most
 }
 
-func (s *showCommand) printHotFunctions(w *bufio.Writer, functions []*sampleprof.Function, threshold uint64, contexts bool) {
+func (s *showCommand) printHotFunctions(
+	w *bufio.Writer, p *sampleprof.Profile, functions []*sampleprof.Function, threshold uint64,
+) {
 	var hot []*sampleprof.Function
 	var total, hotTotal uint64
 	for _, fn := range functions {
 		total = addCounts(total, fn.Total)
 		if maxSamples(fn) >= threshold {
-			hot, hotTotal = append(hot, fn), addCounts(hotTotal, fn.Total)
+			hot = append(hot, fn)
+			hotTotal = addCounts(hotTotal, fn.Total)
 		}
 	}
 	fmt.Fprintf(w, "%d out of %d functions with profile (%.2f%%) are considered hot functions (max sample >= %d).\n",
 		len(hot), len(functions), percent(uint64(len(hot)), uint64(len(functions))), threshold)
-	fmt.Fprintf(w, "%d out of %d profile counts (%.2f%%) are from hot functions.\n", hotTotal, total, percent(hotTotal, total))
+	fmt.Fprintf(w, "%d out of %d profile counts (%.2f%%) are from hot functions.\n",
+		hotTotal, total, percent(hotTotal, total))
 	const row = " %-22v %-17v %-15v %v\n"
 	fmt.Fprintf(w, row, "Total sample (%)", "Max sample", "Entry sample", "Function name")
 	if s.top > 0 {
-		hot = hot[:min(s.top, uint(len(hot)))]
+		hot = firstN(hot, s.top)
 	}
 	for _, fn := range hot {
 		entries := fn.EntryEstimate()
-		if contexts && fn.Head > 0 {
+		if p.Flags&sampleprof.ContextSensitive != 0 && fn.Head > 0 {
 			entries = fn.Head
 		}
-		fmt.Fprintf(w, row, fmt.Sprintf("%d (%.2f%%)", fn.Total, percent(fn.Total, total)), maxSamples(fn), entries, fn)
+		samples := fmt.Sprintf("%d (%.2f%%)", fn.Total, percent(fn.Total, total))
+		fmt.Fprintf(w, row, samples, maxSamples(fn), entries, fn)
 	}
-}
-
-// The other shapes of llvm-profdata's JSON.
-type (
-	jsonFunction struct {
-		Name      string         `json:"name"`
-		Total     uint64         `json:"total"`
-		Head      *uint64        `json:"head,omitempty"`
-		Body      []jsonLine     `json:"body,omitempty"`
-		Callsites []jsonCallsite `json:"callsites,omitempty"`
-	}
-	jsonLocation struct {
-		Line          uint32 `json:"line"`
-		Discriminator uint32 `json:"discriminator,omitempty"`
-	}
-	jsonLine struct {
-		jsonLocation
-		Samples uint64 `json:"samples"`
-		Calls   []call `json:"calls,omitempty"`
-	}
-	jsonCallsite struct {
-		jsonLocation
-		Samples []jsonFunction `json:"samples"`
-	}
-)
-
-func toJSON(fn *sampleprof.Function) jsonFunction {
-	j := jsonFunction{Name: fn.Name(), Total: fn.Total}
-	for loc, n := range fn.Lines() {
-		j.Body = append(j.Body, jsonLine{jsonLocation(loc), n, hottestCalls(fn, loc)})
-	}
-	for loc, inlinee := range fn.Inlinees() {
-		j.Callsites = append(j.Callsites, jsonCallsite{jsonLocation(loc), []jsonFunction{toJSON(inlinee)}})
-	}
-	return j
-}
-
-func printJSON(w io.Writer, functions []*sampleprof.Function) error {
-	list := make([]jsonFunction, len(functions))
-	for i, fn := range functions {
-		list[i] = toJSON(fn)
-		list[i].Head = &fn.Head
-	}
-	e := json.NewEncoder(w)
-	e.SetIndent("", "  ")
-	e.SetEscapeHTML(false)
-	return e.Encode(list)
 }

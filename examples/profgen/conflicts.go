@@ -1,55 +1,121 @@
 package main
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+
+	"github.com/pgokit/pgokit/examples/internal/cli"
 )
 
-// many reports whether the output is a directory of profiles.
-func (f *flags) many() bool { return len(f.binaries) > 1 || f.binaryDir != "" }
+// checkConflicts returns a usage error for the first thing that is wrong with
+// the flags as a whole.
+func (s *settings) checkConflicts() error {
+	hasCounts := len(s.profiles) == 0
+	return cmp.Or(
+		s.checkRequired(),
+		s.checkInputs(),
+		s.checkModes(),
+		s.checkOutputs(),
+		s.selection.Check(s.output, hasCounts, "--llvm-sample-profile"),
+	)
+}
 
-// conflict says what is wrong with the flags as a whole, or returns "".
-func (f *flags) conflict() string {
-	inputs := slices.Concat(f.recordings, f.unsymbolized, f.profiles)
-	stdin := slices.Index(inputs, "-")
-	recorded := len(f.recordings) > 0
-	converts := !f.list && !f.disassemble
-	kept := slices.Concat(f.recordings, f.unsymbolized, f.binaries, []string{f.load.DebugFile, f.load.DWP})
-	for _, rule := range []struct {
-		broken  bool
-		message string
-	}{
-		{!f.list && len(f.binaries) == 0 && f.binaryDir == "", "--binary is required"},
-		{!f.disassemble && len(inputs) == 0, "an input is required: --perfdata, --perfscript, --unsymbolized-profile or --llvm-sample-profile"},
-		{converts && f.output == "", "--output is required"},
-		{len(inputs) != max(len(f.recordings), len(f.unsymbolized), len(f.profiles)), "recordings, --unsymbolized-profile and --llvm-sample-profile cannot be used together"},
-		{stdin >= 0 && (f.showMmaps || slices.Contains(inputs[stdin+1:], "-")), "standard input can be read only once, and not for --show-mmap-events"},
-		{!recorded && (f.list || f.skipSymbolization || f.showMmaps || f.report != "" || f.many()), "--list, --skip-symbolization, --show-mmap-events, --report and several binaries need --perfdata or --perfscript"},
-		{!recorded && (len(f.count.PIDs) > 0 || f.count.Event != "" || f.count.MinUsed > 0), "--pid, --event and --min-used need --perfdata or --perfscript"},
-		{f.many() && (f.disassemble || f.output == "-" || f.count.Kernel || f.load.DebugFile != "" || f.load.DWP != ""), "--show-disassembly-only, --output=-, --kernel, --debug-binary and --dwp need a single --binary"},
-		{f.list && (len(f.count.PIDs) > 0 || f.count.Event != "" || f.count.MinUsed > 0), "--list shows all that a recording holds, and takes no --pid, --event or --min-used"},
-		{converts && overwrites(f.output, append(kept, f.report)), "--output names an input, or the report"},
-		{overwrites(f.report, slices.Concat(kept, f.profiles)), "--report names an input"},
-		{!converts && f.report != "", "--report needs a run that makes a profile"},
-		{f.output == "-" && (f.report == "-" || f.showMmaps || f.showDensity), "--output=- leaves no room for other output"},
-		{f.format.pprof && (f.skipSymbolization || len(f.profiles) > 0), "--format=pprof goes with neither --skip-symbolization nor --llvm-sample-profile"},
-	} {
-		if rule.broken {
-			return rule.message
-		}
+// makesProfile reports whether the run writes --output, rather than only printing.
+func (s *settings) makesProfile() bool { return !s.list && !s.disassemble }
+
+func (s *settings) inputs() []string { return slices.Concat(s.recordings, s.unsymbolized, s.profiles) }
+
+func (s *settings) checkRequired() error {
+	shapesListing := s.showSource || s.showProbes || s.canonicalNames || len(s.functions) > 0
+	switch {
+	case shapesListing && !s.disassemble:
+		return cli.Usagef("--show-source-locations, --show-pseudo-probe, --show-canonical-fname " +
+			"and --disassemble-functions need --show-disassembly-only")
+	case !s.list && len(s.binaries) == 0 && s.binaryDir == "":
+		return cli.Usagef("--binary is required")
+	case !s.disassemble && len(s.inputs()) == 0:
+		return cli.Usagef("an input is required: " +
+			"--perfdata, --perfscript, --unsymbolized-profile or --llvm-sample-profile")
+	case s.makesProfile() && s.output == "":
+		return cli.Usagef("--output is required")
 	}
-	return ""
+	return nil
+}
+
+func (s *settings) checkInputs() error {
+	inputs := s.inputs()
+	allOfOneKind := len(inputs) == max(len(s.recordings), len(s.unsymbolized), len(s.profiles))
+	if !allOfOneKind {
+		return cli.Usagef("recordings, --unsymbolized-profile and --llvm-sample-profile cannot be used together")
+	}
+	// --show-mmap-events reads each recording once more.
+	stdin := slices.Index(inputs, cli.Stdio)
+	if stdin >= 0 && (s.showMmaps || slices.Contains(inputs[stdin+1:], cli.Stdio)) {
+		return cli.Usagef("standard input can be read only once, and not for --show-mmap-events")
+	}
+	return nil
+}
+
+// checkModes refuses flags that mean nothing in this kind of run.
+func (s *settings) checkModes() error {
+	hasRecording := len(s.recordings) > 0
+	needsRecording := s.list || s.format.NeedsRecording || s.showMmaps || s.report != "" || s.manyBinaries()
+	selectsSamples := len(s.count.PIDs) > 0 || s.count.Event != "" || s.count.MinUsed > 0
+	namesDebugFile := s.load.DebugFile != "" || s.load.DWP != ""
+	needsOneBinary := s.disassemble || s.output == cli.Stdio || s.count.Kernel || namesDebugFile
+	switch {
+	case needsRecording && !hasRecording:
+		formats := strings.Join(s.selection.FlagsNeedingRecording(), ", ")
+		return cli.Usagef("--list, %s, --show-mmap-events, --report and several binaries "+
+			"need --perfdata or --perfscript", formats)
+	case selectsSamples && !hasRecording:
+		return cli.Usagef("--pid, --event and --min-used need --perfdata or --perfscript")
+	case needsOneBinary && s.manyBinaries():
+		return cli.Usagef("--show-disassembly-only, --output=-, --kernel, --debug-binary and --dwp " +
+			"need a single --binary")
+	case selectsSamples && s.list:
+		return cli.Usagef("--list shows all that a recording holds, and takes no --pid, --event or --min-used")
+	}
+	return nil
+}
+
+func (s *settings) checkOutputs() error {
+	// A sample profile is not among these: the output may replace it, to refine it in place.
+	protected := slices.Concat(s.recordings, s.unsymbolized, s.binaries, []string{s.load.DebugFile, s.load.DWP})
+	printsMore := s.report == cli.Stdio || s.showMmaps || s.showDensity
+	switch {
+	case s.makesProfile() && overwrites(s.output, append(protected, s.report)):
+		return cli.Usagef("--output names an input, or the report")
+	case overwrites(s.report, slices.Concat(protected, s.profiles)):
+		return cli.Usagef("--report names an input")
+	case s.report != "" && !s.makesProfile():
+		return cli.Usagef("--report needs a run that makes a profile")
+	case s.output == cli.Stdio && printsMore:
+		return cli.Usagef("--output=- leaves no room for other output")
+	}
+	return nil
 }
 
 // overwrites reports whether writing a file would replace one of some others.
 func overwrites(path string, others []string) bool {
-	info, err := os.Stat(path)
-	if path == "" || path == "-" || err == nil && !info.Mode().IsRegular() {
+	if path == "" || path == cli.Stdio {
 		return false
 	}
-	return slices.ContainsFunc(others, func(other string) bool {
-		otherInfo, otherErr := os.Stat(other)
-		return filepath.Clean(other) == filepath.Clean(path) || err == nil && otherErr == nil && os.SameFile(info, otherInfo)
-	})
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return false // a device such as /dev/null is written, and not replaced
+	}
+	return slices.ContainsFunc(others, func(other string) bool { return sameFile(path, other) })
+}
+
+// sameFile reports whether two paths name one file, which need not exist yet.
+func sameFile(a, b string) bool {
+	if filepath.Clean(a) == filepath.Clean(b) {
+		return true
+	}
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }

@@ -2,200 +2,231 @@ package main
 
 import (
 	"errors"
-	"flag"
-	"fmt"
+	"math"
 	"strconv"
 	"strings"
 
-	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/examples/internal/cli"
+	"github.com/pgokit/pgokit/examples/internal/output"
 	"github.com/pgokit/pgokit/lbr/perf"
 	"github.com/pgokit/pgokit/mmap"
-	"github.com/pgokit/pgokit/sampleprof"
-	"github.com/pgokit/pgokit/sampleprof/profgen"
 )
 
-const usage = `Usage:
-  profgen --binary=FILE --perfdata=FILE --output=FILE      make a profile
-  profgen --binary-dir=DIR --perfdata=FILE --output=DIR    make one for each sampled binary
-  profgen --list --perfdata=FILE                           print what a recording holds
-  profgen --binary=FILE --show-disassembly-only            print instructions and their frames
+const (
+	million    = 1_000_000 // cutoffs are in millionths of all samples
+	maxThreads = 1024
+	noLimit    = -1
+)
 
-Inputs and --binary may be repeated. "-" is standard input or output.
-`
+func (s *settings) declareInputs(f *cli.FlagSet) {
+	f.Repeated(&s.binaries, "binary", "the profiled executable or shared `library`")
+	f.StringVar(&s.binaryDir, "binary-dir", "",
+		"take every sampled binary from this `directory` or perf build-id cache")
+	f.StringVar(&s.load.DebugFile, "debug-binary", "", "the `file` with the binary's debug information")
+	f.Sets("debug-binary", "Options.DebugFile")
+	f.StringVar(&s.load.DWP, "dwp", "", "the `file` with the binary's split DWARF")
+	f.Sets("dwp", "Options.DWP")
+	f.Repeated(&s.load.DebugDirs, "debug-file-directory", "a `directory` of debug files (default /usr/lib/debug)")
+	f.Sets("debug-file-directory", "Options.DebugDirs")
 
-// A format is a kind of output.
-type format struct {
-	sample sampleprof.Format
-	pprof  bool
+	f.Repeated(&s.recordings, "perfdata",
+		"a recording: perf.data, perf script text or a pprof profile, told by the `file`'s content")
+	f.Alias("perfdata", "pd", "perfscript", "ps", "pprof")
+	f.Repeated(&s.unsymbolized, "unsymbolized-profile", "a `file` of counts from --skip-symbolization")
+	f.Alias("unsymbolized-profile", "up")
+	f.Repeated(&s.profiles, "llvm-sample-profile", "a sample `profile` to pre-inline, trim or nest")
 }
 
-// flags are the parsed command line.
-type flags struct {
-	binaries, recordings, unsymbolized, profiles []string
-	binaryDir, output, report                    string
-
-	load    elfload.Options
-	count   profgen.CountOptions
-	profile profgen.ProfileOptions
-	text    profgen.TextOptions
-	write   sampleprof.WriteOptions
-	format  format
-
-	list, skipSymbolization, quiet, detailed, showMmaps bool
-
-	showDensity      bool
-	densityThreshold float64
-	densityCutoff    uint32
-
-	disassemble, showProbes, canonicalNames bool
-	functions                               []string
+// declareLimits stores the limits for recordings. The readers of all other
+// inputs are given the same ones.
+func (s *settings) declareLimits(f *cli.FlagSet) {
+	read := &s.count.Read
+	cli.Number(f, &read.MaxLineLength, "max-line-length",
+		"the most `bytes` in a line of text (default 16 MiB)", cli.AtLeast(1))
+	f.Sets("max-line-length", "ReadOptions.MaxLineLength", "TextOptions.MaxLineLength")
+	cli.Number(f, &read.MaxDepth, "max-depth", "the deepest nesting of `frames` in any input", cli.AtLeast(1))
+	f.Sets("max-depth", "ReadOptions.MaxDepth", "TextOptions.MaxDepth", "Options.MaxDepth")
+	cli.Number(f, &read.MaxDecompressedSize, "max-decompressed-size",
+		"the most `bytes` that any input may decompress to", cli.Range{Min: 1, Max: math.MaxInt64})
+	f.Sets("max-decompressed-size", "ReadOptions.MaxDecompressedSize", "Options.MaxDecompressedSize")
 }
 
-func parseFlags(args []string, std cli.Streams) (*flags, error) {
-	f := &flags{densityCutoff: 990_000}
-	s := flagSet{flag.NewFlagSet("profgen", flag.ContinueOnError)}
-	f.declareInputs(s)
-	f.declareCounting(s)
-	f.declareProfile(s)
-	f.declareContexts(s)
-	f.declareOutputs(s)
-	useOffset := s.Bool("use-offset", true, "unsymbolized counts have offsets from a base, not virtual addresses")
-	inferFrames := s.Bool("infer-missing-frames", true, "put back the frames that tail calls removed")
-	showSource := s.Bool("show-source-locations", false, "with --show-disassembly-only, which always shows them")
-	rest, err := std.Parse(s.FlagSet, usage, args)
-	if err != nil {
-		return nil, err
-	}
-	if len(rest) > 0 {
-		return nil, cli.Usage(fmt.Sprintf("unexpected argument %q; name a recording with --perfdata or --perfscript", rest[0]))
-	}
-	if !f.disassemble && (*showSource || f.showProbes || f.canonicalNames || len(f.functions) > 0) {
-		return nil, cli.Usage("--show-source-locations, --show-pseudo-probe, --show-canonical-fname and --disassemble-functions need --show-disassembly-only")
-	}
-	if !*useOffset {
-		f.text.Base = profgen.NoBase
-	}
-	if !*inferFrames {
-		f.profile.Contexts.MaxTailCalls = new(0)
-	}
-	f.write.Format = f.format.sample
-	f.count.RequireBranches = f.count.RequireBranches || f.skipSymbolization
-	f.text.Kernel, f.text.AllowMismatch, f.text.Profile = f.count.Kernel, f.count.AllowMismatch, f.profile
-	f.text.MaxLineLength, f.text.MaxDepth = f.count.Read.MaxLineLength, f.count.Read.MaxDepth
-	if problem := f.conflict(); problem != "" {
-		return nil, cli.Usage(problem)
-	}
-	return f, nil
-}
-
-func (f *flags) declareInputs(s flagSet) {
-	s.paths(&f.binaries, "the profiled executable or shared `library`", "binary")
-	s.StringVar(&f.binaryDir, "binary-dir", "", "take every sampled binary from this `directory` or perf build-id cache")
-	s.StringVar(&f.load.DebugFile, "debug-binary", "", "the `file` with the binary's debug information")
-	s.StringVar(&f.load.DWP, "dwp", "", "the `file` with the binary's split DWARF")
-	s.paths(&f.load.DebugDirs, "a `directory` of debug files (default /usr/lib/debug)", "debug-file-directory")
-	s.paths(&f.recordings, "a recording: perf.data, perf script text or a pprof profile, told by the `file`'s content", "perfdata", "pd", "perfscript", "ps", "pprof")
-	s.paths(&f.unsymbolized, "a `file` of counts from --skip-symbolization", "unsymbolized-profile", "up")
-	s.paths(&f.profiles, "a sample `profile` to pre-inline, trim or nest", "llvm-sample-profile")
-	number(s, "max-line-length", "the most `bytes` in a line of text (default 16 MiB)", 1, maxInt32, func(n int) { f.count.Read.MaxLineLength = n })
-	number(s, "max-depth", "the deepest nesting of `frames` in any input", 1, maxInt32, func(n int) { f.count.Read.MaxDepth, f.load.MaxDepth = n, n })
-	number(s, "max-decompressed-size", "the most `bytes` that any input may decompress to", 1, maxInt64, func(n int64) {
-		f.count.Read.MaxDecompressedSize, f.load.MaxDecompressedSize = n, n
+func (s *settings) declareCounting(f *cli.FlagSet) {
+	c := &s.count
+	cli.NumberFunc(f, "pid", "count only this `process`; may be repeated", cli.AtLeast(0), func(pid mmap.PID) {
+		c.PIDs = append(c.PIDs, pid)
 	})
+	f.Sets("pid", "CountOptions.PIDs")
+	f.StringVar(&c.Event, "event", "",
+		"count this `event` (default: the one with branch stacks, else with most samples)")
+	f.Sets("event", "CountOptions.Event")
+	f.BoolVar(&c.Kernel, "kernel", false, "the binary is the recorded kernel's vmlinux")
+	f.Sets("kernel", "CountOptions.Kernel", "TextOptions.Kernel")
+	f.BoolVar(&c.IgnoreStacks, "ignore-stack-samples", false, "make a flat profile even from samples with call stacks")
+	f.Sets("ignore-stack-samples", "CountOptions.IgnoreStacks")
+	f.BoolVar(&c.RequireBranches, "require-branches", false, "fail rather than count sampled addresses")
+	f.Sets("require-branches", "CountOptions.RequireBranches")
+	f.BoolVar(&c.AllowMismatch, "allow-mismatch", false,
+		"count samples even if they do not fit the binary's instructions")
+	f.Sets("allow-mismatch", "CountOptions.AllowMismatch", "TextOptions.AllowMismatch")
+	f.Func("branch-filter", "the `filter` (perf record -j) that text was recorded with",
+		func(value string) (err error) {
+			c.Read.BranchFilter, err = perf.ParseBranchFilter(value)
+			return err
+		})
+	f.Sets("branch-filter", "ReadOptions.BranchFilter")
+	f.Func("min-used", "fail if less than this `share` of the samples is used, such as 0.5 or 50%",
+		func(value string) (err error) {
+			c.MinUsed, err = parseShare(value)
+			return err
+		})
+	f.Sets("min-used", "CountOptions.MinUsed")
+	cli.Number(f, &c.Workers, "num-threads",
+		"the `number` of goroutines that count (default: one for each core)", cli.Range{Max: maxThreads})
 }
 
-func (f *flags) declareCounting(s flagSet) {
-	c := &f.count
-	number(s, "pid", "count only this `process`; may be repeated", 0, maxInt32, func(pid mmap.PID) { c.PIDs = append(c.PIDs, pid) })
-	s.StringVar(&c.Event, "event", "", "count this `event` (default: the one with branch stacks, else with most samples)")
-	s.BoolVar(&c.Kernel, "kernel", false, "the binary is the recorded kernel's vmlinux")
-	s.BoolVar(&c.IgnoreStacks, "ignore-stack-samples", false, "make a flat profile even from samples with call stacks")
-	s.BoolVar(&c.RequireBranches, "require-branches", false, "fail rather than count sampled addresses")
-	s.BoolVar(&c.AllowMismatch, "allow-mismatch", false, "count samples even if they do not fit the binary's instructions")
-	s.Func("branch-filter", "the `filter` (perf record -j) that text was recorded with", func(v string) (err error) {
-		c.Read.BranchFilter, err = perf.ParseBranchFilter(v)
-		return err
+// parseShare parses a number from 0 to 1, which may be given as a percentage.
+func parseShare(text string) (float64, error) {
+	digits, isPercentage := strings.CutSuffix(text, "%")
+	share, err := strconv.ParseFloat(digits, 64)
+	if isPercentage {
+		share /= 100
+	}
+	if err == nil && share >= 0 && share <= 1 {
+		return share, nil
+	}
+	return 0, errors.New("want a share from 0 to 1, or from 0% to 100%")
+}
+
+func (s *settings) declareProfile(f *cli.FlagSet) {
+	p := &s.profile
+	f.BoolVar(&p.IgnoreProbes, "use-dwarf-correlation", false,
+		"go by source lines even if the binary has pseudo probes")
+	f.Sets("use-dwarf-correlation", "ProfileOptions.IgnoreProbes")
+	f.Inverted(&p.IgnoreSymbols, "load-function-from-symbol",
+		"with pseudo probes, take functions that DWARF lacks from the symbols (default true)")
+	f.BoolVar(&p.ZeroFill, "fill-zero-for-all-funcs", false, "give functions that never ran counts of 0")
+	f.BoolVar(&p.SumTotals, "update-total-samples", false, "make a function's total the sum of its lines")
+	f.BoolVar(&p.SymbolList, "populate-profile-symbol-list", false,
+		"list all of the binary's functions in an extbinary profile")
+	f.BoolVar(&p.TrimCold, "trim-cold-profile", false, "leave out cold functions and contexts")
+	f.BoolVar(&p.MarkPreInlined, "mark-all-context-preinlined", false,
+		"ask the compiler to repeat every inlining in the profile")
+
+	counts := cli.Range{Max: math.MaxInt64}
+	cli.OptionalNumber(f, &p.HotCount, "profile-summary-hot-count", "the `count` from which code is hot", counts)
+	cli.OptionalNumber(f, &p.ColdCount, "profile-summary-cold-count", "the `count` up to which code is cold", counts)
+	cutoffs := cli.Range{Min: 1, Max: million - 1}
+	cli.Number(f, &p.HotCutoff, "profile-summary-cutoff-hot",
+		"the `millionths` of all samples that are hot (default 990000)", cutoffs)
+	cli.Number(f, &p.ColdCutoff, "profile-summary-cutoff-cold",
+		"the `millionths` of all samples that are not cold (default 999999)", cutoffs)
+}
+
+func (s *settings) declareContexts(f *cli.FlagSet) {
+	c := &s.profile.Contexts
+	cli.OptionalNumber(f, &c.MaxCycle, "compress-recursion",
+		"remove repeated runs of up to this many `frames` (default -1: any)", cli.AtLeast(noLimit))
+	cli.OptionalNumber(f, &c.MaxDepth, "csprof-max-context-depth",
+		"keep this many `callers` in a context (default -1: all)", cli.AtLeast(noLimit))
+	cli.OptionalNumber(f, &c.MaxCallDepth, "csprof-max-unsymbolized-context-depth",
+		"with pseudo probes, keep this many real `calls` (default -1: all)", cli.AtLeast(noLimit))
+
+	f.BoolVar(&s.inferFrames, "infer-missing-frames", true, "put back the frames that tail calls removed")
+	// llvm-profgen takes any uint32 here, which may not fit an int.
+	cli.NumberFunc(f, "max-search-depth", "put back chains of up to this many tail `calls`",
+		cli.Range{Max: math.MaxUint32}, func(n int64) { c.MaxTailCalls = new(int(min(n, math.MaxInt32))) })
+
+	f.Switch("csprof-merge-cold-context", "merge cold contexts (default: if the pre-inliner is off)", func(on bool) {
+		c.MergeCold = &on
 	})
-	s.Func("min-used", "fail if less than this `share` of the samples is used, such as 0.5 or 50%", func(v string) (err error) {
-		digits, percent := strings.CutSuffix(v, "%")
-		if c.MinUsed, err = strconv.ParseFloat(digits, 64); percent {
-			c.MinUsed /= 100
-		}
-		if err == nil && c.MinUsed >= 0 && c.MinUsed <= 1 {
+	cli.Number(f, &c.ColdDepth, "csprof-max-cold-context-depth",
+		"keep this many `frames` of a cold context (default 1)", cli.AtLeast(1))
+	f.Inverted(&c.NoNesting, "gen-cs-nested-profile", "write contexts as inlinees of their callers (default true)")
+	f.BoolVar(&c.DuplicateIntoBase, "generate-merged-base-profiles", false,
+		"also add each nested context to its function's own samples")
+}
+
+func (s *settings) declarePreInliner(f *cli.FlagSet) {
+	p := &s.profile.PreInline
+	f.Inverted(&p.Off, "csspgo-preinliner", "keep only the contexts that are worth inlining (default true)")
+	f.BoolVar(&p.Replay, "csspgo-replay-preinline", false, "pre-inline just what the binary had inlined")
+	f.Inverted(&p.SizeByLines, "use-context-cost-for-preinliner",
+		"measure callees in bytes of code, not in lines (default true)")
+	cli.OptionalNumber(f, &p.HotSize, "sample-profile-hot-inline-threshold",
+		"a hundredth of the `size` inlined at the hottest calls (default 1500)", cli.AtLeast(0))
+	cli.OptionalNumber(f, &p.ColdSize, "sample-profile-cold-inline-threshold",
+		"the `size` below which cold calls are inlined (default 0)", cli.AtLeast(0))
+	cli.OptionalNumber(f, &p.InlinedBonus, "csspgo-preinliner-multiplier-for-previous-inlining",
+		"the `factor` on those for what was inlined before (default 100)", cli.AtLeast(0))
+	cli.OptionalNumber(f, &p.Growth, "sample-profile-inline-growth-limit",
+		"the `factor` by which a function may grow (default 12)", cli.AtLeast(0))
+	cli.OptionalNumber(f, &p.MinSize, "sample-profile-inline-limit-min",
+		"the `size` to which any function may grow (default 100)", cli.AtLeast(0))
+	cli.OptionalNumber(f, &p.MaxSize, "sample-profile-inline-limit-max",
+		"the `size` past which none may (default 50000)", cli.AtLeast(0))
+}
+
+func (s *settings) declareOutput(f *cli.FlagSet) {
+	f.StringVar(&s.output, "output", "", "the profile's `path`; with several binaries, a directory")
+	f.Alias("output", "o")
+	s.selection = output.DeclareFlags(f)
+	f.BoolVar(&s.write.MD5, "use-md5", false, "write names as MD5 hashes (extbinary)")
+	f.Sets("use-md5", "WriteOptions.MD5")
+	f.BoolVar(&s.write.Compress, "compress-all-sections", false, "compress the profile (extbinary)")
+	f.Sets("compress-all-sections", "WriteOptions.Compress")
+
+	cli.Choice(f, &s.offsetBase, "offset-base",
+		"what offsets count from: `file` (default), or page as in LLVM up to 22", fileBase, pageBase)
+	f.Sets("offset-base", "TextOptions.Base")
+	f.Sets("offset-base=file", "TextOptions.Base=FileBase")
+	f.Sets("offset-base=page", "TextOptions.Base=PageBase")
+	f.BoolVar(&s.useOffset, "use-offset", true, "unsymbolized counts have offsets from a base, not virtual addresses")
+	f.Sets("use-offset=0", "TextOptions.Base=NoBase")
+	f.BoolVar(&s.text.FirstSegment, "use-first-loadable-segment-as-base", false,
+		"count offsets from the first segment, not the first executable one")
+	f.Sets("use-first-loadable-segment-as-base", "TextOptions.FirstSegment")
+}
+
+func (s *settings) declareMessages(f *cli.FlagSet) {
+	f.StringVar(&s.report, "report", "", "write the account of all samples to this `file`, as JSON")
+	f.BoolVar(&s.quiet, "quiet", false, "print no report")
+	f.BoolVar(&s.detailed, "show-detailed-warning", false, "also print the files that were read")
+	f.BoolVar(&s.list, "list", false, "print the recordings' events, processes and binaries")
+	f.BoolVar(&s.showMmaps, "show-mmap-events", false, "print the recordings' mappings")
+	f.BoolVar(&s.showDensity, "show-density", false, "print the profile's density")
+	f.Float64Var(&s.densityThreshold, "profile-density-threshold", 50, "advise more samples below this `density`")
+	s.densityCutoff = 990_000
+	cli.Number(f, &s.densityCutoff, "profile-density-cutoff-hot",
+		"the `millionths` of all samples that density covers (default 990000)", cli.Range{Max: million})
+}
+
+func (s *settings) declareListing(f *cli.FlagSet) {
+	f.BoolVar(&s.disassemble, "show-disassembly-only", false, "print instructions with their inline frames, and stop")
+	f.BoolVar(&s.showSource, "show-source-locations", false, "with --show-disassembly-only, which always shows them")
+	f.BoolVar(&s.showProbes, "show-pseudo-probe", false, "print pseudo probes among them")
+	f.BoolVar(&s.canonicalNames, "show-canonical-fname", false, "print names as profiles have them")
+	f.Func("disassemble-functions", "print only these `functions`, mangled or not, separated by commas",
+		func(value string) error {
+			s.functions = append(s.functions, splitNames(value)...)
 			return nil
+		})
+}
+
+// splitNames splits at the commas that are not inside a C++ name's brackets.
+func splitNames(list string) []string {
+	var names []string
+	var depth, start int
+	for i, c := range list {
+		switch {
+		case c == '(' || c == '<':
+			depth++
+		case c == ')' || c == '>':
+			depth = max(depth-1, 0) // operator> closes nothing
+		case c == ',' && depth == 0:
+			names = append(names, list[start:i])
+			start = i + 1
 		}
-		return errors.New("want a share from 0 to 1, or from 0% to 100%")
-	})
-	number(s, "num-threads", "the `number` of goroutines that count (default: one for each core)", 0, 1024, func(n int) { c.Workers = n })
-}
-
-func (f *flags) declareProfile(s flagSet) {
-	p := &f.profile
-	s.BoolVar(&p.IgnoreProbes, "use-dwarf-correlation", false, "go by source lines even if the binary has pseudo probes")
-	s.on("load-function-from-symbol", "with pseudo probes, take functions that DWARF lacks from the symbols (default true)", func(b bool) { p.IgnoreSymbols = !b })
-	s.BoolVar(&p.ZeroFill, "fill-zero-for-all-funcs", false, "give functions that never ran counts of 0")
-	s.BoolVar(&p.SumTotals, "update-total-samples", false, "make a function's total the sum of its lines")
-	s.BoolVar(&p.SymbolList, "populate-profile-symbol-list", false, "list all of the binary's functions in an extbinary profile")
-	s.BoolVar(&p.TrimCold, "trim-cold-profile", false, "leave out cold functions and contexts")
-	s.BoolVar(&p.MarkPreInlined, "mark-all-context-preinlined", false, "ask the compiler to repeat every inlining in the profile")
-	number(s, "profile-summary-hot-count", "the `count` from which code is hot", 0, maxInt64, func(n uint64) { p.HotCount = &n })
-	number(s, "profile-summary-cold-count", "the `count` up to which code is cold", 0, maxInt64, func(n uint64) { p.ColdCount = &n })
-	number(s, "profile-summary-cutoff-hot", "the `millionths` of all samples that are hot (default 990000)", 1, 999_999, func(n uint32) { p.HotCutoff = n })
-	number(s, "profile-summary-cutoff-cold", "the `millionths` of all samples that are not cold (default 999999)", 1, 999_999, func(n uint32) { p.ColdCutoff = n })
-}
-
-func (f *flags) declareContexts(s flagSet) {
-	c := &f.profile.Contexts
-	s.limit(&c.MaxCycle, "compress-recursion", "remove repeated runs of up to this many `frames` (default -1: any)", -1)
-	s.limit(&c.MaxDepth, "csprof-max-context-depth", "keep this many `callers` in a context (default -1: all)", -1)
-	s.limit(&c.MaxCallDepth, "csprof-max-unsymbolized-context-depth", "with pseudo probes, keep this many real `calls` (default -1: all)", -1)
-	number(s, "max-search-depth", "put back chains of up to this many tail `calls`", 0, 1<<32-1, func(n int64) { c.MaxTailCalls = new(int(min(n, maxInt32))) })
-	s.on("csprof-merge-cold-context", "merge cold contexts (default: if the pre-inliner is off)", func(b bool) { c.MergeCold = &b })
-	number(s, "csprof-max-cold-context-depth", "keep this many `frames` of a cold context (default 1)", 1, maxInt32, func(n int) { c.ColdDepth = n })
-	s.on("gen-cs-nested-profile", "write contexts as inlinees of their callers (default true)", func(b bool) { c.NoNesting = !b })
-	s.BoolVar(&c.DuplicateIntoBase, "generate-merged-base-profiles", false, "also add each nested context to its function's own samples")
-
-	in := &f.profile.PreInline
-	s.on("csspgo-preinliner", "keep only the contexts that are worth inlining (default true)", func(b bool) { in.Off = !b })
-	s.BoolVar(&in.Replay, "csspgo-replay-preinline", false, "pre-inline just what the binary had inlined")
-	s.on("use-context-cost-for-preinliner", "measure callees in bytes of code, not in lines (default true)", func(b bool) { in.SizeByLines = !b })
-	s.limit(&in.HotSize, "sample-profile-hot-inline-threshold", "a hundredth of the `size` inlined at the hottest calls (default 1500)", 0)
-	s.limit(&in.ColdSize, "sample-profile-cold-inline-threshold", "the `size` below which cold calls are inlined (default 0)", 0)
-	s.limit(&in.InlinedBonus, "csspgo-preinliner-multiplier-for-previous-inlining", "the `factor` on those for what was inlined before (default 100)", 0)
-	s.limit(&in.Growth, "sample-profile-inline-growth-limit", "the `factor` by which a function may grow (default 12)", 0)
-	s.limit(&in.MinSize, "sample-profile-inline-limit-min", "the `size` to which any function may grow (default 100)", 0)
-	s.limit(&in.MaxSize, "sample-profile-inline-limit-max", "the `size` past which none may (default 50000)", 0)
-}
-
-func (f *flags) declareOutputs(s flagSet) {
-	s.StringVar(&f.output, "output", "", "the profile's `path`; with several binaries, a directory")
-	s.StringVar(&f.output, "o", "", "the same as --output")
-	choice(s, &f.format, "format", "the profile's `format`: extbinary (default), text, binary or pprof", map[string]format{
-		"extbinary": {sample: sampleprof.ExtBinary}, "text": {sample: sampleprof.Text}, "binary": {sample: sampleprof.Binary}, "pprof": {pprof: true},
-	})
-	s.BoolVar(&f.write.MD5, "use-md5", false, "write names as MD5 hashes (extbinary)")
-	s.BoolVar(&f.write.Compress, "compress-all-sections", false, "compress the profile (extbinary)")
-	s.BoolVar(&f.skipSymbolization, "skip-symbolization", false, "write range and branch counts, which needs no debug information")
-	choice(s, &f.text.Base, "offset-base", "what offsets count from: `file` (default), or page as in LLVM up to 22", map[string]profgen.OffsetBase{
-		"file": profgen.FileBase, "page": profgen.PageBase,
-	})
-	s.BoolVar(&f.text.FirstSegment, "use-first-loadable-segment-as-base", false, "count offsets from the first segment, not the first executable one")
-
-	s.StringVar(&f.report, "report", "", "write the account of all samples to this `file`, as JSON")
-	s.BoolVar(&f.quiet, "quiet", false, "print no report")
-	s.BoolVar(&f.detailed, "show-detailed-warning", false, "also print the files that were read")
-	s.BoolVar(&f.list, "list", false, "print the recordings' events, processes and binaries")
-	s.BoolVar(&f.showMmaps, "show-mmap-events", false, "print the recordings' mappings")
-	s.BoolVar(&f.showDensity, "show-density", false, "print the profile's density")
-	s.Float64Var(&f.densityThreshold, "profile-density-threshold", 50, "advise more samples below this `density`")
-	number(s, "profile-density-cutoff-hot", "the `millionths` of all samples that density covers (default 990000)", 0, 1_000_000, func(n uint32) { f.densityCutoff = n })
-
-	s.BoolVar(&f.disassemble, "show-disassembly-only", false, "print instructions with their inline frames, and stop")
-	s.BoolVar(&f.showProbes, "show-pseudo-probe", false, "print pseudo probes among them")
-	s.BoolVar(&f.canonicalNames, "show-canonical-fname", false, "print names as profiles have them")
-	s.Func("disassemble-functions", "print only these `functions`, mangled or not, separated by commas", func(v string) error {
-		f.functions = append(f.functions, splitNames(v)...)
-		return nil
-	})
+	}
+	return append(names, list[start:])
 }

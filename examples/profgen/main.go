@@ -11,11 +11,9 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
 
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/examples/internal/cli"
-	"github.com/pgokit/pgokit/sampleprof/profgen"
 )
 
 func main() {
@@ -25,17 +23,17 @@ func main() {
 
 // A command is one invocation.
 type command struct {
-	*flags
-	std cli.Streams
+	*cli.Command
+	*settings
 }
 
-func run(ctx context.Context, args []string, std cli.Streams) error {
-	f, err := parseFlags(args, std)
+func run(ctx context.Context, cmd *cli.Command, args []string) error {
+	settings, err := parseFlags(cmd, args)
 	if err != nil {
 		return err
 	}
-	c := command{f, std}
-	if std.ErrIsTerminal() {
+	c := command{cmd, settings}
+	if c.ErrIsTerminal() && !c.quiet {
 		c.count.Progress = c.showProgress()
 	}
 	if c.showMmaps {
@@ -44,26 +42,16 @@ func run(ctx context.Context, args []string, std cli.Streams) error {
 		}
 	}
 	if c.list {
-		inventory, err := profgen.List(ctx, c.sources(), &c.count)
-		c.endProgress()
-		if err != nil {
-			return err
-		}
-		_, err = io.WriteString(std.Out, inventory.String())
-		return err
+		return c.listRecordings(ctx)
 	}
 
 	var bins []*elfload.File
-	defer func() {
-		for _, bin := range bins {
-			_ = bin.Close() // only read
-		}
-	}()
 	for _, path := range c.binaries {
 		bin, err := elfload.Open(path, &c.load)
 		if err != nil {
 			return fmt.Errorf("cannot use the binary: %w", err)
 		}
+		defer bin.Close()
 		bins = append(bins, bin)
 	}
 	switch {
@@ -73,7 +61,7 @@ func run(ctx context.Context, args []string, std cli.Streams) error {
 		return c.fromCounts(ctx, bins[0])
 	case len(c.profiles) > 0:
 		return c.fromProfiles(ctx, bins[0])
-	case c.many():
+	case c.manyBinaries():
 		return c.manyFromRecordings(ctx, bins)
 	}
 	return c.oneFromRecordings(ctx, bins[0])

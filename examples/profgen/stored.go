@@ -6,9 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/pgokit/pgokit/elfload"
+	"github.com/pgokit/pgokit/examples/internal/cli"
+	"github.com/pgokit/pgokit/examples/internal/output"
 	"github.com/pgokit/pgokit/sampleprof"
 	"github.com/pgokit/pgokit/sampleprof/profgen"
 )
@@ -16,65 +17,70 @@ import (
 // readEach calls read with each input in turn, and names it in any error.
 func (c command) readEach(paths []string, read func(io.Reader) error) error {
 	for _, path := range paths {
-		if path == "-" {
-			if err := read(c.std.In); err != nil {
-				return fmt.Errorf("standard input: %w", err)
-			}
-			continue
-		}
-		f, err := os.Open(path)
+		r, err := c.Open(path)
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(read(f), f.Close()); err != nil {
-			return fmt.Errorf("%s: %w", path, err)
+		name := path
+		if path == cli.Stdio {
+			name = "standard input"
+		}
+		if err := errors.Join(read(r), r.Close()); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
 		}
 	}
 	return nil
 }
 
+// fromCounts makes the output from the files of --unsymbolized-profile.
 func (c command) fromCounts(ctx context.Context, bin *elfload.File) error {
 	var counts profgen.Unsymbolized
-	if err := c.readEach(c.unsymbolized, func(r io.Reader) error { return c.readCounts(&counts, r, bin) }); err != nil {
-		return err
-	}
-	if c.format.pprof {
-		return c.writePprof(ctx, c.output, counts.Flat(), bin)
-	}
-	symbolize := counts.Symbolize
-	if c.count.IgnoreStacks {
-		symbolize = func(ctx context.Context, sym profgen.Symbolizer, opts *profgen.ProfileOptions) (*sampleprof.Profile, error) {
-			return profgen.Symbolize(ctx, counts.Flat(), sym, opts)
-		}
-	}
-	profile, err := symbolize(ctx, bin, &c.profile)
+	err := c.readEach(c.unsymbolized, func(r io.Reader) error { return c.readCounts(&counts, r, bin) })
 	if err != nil {
 		return err
 	}
-	return c.writeProfile(ctx, c.output, profile)
+	job := &output.Job{Path: c.output, Binary: bin}
+	switch {
+	case c.format.From == output.Counts:
+		job.Counts = counts.Flat()
+	case c.count.IgnoreStacks:
+		job.Profile, err = profgen.Symbolize(ctx, counts.Flat(), bin, &c.profile)
+	default:
+		job.Profile, err = counts.Symbolize(ctx, bin, &c.profile)
+	}
+	if err != nil {
+		return err
+	}
+	return c.writeOutput(ctx, job)
 }
 
 // readCounts refuses counts that do not fit the binary, with one exception.
-// --offset-base=page asks for what llvm-profgen 22 does, which reads any counts;
-// so where that flag moves nothing, and cannot be at fault, this only warns.
+// --offset-base=page asks for what llvm-profgen 22 does, and that reads any
+// counts. Where the flag cannot be at fault, because both bases are the same for
+// this binary, a mismatch is only a warning.
 func (c command) readCounts(counts *profgen.Unsymbolized, r io.Reader, bin *elfload.File) error {
-	other := c.text
-	other.Base, other.AllowMismatch = profgen.FileBase, true
-	if c.text.Base != profgen.PageBase || c.text.BaseOf(bin) != other.BaseOf(bin) {
+	lenient := c.text
+	lenient.Base = profgen.FileBase
+	lenient.AllowMismatch = true
+	onlyWarn := c.text.Base == profgen.PageBase && c.text.BaseOf(bin) == lenient.BaseOf(bin)
+	if !onlyWarn {
 		return counts.Read(r, bin, &c.text)
 	}
-	var text bytes.Buffer
+	var text bytes.Buffer // for a second reading, since r may be a pipe
 	err := counts.Read(io.TeeReader(r, &text), bin, &c.text)
 	if errors.Is(err, profgen.ErrMismatch) {
-		fmt.Fprintf(c.std.Err, "profgen: warning: %v\n", err)
-		return counts.Read(&text, bin, &other)
+		c.Warnf("%v", err)
+		return counts.Read(&text, bin, &lenient)
 	}
 	return err
 }
 
+// fromProfiles makes the output from the files of --llvm-sample-profile.
 func (c command) fromProfiles(ctx context.Context, bin *elfload.File) error {
 	limits := &sampleprof.ReadOptions{
-		MaxLineLength: c.count.Read.MaxLineLength, MaxDepth: c.count.Read.MaxDepth, MaxDecompressedSize: c.count.Read.MaxDecompressedSize,
+		MaxLineLength:       c.count.Read.MaxLineLength,
+		MaxDepth:            c.count.Read.MaxDepth,
+		MaxDecompressedSize: c.count.Read.MaxDecompressedSize,
 	}
 	var sum sampleprof.Profile
 	err := c.readEach(c.profiles, func(r io.Reader) error {
@@ -91,5 +97,5 @@ func (c command) fromProfiles(ctx context.Context, bin *elfload.File) error {
 	if err != nil {
 		return err
 	}
-	return c.writeProfile(ctx, c.output, profile)
+	return c.writeOutput(ctx, &output.Job{Path: c.output, Profile: profile, Binary: bin})
 }

@@ -8,7 +8,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
-	"flag"
 	"fmt"
 	"io"
 	"os"
@@ -52,14 +51,15 @@ type thread struct {
 
 func main() { cli.Main("stepprof", new(profiler).run) }
 
-func (p *profiler) run(ctx context.Context, args []string, std cli.Streams) (err error) {
-	output := flag.String("o", "app.prof", "write the profile to this `file`")
-	path := flag.String("binary", "", "profile this `file`, such as a library, in place of PROGRAM")
-	saved := flag.String("perfdata", os.DevNull, "also save the samples in this `file`, as perf.data")
-	flag.BoolVar(&p.stacks, "g", false, "take call stacks, for contexts; needs frame pointers")
-	flag.DurationVar(&p.interval, "interval", 5*time.Millisecond, "a thread's run between bursts; 0 steps throughout")
-	if args, err = std.Parse(flag.CommandLine, "Usage: stepprof [flags] -- PROGRAM [ARG...]\n", args); err != nil || len(args) == 0 {
-		return cmp.Or(err, cli.Usage("no program to run"))
+func (p *profiler) run(ctx context.Context, std *cli.Command, args []string) (err error) {
+	flags := std.Flags
+	output := flags.String("o", "app.prof", "write the profile to this `file`")
+	path := flags.String("binary", "", "profile this `file`, such as a library, in place of PROGRAM")
+	saved := flags.String("perfdata", os.DevNull, "also save the samples in this `file`, as perf.data")
+	flags.BoolVar(&p.stacks, "g", false, "take call stacks, for contexts; needs frame pointers")
+	flags.DurationVar(&p.interval, "interval", 5*time.Millisecond, "a thread's run between bursts; 0 steps throughout")
+	if args, err = std.Parse("Usage: stepprof [flags] -- PROGRAM [ARG...]\n", args); err != nil || len(args) == 0 {
+		return cmp.Or(err, cli.Usagef("no program to run"))
 	}
 	cmd := exec.Command(args[0], args[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = os.Stdin, os.Stdout, os.Stderr, &unix.SysProcAttr{Ptrace: true}
@@ -71,8 +71,8 @@ func (p *profiler) run(ctx context.Context, args []string, std cli.Streams) (err
 	} else if p.image, err = mmap.NewImage(p.bin.Progs()); err != nil || p.bin.CheckDebugInfo() != nil {
 		return cmp.Or(err, p.bin.CheckDebugInfo())
 	}
-	written := std.Write(ctx, *output, func(out io.Writer) error { // a bad path fails before the run
-		return std.Write(ctx, *saved, func(data io.Writer) error {
+	written := std.WriteFile(ctx, *output, func(out io.Writer) error { // a bad path fails before the run
+		return std.WriteFile(ctx, *saved, func(data io.Writer) error {
 			p.counter, p.saved = lbr.NewCounter(p.bin, &lbr.Options{Contexts: p.stacks}), perf.NewWriter(data, nil)
 			traced := p.trace(ctx, cmd)
 			profile, symbolized := profgen.Symbolize(ctx, p.counter.Snapshot(), p.bin, nil)

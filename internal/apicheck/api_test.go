@@ -69,7 +69,7 @@ func flagFeatures(t *testing.T) []string {
 	}
 	// stepprof builds only for some systems, so its flags come from its source.
 	source := testenv.ReadFile(t, filepath.Join(testenv.Root(), "examples", "stepprof", "main.go"))
-	for _, m := range regexp.MustCompile(`flag\.\w+\((?:&[\w.]+, )?"([\w-]+)"`).FindAllSubmatch(source, -1) {
+	for _, m := range regexp.MustCompile(`flags?\.\w+\((?:&[\w.]+, )?"([\w-]+)"`).FindAllSubmatch(source, -1) {
 		lines = append(lines, fmt.Sprintf("cmd stepprof, flag -%s", m[1]))
 	}
 	return lines

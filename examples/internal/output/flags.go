@@ -1,0 +1,94 @@
+package output
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/pgokit/pgokit/examples/internal/cli"
+)
+
+// A Selection is what a command line says of the format.
+type Selection struct {
+	table    []Format
+	named    string // by --format
+	switched string // by a format's own switch, or ""
+}
+
+// DeclareFlags declares --format, and the switches of the formats that have
+// one. The selection is ready once the flags are parsed.
+func DeclareFlags(flags *cli.FlagSet) *Selection { return declareFlags(flags, formats) }
+
+func declareFlags(flags *cli.FlagSet, table []Format) *Selection {
+	s := &Selection{table: table, named: table[0].Name}
+	var names []string
+	for _, f := range table {
+		if f.switchName == "" {
+			names = append(names, f.Name)
+		} else {
+			flags.Switch(f.switchName, f.switchHelp, func(on bool) { s.setSwitch(f.Name, on) })
+		}
+	}
+	last := len(names) - 1
+	listed := slices.Concat([]string{names[0] + " (default)"}, names[1:last])
+	help := "the profile's `format`: " + strings.Join(listed, ", ") + " or " + names[last]
+	slices.Sort(names)
+	cli.Choice(flags, &s.named, "format", help, names...)
+	return s
+}
+
+func (s *Selection) setSwitch(name string, on bool) {
+	if on {
+		s.switched = name
+	} else if s.switched == name {
+		s.switched = ""
+	}
+}
+
+// Format returns the chosen format. A switch overrides --format, as in
+// llvm-profgen, whose users pass --format=text along with --skip-symbolization.
+func (s *Selection) Format() Format {
+	if s.switched != "" {
+		return s.row(s.switched)
+	}
+	return s.row(s.named)
+}
+
+func (s *Selection) row(name string) Format {
+	return s.table[slices.IndexFunc(s.table, func(f Format) bool { return f.Name == name })]
+}
+
+// FlagsNeedingRecording returns the flags that choose a format with
+// NeedsRecording, for a message.
+func (s *Selection) FlagsNeedingRecording() []string {
+	return s.flagsOf(func(f Format) bool { return f.NeedsRecording })
+}
+
+func (s *Selection) flagsOf(include func(Format) bool) []string {
+	var flags []string
+	for _, f := range s.table {
+		if include(f) {
+			flags = append(flags, f.Flag())
+		}
+	}
+	return flags
+}
+
+// Check returns a usage error if the chosen format cannot be written to path.
+// If the command's input is a sample profile, which has no counts, then
+// hasCounts is false. In a command that can take such an input, profileFlags
+// name it.
+func (s *Selection) Check(path string, hasCounts bool, profileFlags ...string) error {
+	// A switch may override a format of sample profiles, but no other.
+	named := s.row(s.named)
+	if named.From == Counts && (s.switched != "" || !hasCounts) {
+		excluded := append(s.flagsOf(func(f Format) bool { return f.switchName != "" }), profileFlags...)
+		if len(excluded) == 1 {
+			return cli.Usagef("%s does not go with %s", named.Flag(), excluded[0])
+		}
+		return cli.Usagef("%s goes with neither %s", named.Flag(), strings.Join(excluded, " nor "))
+	}
+	if chosen := s.Format(); chosen.Directory && path == cli.Stdio {
+		return cli.Usagef("%s writes a directory, and cannot write to standard output", chosen.Flag())
+	}
+	return nil
+}

@@ -1,0 +1,97 @@
+package output
+
+import (
+	"context"
+	"io"
+	"os"
+
+	"github.com/pgokit/pgokit/elfload"
+	"github.com/pgokit/pgokit/examples/internal/cli"
+	"github.com/pgokit/pgokit/lbr"
+	"github.com/pgokit/pgokit/sampleprof"
+	"github.com/pgokit/pgokit/sampleprof/profgen"
+)
+
+// A Source is what a format is made from.
+type Source int
+
+const (
+	// SampleProfile is [Job.Profile]: the command symbolizes the counts first.
+	SampleProfile Source = iota
+	// Counts is [Job.Counts], with the binary and the event.
+	Counts
+)
+
+// A Format is a row of the table.
+type Format struct {
+	// Name is the value of --format that chooses it.
+	Name string
+	// Suffix ends its name in a directory with an output for each binary.
+	Suffix string
+	// From says which fields of a [Job] it reads.
+	From Source
+
+	// Directory says that the output is a directory of files.
+	Directory bool
+	// NeedsRecording says that it cannot be made from counts that were stored.
+	NeedsRecording bool
+	// NeedsBranches says that it has no place for sampled addresses.
+	NeedsBranches bool
+
+	// A format with a switch is chosen by that, and is no value of --format.
+	switchName, switchHelp string
+
+	// write writes job.Path, or the files in it if that is a directory.
+	write func(ctx context.Context, job *Job) error
+}
+
+// A Job is one output to write.
+type Job struct {
+	// Command has the standard output, and prints warnings.
+	Command *cli.Command
+	Path    string
+
+	// Profile is for formats that are made from a [SampleProfile]. Writing
+	// removes its symbol list if the format has no place for one.
+	Profile *sampleprof.Profile
+
+	// These are for formats that are made from [Counts]. Event is the name of
+	// the event that was sampled, or "" if that is unknown.
+	Counts *lbr.Counts
+	Binary *elfload.File
+	Event  string
+
+	Options
+}
+
+// Options are the settings of all formats. Each format reads its own.
+type Options struct {
+	// Sample is for LLVM's sample profiles. Its Format is ignored.
+	Sample sampleprof.WriteOptions
+	// SymbolList says that the user asked for a symbol list.
+	SymbolList bool
+	// Text is for unsymbolized text.
+	Text profgen.TextOptions
+}
+
+// Write writes a job in this format. Each file is replaced whole or not at all.
+func (f Format) Write(ctx context.Context, job *Job) error {
+	if f.Directory {
+		if err := os.MkdirAll(job.Path, 0o777); err != nil {
+			return err
+		}
+	}
+	return f.write(ctx, job)
+}
+
+// Flag returns the flag that chooses the format, as a user would type it.
+func (f Format) Flag() string {
+	if f.switchName != "" {
+		return "--" + f.switchName
+	}
+	return "--format=" + f.Name
+}
+
+func (job *Job) writeFile(ctx context.Context, fill func(io.Writer) error) error {
+	return job.Command.WriteFile(ctx, job.Path, fill)
+}

@@ -1,0 +1,80 @@
+// Package output has the table of the formats that the example commands write,
+// and the flags that choose among them.
+//
+// To add a format, add a row to the table in this file. The flags and their
+// help, the rules on what goes together, and the names of files follow from it.
+package output
+
+import (
+	"context"
+	"io"
+	"slices"
+
+	"github.com/google/pprof/profile"
+
+	"github.com/pgokit/pgokit/sampleprof"
+	"github.com/pgokit/pgokit/sampleprof/gopgo"
+	"github.com/pgokit/pgokit/sampleprof/profgen"
+)
+
+// formats is the table. The first row is the default.
+var formats = []Format{
+	{Name: "extbinary", Suffix: ".prof", From: SampleProfile, write: writeExtBinary},
+	{Name: "text", Suffix: ".prof", From: SampleProfile, write: writeOlder(sampleprof.Text)},
+	{Name: "binary", Suffix: ".prof", From: SampleProfile, write: writeOlder(sampleprof.Binary)},
+	{Name: "pprof", Suffix: ".pprof", From: Counts, write: writePprof},
+	{
+		Name: "unsymbolized", Suffix: ".prof", From: Counts, write: writeUnsymbolized,
+		NeedsRecording: true,
+		NeedsBranches:  true,
+		switchName:     "skip-symbolization",
+		switchHelp:     "write range and branch counts, which needs no debug information",
+	},
+}
+
+func writeExtBinary(ctx context.Context, job *Job) error {
+	opts := job.Sample
+	opts.Format = sampleprof.ExtBinary
+	return job.writeFile(ctx, func(w io.Writer) error { return job.Profile.Write(w, &opts) })
+}
+
+// writeOlder returns the writer of one of LLVM's older formats, which have no
+// place for the extras of extbinary.
+func writeOlder(format sampleprof.Format) func(context.Context, *Job) error {
+	return func(ctx context.Context, job *Job) error {
+		opts := job.Sample
+		opts.Format = format
+		if opts.MD5 || opts.Compress || job.SymbolList {
+			job.Command.Warnf("only --format=extbinary has MD5 names, compression and a symbol list")
+			opts.MD5 = false
+			opts.Compress = false
+			job.Profile.ClearSymbols()
+		}
+		return job.writeFile(ctx, func(w io.Writer) error { return job.Profile.Write(w, &opts) })
+	}
+}
+
+// writePprof writes counts for go build -pgo and go tool pprof.
+func writePprof(ctx context.Context, job *Job) error {
+	prof, err := gopgo.Symbolize(ctx, job.Counts, job.Binary, &gopgo.Options{Event: job.Event})
+	if err != nil {
+		return err
+	}
+	err = job.writeFile(ctx, func(w io.Writer) error { return gopgo.Write(w, prof, nil) })
+	if err != nil {
+		return err
+	}
+	// The first value of a sample is the weight of its call.
+	hasCalls := slices.ContainsFunc(prof.Sample, func(s *profile.Sample) bool { return s.Value[0] > 0 })
+	if !hasCalls {
+		job.Command.Warnf("the profile has no calls, so it is for go tool pprof and not for go build -pgo; " +
+			"record for longer, with -g or -b")
+	}
+	return nil
+}
+
+func writeUnsymbolized(ctx context.Context, job *Job) error {
+	return job.writeFile(ctx, func(w io.Writer) error {
+		return profgen.WriteUnsymbolized(ctx, w, job.Counts, job.Binary, &job.Text)
+	})
+}

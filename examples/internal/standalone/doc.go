@@ -1,0 +1,3 @@
+// Package standalone holds the test that each example can be copied into
+// another module.
+package standalone

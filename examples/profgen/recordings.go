@@ -1,0 +1,150 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/pgokit/pgokit/elfload"
+	"github.com/pgokit/pgokit/examples/internal/cli"
+	"github.com/pgokit/pgokit/examples/internal/output"
+	"github.com/pgokit/pgokit/sampleprof/profgen"
+)
+
+func (c command) sources() []profgen.Recording {
+	recordings := profgen.Files(c.recordings...)
+	for i, r := range recordings {
+		if r.Name == cli.Stdio {
+			recordings[i] = profgen.Recording{Name: "standard input", Reader: c.In}
+		}
+	}
+	return recordings
+}
+
+func (c command) generateOptions() *profgen.Options {
+	return &profgen.Options{Count: c.count, Profile: c.profile}
+}
+
+// oneFromRecordings makes the output for a single binary.
+func (c command) oneFromRecordings(ctx context.Context, bin *elfload.File) error {
+	r := &profgen.Result{Binary: bin}
+	switch c.format.From {
+	case output.Counts:
+		r.Counts, r.Report, r.Err = profgen.Count(ctx, bin, c.sources(), &c.count)
+	case output.SampleProfile:
+		r.Profile, r.Report, r.Err = profgen.Generate(ctx, bin, c.sources(), c.generateOptions())
+	}
+	c.endProgress()
+	if r.Report != nil {
+		c.rewordNotes(r.Report.Notes)
+		// The report comes first, so that a failure to write it leaves an earlier output in place.
+		r.Err = errors.Join(r.Err, writeReport(ctx, c, r.Report))
+	}
+	if r.Err != nil {
+		return r.Err
+	}
+	return c.writeResult(ctx, c.output, r)
+}
+
+// manyFromRecordings makes a directory with an output for each binary: those
+// that were named, and those of --binary-dir that were sampled.
+func (c command) manyFromRecordings(ctx context.Context, named []*elfload.File) error {
+	if c.binaryDir != "" {
+		dir, err := profgen.OpenDir(c.binaryDir, &c.load)
+		if err != nil {
+			return err
+		}
+		defer dir.Close()
+		c.count.Find = dir.Find
+	}
+	var results []*profgen.Result
+	var err error
+	switch c.format.From {
+	case output.Counts:
+		results, err = profgen.CountAll(ctx, named, c.sources(), &c.count)
+	case output.SampleProfile:
+		results, err = profgen.GenerateAll(ctx, named, c.sources(), c.generateOptions())
+	}
+	c.endProgress()
+	if err != nil {
+		return err
+	}
+	reports := make([]*profgen.Report, len(results))
+	for i, r := range results {
+		c.rewordNotes(r.Report.Notes)
+		reports[i] = r.Report
+	}
+	if err := writeReport(ctx, c, reports); err != nil {
+		return err
+	}
+	return c.writeResults(ctx, results, len(named))
+}
+
+// writeResults writes what it can. Only the binaries that were named, which come
+// first, must get a profile: a directory may well hold stale or stripped ones.
+func (c command) writeResults(ctx context.Context, results []*profgen.Result, numNamed int) error {
+	var failures, skipped []error
+	written := 0
+	for i, name := range outputNames(results, c.format.Suffix) {
+		r := results[i]
+		err := r.Err
+		if err == nil {
+			err = c.writeInDirectory(ctx, name, r)
+		}
+		isNamed := i < numNamed
+		onlyOnCallStacks := errors.Is(r.Err, profgen.ErrNoSamples) && r.Report.DroppedFor(profgen.NoDebugInfo) == 0
+		switch {
+		case err == nil:
+			written++
+		case isNamed:
+			failures = append(failures, err)
+		case onlyOnCallStacks:
+			// There is nothing to write, and nothing to tell.
+		case r.Err != nil, errors.Is(err, elfload.ErrNoDebugInfo):
+			skipped = append(skipped, err)
+		default:
+			failures = append(failures, err)
+		}
+	}
+	for _, err := range skipped {
+		c.Logf("skipped: %v", err)
+	}
+	if written == 0 && len(failures) == 0 {
+		return fmt.Errorf("%s has no usable binary that was sampled; --list shows what the recording holds",
+			c.binaryDir)
+	}
+	return errors.Join(failures...)
+}
+
+func (c command) writeInDirectory(ctx context.Context, name string, r *profgen.Result) error {
+	if err := os.MkdirAll(c.output, 0o777); err != nil {
+		return err
+	}
+	return c.writeResult(ctx, filepath.Join(c.output, name), r)
+}
+
+// outputNames names each output after its binary, with the build id or a number
+// for the later ones of one name. A result that failed takes up no name.
+func outputNames(results []*profgen.Result, suffix string) []string {
+	names := make([]string, len(results))
+	taken := make(map[string]bool)
+	for i, r := range results {
+		base := filepath.Base(r.Binary.Name())
+		if base == "elf" && len(r.Report.Matched) > 0 {
+			// perf's build-id cache calls every binary "elf".
+			base = filepath.Base(r.Report.Matched[0].Path)
+		}
+		name := base + suffix
+		if taken[name] && r.Report.BuildID != "" {
+			name = base + "." + r.Report.BuildID.String() + suffix
+		}
+		for n := 2; taken[name]; n++ {
+			name = fmt.Sprintf("%s.%d%s", base, n, suffix)
+		}
+		names[i] = name
+		taken[name] = r.Err == nil
+	}
+	return names
+}
