@@ -43,7 +43,9 @@ func (l listing) FallsThrough(start, end uint64) bool {
 // A profiler with its own samples needs only packages mmap and lbr.
 func Example_ownProfiler() {
 	code := listing{0x1000: "add", 0x1004: "bl", 0x1008: "cbnz", 0x1040: "mul", 0x1044: "ret"}
-	progs := []elf.ProgHeader{{Type: elf.PT_LOAD, Flags: elf.PF_X, Off: 0x1000, Vaddr: 0x1000, Filesz: 0x48, Memsz: 0x48}}
+	progs := []elf.ProgHeader{
+		{Type: elf.PT_LOAD, Flags: elf.PF_X, Off: 0x1000, Vaddr: 0x1000, Filesz: 0x48, Memsz: 0x48},
+	}
 	maps := strings.NewReader("55501000-55502000 r-xp 00001000 08:01 7 /srv/app\n")
 
 	image, err := mmap.NewImage(progs) // or NewImageFromELF
@@ -209,7 +211,10 @@ func demoRecords(bin *elfload.File, vaddr uint64) []perf.Record {
 		panic(err)
 	}
 	offset, _ := image.Offset(mmap.Vaddr(vaddr))
-	text := mmap.Mapping{Start: base, Size: 1 << 20, Perm: mmap.Read | mmap.Exec, Path: "/srv/demo", BuildID: mmap.BuildID(bin.BuildID())}
+	text := mmap.Mapping{
+		Start: base, Size: 1 << 20, Perm: mmap.Read | mmap.Exec,
+		Path: "/srv/demo", BuildID: mmap.BuildID(bin.BuildID()),
+	}
 	return []perf.Record{
 		&perf.Mmap{PID: 7, TID: 7, Mapping: text},
 		&perf.Sample{PID: 7, TID: 7, IP: base + uint64(offset)},

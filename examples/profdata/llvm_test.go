@@ -13,7 +13,8 @@ import (
 
 func TestPrintsAsLLVM(t *testing.T) {
 	workspace(t)
-	const everything = "--all-functions --counts --ic-targets --memop-sizes --show-vtables --detailed-summary --binary-ids --profile-version --temporal-profile-traces --topn=3 "
+	const everything = "--all-functions --counts --ic-targets --memop-sizes --show-vtables --detailed-summary " +
+		"--binary-ids --profile-version --temporal-profile-traces --topn=3 "
 	for _, line := range []string{
 		"show " + everything + "ir.profraw",
 		"show " + everything + "mcdc.profraw",
@@ -50,7 +51,9 @@ func TestPrintsAsLLVM(t *testing.T) {
 
 func TestLLVMReadsSampleOutput(t *testing.T) {
 	workspace(t)
-	for _, flags := range []string{"--binary", "--compress-all-sections --prof-sym-list=symbols", "--extbinary --use-md5 --gen-partial-profile"} {
+	for _, flags := range []string{
+		"--binary", "--compress-all-sections --prof-sym-list=symbols", "--extbinary --use-md5 --gen-partial-profile",
+	} {
 		args := strings.Fields("merge --sample a.prof b.prof " + flags + " -o")
 		succeed(t, append(args, "ours")...)
 		testenv.Run(t, "llvm-profdata-22", append(args, "theirs")...)
@@ -78,7 +81,10 @@ func record(t *testing.T, clang string, flags ...string) {
 
 func TestClangCompilesWithMergedProfile(t *testing.T) {
 	for _, release := range []string{"14", "22"} {
-		for generate, use := range map[string]string{"-fprofile-generate": "-fprofile-use=", "-fprofile-instr-generate": "-fprofile-instr-use="} {
+		for generate, use := range map[string]string{
+			"-fprofile-generate":       "-fprofile-use=",
+			"-fprofile-instr-generate": "-fprofile-instr-use=",
+		} {
 			t.Run(release+generate, func(t *testing.T) {
 				workspace(t)
 				clang := "clang-" + release
@@ -86,7 +92,8 @@ func TestClangCompilesWithMergedProfile(t *testing.T) {
 				succeed(t, "merge", "--for-llvm="+release, "raw", "-o", "ours.profdata")
 				testenv.Run(t, "llvm-profdata-"+release, "merge", "raw", "-o", "theirs.profdata")
 				compile := func(clang, profile string) string {
-					return testenv.Run(t, clang, "-O2", "-Werror", "-Wprofile-instr-unprofiled", use+profile, "-S", "-emit-llvm", "tally.c", "-o", "-")
+					return testenv.Run(t, clang, "-O2", "-Werror", "-Wprofile-instr-unprofiled", use+profile,
+						"-S", "-emit-llvm", "tally.c", "-o", "-")
 				}
 				got := compile(clang, "ours.profdata")
 				if diff := cmp.Diff(compile(clang, "theirs.profdata"), got); diff != "" {
@@ -109,10 +116,12 @@ func TestCoverageEqualsLLVMs(t *testing.T) {
 	succeed(t, "merge", "--sparse", "raw", "-o", "ours.profdata")
 	testenv.Run(t, "llvm-profdata-22", "merge", "--sparse", "raw", "-o", "theirs.profdata")
 	show := func(profile string) string {
-		return testenv.Run(t, "llvm-cov-22", "show", "--show-mcdc", "--show-branches=count", "--instr-profile="+profile, "tally")
+		return testenv.Run(t, "llvm-cov-22", "show", "--show-mcdc", "--show-branches=count",
+			"--instr-profile="+profile, "tally")
 	}
 	got := show("ours.profdata")
-	if diff := cmp.Diff(show("theirs.profdata"), got); diff != "" || !strings.Contains(got, "MC/DC Coverage for Decision: 100.00%") {
+	diff := cmp.Diff(show("theirs.profdata"), got)
+	if diff != "" || !strings.Contains(got, "MC/DC Coverage for Decision: 100.00%") {
 		t.Errorf("llvm-cov shows\n%s\n(-with LLVM's merge +with ours):\n%s", got, diff)
 	}
 }

@@ -61,14 +61,18 @@ func workspace(t *testing.T) {
 		"unpadded.profraw": mcdc[:len(mcdc)-2],
 		"cut.profraw":      content(t, "ir.profraw")[:300],
 		"empty.profraw":    "",
-		"stale.proftext":   ":ir\nbump\n1\n1\n5\nmain\n618221438152379972\n4\n1\n9\n1\n0\n1\n0\n1\n1\nbump:3\nnew\n1\n1\n2\n",
-		"runs/a":           content(t, "ir.profraw"),
-		"runs/deep/b":      content(t, "ir.profdata"),
-		"list":             "\ufeff# runs\r\n3,ir.profraw\r\n\r\nruns\r\n",
-		"symbols":          "main\nnever\n",
-		"a.prof":           "main:1000:3\n 1: 10\n 2.1: 500 f:300 g:200\n 3: inl:480\n  1: 475 h:3\n  2: deep:5\n   1: 5\nf:300:300\n 1: 300\nonly:7:1\n 1: 7\n",
-		"b.prof":           "main:900:3\n 1: 100\n 2.1: 300 f:300\n 3: inl:500\n  1: 500\nf:30:30\n 1: 30\nnew:70:1\n 1: 70\n",
-		"contexts.prof":    "[main:2 @ f]:9000000:3\n 1: 9000000\n[main]:10000:1\n 2: 10000 f:3\n[main:3 @ g]:1:1\n 1: 1\n",
+		"stale.proftext": ":ir\nbump\n1\n1\n5\n" +
+			"main\n618221438152379972\n4\n1\n9\n1\n0\n1\n0\n1\n1\nbump:3\nnew\n1\n1\n2\n",
+		"runs/a":      content(t, "ir.profraw"),
+		"runs/deep/b": content(t, "ir.profdata"),
+		"list":        "\ufeff# runs\r\n3,ir.profraw\r\n\r\nruns\r\n",
+		"symbols":     "main\nnever\n",
+		"a.prof": "main:1000:3\n 1: 10\n 2.1: 500 f:300 g:200\n 3: inl:480\n  1: 475 h:3\n  2: deep:5\n   1: 5\n" +
+			"f:300:300\n 1: 300\nonly:7:1\n 1: 7\n",
+		"b.prof": "main:900:3\n 1: 100\n 2.1: 300 f:300\n 3: inl:500\n  1: 500\n" +
+			"f:30:30\n 1: 30\nnew:70:1\n 1: 70\n",
+		"contexts.prof": "[main:2 @ f]:9000000:3\n 1: 9000000\n[main]:10000:1\n 2: 10000 f:3\n" +
+			"[main:3 @ g]:1:1\n 1: 1\n",
 	} {
 		create(t, path, text)
 	}
@@ -122,7 +126,7 @@ func TestStatusAndMessage(t *testing.T) {
 		{"merge --sample --failure-mode=warn a.prof ir.profraw -o out", 0, "warning: ir.profraw"},
 		{"merge ir.profraw stale.proftext -o out", 0, `stale.proftext: function "bump" differs in its hash`},
 		{"merge --repair unpadded.profraw --text", 0, "in_range"},
-		{"merge -f list --dump-input-file-list", 0, "3,ir.profraw\n1," + filepath.Join("runs", "a") + "\n1," + filepath.Join("runs", "deep", "b") + "\n"},
+		{"merge -f list --dump-input-file-list", 0, filepath.FromSlash("3,ir.profraw\n1,runs/a\n1,runs/deep/b\n")},
 		{"merge -f list --text --function=^bump$", 0, "# Counter Values:\n40\n"},
 		{"merge --sample --text a.prof --weighted-input=2,b.prof", 0, "main:2800:9"},
 		{"rewrite --repair unpadded.profraw -o out", 0, "repaired at offset 710"},
@@ -140,7 +144,9 @@ func TestStatusAndMessage(t *testing.T) {
 			if status != tt.status || !strings.Contains(out.String()+stderr, tt.says) {
 				t.Errorf("status %d, want %d and %q in:\n%s%s", status, tt.status, tt.says, &out, stderr)
 			}
-			if kept, want := content(t, "out") == "old", status != 0 || !strings.Contains(tt.args, "-o out"); kept != want {
+			kept := content(t, "out") == "old"
+			want := status != 0 || !strings.Contains(tt.args, "-o out")
+			if kept != want {
 				t.Errorf("the old output was kept: %v, want %v", kept, want)
 			}
 		})
@@ -166,16 +172,19 @@ func TestOutputFailures(t *testing.T) {
 	interrupted, cancel := context.WithCancel(t.Context())
 	cancel()
 	for _, line := range []string{
-		"merge ir.profraw", "merge --text ir.profraw", "merge --sample a.prof", "show ir.profraw", "show --sample --json a.prof",
+		"merge ir.profraw", "merge --text ir.profraw", "merge --sample a.prof",
+		"show ir.profraw", "show --sample --json a.prof",
 		"overlap ir.profraw ir.profraw", "check ir.profraw", "rewrite ir.profraw",
 	} {
 		for _, cause := range []error{syscall.ENOSPC, syscall.EPIPE} {
-			if status, stderr := execute(t.Context(), "", failing{cause}, strings.Fields(line+" -o -")...); status != 1 || !strings.Contains(stderr, cause.Error()) {
+			status, stderr := execute(t.Context(), "", failing{cause}, strings.Fields(line+" -o -")...)
+			if status != 1 || !strings.Contains(stderr, cause.Error()) {
 				t.Errorf("%s with %v: status %d, %s", line, cause, status, stderr)
 			}
 		}
 		dir := t.TempDir()
-		status, stderr := execute(interrupted, "", io.Discard, append(strings.Fields(line), "-o", filepath.Join(dir, "out"))...)
+		args := append(strings.Fields(line), "-o", filepath.Join(dir, "out"))
+		status, stderr := execute(interrupted, "", io.Discard, args...)
 		if left, _ := os.ReadDir(dir); status != 1 || !strings.Contains(stderr, "interrupted") || len(left) > 0 {
 			t.Errorf("%s when interrupted: status %d, %s, leaving %v", line, status, stderr, left)
 		}
@@ -190,7 +199,8 @@ func TestCorpus(t *testing.T) {
 		t.Fatalf("%s lacks profiles", dir)
 	}
 	for _, path := range sound {
-		if diff := cmp.Diff(content(t, strings.TrimSuffix(path, "raw")+"text"), succeed(t, "merge", "--text", path)); diff != "" {
+		want := content(t, strings.TrimSuffix(path, "raw")+"text")
+		if diff := cmp.Diff(want, succeed(t, "merge", "--text", path)); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", path, diff)
 		}
 		if succeed(t, "rewrite", path, "-o", "-") != content(t, path) {
@@ -206,7 +216,8 @@ func TestCorpus(t *testing.T) {
 		succeed(t, "rewrite", "--repair", path, "-o", fixed)
 		succeed(t, "check", fixed)
 		testenv.Run(t, "llvm-profdata-22", "show", fixed)
-		if want, err := os.ReadFile(filepath.Join(dir, "llvm22-mcdc"+path[strings.LastIndex(path, "-"):])); err == nil && string(want) != content(t, fixed) {
+		twin := filepath.Join(dir, "llvm22-mcdc"+path[strings.LastIndex(path, "-"):])
+		if want, err := os.ReadFile(twin); err == nil && string(want) != content(t, fixed) {
 			t.Errorf("%s was not repaired to its sound twin", path)
 		}
 	}

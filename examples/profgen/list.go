@@ -34,7 +34,7 @@ func (c command) listMmaps() error {
 		defer reader.Close()
 		for {
 			record, err := reader.Next()
-			if err == io.EOF {
+			if err == io.EOF { //nolint:errorlint // A wrapped EOF is a failed read.
 				return nil
 			}
 			if err != nil {

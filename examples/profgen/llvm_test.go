@@ -18,7 +18,8 @@ import (
 func build(t *testing.T, output string, flags ...string) string {
 	t.Helper()
 	source := strings.ReplaceAll(string(testenv.ReadFile(t, fixtures+"app.c")), "__attribute__((nodebug))", "")
-	cmd := exec.Command(testenv.Tool(t, "clang-22"), append(flags, "-O2", "-g", "-ffreestanding", "-nostdlib", "-static", "-fuse-ld=lld-22",
+	cmd := exec.Command(testenv.Tool(t, "clang-22"), append(flags, "-O2", "-g", "-ffreestanding",
+		"-nostdlib", "-static", "-fuse-ld=lld-22",
 		"-fno-omit-frame-pointer", "-mno-omit-leaf-frame-pointer", "-x", "c", "-", "-o", output)...)
 	cmd.Stdin = strings.NewReader(source)
 	_, remarks := testenv.RunCmd(t, cmd)
@@ -59,9 +60,11 @@ func TestEqualsLLVM(t *testing.T) {
 			} {
 				script := testenv.WriteFile(t, "perf.txt", simulate.Text(simulated(t, app, event)))
 				for _, variant := range variants {
-					args := append(strings.Fields(variant), "--binary="+app, "--perfscript="+script, "--format=text", "--output=-")
+					args := append(strings.Fields(variant), "--binary="+app, "--perfscript="+script,
+						"--format=text", "--output=-")
 					want := testenv.Run(t, "llvm-profgen-22", args...)
-					if diff := cmp.Diff(want, succeed(t, append(args, "--offset-base=page")...).out); diff != "" || want == "" {
+					got := succeed(t, append(args, "--offset-base=page")...).out
+					if diff := cmp.Diff(want, got); diff != "" || want == "" {
 						t.Errorf("stacks %v, %q (-llvm-profgen +ours):\n%s", event.HasStacks, variant, diff)
 					}
 				}
@@ -72,7 +75,9 @@ func TestEqualsLLVM(t *testing.T) {
 
 func TestClangAppliesTheProfile(t *testing.T) {
 	for _, s := range shapes {
-		for name, event := range map[string]*perf.Event{"flat": withBranches, "contexts": withStacks, "addresses": {Name: "cpu-clock", HasStacks: true}} {
+		for name, event := range map[string]*perf.Event{
+			"flat": withBranches, "contexts": withStacks, "addresses": {Name: "cpu-clock", HasStacks: true},
+		} {
 			t.Run(s.name+"/"+name, func(t *testing.T) {
 				t.Parallel()
 				dir := t.TempDir()
@@ -81,9 +86,11 @@ func TestClangAppliesTheProfile(t *testing.T) {
 				data := testenv.WriteFile(t, "perf.data", simulate.Data(t, simulated(t, app, event)))
 				succeed(t, "--binary="+app, "--perfdata="+data, "--output="+profile)
 				remarks := build(t, app, append([]string{
-					"-fprofile-sample-use=" + profile, "-Rpass-analysis=sample-profile", "-mllvm", "-report-profile-staleness",
+					"-fprofile-sample-use=" + profile, "-Rpass-analysis=sample-profile",
+					"-mllvm", "-report-profile-staleness",
 				}, s.flags...)...)
-				if applied := strings.Count(remarks, "remark: Applied "); applied < 10 || strings.Contains(remarks, "warning") {
+				applied := strings.Count(remarks, "remark: Applied ")
+				if applied < 10 || strings.Contains(remarks, "warning") {
 					t.Errorf("clang applied samples %d times:\n%s", applied, remarks)
 				}
 				if s.name == "probes" && !strings.HasPrefix(mismatchLine(remarks), "(0/") {

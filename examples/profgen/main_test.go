@@ -54,6 +54,12 @@ func simulated(t *testing.T, binary string, event *perf.Event) []perf.Record {
 	return p.Record(event, simulate.Run(t, bin, 1000))
 }
 
+// perfData saves records as perf.data, and returns the flag that names the file.
+func perfData(t *testing.T, records []perf.Record) string {
+	t.Helper()
+	return "--perfdata=" + testenv.WriteFile(t, "perf.data", simulate.Data(t, records))
+}
+
 func TestSpellingsAndStreams(t *testing.T) {
 	app := fixtures + "pie/app"
 	data := simulate.Data(t, simulated(t, app, withBranches))
@@ -62,7 +68,8 @@ func TestSpellingsAndStreams(t *testing.T) {
 	if !strings.Contains(want.out, "\nstep:") || !strings.Contains(want.err, "used 1000 of 1000 samples") {
 		t.Errorf("got %+v", want)
 	}
-	got := invoke(t.Context(), data, "-binary", app, "--ps", "-", "-format", "text", "-o", "-", "--trim-cold-profile=0", "--quiet=1")
+	got := invoke(t.Context(), data,
+		"-binary", app, "--ps", "-", "-format", "text", "-o", "-", "--trim-cold-profile=0", "--quiet=1")
 	if got != (outcome{out: want.out}) {
 		t.Errorf("from standard input: %+v", got)
 	}
@@ -70,7 +77,7 @@ func TestSpellingsAndStreams(t *testing.T) {
 
 func TestFailuresLeaveTheOutputAlone(t *testing.T) {
 	app := "--binary=" + fixtures + "pie/app"
-	data := "--perfdata=" + testenv.WriteFile(t, "perf.data", simulate.Data(t, simulated(t, fixtures+"pie/app", withBranches)))
+	data := perfData(t, simulated(t, fixtures+"pie/app", withBranches))
 	file := func(flag, content string) string { return flag + "=" + testenv.WriteFile(t, "input", []byte(content)) }
 	interrupted, cancel := context.WithCancel(t.Context())
 	cancel()
@@ -114,40 +121,57 @@ func TestFailuresLeaveTheOutputAlone(t *testing.T) {
 		if got.status != tt.status || !strings.Contains(got.err, tt.word) {
 			t.Errorf("profgen %v: status %d, %q; want %d and %q", tt.args, got.status, got.err, tt.status, tt.word)
 		}
-		if entries, _ := os.ReadDir(filepath.Dir(output)); len(entries) != 1 || string(testenv.ReadFile(t, output)) != "earlier" {
+		entries, _ := os.ReadDir(filepath.Dir(output))
+		if len(entries) != 1 || string(testenv.ReadFile(t, output)) != "earlier" {
 			t.Errorf("profgen %v changed the output, or left a file", tt.args)
 		}
 	}
 }
 
-func TestManyBinaries(t *testing.T) {
+// processes returns a recording of some fixtures: 100 samples of the first, 200
+// of the second, and so on.
+func processes(t *testing.T, builds ...string) []perf.Record {
+	t.Helper()
 	var records []perf.Record
-	for i, build := range []string{"arm64/app", "pie/app"} {
+	for i, build := range builds {
 		bin := simulate.Open(t, fixtures+build)
-		p := simulate.Process{Bin: bin, PID: mmap.PID(i + 1), Path: "/opt/" + build, BuildID: mmap.BuildID(bin.BuildID())}
+		p := simulate.Process{
+			Bin: bin, PID: mmap.PID(i + 1), Path: "/opt/" + build, BuildID: mmap.BuildID(bin.BuildID()),
+		}
 		records = append(records, p.Record(withBranches, simulate.Run(t, bin, 100*(i+1)))...)
 	}
-	data, dir := testenv.WriteFile(t, "perf.data", simulate.Data(t, records)), filepath.Join(t.TempDir(), "profiles")
+	return records
+}
+
+func TestManyBinaries(t *testing.T) {
+	data := perfData(t, processes(t, "arm64/app", "pie/app"))
+	dir := filepath.Join(t.TempDir(), "profiles")
+	out := succeed(t, "--binary-dir="+fixtures, data, "--output="+dir, "--report=-").out
 	var reports []profgen.Report
-	if err := json.Unmarshal([]byte(succeed(t, "--binary-dir="+fixtures, "--perfdata="+data, "--output="+dir, "--report=-").out), &reports); err != nil {
+	if err := json.Unmarshal([]byte(out), &reports); err != nil {
 		t.Fatal(err)
 	}
 	if len(reports) != 2 || reports[0].Used != 100 || reports[1].Used != 200 || reports[1].Samples != 300 {
 		t.Fatalf("the reports are %+v", reports)
 	}
 	for _, name := range []string{"app.prof", "app." + reports[1].BuildID.String() + ".prof"} {
-		if profile, err := sampleprof.ReadFile(filepath.Join(dir, name), nil); err != nil || profile.Function("step") == nil {
+		profile, err := sampleprof.ReadFile(filepath.Join(dir, name), nil)
+		if err != nil || profile.Function("step") == nil {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
-	if list := succeed(t, "--list", "--perfdata="+data).out; !strings.HasPrefix(list, "300 samples\n") || !strings.Contains(list, reports[0].BuildID.String()) {
+	list := succeed(t, "--list", data).out
+	if !strings.HasPrefix(list, "300 samples\n") || !strings.Contains(list, reports[0].BuildID.String()) {
 		t.Errorf("--list prints:\n%s", list)
 	}
 }
 
 func TestDisassembly(t *testing.T) {
-	got := succeed(t, "--binary="+fixtures+"probes/app", "--show-disassembly-only", "--show-pseudo-probe", "--disassemble-functions=leaf,relay").out
-	for _, want := range []string{"<leaf>:", "<relay>:", "ret", " leaf:3\n", ":2 @ leaf:2", "direct call probe relay:"} {
+	got := succeed(t, "--binary="+fixtures+"probes/app", "--show-disassembly-only",
+		"--show-pseudo-probe", "--disassemble-functions=leaf,relay").out
+	for _, want := range []string{
+		"<leaf>:", "<relay>:", "ret", " leaf:3\n", ":2 @ leaf:2", "direct call probe relay:",
+	} {
 		if !strings.Contains(got, want) {
 			t.Errorf("the listing lacks %q:\n%s", want, got)
 		}

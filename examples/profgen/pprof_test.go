@@ -54,10 +54,12 @@ func byStack(prof *profile.Profile, index, depth int) map[string]int64 {
 
 func TestPprofFromEachInput(t *testing.T) {
 	binary := "--binary=" + pprofApp
-	data := "--perfdata=" + testenv.WriteFile(t, "perf.data", simulate.Data(t, simulated(t, pprofApp, withStacks)))
-	counts := testenv.WriteFile(t, "counts", []byte(succeed(t, binary, data, "--skip-symbolization", "--ignore-stack-samples", "--output=-").out))
+	data := perfData(t, simulated(t, pprofApp, withStacks))
+	text := succeed(t, binary, data, "--skip-symbolization", "--ignore-stack-samples", "--output=-").out
+	counts := testenv.WriteFile(t, "counts", []byte(text))
 
-	deep, flat := toPprof(t, binary, data), toPprof(t, binary, data, "--ignore-stack-samples")
+	deep := toPprof(t, binary, data)
+	flat := toPprof(t, binary, data, "--ignore-stack-samples")
 	if got := toPprof(t, binary, "--unsymbolized-profile="+counts); got.String() != flat.String() {
 		t.Errorf("from stored counts:\n%v\nfrom their recording:\n%v", got, flat)
 	}
@@ -85,7 +87,9 @@ func newExport(t testing.TB, bin *elfload.File) export {
 	m := &profile.Mapping{ID: 1, File: "/srv/renamed", BuildID: hex.EncodeToString(bin.BuildID())}
 	for _, p := range bin.Progs() {
 		if p.Type == elf.PT_LOAD && p.Flags&elf.PF_X != 0 {
-			m.Start, m.Limit, m.Offset = exportBase+p.Vaddr, exportBase+p.Vaddr+p.Memsz, p.Off
+			m.Start = exportBase + p.Vaddr
+			m.Limit = m.Start + p.Memsz
+			m.Offset = p.Off
 		}
 	}
 	for call := range bin.Insts(0, math.MaxUint64) {
@@ -98,10 +102,14 @@ func newExport(t testing.TB, bin *elfload.File) export {
 			if at, _ := bin.AppendFrames(nil, leaf.Addr); len(at) != 1 || bin.InPrologueOrEpilogue(leaf.Addr) {
 				continue
 			}
-			stack := []*profile.Location{{ID: 1, Mapping: m, Address: exportBase + leaf.Addr}, {ID: 2, Mapping: m, Address: exportBase + call.Addr + uint64(call.Size)}}
+			stack := []*profile.Location{
+				{ID: 1, Mapping: m, Address: exportBase + leaf.Addr},
+				{ID: 2, Mapping: m, Address: exportBase + call.Addr + uint64(call.Size)},
+			}
+			labels := map[string][]string{"pod": {"a"}}
 			return export{&profile.Profile{
 				SampleType: []*profile.ValueType{{Type: "samples", Unit: "count"}, {Type: "cpu", Unit: "nanoseconds"}},
-				Sample:     []*profile.Sample{{Location: stack, Value: []int64{3, 300}, Label: map[string][]string{"pod": {"a"}}}},
+				Sample:     []*profile.Sample{{Location: stack, Value: []int64{3, 300}, Label: labels}},
 				Mapping:    []*profile.Mapping{m}, Location: slices.Clone(stack),
 			}, from[0].Func, to[0].Func}
 		}
@@ -114,7 +122,8 @@ func newExport(t testing.TB, bin *elfload.File) export {
 func (e export) addLeaf(m profile.Mapping, addr uint64) {
 	m.ID = uint64(len(e.Mapping) + 1)
 	loc := &profile.Location{ID: uint64(len(e.Location) + 1), Mapping: &m, Address: addr}
-	e.Mapping, e.Location = append(e.Mapping, &m), append(e.Location, loc)
+	e.Mapping = append(e.Mapping, &m)
+	e.Location = append(e.Location, loc)
 	e.Sample = append(e.Sample, &profile.Sample{Location: []*profile.Location{loc}, Value: []int64{1, 100}})
 }
 
@@ -133,6 +142,12 @@ func (e export) bytes(t testing.TB, compress bool) []byte {
 
 func TestExportedProfilesAsRecordings(t *testing.T) {
 	bin := simulate.Open(t, pprofApp)
+	identify := func(file, buildID string) func(export) {
+		return func(e export) { e.Mapping[0].File, e.Mapping[0].BuildID = file, buildID }
+	}
+	moveTo := func(leaf, caller uint64) func(export) {
+		return func(e export) { e.Location[0].Address, e.Location[1].Address = leaf, caller }
+	}
 	for _, tt := range []struct {
 		name   string
 		change func(export)
@@ -144,9 +159,14 @@ func TestExportedProfilesAsRecordings(t *testing.T) {
 		{name: "addresses inside the calls", change: func(e export) { e.Location[1].Address-- }, want: 300},
 		{name: "the other type", change: func(export) {}, flag: "--event=samples", want: 3},
 		{name: "the default type", change: func(e export) { e.DefaultSampleType = "samples" }, want: 3},
-		{name: "counts only", change: func(e export) { e.SampleType, e.Sample[0].Value = e.SampleType[:1], []int64{3} }, want: 3},
-		{name: "a name and a Go build id", change: func(e export) { e.Mapping[0].File, e.Mapping[0].BuildID = "/srv/app", "ab/cd-ef" }, want: 300},
-		{name: "the mapping is implied", change: func(e export) { e.Location[0].Mapping, e.Location[1].Mapping = nil, nil }, want: 300},
+		{name: "counts only", want: 3, change: func(e export) {
+			e.SampleType = e.SampleType[:1]
+			e.Sample[0].Value = []int64{3}
+		}},
+		{name: "a name and a Go build id", change: identify("/srv/app", "ab/cd-ef"), want: 300},
+		{name: "the mapping is implied", want: 300, change: func(e export) {
+			e.Location[0].Mapping, e.Location[1].Mapping = nil, nil
+		}},
 		{name: "file offsets", want: 300, change: func(e export) {
 			m := e.Mapping[0]
 			for _, loc := range e.Location {
@@ -160,18 +180,20 @@ func TestExportedProfilesAsRecordings(t *testing.T) {
 			e.addLeaf(other, e.Location[0].Address)
 		}},
 		{name: "a mapping of all memory first", want: 300, change: func(e export) {
-			e.addLeaf(profile.Mapping{File: "[unknown]", Limit: math.MaxUint64}, 1<<40+e.Location[0].Address-e.Mapping[0].Start)
+			all := profile.Mapping{File: "[unknown]", Limit: math.MaxUint64}
+			e.addLeaf(all, 1<<40+e.Location[0].Address-e.Mapping[0].Start)
 			slices.Reverse(e.Mapping)
 		}},
 		{name: "the kernel and a large library", want: 300, change: func(e export) {
-			e.addLeaf(profile.Mapping{File: "[kernel.kallsyms]", Start: 0xffffffff81000000, Limit: math.MaxUint64}, 0xffffffff81000010)
+			kernel := profile.Mapping{File: "[kernel.kallsyms]", Start: 0xffffffff81000000, Limit: math.MaxUint64}
+			e.addLeaf(kernel, kernel.Start+0x10)
 			for i := range uint64(5000) {
 				e.addLeaf(profile.Mapping{File: "libc.so.6", Start: i << 20, Limit: (i + 1) << 20}, i<<20+i*i%9973)
 			}
 		}},
-		{name: "another build", change: func(e export) { e.Mapping[0].File, e.Mapping[0].BuildID = "/srv/app", "0123" }, word: "0123"},
-		{name: "no addresses", change: func(e export) { e.Location[0].Address, e.Location[1].Address = 0, 0 }, word: "no addresses"},
-		{name: "addresses outside their mapping", change: func(e export) { e.Location[0].Address, e.Location[1].Address = 16, 32 }, word: "no mapping"},
+		{name: "another build", change: identify("/srv/app", "0123"), word: "0123"},
+		{name: "no addresses", change: moveTo(0, 0), word: "no addresses"},
+		{name: "addresses outside their mapping", change: moveTo(16, 32), word: "no mapping"},
 		{name: "no samples", change: func(e export) { e.Sample = nil }, word: "no sample"},
 		{name: "no such type", change: func(export) {}, flag: "--event=wall", word: "cpu"},
 	} {
@@ -179,9 +201,11 @@ func TestExportedProfilesAsRecordings(t *testing.T) {
 			e := newExport(t, bin)
 			tt.change(e)
 			for _, compress := range []bool{true, false} {
-				args := append(strings.Fields(tt.flag), "--binary="+pprofApp, "--pprof="+testenv.WriteFile(t, "cpu.pprof", e.bytes(t, compress)))
+				path := testenv.WriteFile(t, "cpu.pprof", e.bytes(t, compress))
+				args := append(strings.Fields(tt.flag), "--binary="+pprofApp, "--pprof="+path)
 				if tt.word != "" {
-					if got := invoke(t.Context(), nil, append(args, "--output=-")...); got.status != 1 || got.out != "" || !strings.Contains(got.err, tt.word) {
+					got := invoke(t.Context(), nil, append(args, "--output=-")...)
+					if got.status != 1 || got.out != "" || !strings.Contains(got.err, tt.word) {
 						t.Errorf("got %+v, want status 1 and %q", got, tt.word)
 					}
 					continue
@@ -199,7 +223,8 @@ func TestPprofWithoutCallsWarns(t *testing.T) {
 	bin := simulate.Open(t, pprofApp)
 	withCall, without := newExport(t, bin), newExport(t, bin)
 	start, _ := bin.Symbol("_start")
-	without.Location[0].Address, without.Sample[0].Location = exportBase+start.Addr, without.Location[:1]
+	without.Location[0].Address = exportBase + start.Addr
+	without.Sample[0].Location = without.Location[:1]
 	for e, warns := range map[export]bool{withCall: false, without: true} {
 		got := invoke(t.Context(), e.bytes(t, true), "--binary="+pprofApp, "--pprof=-", "--format=pprof", "--output=-")
 		if got.status != 0 || strings.Contains(got.err, "has no calls") != warns {
@@ -209,7 +234,8 @@ func TestPprofWithoutCallsWarns(t *testing.T) {
 }
 
 func countPprof(t *testing.T, bin *elfload.File, data []byte) (*profgen.Report, error) {
-	_, report, err := profgen.Count(t.Context(), bin, []profgen.Recording{{Reader: bytes.NewReader(data)}}, &profgen.CountOptions{Workers: 1})
+	recordings := []profgen.Recording{{Reader: bytes.NewReader(data)}}
+	_, report, err := profgen.Count(t.Context(), bin, recordings, &profgen.CountOptions{Workers: 1})
 	return report, err
 }
 

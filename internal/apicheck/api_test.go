@@ -34,7 +34,8 @@ func goCommand(t *testing.T, args ...string) string {
 // incompatible change takes a line away.
 func TestAPIOnlyGrows(t *testing.T) {
 	path := filepath.Join(testenv.Root(), "docs", "api.txt")
-	promised := strings.FieldsFunc(string(testenv.ReadFile(t, path)), func(r rune) bool { return r == '\n' || r == '\r' })
+	endsLine := func(r rune) bool { return r == '\n' || r == '\r' }
+	promised := strings.FieldsFunc(string(testenv.ReadFile(t, path)), endsLine)
 	current := slices.Concat(packageFeatures(t), flagFeatures(t))
 	slices.Sort(current)
 	current = slices.Compact(current)
@@ -56,11 +57,15 @@ func TestAPIOnlyGrows(t *testing.T) {
 	}
 }
 
+// flagFeatures returns a line for each flag of each example.
 func flagFeatures(t *testing.T) []string {
 	dir := t.TempDir()
 	goCommand(t, "build", "-o", dir, "./examples/profgen", "./examples/profdata", "./examples/quickstart")
 	var lines []string
-	for _, command := range []string{"profgen", "quickstart", "profdata show", "profdata merge", "profdata overlap", "profdata check", "profdata rewrite"} {
+	for _, command := range []string{
+		"profgen", "quickstart",
+		"profdata show", "profdata merge", "profdata overlap", "profdata check", "profdata rewrite",
+	} {
 		words := strings.Fields(command)
 		help, _ := testenv.RunCmd(t, exec.Command(filepath.Join(dir, words[0]), append(words[1:], "--help")...))
 		for _, m := range regexp.MustCompile(`(?m)^  (-[\w-]+)`).FindAllStringSubmatch(help, -1) {
@@ -75,10 +80,12 @@ func flagFeatures(t *testing.T) []string {
 	return lines
 }
 
+// packageFeatures returns the lines of every package that another module can import.
 func packageFeatures(t *testing.T) []string {
 	exports := make(map[string]string)
 	var public []string
-	for line := range strings.Lines(goCommand(t, "list", "-deps", "-export", "-f", "{{.Name}} {{.ImportPath}} {{.Export}}", "./...")) {
+	packages := goCommand(t, "list", "-deps", "-export", "-f", "{{.Name}} {{.ImportPath}} {{.Export}}", "./...")
+	for line := range strings.Lines(packages) {
 		fields := strings.SplitN(strings.TrimRight(line, "\r\n"), " ", 3)
 		name, path := fields[0], fields[1]
 		exports[path] = fields[2]
@@ -86,7 +93,8 @@ func packageFeatures(t *testing.T) []string {
 			public = append(public, path)
 		}
 	}
-	compiled := importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) { return os.Open(exports[path]) })
+	openExport := func(path string) (io.ReadCloser, error) { return os.Open(exports[path]) }
+	compiled := importer.ForCompiler(token.NewFileSet(), "gc", openExport)
 	var l listing
 	for _, path := range public {
 		pkg, err := compiled.Import(path)
@@ -132,14 +140,22 @@ func (l *listing) signature(f *types.Func) string {
 	for v := range sig.Params().Variables() {
 		params = append(params, l.spell(v.Type()))
 	}
-	if last := len(params) - 1; sig.Variadic() {
+	if sig.Variadic() {
+		last := len(params) - 1
 		params[last] = "..." + strings.TrimPrefix(params[last], "[]")
 	}
 	for v := range sig.Results().Variables() {
 		results = append(results, l.spell(v.Type()))
 	}
-	text := fmt.Sprintf("%s[%s](%s) (%s)", f.Name(), strings.Join(generic, ", "), strings.Join(params, ", "), strings.Join(results, ", "))
-	return strings.TrimSuffix(strings.Replace(text, "[](", "(", 1), " ()")
+	text := f.Name()
+	if len(generic) > 0 {
+		text += "[" + strings.Join(generic, ", ") + "]"
+	}
+	text += "(" + strings.Join(params, ", ") + ")"
+	if len(results) > 0 {
+		text += " (" + strings.Join(results, ", ") + ")"
+	}
+	return text
 }
 
 func (l *listing) object(object types.Object) {
@@ -176,11 +192,15 @@ func (l *listing) namedType(name string, t types.Type) {
 	}
 	byValue := types.NewMethodSet(t)
 	for m := range types.NewMethodSet(types.NewPointer(t)).Methods() {
-		if f := m.Obj().(*types.Func); f.Exported() && byValue.Lookup(nil, f.Name()) != nil {
-			l.add("method (", name, ") ", l.signature(f))
-		} else if f.Exported() {
-			l.add("method (*", name, ") ", l.signature(f))
+		f := m.Obj().(*types.Func)
+		if !f.Exported() {
+			continue
 		}
+		receiver := name
+		if byValue.Lookup(nil, f.Name()) == nil {
+			receiver = "*" + name
+		}
+		l.add("method (", receiver, ") ", l.signature(f))
 	}
 }
 

@@ -74,7 +74,7 @@ func TestGroup(t *testing.T) {
 		s.Bool("z", false, "for some")
 		s.Bool("a", false, "for some")
 	})
-	got := append(names, s.Lookup("common").Usage, s.Lookup("z").Usage)
+	got := slices.Concat(names, []string{s.Lookup("common").Usage, s.Lookup("z").Usage})
 	if want := []string{"a", "z", "for all", "for some (rare)"}; !slices.Equal(got, want) {
 		t.Errorf("the names and help are %q, want %q", got, want)
 	}

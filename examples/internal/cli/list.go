@@ -21,7 +21,8 @@ func ReadList(r io.Reader, use func(line string) error) error {
 	text := bufio.NewReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
 	for number := 1; ; number++ {
 		line, err := readLine(text)
-		if err != nil && err != io.EOF {
+		isLast := err == io.EOF //nolint:errorlint // A wrapped EOF is a failed read.
+		if err != nil && !isLast {
 			return err
 		}
 		line = strings.TrimSpace(line)
@@ -30,7 +31,7 @@ func ReadList(r io.Reader, use func(line string) error) error {
 				return fmt.Errorf("line %d: %w", number, err)
 			}
 		}
-		if err == io.EOF {
+		if isLast {
 			return nil
 		}
 	}

@@ -73,12 +73,12 @@ func (s *Selection) flagsOf(include func(Format) bool) []string {
 	return flags
 }
 
-// Check returns a usage error if the chosen format cannot be written to path.
-// If the command's input is a sample profile, which has no counts, then
-// hasCounts is false. In a command that can take such an input, profileFlags
-// name it.
+// Check returns a usage error if the chosen format cannot be made from the
+// command's input, or cannot be written to path. hasCounts is false if the input
+// is a sample profile. profileFlags are the command's flags for such an input,
+// if it has any, and go into the message.
 func (s *Selection) Check(path string, hasCounts bool, profileFlags ...string) error {
-	// A switch may override a format of sample profiles, but no other.
+	// A switch overrides only a format of sample profiles.
 	named := s.row(s.named)
 	if named.From == Counts && (s.switched != "" || !hasCounts) {
 		excluded := append(s.flagsOf(func(f Format) bool { return f.switchName != "" }), profileFlags...)
