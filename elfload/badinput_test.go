@@ -65,11 +65,15 @@ func TestCutFiles(t *testing.T) {
 
 // offsetField returns where a section's header has its offset, and then its size.
 func offsetField(data []byte, s elf.SectionHeader) int {
-	return bytes.LastIndex(data, binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, s.Offset), s.FileSize))
+	fields := binary.LittleEndian.AppendUint64(nil, s.Offset)
+	fields = binary.LittleEndian.AppendUint64(fields, s.FileSize)
+	return bytes.LastIndex(data, fields)
 }
 
 func TestWrongHeaderOfUnneededSection(t *testing.T) {
-	for section, want := range map[string]error{".dynamic": nil, ".text": elfload.ErrTruncated, ".debug_str": elfload.ErrTruncated} {
+	for section, want := range map[string]error{
+		".dynamic": nil, ".text": elfload.ErrTruncated, ".debug_str": elfload.ErrTruncated,
+	} {
 		data := testenv.ReadFile(t, fixture("app"))
 		data[offsetField(data, sectionOf(t, data, section))+3] = 1
 		_, err := dumpBytes(data, elfload.Options{})
@@ -85,7 +89,10 @@ func TestWrongHeaderOfUnneededSection(t *testing.T) {
 // answer. Cuts between two units or records cannot show, and are left out.
 func TestCutSections(t *testing.T) {
 	for name, sections := range map[string][]string{
-		"app":        {".debug_abbrev", ".debug_str", ".debug_str_offsets", ".debug_addr", ".debug_rnglists", ".debug_line", ".debug_line_str", ".strtab"},
+		"app": {
+			".debug_abbrev", ".debug_str", ".debug_str_offsets", ".debug_addr", ".debug_rnglists", ".debug_line",
+			".debug_line_str", ".strtab",
+		},
 		"app-gcc":    {".debug_info", ".debug_line", ".debug_ranges"},
 		"app-arm64":  {".debug_info"},
 		"app-probes": {".pseudo_probe_desc"},
@@ -101,7 +108,8 @@ func TestCutSections(t *testing.T) {
 			for size := uint64(1); size < s.FileSize; size += 11 {
 				cut := slices.Clone(data)
 				binary.LittleEndian.PutUint64(cut[field:], size)
-				if got, err := dumpBytes(cut, elfload.Options{}); err == nil && got != want || err != nil && !errors.Is(err, elfload.ErrMalformed) {
+				got, err := dumpBytes(cut, elfload.Options{})
+				if err == nil && got != want || err != nil && !errors.Is(err, elfload.ErrMalformed) {
 					t.Fatalf("%s with %d bytes of %s: got error %v, want ErrMalformed", name, size, section, err)
 				}
 			}

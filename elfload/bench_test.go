@@ -28,7 +28,8 @@ func cold(b *testing.B, ask func(*elfload.File)) {
 // firstInsts returns the first 100,000 instructions, about what a recording hits.
 func firstInsts(f *elfload.File) (insts []elfload.Inst) {
 	for i := range f.Insts(0, everything) {
-		if insts = append(insts, i); len(insts) == 100_000 {
+		insts = append(insts, i)
+		if len(insts) == 100_000 {
 			break
 		}
 	}
@@ -51,7 +52,8 @@ func BenchmarkCold(b *testing.B) {
 			var frames []elfload.Frame
 			var err error
 			for _, i := range insts {
-				if frames, err = f.AppendFrames(frames[:0], i.Addr); err != nil {
+				frames, err = f.AppendFrames(frames[:0], i.Addr)
+				if err != nil {
 					b.Fatal(err)
 				}
 			}

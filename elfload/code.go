@@ -29,9 +29,10 @@ func findCode(bin *object.File) (code []*codeSection, err error) {
 			code = append(code, &codeSection{Span: source.Span{Start: vaddr, End: end}, data: data})
 		}
 	}
-	hollow := false
+	lacksData := false
 	for _, s := range bin.Sections {
-		if !s.IsCode() || s.Name == ".plt" || s.Name == ".iplt" || strings.HasPrefix(s.Name, ".plt.") {
+		hasStubs := s.Name == ".plt" || s.Name == ".iplt" || strings.HasPrefix(s.Name, ".plt.")
+		if !s.IsCode() || hasStubs {
 			continue
 		}
 		if s.Flags&elf.SHF_COMPRESSED != 0 {
@@ -41,11 +42,12 @@ func findCode(bin *object.File) (code []*codeSection, err error) {
 		if err != nil {
 			return nil, err
 		}
-		hollow = hollow || data == nil
+		lacksData = lacksData || data == nil
 		add(s.Addr, data)
 	}
-	if hollow && len(code) == 0 {
-		return nil, bin.Errorf(ErrUnsupported, "a debug file, which has no code; give the binary itself, and this as its debug file")
+	if lacksData && len(code) == 0 {
+		return nil, bin.Errorf(ErrUnsupported,
+			"a debug file, which has no code; give the binary itself, and this as its debug file")
 	}
 	for _, p := range bin.Progs {
 		if len(bin.Sections) == 0 && p.Type == elf.PT_LOAD && p.Flags&elf.PF_X != 0 {
@@ -64,7 +66,8 @@ func findCode(bin *object.File) (code []*codeSection, err error) {
 	}), nil
 }
 
-// codeFrom returns the sections that end after vaddr.
+// codeFrom returns the sections that end after vaddr. It runs for each question,
+// where sort.Search is the faster: see BenchmarkSearch in internal/dwarf.
 func (f *File) codeFrom(vaddr uint64) []*codeSection {
 	return f.code[sort.Search(len(f.code), func(i int) bool { return f.code[i].End > vaddr }):]
 }
@@ -115,7 +118,8 @@ func (f *File) decodingStarts(span source.Span) ([]inst.Start, error) {
 	// addSymbols adds those below end. A label does not turn data into code.
 	addSymbols := func(end uint64) {
 		for ; len(syms) > 0 && syms[0].Addr < end; syms = syms[1:] {
-			add(syms[0].Addr, starts[len(starts)-1].Data && elf.ST_TYPE(syms[0].Info) != elf.STT_FUNC)
+			inData := starts[len(starts)-1].Data
+			add(syms[0].Addr, inData && elf.ST_TYPE(syms[0].Info) != elf.STT_FUNC)
 		}
 	}
 	for _, m := range marksFrom(marks, span.Start) {

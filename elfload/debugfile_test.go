@@ -53,7 +53,9 @@ func TestFindDebugFile(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := install(t, "app-stripped", "bin/app", "app.debug", place)
-			f := open(t, filepath.Join(dir, "bin", "app"), &elfload.Options{DebugDirs: []string{filepath.Join(dir, "debug")}})
+			f := open(t, filepath.Join(dir, "bin", "app"), &elfload.Options{
+				DebugDirs: []string{filepath.Join(dir, "debug")},
+			})
 			checkFixtureFrames(t, f, "app")
 			symbol(t, f, "_ZL6helperi")
 			if got, want := f.FilesRead(), []string{f.Name(), filepath.Join(dir, place)}; !slices.Equal(got, want) {
@@ -71,7 +73,8 @@ func TestFindDebugFile(t *testing.T) {
 	})
 	t.Run("through a symbolic link", func(t *testing.T) {
 		link := filepath.Join(t.TempDir(), "link")
-		if err := os.Symlink(filepath.Join(install(t, "app-stripped", "app", "app.debug", "app.debug"), "app"), link); err != nil {
+		dir := install(t, "app-stripped", "app", "app.debug", "app.debug")
+		if err := os.Symlink(filepath.Join(dir, "app"), link); err != nil {
 			t.Skip(err)
 		}
 		checkFixtureFrames(t, open(t, link, nil), "app")
@@ -93,7 +96,8 @@ func TestNoDebugFile(t *testing.T) {
 }
 
 func TestDebugFileOfOtherBuild(t *testing.T) {
-	ours, theirs := fmt.Sprintf("%x", open(t, fixture("app"), nil).BuildID()), fmt.Sprintf("%x", open(t, fixture("app-gcc"), nil).BuildID())
+	ours := fmt.Sprintf("%x", open(t, fixture("app"), nil).BuildID())
+	theirs := fmt.Sprintf("%x", open(t, fixture("app-gcc"), nil).BuildID())
 	_, err := elfload.Open(fixture("app-stripped"), &elfload.Options{DebugFile: fixture("app-gcc")})
 	wantError(t, err, elfload.ErrWrongDebugFile, ours, theirs)
 
@@ -171,20 +175,27 @@ func (c closeCounter) Close() error {
 func TestResolver(t *testing.T) {
 	var requests []string
 	stillOpen := 0
-	f, err := elfload.Open(fixture("app-split"), &elfload.Options{Resolver: func(req elfload.Request) (elfload.Source, error) {
-		requests = append(requests, fmt.Sprint(req.Kind, " ", filepath.ToSlash(req.Path), " ", len(req.BuildID), req.UnitID != 0))
+	resolver := func(req elfload.Request) (elfload.Source, error) {
+		requests = append(requests, fmt.Sprint(req.Kind, " ", filepath.ToSlash(req.Path), " ", len(req.BuildID),
+			req.UnitID != 0))
 		if req.Kind != elfload.RequestDWO {
 			return elfload.Source{}, fs.ErrNotExist
 		}
 		data := testenv.ReadFile(t, fixture(path.Base(req.Path)))
 		stillOpen++
-		return elfload.Source{Name: "store:" + req.Path, Reader: closeCounter{bytes.NewReader(data), &stillOpen}, Size: int64(len(data))}, nil
-	}})
+		return elfload.Source{
+			Name: "store:" + req.Path, Reader: closeCounter{bytes.NewReader(data), &stillOpen}, Size: int64(len(data)),
+		}, nil
+	}
+	f, err := elfload.Open(fixture("app-split"), &elfload.Options{Resolver: resolver})
 	if err != nil {
 		t.Fatal(err)
 	}
 	checkFixtureFrames(t, f, "app")
-	checkLines(t, requests, []string{".dwp file testdata/app-split.dwp 20 false", ".dwo file /src/app.dwo 20 true", ".dwo file /src/util.dwo 20 true"})
+	checkLines(t, requests, []string{
+		".dwp file testdata/app-split.dwp 20 false", ".dwo file /src/app.dwo 20 true",
+		".dwo file /src/util.dwo 20 true",
+	})
 	checkLines(t, f.FilesRead(), []string{f.Name(), "store:/src/app.dwo", "store:/src/util.dwo"})
 	if stillOpen != 0 {
 		t.Errorf("%d .dwo files stay open", stillOpen)
@@ -207,7 +218,8 @@ func TestResolverReplacesSearch(t *testing.T) {
 		{elfload.Source{Name: fixture("app-stripped")}, nil, elfload.ErrNoDebugInfo},
 		{elfload.Source{Name: fixture("app")}, nil, nil},
 	} {
-		f := open(t, fixture("app-stripped"), &elfload.Options{Resolver: func(elfload.Request) (elfload.Source, error) { return tt.src, tt.err }})
+		resolver := func(elfload.Request) (elfload.Source, error) { return tt.src, tt.err }
+		f := open(t, fixture("app-stripped"), &elfload.Options{Resolver: resolver})
 		wantError(t, f.CheckDebugInfo(), tt.want)
 		if slices.Contains(f.FilesRead(), fixture("app.debug")) {
 			t.Errorf("FilesRead() = %q", f.FilesRead())

@@ -10,6 +10,9 @@ import (
 // name is cut. A short mangled name can stand for gigabytes.
 const maxDemangled = 14
 
+// maxMangled is the length of the longest name that is demangled.
+const maxMangled = 1 << 16
+
 // Demangle returns a C++ or Rust name as people read it, and any other name
 // unchanged. A result of 16 KiB or more is cut, and ends in "...".
 //
@@ -19,7 +22,7 @@ func Demangle(name string) string { return demangleWith(name) }
 
 func demangleWith(name string, options ...demangle.Option) (text string) {
 	// The demangler recurses on its input, and may panic on a faulty one.
-	if len(name) > 1<<16 {
+	if len(name) > maxMangled {
 		return name
 	}
 	defer func() {

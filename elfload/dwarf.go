@@ -18,7 +18,8 @@ func (f *File) dwarfData() (*dwarf.Data, error) {
 			err = &notFoundError{refused: []error{fmt.Errorf("%s has no DWARF", in.name)}}
 		}
 		if isNotFound(err) {
-			return nil, fmt.Errorf("%s: %w: build it with -g, or give its debug file (%w)", f.binary.name, ErrNoDebugInfo, err)
+			return nil, fmt.Errorf("%s: %w: build it with -g, or give its debug file (%w)",
+				f.binary.name, ErrNoDebugInfo, err)
 		}
 		if err != nil {
 			return nil, err
@@ -29,6 +30,7 @@ func (f *File) dwarfData() (*dwarf.Data, error) {
 		}
 		return dwarf.New(sections, dwarf.Config{
 			IsCode:     f.isCode,
+			AddrSize:   uint8(f.binary.Arch.PointerSize),
 			MaxDepth:   f.opts.maxDepth(),
 			Split:      func(s dwarf.Skeleton) (*dwarf.Split, error) { return f.findSplit(in, s) },
 			Supplement: func() (dwarf.Sections, error) { return f.findSupplement(in) },
@@ -59,7 +61,8 @@ func dwarfSections(in *input, suffix string, load loader) (s dwarf.Sections, err
 		{"addr" + suffix, &s.Addr}, {"ranges" + suffix, &s.Ranges}, {"rnglists" + suffix, &s.RngLists},
 		{"aranges" + suffix, &s.Aranges}, {"cu_index", &s.CUIndex},
 	} {
-		if *want.data, err = load(in.Section(".debug_" + want.name)); err != nil {
+		*want.data, err = load(in.Section(".debug_" + want.name))
+		if err != nil {
 			return s, err
 		}
 	}
@@ -114,7 +117,8 @@ func (f *File) findSplit(debug *input, skeleton dwarf.Skeleton) (split *dwarf.Sp
 		return err
 	})
 	if isNotFound(err) {
-		return nil, fmt.Errorf("%s: %w: its split DWARF file %s is missing; put it beside the binary, or give a .dwp file (%w; %w)",
+		return nil, fmt.Errorf(
+			"%s: %w: its split DWARF file %s is missing; put it beside the binary, or give a .dwp file (%w; %w)",
 			f.binary.name, ErrNoDebugInfo, req.Path, err, dwpErr)
 	}
 	if err != nil {
@@ -135,11 +139,12 @@ func splitIn(in *input, id uint64, load loader) (*dwarf.Split, error) {
 			continue
 		}
 		if s != in.Section(s.Name) {
-			if sections.Info, err = load(s); err != nil {
+			sections.Info, err = load(s)
+			if err != nil {
 				return nil, err
 			}
 		}
-		if split, err := dwarf.FindSplit(sections, id); split != nil || err != nil {
+		if split, err := dwarf.FindSplit(sections, id, uint8(in.Arch.PointerSize)); split != nil || err != nil {
 			return split, err
 		}
 	}
@@ -153,18 +158,22 @@ func (f *File) findSupplement(debug *input) (dwarf.Sections, error) {
 		return dwarf.Sections{}, err
 	}
 	if link == "" {
-		return dwarf.Sections{}, debug.Errorf(ErrMalformed, "its DWARF refers to a supplementary file, but it names none")
+		return dwarf.Sections{}, debug.Errorf(ErrMalformed,
+			"its DWARF refers to a supplementary file, but it names none")
 	}
 	paths := func(s *search) []string { return append(s.pathsOfMoved(debug, link), s.pathsByID(id)...) }
-	in, err := f.find(Request{Kind: RequestSupplement, Path: link, BuildID: id}, paths, func(in *input) error {
+	req := Request{Kind: RequestSupplement, Path: link, BuildID: id}
+	in, err := f.find(req, paths, func(in *input) error {
 		_, own, err := in.SupplementLink()
 		if err == nil && !bytes.Equal(own, id) {
-			return fmt.Errorf("%s: %w: it has id %x, but %s refers to %x", in.name, ErrWrongDebugFile, own, debug.name, id)
+			return fmt.Errorf("%s: %w: it has id %x, but %s refers to %x",
+				in.name, ErrWrongDebugFile, own, debug.name, id)
 		}
 		return err
 	})
 	if isNotFound(err) {
-		err = fmt.Errorf("%s: %w: its supplementary file %s is missing; put it beside the debug file (%w)", debug.name, ErrNoDebugInfo, link, err)
+		err = fmt.Errorf("%s: %w: its supplementary file %s is missing; put it beside the debug file (%w)",
+			debug.name, ErrNoDebugInfo, link, err)
 	}
 	if err != nil {
 		return dwarf.Sections{}, err

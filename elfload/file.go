@@ -77,17 +77,21 @@ func newFile(src Source, opts *Options) (*File, error) {
 }
 
 func (f *File) open(src Source) (err error) {
-	if f.binary, err = f.inputs.open(src); err != nil {
+	f.binary, err = f.inputs.open(src)
+	if err != nil {
 		return err
 	}
 	switch f.Type() {
 	case elf.ET_EXEC, elf.ET_DYN:
 	case elf.ET_REL:
-		return f.binary.Errorf(ErrUnsupported, "a relocatable object (ET_REL); give the executable or shared object that it is linked into")
+		return f.binary.Errorf(ErrUnsupported,
+			"a relocatable object (ET_REL); give the executable or shared object that it is linked into")
 	default:
-		return f.binary.Errorf(ErrUnsupported, "a file of type %v; give an executable or a shared object", f.Type())
+		return f.binary.Errorf(ErrUnsupported,
+			"a file of type %v; give an executable or a shared object", f.Type())
 	}
-	if f.code, err = findCode(f.binary.File); err != nil {
+	f.code, err = findCode(f.binary.File)
+	if err != nil {
 		return err
 	}
 	// A file that the caller names is checked at once.

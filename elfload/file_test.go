@@ -73,7 +73,8 @@ func TestHeaders(t *testing.T) {
 			t.Fatal(err)
 		}
 		if f.Machine() != want.Machine || f.Type() != want.Type ||
-			!slices.EqualFunc(f.Progs(), want.Progs, func(a elf.ProgHeader, b *elf.Prog) bool { return a == b.ProgHeader }) {
+			!slices.EqualFunc(f.Progs(), want.Progs,
+				func(a elf.ProgHeader, b *elf.Prog) bool { return a == b.ProgHeader }) {
 			t.Errorf("%s: got %v %v %+v", name, f.Machine(), f.Type(), f.Progs())
 		}
 		f.BuildID()[0]++ // a copy
@@ -150,7 +151,8 @@ func TestUseAfterClose(t *testing.T) {
 	wantError(t, err, fs.ErrClosed)
 
 	// Nor does a closed File open another.
-	if f, err = elfload.Open(fixture("app-stripped"), nil); err != nil {
+	f, err = elfload.Open(fixture("app-stripped"), nil)
+	if err != nil {
 		t.Fatal(err)
 	}
 	wantError(t, f.Close(), nil)

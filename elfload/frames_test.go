@@ -44,7 +44,10 @@ func checkFrames(t *testing.T, f *elfload.File, answers io.Reader) (depth int) {
 			if s.FunctionName == "" {
 				break
 			}
-			want = append(want, elfload.Frame{Func: s.FunctionName, File: s.FileName, Line: s.Line, StartLine: s.StartLine, Discriminator: s.Discriminator})
+			want = append(want, elfload.Frame{
+				Func: s.FunctionName, File: s.FileName, Line: s.Line, StartLine: s.StartLine,
+				Discriminator: s.Discriminator,
+			})
 		}
 		vaddr, _ := strconv.ParseUint(answer.Address, 0, 64)
 		if got := framesAt(t, f, vaddr); !slices.Equal(got, want) {
@@ -61,13 +64,15 @@ func symbolize(t *testing.T, f *elfload.File, debugFile string, limit int) io.Re
 	// Without symbols, the symbolizer names functions as DWARF does.
 	dwarf := filepath.Join(t.TempDir(), "dwarf")
 	testenv.Run(t, "llvm-objcopy-22", "--only-keep-debug", debugFile, dwarf)
-	testenv.Run(t, "llvm-objcopy-22", "-R", ".symtab", "-R", ".strtab", "-R", ".rel*", "-R", ".note.gnu.build-id", dwarf)
+	testenv.Run(t, "llvm-objcopy-22", "-R", ".symtab", "-R", ".strtab", "-R", ".rel*", "-R", ".note.gnu.build-id",
+		dwarf)
 	var addrs bytes.Buffer
 	insts := slices.Collect(f.Insts(0, everything))
 	for i := 0; i < len(insts); i += len(insts)/limit + 1 {
 		fmt.Fprintf(&addrs, "%#x\n", insts[i].Addr)
 	}
-	cmd := exec.Command(testenv.Tool(t, "llvm-symbolizer-22"), "--output-style=JSON", "--no-demangle", "--obj="+dwarf, "--dwp="+f.Name()+".dwp")
+	cmd := exec.Command(testenv.Tool(t, "llvm-symbolizer-22"), "--output-style=JSON", "--no-demangle", "--obj="+dwarf,
+		"--dwp="+f.Name()+".dwp")
 	cmd.Stdin = &addrs
 	answers, _ := testenv.RunCmd(t, cmd)
 	return strings.NewReader(answers)
@@ -100,7 +105,9 @@ func TestFramesOfCompilers(t *testing.T) {
 	)
 	beyondStdlib := regexp.MustCompile("split|package|offsets|64-bit")
 	for name, commands := range map[string][]string{
-		"clang":                   {"clang++-22 -fuse-ld=lld -fdebug-info-for-profiling -gz=zstd -ffunction-sections -Wl,--icf=all" + library},
+		"clang": {
+			"clang++-22 -fuse-ld=lld -fdebug-info-for-profiling -gz=zstd -ffunction-sections -Wl,--icf=all" + library,
+		},
 		"clang 14, DWARF 4":       {"clang++-14 -gdwarf-4 -ffunction-sections -Wl,--gc-sections" + small},
 		"clang, DWARF 2":          {"clang++-22 -gdwarf-2" + small},
 		"clang, 64-bit DWARF":     {"clang++-22 -fuse-ld=lld -gdwarf64 -gdwarf-aranges" + small},
@@ -110,15 +117,22 @@ func TestFramesOfCompilers(t *testing.T) {
 		"clang, address offsets":  {"clang++-22 -fuse-ld=lld -mllvm -minimize-addr-in-v5=Form" + small},
 		"clang, split 4":          {"clang++-22 -gdwarf-4 -gsplit-dwarf" + objects, link},
 		"clang, split in objects": {"clang++-22 -gsplit-dwarf=single -gz=zlib" + objects, link},
-		"clang, package 4":        {"clang++-22 -gdwarf-4 -gsplit-dwarf" + objects, link, "llvm-dwp-22 -e out -o out.dwp", "rm app.dwo util.dwo"},
-		"clang, package 5":        {"clang++-22 -gsplit-dwarf" + objects, link, "llvm-dwp-22 -e out -o out.dwp", "rm app.dwo util.dwo"},
-		"GCC, LTO":                {"g++ -flto -gz=zlib" + library},
-		"GCC, .zdebug":            {"g++ -gz=zlib-gnu" + small},
-		"GCC, split 4":            {"g++ -gdwarf-4 -gsplit-dwarf" + objects, link},
-		"GCC, split 5":            {"g++ -gsplit-dwarf" + objects, link},
-		"GCC, split with types":   {"g++ -gsplit-dwarf -fdebug-types-section" + objects, link},
-		"GCC, package 4":          {"g++ -gdwarf-4 -gsplit-dwarf" + objects, link, "dwp app.dwo util.dwo -o out.dwp", "rm app.dwo util.dwo"},
-		"rustc":                   {"rustc -O -g app.rs -o out"},
+		"clang, package 4": {
+			"clang++-22 -gdwarf-4 -gsplit-dwarf" + objects, link, "llvm-dwp-22 -e out -o out.dwp",
+			"rm app.dwo util.dwo",
+		},
+		"clang, package 5": {
+			"clang++-22 -gsplit-dwarf" + objects, link, "llvm-dwp-22 -e out -o out.dwp", "rm app.dwo util.dwo",
+		},
+		"GCC, LTO":              {"g++ -flto -gz=zlib" + library},
+		"GCC, .zdebug":          {"g++ -gz=zlib-gnu" + small},
+		"GCC, split 4":          {"g++ -gdwarf-4 -gsplit-dwarf" + objects, link},
+		"GCC, split 5":          {"g++ -gsplit-dwarf" + objects, link},
+		"GCC, split with types": {"g++ -gsplit-dwarf -fdebug-types-section" + objects, link},
+		"GCC, package 4": {
+			"g++ -gdwarf-4 -gsplit-dwarf" + objects, link, "dwp app.dwo util.dwo -o out.dwp", "rm app.dwo util.dwo",
+		},
+		"rustc": {"rustc -O -g app.rs -o out"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -166,7 +180,8 @@ static inline void step(void) { v++; }
 void discarded(void) { TEN(TEN(TEN(step(); v--;))) }
 `))
 	for _, flags := range []string{"-fuse-ld=lld", "-fuse-ld=bfd -gdwarf-4", "-fuse-ld=gold"} {
-		f := open(t, build(t, "clang-22 -O2 -g -nostdlib -fPIE -pie -ffunction-sections -Wl,--gc-sections -o out "+big+" "+src+" "+flags), nil)
+		const compile = "clang-22 -O2 -g -nostdlib -fPIE -pie -ffunction-sections -Wl,--gc-sections -o out "
+		f := open(t, build(t, compile+big+" "+src+" "+flags), nil)
 		want := []elfload.Frame{{Func: "_start", File: src, Line: 3, StartLine: 3}}
 		if got := framesAt(t, f, symbol(t, f, "_start").Addr); !slices.Equal(got, want) {
 			t.Errorf("%s: got %+v, want %+v", flags, got, want)

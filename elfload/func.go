@@ -174,7 +174,9 @@ func (f *File) AppendFrames(dst []Frame, vaddr uint64) ([]Frame, error) {
 			dst = dst[:n] // Without their caller, the inner frames have no place.
 			return
 		}
-		dst = append(dst, Frame{Func: fr.Func, File: fr.File, Line: fr.Line, StartLine: fr.StartLine, Discriminator: fr.Discriminator})
+		dst = append(dst, Frame{
+			Func: fr.Func, File: fr.File, Line: fr.Line, StartLine: fr.StartLine, Discriminator: fr.Discriminator,
+		})
 	})
 	if err != nil {
 		return dst[:n], err

@@ -21,7 +21,8 @@ func inherited(t *testing.T, d *dwarf.Data, e *dwarf.Entry, attr dwarf.Attr) any
 		r := d.Reader()
 		r.Seek(ref)
 		var err error
-		if e, err = r.Next(); err != nil {
+		e, err = r.Next()
+		if err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -63,9 +64,11 @@ func stdlibFuncs(t *testing.T, f *elfload.File, path string) map[uint64]*elfload
 		}
 		if fn.Spans != nil && funcs[fn.Spans[0].Start] == nil {
 			const attrMIPSLinkageName = 0x2007
-			fn.Name, _ = cmp.Or(inherited(t, d, e, dwarf.AttrLinkageName), inherited(t, d, e, attrMIPSLinkageName), inherited(t, d, e, dwarf.AttrName)).(string)
+			fn.Name, _ = cmp.Or(inherited(t, d, e, dwarf.AttrLinkageName), inherited(t, d, e, attrMIPSLinkageName),
+				inherited(t, d, e, dwarf.AttrName)).(string)
 			line, _ := inherited(t, d, e, dwarf.AttrDeclLine).(int64)
-			fn.StartLine, funcs[fn.Spans[0].Start] = int(line), fn
+			fn.StartLine = int(line)
+			funcs[fn.Spans[0].Start] = fn
 		}
 	}
 }
@@ -80,7 +83,8 @@ func checkFuncs(t *testing.T, f *elfload.File, path string) {
 	}
 	for i, fn := range funcs {
 		want := wants[fn.Spans[0].Start]
-		if want == nil || fn.Name != want.Name || fn.StartLine != want.StartLine || !slices.Equal(fn.Spans, want.Spans) {
+		if want == nil || fn.Name != want.Name || fn.StartLine != want.StartLine ||
+			!slices.Equal(fn.Spans, want.Spans) {
 			m.errorf("got %+v, want %+v", fn, want)
 		}
 		if i > 0 && funcs[i-1].Spans[0].Start >= fn.Spans[0].Start {
@@ -107,7 +111,8 @@ func TestFuncAt(t *testing.T) {
 	hot, cold := symbol(t, f, "work"), symbol(t, f, "work.cold")
 	fn, err := f.FuncAt(cold.Addr)
 	want := []elfload.Span{{Start: hot.Addr, End: hot.Addr + hot.Size}, {Start: cold.Addr, End: cold.Addr + cold.Size}}
-	if err != nil || fn.Name != "work" || fn.File != "/src/app.cpp" || fn.StartLine != 13 || !slices.Equal(fn.Spans, want) {
+	if err != nil || fn.Name != "work" || fn.File != "/src/app.cpp" || fn.StartLine != 13 ||
+		!slices.Equal(fn.Spans, want) {
 		t.Errorf("FuncAt(work.cold) = %+v, %v, want work at /src/app.cpp:13 in %v", fn, err, want)
 	}
 	for _, vaddr := range []uint64{0, hot.Addr + hot.Size, symbol(t, f, "hook").Addr, everything} {
@@ -130,7 +135,9 @@ func TestSymbols(t *testing.T) {
 	}
 	var code []elfload.Symbol
 	for _, s := range table {
-		want := elfload.Symbol{Name: s.Name, Addr: s.Value, Size: s.Size, Type: elf.ST_TYPE(s.Info), Bind: elf.ST_BIND(s.Info)}
+		want := elfload.Symbol{
+			Name: s.Name, Addr: s.Value, Size: s.Size, Type: elf.ST_TYPE(s.Info), Bind: elf.ST_BIND(s.Info),
+		}
 		if got, _ := f.Symbol(s.Name); want.Bind != elf.STB_LOCAL && got != want {
 			t.Errorf("Symbol(%q) = %+v, want %+v", s.Name, got, want)
 		}
@@ -145,8 +152,12 @@ func TestSymbols(t *testing.T) {
 	if got := slices.Collect(f.SymbolsIn(code[1].Addr, code[3].Addr)); !slices.Equal(got, code[1:3]) {
 		t.Errorf("SymbolsIn(a part) = %+v, want %+v", got, code[1:3])
 	}
-	for name, n := range map[string]int{"_ZL6helperi": 3, "work": 2, "work.cold": 1, "_ZNK6shapes3Box4areaEv.isra": 2, "wor": 0, "hook": 0, "": 0} {
-		want := slices.DeleteFunc(slices.Clone(code), func(s elfload.Symbol) bool { return !strings.HasPrefix(s.Name+".", name+".") })
+	for name, n := range map[string]int{
+		"_ZL6helperi": 3, "work": 2, "work.cold": 1, "_ZNK6shapes3Box4areaEv.isra": 2, "wor": 0, "hook": 0, "": 0,
+	} {
+		want := slices.DeleteFunc(slices.Clone(code), func(s elfload.Symbol) bool {
+			return !strings.HasPrefix(s.Name+".", name+".")
+		})
 		if got := slices.Collect(f.Variants(name)); len(got) != n || !slices.Equal(got, want) {
 			t.Errorf("Variants(%q) = %+v, want %d: %+v", name, got, n, want)
 		}

@@ -34,7 +34,9 @@ func FuzzBinary(f *testing.F) {
 }
 
 func FuzzDebugFile(f *testing.F) {
-	binaries := map[bool][]byte{false: testenv.ReadFile(f, fixture("app-stripped")), true: testenv.ReadFile(f, fixture("app-split"))}
+	binaries := map[bool][]byte{
+		false: testenv.ReadFile(f, fixture("app-stripped")), true: testenv.ReadFile(f, fixture("app-split")),
+	}
 	for _, name := range []string{"app.debug", "app.dwo", "package.dwp"} {
 		f.Add(name != "app.debug", testenv.ReadFile(f, fixture(name)))
 	}

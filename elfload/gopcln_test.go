@@ -38,7 +38,8 @@ func TestGoTable(t *testing.T) {
 func buildGo(t *testing.T, arch string, flags ...string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "goapp")
-	cmd := exec.Command(testenv.Tool(t, "go"), slices.Concat([]string{"build", "-trimpath", "-o", path}, flags, []string{"./testdata/goapp"})...)
+	cmd := exec.Command(testenv.Tool(t, "go"),
+		slices.Concat([]string{"build", "-trimpath", "-o", path}, flags, []string{"./testdata/goapp"})...)
 	cmd.Env = append(os.Environ(), "GOOS=linux", "GOARCH="+arch, "CGO_ENABLED=0", "GOFLAGS=")
 	testenv.RunCmd(t, cmd)
 	return path
@@ -105,9 +106,11 @@ func checkRuntimeLines(t *testing.T, f *elfload.File) {
 // sameGoFrame allows for what Go leaves out of DWARF: the start lines of some
 // functions, and the rows of a wrapper while it stays on line 1.
 func sameGoFrame(table, dwarf elfload.Frame) bool {
-	dwarf.File, dwarf.StartLine = strings.TrimPrefix(dwarf.File, "./"), cmp.Or(dwarf.StartLine, table.StartLine)
+	dwarf.File = strings.TrimPrefix(dwarf.File, "./")
+	dwarf.StartLine = cmp.Or(dwarf.StartLine, table.StartLine)
 	if dwarf.File == "" && table.Line == 1 {
-		dwarf.File, dwarf.Line = table.File, table.Line
+		dwarf.File = table.File
+		dwarf.Line = table.Line
 	}
 	return table == dwarf
 }

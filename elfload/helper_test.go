@@ -138,7 +138,8 @@ type mismatches struct {
 func (m *mismatches) errorf(format string, args ...any) {
 	m.t.Helper()
 	m.t.Errorf(format, args...)
-	if m.n++; m.n == 10 {
+	m.n++
+	if m.n == 10 {
 		m.t.FailNow()
 	}
 }

@@ -23,7 +23,8 @@ const (
 
 // String returns the kind in words, such as "indirect call".
 func (k InstKind) String() string {
-	return enumString(k, "InstKind", "plain", "call", "indirect call", "return", "jump", "indirect jump", "conditional jump")
+	return enumString(k, "InstKind",
+		"plain", "call", "indirect call", "return", "jump", "indirect jump", "conditional jump")
 }
 
 // An Inst is a machine instruction. Insts are comparable.
@@ -103,7 +104,10 @@ func (f *File) InstAt(vaddr uint64) (Inst, bool) {
 func (f *File) Insts(start, end uint64) iter.Seq[Inst] {
 	return func(yield func(Inst) bool) {
 		for _, s := range f.codeFrom(start) {
-			if s.Start >= end || !f.yieldInsts(s, max(start, s.Start), min(end, s.End), yield) {
+			if s.Start >= end {
+				return
+			}
+			if !f.yieldInsts(s, max(start, s.Start), min(end, s.End), yield) {
 				return
 			}
 		}
@@ -188,7 +192,9 @@ func (f *File) FallsThrough(start, end uint64) bool {
 		}
 		marks = marks[:min(uint64(len(marks)), end-start)]
 		for _, mark := range marks {
-			if kind := mark.Kind(); kind != arch.Plain && kind != arch.CondJump && kind != arch.IndirectJump {
+			kind := mark.Kind()
+			mayGoOn := kind == arch.Plain || kind == arch.CondJump || kind == arch.IndirectJump
+			if !mayGoOn {
 				return false
 			}
 		}

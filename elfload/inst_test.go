@@ -77,7 +77,8 @@ func checkInsts(t *testing.T, f *elfload.File, listing string) map[elfload.InstK
 		if n+1 < len(want) && i.Addr+uint64(i.Size) > want[n+1].Addr {
 			t.Fatalf("%+v (%s) overlaps the instruction at %#x", i, f.InstText(i), want[n+1].Addr)
 		}
-		if want[n].Size = i.Size; i != want[n] {
+		want[n].Size = i.Size
+		if i != want[n] {
 			t.Fatalf("got %+v (%s at %#x), want %+v", i, f.InstText(i), i.Addr, want[n])
 		}
 		kinds[i.Kind] = true
@@ -89,11 +90,14 @@ func checkInsts(t *testing.T, f *elfload.File, listing string) map[elfload.InstK
 }
 
 func objdump(t *testing.T, path string) string {
-	return testenv.Run(t, "llvm-objdump-22", "-d", "-z", "--no-show-raw-insn", "--debug-file-directory="+t.TempDir(), path)
+	return testenv.Run(t, "llvm-objdump-22", "-d", "-z", "--no-show-raw-insn", "--debug-file-directory="+t.TempDir(),
+		path)
 }
 
 func TestInstsOfFixtures(t *testing.T) {
-	for name, listing := range map[string]string{"app": "app", "app-stripped": "app", "app-gcc": "app-gcc", "app-arm64": "app-arm64"} {
+	for name, listing := range map[string]string{
+		"app": "app", "app-stripped": "app", "app-gcc": "app-gcc", "app-arm64": "app-arm64",
+	} {
 		t.Run(name, func(t *testing.T) {
 			f, err := fromBytes(testenv.ReadFile(t, fixture(name)), elfload.Options{})
 			if err != nil {
@@ -122,11 +126,22 @@ func TestInstsOfLibraries(t *testing.T) {
 
 func TestInstsOfExtensions(t *testing.T) {
 	for _, tt := range []struct{ name, flags, uses string }{
-		{"AVX-512", "--target=x86_64-linux-gnu -march=sapphirerapids -mprefer-vector-width=512 -fcf-protection", "%zmm"},
+		{
+			"AVX-512", "--target=x86_64-linux-gnu -march=sapphirerapids -mprefer-vector-width=512 -fcf-protection",
+			"%zmm",
+		},
 		{"APX", "--target=x86_64-linux-gnu -march=diamondrapids -funroll-loops", "%r16"},
 		{"XOP and FMA4", "--target=x86_64-linux-gnu -march=bdver1", "vfmadd"},
-		{"pointer authentication", "--target=aarch64-linux-gnu -march=armv9-a -mbranch-protection=standard -Xclang -fptrauth-calls", "blraa"},
-		{"compare and branch", "--target=aarch64-linux-gnu -march=armv9.6-a+cmpbr+pauth-lr -mbranch-protection=pac-ret+pc", "retaasppc"},
+		{
+			"pointer authentication",
+			"--target=aarch64-linux-gnu -march=armv9-a -mbranch-protection=standard -Xclang -fptrauth-calls",
+			"blraa",
+		},
+		{
+			"compare and branch",
+			"--target=aarch64-linux-gnu -march=armv9.6-a+cmpbr+pauth-lr -mbranch-protection=pac-ret+pc",
+			"retaasppc",
+		},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			t.Parallel()
@@ -198,7 +213,8 @@ func TestQuestionsAgreeWithInsts(t *testing.T) {
 		first, end := insts[0].Addr, last.Addr+uint64(last.Size)
 		at, callEnding := map[uint64]elfload.Inst{}, map[uint64]uint64{}
 		for _, i := range insts {
-			if at[i.Addr] = i; i.Kind == elfload.Call || i.Kind == elfload.IndirectCall {
+			at[i.Addr] = i
+			if i.Kind == elfload.Call || i.Kind == elfload.IndirectCall {
 				callEnding[i.Addr+uint64(i.Size)] = i.Addr
 			}
 		}
@@ -206,8 +222,10 @@ func TestQuestionsAgreeWithInsts(t *testing.T) {
 			want, ok := at[vaddr]
 			got, gotOK := f.InstAt(vaddr)
 			call, afterCall := f.CallBefore(vaddr)
-			if got != want || gotOK != ok || f.IsInstruction(vaddr) != ok || (f.InstText(elfload.Inst{Addr: vaddr}) != "") != ok ||
-				f.IsBranch(vaddr) != (want.Kind != elfload.Plain) || f.IsReturn(vaddr) != (want.Kind == elfload.Return) ||
+			if got != want || gotOK != ok || f.IsInstruction(vaddr) != ok ||
+				(f.InstText(elfload.Inst{Addr: vaddr}) != "") != ok ||
+				f.IsBranch(vaddr) != (want.Kind != elfload.Plain) ||
+				f.IsReturn(vaddr) != (want.Kind == elfload.Return) ||
 				f.IsCall(vaddr) != (want.Kind == elfload.Call || want.Kind == elfload.IndirectCall) ||
 				call != callEnding[vaddr] || afterCall != (call != 0) {
 				t.Errorf("%s: the answers at %#x disagree with %+v", name, vaddr, want)
@@ -217,7 +235,8 @@ func TestQuestionsAgreeWithInsts(t *testing.T) {
 				if got, want := f.FallsThrough(vaddr, to), through && to < end; got != want {
 					t.Fatalf("%s: FallsThrough(%#x, %#x) = %t, want %t", name, vaddr, to, got, want)
 				}
-				through = through && (at[to].Kind == elfload.Plain || at[to].Kind == elfload.CondJump || at[to].Kind == elfload.IndirectJump)
+				through = through && (at[to].Kind == elfload.Plain || at[to].Kind == elfload.CondJump ||
+					at[to].Kind == elfload.IndirectJump)
 			}
 			if f.FallsThrough(vaddr, vaddr-1) {
 				t.Errorf("%s: FallsThrough(%#x) backwards = true", name, vaddr)

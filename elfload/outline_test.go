@@ -22,7 +22,9 @@ func symbolNamed(t *testing.T, f *elfload.File, name string) elfload.Symbol {
 
 func TestOutlineOfColdPart(t *testing.T) {
 	f := open(t, fixture("app-gcc"), nil)
-	work, cold, start := symbolNamed(t, f, "work"), symbolNamed(t, f, "work.cold"), symbolNamed(t, f, "_start")
+	work := symbolNamed(t, f, "work")
+	cold := symbolNamed(t, f, "work.cold")
+	start := symbolNamed(t, f, "_start")
 	last := work.Addr + work.Size - 1
 	if got, ok := f.SymbolAt(last); !ok || got != work {
 		t.Errorf("SymbolAt(the last byte of work) = %v, %v", got, ok)
@@ -110,7 +112,8 @@ middle:	ret
 func TestTailCalls(t *testing.T) {
 	link := func(source string, flags ...string) *elfload.File {
 		path := filepath.Join(t.TempDir(), "app")
-		flags = append(flags, "--target=x86_64-linux-gnu", "-fuse-ld=lld", "-nostdlib", "-o", path, testenv.WriteFile(t, "app.s", []byte(source)))
+		flags = append(flags, "--target=x86_64-linux-gnu", "-fuse-ld=lld", "-nostdlib", "-o", path,
+			testenv.WriteFile(t, "app.s", []byte(source)))
 		testenv.Run(t, "clang-22", flags...)
 		return open(t, path, nil)
 	}
@@ -137,7 +140,8 @@ func TestTailCalls(t *testing.T) {
 		{"a return", program, "_start", "callsLeaf", true},
 		{"the end of a throw", program, "_Unwind_Resume", "callsPointer", false},
 	} {
-		if got := tt.f.MayReturnTo(symbolNamed(t, tt.f, tt.exit).Addr, symbolNamed(t, tt.f, tt.call).Addr); got != tt.want {
+		got := tt.f.MayReturnTo(symbolNamed(t, tt.f, tt.exit).Addr, symbolNamed(t, tt.f, tt.call).Addr)
+		if got != tt.want {
 			t.Errorf("%s: MayReturnTo(%s, %s) = %v", tt.name, tt.exit, tt.call, got)
 		}
 	}

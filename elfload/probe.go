@@ -178,8 +178,10 @@ func (t *symbolTable) addressesOf(name string) ([]uint64, error) {
 // compiled without probes.
 func (f *File) pickRecord(t *probeTable, records []probeRecord, addrs []uint64, span Span) ([]placedRecord, error) {
 	rank, _ := slices.BinarySearch(addrs, span.Start)
-	// candidate 0 is the likeliest: it has the place among the records that span has among the symbols.
-	candidate := func(i int) placedRecord { return placedRecord{records[(rank+i)%len(records)].offset, span.Start} }
+	// The first candidate has the place among the records that span has among the symbols.
+	candidate := func(i int) placedRecord {
+		return placedRecord{offset: records[(rank+i)%len(records)].offset, base: span.Start}
+	}
 	if len(records) == 1 && len(addrs) <= 1 {
 		return []placedRecord{candidate(0)}, nil
 	}

@@ -14,7 +14,8 @@ import (
 )
 
 func showProbes(t *testing.T, path string) string {
-	return testenv.Run(t, "llvm-profgen-22", "--binary="+path, "--output="+os.DevNull, "--show-disassembly-only", "--show-pseudo-probe")
+	return testenv.Run(t, "llvm-profgen-22", "--binary="+path, "--output="+os.DevNull, "--show-disassembly-only",
+		"--show-pseudo-probe")
 }
 
 // listProbes spells each probe of f as llvm-profgen does, after its address,
@@ -33,7 +34,8 @@ func listProbes(t *testing.T, f *elfload.File) (probes, descs []string) {
 			if p.Discriminator != 0 {
 				text += fmt.Sprintf(" Discriminator: %d", p.Discriminator)
 			}
-			if text += " Type: " + [...]string{"Block", "IndirectCall", "DirectCall"}[p.Kind]; inlined != "" {
+			text += " Type: " + [...]string{"Block", "IndirectCall", "DirectCall"}[p.Kind]
+			if inlined != "" {
 				text += " Inlined:" + inlined
 			}
 			if f.IsInstruction(p.Addr) {
@@ -109,7 +111,9 @@ func TestProbesOfFixture(t *testing.T) {
 	sym := symbol(t, f, "work")
 	fn, _ := f.FuncAt(sym.Addr)
 	want, _ := f.Probes(fn)
-	got, err := f.Probes(&elfload.Func{Name: "other", Spans: []elfload.Span{{Start: sym.Addr, End: sym.Addr + sym.Size}}})
+	got, err := f.Probes(&elfload.Func{
+		Name: "other", Spans: []elfload.Span{{Start: sym.Addr, End: sym.Addr + sym.Size}},
+	})
 	if err != nil || len(got) != 1 || !slices.Equal(got, want) {
 		t.Errorf("Probes of a function made from a symbol = %v, %v, want %v", got, err, want)
 	}
@@ -136,7 +140,8 @@ func TestProbesOfNamesakes(t *testing.T) {
 
 func TestNamesakeWithoutProbes(t *testing.T) {
 	const compile = "clang++-22 -O2 -g -fno-exceptions -c "
-	f := open(t, build(t, compile+"app.cpp", compile+"util.cpp -fpseudo-probe-for-profiling -fno-unique-internal-linkage-names",
+	f := open(t, build(t, compile+"app.cpp",
+		compile+"util.cpp -fpseudo-probe-for-profiling -fno-unique-internal-linkage-names",
 		"ld.lld-22 app.o util.o -o out"), nil)
 	helpers, err := f.FuncsNamed("helper")
 	if err != nil || len(helpers) != 2 {
@@ -170,7 +175,9 @@ func TestProbesOfCompilers(t *testing.T) {
 func TestProbesOfSplitFunction(t *testing.T) {
 	f := open(t, build(t, "clang-22 --target=x86_64-linux-gnu -nostdlib -static -fuse-ld=lld split.s -o out"), nil)
 	hot, cold := symbol(t, f, "work").Addr, symbol(t, f, "work.cold").Addr
-	trees, err := f.Probes(&elfload.Func{Name: "work", Spans: []elfload.Span{{Start: hot, End: hot + 2}, {Start: cold, End: cold + 2}}})
+	trees, err := f.Probes(&elfload.Func{
+		Name: "work", Spans: []elfload.Span{{Start: hot, End: hot + 2}, {Start: cold, End: cold + 2}},
+	})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -122,7 +122,8 @@ func isBadInput(err error) bool {
 
 func TestFailedReadWhileOpening(t *testing.T) {
 	forEachStore(t, func(t *testing.T, store *flakyStore) {
-		for store.failAt = 1; ; store.failAt++ {
+		for n := int64(1); ; n++ {
+			store.failAt = n
 			store.operations.Store(0)
 			_, err := elfload.NewFile(flakyFile{store, store.binary}, int64(len(store.binary)), nil)
 			if !store.failed() {

@@ -1,6 +1,7 @@
 package lbr
 
 import (
+	"cmp"
 	"strconv"
 	"sync"
 
@@ -104,17 +105,15 @@ type Counter struct {
 	edges     table[edge]
 	spans     table[span]
 	prologues table[bool]   // by sampled address
-	tallies   table[uint64] // whatever has a context; see tally
+	byContext table[uint64] // by contextKey, and the id of an edge or a span
 	stack     callStack
 }
 
 // NewCounter returns an empty Counter for a binary. It makes use of the
 // methods of [Outline] if code has them.
 func NewCounter(code Code, opts *Options) *Counter {
-	c := &Counter{code: outlineOf(code)}
-	if opts != nil {
-		c.opts = *opts
-	}
+	opts = cmp.Or(opts, new(Options))
+	c := &Counter{code: outlineOf(code), opts: *opts}
 	c.stack = callStack{code: c.code, exact: c.opts.ExactStacks}
 	return c
 }
@@ -156,10 +155,11 @@ func (c *Counter) addAddress(stack []uint64, weight uint64) Outcome {
 
 // walk counts branches, newest first, and the ranges between them.
 func (c *Counter) walk(branches []Branch, weight uint64) Outcome {
-	var entered, good, bad bool // a branch into the binary, and ranges of either kind
-	var newer Branch            // the last branch that touched the binary
+	var entered bool // a branch went into the binary
+	var hasGoodRange, hasBadRange bool
+	var newer Branch // the last branch that touched the binary
 	for _, b := range branches {
-		if b.From|b.To <= External {
+		if b.From|b.To <= External { // Each end is external, or empty.
 			continue
 		}
 		e, added := c.edges.at(b.From, b.To)
@@ -173,15 +173,21 @@ func (c *Counter) walk(branches []Branch, weight uint64) Outcome {
 		}
 		b = e.ends(b)
 		entered = entered || !e.toOut
-		switch r := (Range{b.To, newer.From}); {
-		case newer.From == 0, r == Range{External, External}:
+		r := Range{b.To, newer.From}
+		switch {
+		case newer.From == 0: // The newest branch has no range after it.
+		case r == Range{External, External}:
 		case r.Start == External || r.End == External:
 			c.stack.lose() // the way out, or the way back in, was not recorded
-		case c.countRange(r, weight):
-			good = true
 		default:
-			bad = true
-			c.stack.lose()
+			s := c.span(r)
+			c.countSpan(s, weight)
+			if s.valid {
+				hasGoodRange = true
+			} else {
+				hasBadRange = true
+				c.stack.lose()
+			}
 		}
 		if c.opts.Contexts {
 			inside := !e.fromOut && !e.toOut
@@ -198,7 +204,7 @@ func (c *Counter) walk(branches []Branch, weight uint64) Outcome {
 		newer = b
 	}
 	switch {
-	case bad && !good:
+	case hasBadRange && !hasGoodRange:
 		return BadRanges
 	case entered:
 		return Counted
@@ -206,13 +212,7 @@ func (c *Counter) walk(branches []Branch, weight uint64) Outcome {
 	return Outside
 }
 
-// countRange counts r, and reports whether it can have run.
-func (c *Counter) countRange(r Range, weight uint64) bool {
-	s := c.span(r)
-	c.countSpan(s, weight)
-	return s.valid
-}
-
+// span returns what is known of r. The pointer is good until the next call.
 func (c *Counter) span(r Range) *span {
 	s, added := c.spans.at(r.Start, r.End)
 	if added {
@@ -232,25 +232,32 @@ func (c *Counter) countSpan(s *span, weight uint64) {
 // countBridge names the bridge by the id of a span with the same two ends,
 // since it has no edge of its own.
 func (c *Counter) countBridge(b Branch, weight uint64) {
-	c.tally(&streak{c.span(Range{b.From, b.To}).id, c.stack.context(), weight}, bridgeKind)
+	id := c.span(Range{b.From, b.To}).id
+	c.endStreak(&streak{id: id, context: c.stack.context(), n: weight}, bridgeKind)
 }
 
 // extend counts an edge or a span in the current context.
 func (c *Counter) extend(s *streak, k kind, weight uint64) {
 	if context := c.stack.context(); s.context != context {
-		c.tally(s, k)
+		c.endStreak(s, k)
 		s.context = context
 	}
 	s.n = sat.Add(s.n, weight)
 }
 
-// tally ends a streak.
-func (c *Counter) tally(s *streak, k kind) {
+// endStreak moves the count of a streak to its context.
+func (c *Counter) endStreak(s *streak, k kind) {
 	if s.n > 0 {
-		n, _ := c.tallies.at(uint64(s.context)<<8|uint64(k), uint64(s.id))
-		*n, s.n = sat.Add(*n, s.n), 0
+		n, _ := c.byContext.at(contextKey(s.context, k), uint64(s.id))
+		*n = sat.Add(*n, s.n)
+		s.n = 0
 	}
 }
+
+// contextKey packs a context and a kind into a word, and splitContextKey unpacks them.
+func contextKey(context nodeID, k kind) uint64 { return uint64(context)<<8 | uint64(k) }
+
+func splitContextKey(key uint64) (nodeID, kind) { return nodeID(key >> 8), kind(key) }
 
 // untrusted reports whether a walk of frame pointers may have missed a frame.
 func (c *Counter) untrusted(stack []uint64) bool {

@@ -93,14 +93,27 @@ func TestCounter(t *testing.T) {
 		want     []string
 	}{
 		{name: "one branch bounds nothing", branches: oldestFirst(0x10a, 0x109), want: []string{"[] 10a>109"}},
-		{name: "loop body", branches: oldestFirst(0x10a, 0x109, 0x10a, 0x109, 0x10a, 0x109), want: []string{"[] 109-10a*2 10a>109*3"}},
-		{name: "empty entries", branches: oldestFirst(0, 0, 0x10a, 0x109, 0, 0, 0x10a, 0x109), want: []string{"[] 109-10a 10a>109*2"}},
-		{name: "all outside", branches: oldestFirst(ext, ext+9, ext+20, ext), outcome: lbr.Outside},
-		{name: "range through a call", branches: oldestFirst(0x10a, 0x102, 0x10a, 0x102), outcome: lbr.BadRanges, want: []string{"[] 10a>102*2"}},
-		{name: "range backwards", branches: oldestFirst(0x10a, 0x10b, 0x10a, 0x10b), outcome: lbr.BadRanges, want: []string{"[] 10a>10b*2"}},
 		{
-			name: "no range spans a trip outside", branches: oldestFirst(0x10a, 0x102, 0x104, ext, ext+1, ext+2, ext+3, 0x105, 0x108, 0x200),
-			want: []string{"[] 102-104 105-108 1>105 108>200 10a>102"},
+			name: "loop body", branches: oldestFirst(0x10a, 0x109, 0x10a, 0x109, 0x10a, 0x109),
+			want: []string{"[] 109-10a*2 10a>109*3"},
+		},
+		{
+			name: "empty entries", branches: oldestFirst(0, 0, 0x10a, 0x109, 0, 0, 0x10a, 0x109),
+			want: []string{"[] 109-10a 10a>109*2"},
+		},
+		{name: "all outside", branches: oldestFirst(ext, ext+9, ext+20, ext), outcome: lbr.Outside},
+		{
+			name: "range through a call", branches: oldestFirst(0x10a, 0x102, 0x10a, 0x102), outcome: lbr.BadRanges,
+			want: []string{"[] 10a>102*2"},
+		},
+		{
+			name: "range backwards", branches: oldestFirst(0x10a, 0x10b, 0x10a, 0x10b), outcome: lbr.BadRanges,
+			want: []string{"[] 10a>10b*2"},
+		},
+		{
+			name:     "no range spans a trip outside",
+			branches: oldestFirst(0x10a, 0x102, 0x104, ext, ext+1, ext+2, ext+3, 0x105, 0x108, 0x200),
+			want:     []string{"[] 102-104 105-108 1>105 108>200 10a>102"},
 		},
 		{
 			name: "bridges, but none from a return", opts: lbr.Options{Bridges: true},
@@ -117,7 +130,10 @@ func TestCounter(t *testing.T) {
 			branches: oldestFirst(0x10a, 0x102, 0x104, 0x209, 0x20c, 0x300),
 			want:     []string{"[] 102-104 104>209 10a>102", "[104] 209-20c 20c>300"},
 		},
-		{name: "in a prologue", opts: contexts, stack: []uint64{0x201, 0x905}, branches: oldestFirst(0x104, 0x200), outcome: lbr.InPrologue},
+		{
+			name: "in a prologue", opts: contexts, stack: []uint64{0x201, 0x905}, branches: oldestFirst(0x104, 0x200),
+			outcome: lbr.InPrologue,
+		},
 		{
 			name: "exact stacks hold in a prologue", opts: lbr.Options{Contexts: true, ExactStacks: true},
 			stack: []uint64{0x201, 0x105, 0x905}, branches: oldestFirst(0x104, 0x200), want: []string{"[904] 104>200"},
@@ -131,11 +147,13 @@ func TestCounter(t *testing.T) {
 			branches: oldestFirst(0x10a, 0x109, 0x10a, 0x109), want: []string{"[904] 109-10a 10a>109*2"},
 		},
 		{
-			name: "a frame that follows no call ends the stack", opts: contexts, stack: []uint64{0x109, 0x205, 0x303, 0x905},
+			name: "a frame that follows no call ends the stack", opts: contexts,
+			stack:    []uint64{0x109, 0x205, 0x303, 0x905},
 			branches: oldestFirst(0x10a, 0x109), want: []string{"[204] 10a>109"},
 		},
 		{
-			name: "external frames cut, until they are undone", opts: contexts, stack: []uint64{0x209, ext, ext + 8, 0x105, 0x905},
+			name: "external frames cut, until they are undone", opts: contexts,
+			stack:    []uint64{0x209, ext, ext + 8, 0x105, 0x905},
 			branches: oldestFirst(0x10a, 0x102, 0x104, ext, ext, 0x200, 0x204, 0x30d, 0x30f, 0x205),
 			want:     []string{"[] 200-204 1>200 204>30d", "[204] 30d-30f 30f>205", "[904] 102-104 10a>102"},
 		},
@@ -160,7 +178,8 @@ func TestCounter(t *testing.T) {
 			want:     []string{"[] 1>105", "[904] 105-105 10a>105"},
 		},
 		{
-			name: "addresses only", opts: lbr.Options{Contexts: true, AddressesOnly: true}, stack: []uint64{0x107, 0x905},
+			name: "addresses only", opts: lbr.Options{Contexts: true, AddressesOnly: true},
+			stack:    []uint64{0x107, 0x905},
 			branches: oldestFirst(0x10a, 0x109), want: []string{"[904] 107-107"},
 		},
 	} {
@@ -179,7 +198,8 @@ func TestCounter(t *testing.T) {
 func TestStatsAndSaturation(t *testing.T) {
 	c := lbr.NewCounter(outlined{}, nil)
 	c.Add(lbr.Sample{Branches: oldestFirst(0x103, 0x102, 0x10a, 0x109, 0x10a, 0x109), Weight: 5})
-	if got, want := c.Stats(), (lbr.Stats{Sources: 15, FalseSources: 5, Jumps: 15, Ranges: 5, BadRanges: 5}); got != want {
+	want := lbr.Stats{Sources: 15, FalseSources: 5, Jumps: 15, Ranges: 5, BadRanges: 5}
+	if got := c.Stats(); got != want {
 		t.Errorf("Stats = %+v, want %+v", got, want)
 	}
 	c.Drain()
@@ -214,7 +234,8 @@ func randomSamples(n int) []lbr.Sample {
 
 func TestContextsAddUpToFlatCounts(t *testing.T) {
 	for _, code := range []lbr.Code{program{}, outlined{}} {
-		flat, unwound := lbr.NewCounter(code, &lbr.Options{Bridges: true}), lbr.NewCounter(code, &lbr.Options{Bridges: true, Contexts: true})
+		flat := lbr.NewCounter(code, &lbr.Options{Bridges: true})
+		unwound := lbr.NewCounter(code, &lbr.Options{Bridges: true, Contexts: true})
 		for _, s := range randomSamples(3000) {
 			flat.Add(s)
 			unwound.Add(s)
@@ -243,7 +264,8 @@ func TestDrainWhileAdding(t *testing.T) {
 		})
 	}
 	for i, s := range samples {
-		if whole.Add(s); i%100 == 0 {
+		whole.Add(s)
+		if i%100 == 0 {
 			_ = sum.Merge(c.Drain())
 		}
 	}
@@ -256,7 +278,10 @@ func TestDrainWhileAdding(t *testing.T) {
 
 func warmSample() lbr.Sample {
 	loop := []uint64{0x10a, 0x102, 0x104, 0x20d, 0x20f, 0x105, 0x108, ext, ext, 0x109}
-	return lbr.Sample{Branches: oldestFirst(slices.Repeat(loop, 7)[:64]...), Stack: []uint64{0x20e, 0x105, 0x305, 0x509, 0x605, 0x905, ext}}
+	return lbr.Sample{
+		Branches: oldestFirst(slices.Repeat(loop, 7)[:64]...),
+		Stack:    []uint64{0x20e, 0x105, 0x305, 0x509, 0x605, 0x905, ext},
+	}
 }
 
 func TestAddAllocatesNothingOnceWarm(t *testing.T) {

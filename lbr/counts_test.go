@@ -22,12 +22,17 @@ func TestShortening(t *testing.T) {
 		want    []string
 	}{
 		{"any cycle", func(c *lbr.Counts) { c.CompressRecursion(-1) }, []string{"[a b c d] 1-2*3"}},
-		{"cycles of one", func(c *lbr.Counts) { c.CompressRecursion(1) }, []string{"[a b c b c d] 1-2", "[a b c d] 1-2*2"}},
+		{
+			"cycles of one", func(c *lbr.Counts) { c.CompressRecursion(1) },
+			[]string{"[a b c b c d] 1-2", "[a b c d] 1-2*2"},
+		},
 		{"depth", func(c *lbr.Counts) { c.LimitDepth(2) }, []string{"[c d] 1-2*3"}},
 		{"flat", (*lbr.Counts).Flatten, []string{"[] 1-2*3"}},
 	} {
 		var counts lbr.Counts
-		for _, callers := range [][]uint64{{0xa, 0xb, 0xc, 0xd}, {0xa, 0xa, 0xa, 0xb, 0xc, 0xd}, {0xa, 0xb, 0xc, 0xc, 0xb, 0xc, 0xd}} {
+		for _, callers := range [][]uint64{
+			{0xa, 0xb, 0xc, 0xd}, {0xa, 0xa, 0xa, 0xb, 0xc, 0xd}, {0xa, 0xb, 0xc, 0xc, 0xb, 0xc, 0xd},
+		} {
 			counts.AddRange(callers, lbr.Range{Start: 1, End: 2}, 1)
 		}
 		clone := counts.Clone()
@@ -57,7 +62,9 @@ func TestDisjointEqualsCountingByAddress(t *testing.T) {
 		ranges, want := make(map[lbr.Range]uint64), make(map[uint64]uint64)
 		base := []uint64{0, math.MaxUint64 - 28}[random.IntN(2)]
 		for range random.IntN(8) {
-			start, length, n := base+random.Uint64N(20), random.Uint64N(10), random.Uint64N(3)
+			start := base + random.Uint64N(20)
+			length := random.Uint64N(10)
+			n := random.Uint64N(3)
 			ranges[lbr.Range{Start: start, End: start + length}] += n
 			for i := range length + 1 {
 				want[start+i] += n
@@ -74,8 +81,9 @@ func TestDisjointEqualsCountingByAddress(t *testing.T) {
 		}
 	}
 	huge := map[lbr.Range]uint64{{Start: 1, End: 1}: math.MaxUint64, {Start: 1, End: 2}: 5}
-	if got, want := maps.Collect(lbr.Disjoint(maps.All(huge))), (map[lbr.Range]uint64{{Start: 1, End: 1}: math.MaxUint64, {Start: 2, End: 2}: 5}); !maps.Equal(got, want) {
-		t.Errorf("Disjoint(%v) = %v, want %v", huge, got, want)
+	wantHuge := map[lbr.Range]uint64{{Start: 1, End: 1}: math.MaxUint64, {Start: 2, End: 2}: 5}
+	if got := maps.Collect(lbr.Disjoint(maps.All(huge))); !maps.Equal(got, wantHuge) {
+		t.Errorf("Disjoint(%v) = %v, want %v", huge, got, wantHuge)
 	}
 }
 
@@ -105,7 +113,10 @@ func TestText(t *testing.T) {
 	}{
 		{name: "flat", text: flatText, want: flatText},
 		{name: "contexts", text: contextText, want: contextText},
-		{name: "as Windows saves it", text: "\xef\xbb\xbf" + strings.ReplaceAll(contextText, "\n", " \r\n\r\n"), want: contextText},
+		{
+			name: "as Windows saves it", text: "\xef\xbb\xbf" + strings.ReplaceAll(contextText, "\n", " \r\n\r\n"),
+			want: contextText,
+		},
 		{name: "joined files add up", text: "1\n1-2:3\n0\n1\n1-2:4\n0", want: "1\n1-2:7\n0\n"},
 		{name: "empty", err: lbr.ErrTruncated, line: 1},
 		{name: "cut", text: "2\n0-4:7\n", err: lbr.ErrTruncated, line: 2},
@@ -117,7 +128,8 @@ func TestText(t *testing.T) {
 		{name: "a long line", text: "0\n" + strings.Repeat("0", 200), err: lbr.ErrLimit, line: 2},
 	} {
 		got, err := rewritten(t, tt.text)
-		if fault, ok := errors.AsType[*lbr.FormatError](err); got != tt.want || !errors.Is(err, tt.err) || ok && fault.Line != tt.line {
+		fault, ok := errors.AsType[*lbr.FormatError](err)
+		if got != tt.want || !errors.Is(err, tt.err) || ok && fault.Line != tt.line {
 			t.Errorf("%s: got %q, %v; want %q, %v at line %d", tt.name, got, err, tt.want, tt.err, tt.line)
 		}
 	}

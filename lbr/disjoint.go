@@ -19,7 +19,8 @@ func Disjoint(ranges iter.Seq2[Range, uint64]) iter.Seq2[Range, uint64] {
 		var starts, ends []bound
 		for r, n := range ranges {
 			if r.Start <= r.End {
-				starts, ends = append(starts, bound{r.Start, n}), append(ends, bound{r.End, n})
+				starts = append(starts, bound{r.Start, n})
+				ends = append(ends, bound{r.End, n})
 			}
 		}
 		slices.SortFunc(starts, byAddr)

@@ -44,6 +44,7 @@ func isInternal(code Code, addr uint64) bool {
 	return addr > External && code.IsInstruction(addr)
 }
 
+// classify returns the edge of b. What only unwinding needs is found out only for it.
 func classify(code Outline, b Branch, unwinding bool) edge {
 	e := edge{fromOut: !isInternal(code, b.From), toOut: !isInternal(code, b.To)}
 	e.falseSource = b.From > External && !code.IsBranch(b.From)

@@ -130,10 +130,15 @@ func TestCallerIsNotInvented(t *testing.T) {
 		{"callback's tail call out", "jump", false, oldestFirst(out, 0x40, 0x44, out, out, 0x14), nil, nil},
 		{"return", "ret", true, oldestFirst(0x10, 0x40, 0x44, 0x14), nil, []uint64{0x10}},
 		{"end of a throw", "ret", false, oldestFirst(out, 0x40, 0x44, 0x14), nil, nil},
-		{"system call", "add", true, oldestFirst(out, 0x40, 0x44, out, out, 0x48), []uint64{0x48, 0x14}, []uint64{0x10}},
+		{
+			"system call", "add", true, oldestFirst(out, 0x40, 0x44, out, out, 0x48), []uint64{0x48, 0x14},
+			[]uint64{0x10},
+		},
 		{"return from a signal", "add", true, oldestFirst(out, 0x40, 0x44, out, out, 0x80), []uint64{0x80, 0x14}, nil},
 	} {
-		program := shaped{code{0x10: "call", 0x14: "add", 0x40: "add", 0x44: tt.exit, 0x48: "add", 0x80: "add"}, tt.mayReturn}
+		program := shaped{
+			code{0x10: "call", 0x14: "add", 0x40: "add", 0x44: tt.exit, 0x48: "add", 0x80: "add"}, tt.mayReturn,
+		}
 		counter := lbr.NewCounter(program, &lbr.Options{Contexts: true})
 		counter.Add(lbr.Sample{Branches: tt.branches, Stack: tt.stack})
 		var got [][]uint64

@@ -21,7 +21,7 @@ func (c *Counter) Drain() *Counts {
 	for s := range c.spans.all() {
 		s.value.count = 0
 	}
-	c.tallies.reset()
+	c.byContext.reset()
 	c.stack.forgetContexts()
 	return counts
 }
@@ -59,9 +59,10 @@ func (c *Counter) snapshot() *Counts {
 		e := &s.value
 		b := e.ends(Branch{s.a, s.b})
 		edges[e.id] = b
-		c.tally(&e.streak, branchKind)
+		c.endStreak(&e.streak, branchKind)
 		// Nothing is known of the callers of external code.
-		if e.count > 0 && !e.toOut && (e.fromOut || !c.opts.Contexts) {
+		hasNoContext := e.fromOut || !c.opts.Contexts
+		if e.count > 0 && !e.toOut && hasNoContext {
 			counts.AddBranch(nil, b, e.count)
 		}
 	}
@@ -69,7 +70,7 @@ func (c *Counter) snapshot() *Counts {
 	for s := range c.spans.all() {
 		r := Range{s.a, s.b}
 		spans[s.value.id] = r
-		c.tally(&s.value.streak, rangeKind)
+		c.endStreak(&s.value.streak, rangeKind)
 		if s.value.count > 0 && s.value.valid && !c.opts.Contexts {
 			counts.AddRange(nil, r, s.value.count)
 		}
@@ -77,8 +78,8 @@ func (c *Counter) snapshot() *Counts {
 
 	contexts := make([]*Context, len(c.stack.nodes)+1)
 	var callers []uint64
-	for t := range c.tallies.all() {
-		node, k := nodeID(t.a>>8), kind(t.a)
+	for t := range c.byContext.all() {
+		node, k := splitContextKey(t.a)
 		if contexts[node] == nil {
 			callers = c.stack.appendCallers(callers[:0], node)
 			contexts[node] = counts.context(callers)

@@ -6,8 +6,9 @@ import (
 )
 
 // A table is a hash table keyed by two words, which are never both zero.
-// Look-ups in it are nearly all of the work per sample, and it is several
-// times as fast as a built-in map with such a key. The zero value is empty.
+// Look-ups in it are nearly all of the work per sample, and in BenchmarkTable
+// they are about three times as fast as those in a built-in map. The zero value
+// is empty.
 type table[V any] struct {
 	slots []slot[V] // a power of two of them, at most two thirds in use
 	used  int
@@ -43,7 +44,8 @@ func (t *table[V]) at(a, b uint64) (v *V, added bool) {
 
 // add adds a key that is not there yet.
 func (t *table[V]) add(a, b uint64) *V {
-	if t.used++; 3*t.used > 2*len(t.slots) {
+	t.used++
+	if 3*t.used > 2*len(t.slots) { // more than two thirds full
 		t.grow()
 	}
 	for i := hash(a, b); ; i++ {

@@ -1,18 +1,21 @@
 package lbr
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strings"
 
+	"github.com/pgokit/pgokit"
 	"github.com/pgokit/pgokit/internal/atomicfile"
 	"github.com/pgokit/pgokit/internal/countstext"
+	"github.com/pgokit/pgokit/internal/sentinel"
 )
 
-// The causes of a [FormatError].
+// The causes of a [FormatError]. Each also matches the error of its name in
+// package pgokit.
 var (
 	// ErrMalformed reports a line that is not what the format has there.
 	ErrMalformed = countstext.ErrMalformed
@@ -22,7 +25,7 @@ var (
 	ErrLimit = countstext.ErrLimit
 	// ErrUnsupported reports counts that this package has no text for, such as
 	// contexts given as function names. Package profgen reads those.
-	ErrUnsupported = errors.New("unsupported counts")
+	ErrUnsupported = sentinel.New(pgokit.ErrUnsupported, "unsupported counts")
 )
 
 // A FormatError says where text could not be read, and why.
@@ -64,11 +67,10 @@ type WriteOptions struct {
 // addresses. Files that were joined end to end add up. Every error is a
 // [*FormatError].
 func Read(r io.Reader, opts *ReadOptions) (*Counts, error) {
-	if opts == nil {
-		opts = new(ReadOptions)
-	}
+	opts = cmp.Or(opts, new(ReadOptions))
 	counts := new(Counts)
-	fault := countstext.Read(r, opts.Base, countstext.Limits{LineLength: opts.MaxLineLength, Depth: opts.MaxDepth}, func(block *countstext.Block) error {
+	limits := countstext.Limits{LineLength: opts.MaxLineLength, Depth: opts.MaxDepth}
+	fault := countstext.Read(r, opts.Base, limits, func(block *countstext.Block) error {
 		callers, ok := countstext.Callers(block.Label, opts.Base)
 		if !ok {
 			return fmt.Errorf("%w: the context %.60q is not a chain of addresses", ErrUnsupported, block.Label)
@@ -109,9 +111,7 @@ func (c *Counts) Write(w io.Writer, opts *WriteOptions) error {
 	if c.addressesOnly {
 		return fmt.Errorf("%w: the text has no form for sampled addresses", ErrUnsupported)
 	}
-	if opts == nil {
-		opts = new(WriteOptions)
-	}
+	opts = cmp.Or(opts, new(WriteOptions))
 	var blocks []countstext.Block
 	for _, x := range c.contexts {
 		var callers []string

@@ -10,18 +10,19 @@ import (
 // reached, outermost first. The innermost function itself is not on it.
 type callStack struct {
 	code  Outline
-	exact bool
+	exact bool // [Options.ExactStacks]
 
 	frames []frame
-	lost   bool   // the branch stack had a gap, so older branches say nothing
-	last   effect // of the branch that was undone last
-	before int    // len(frames) before that
+	lost   bool // the branch stack had a gap, so older branches say nothing
+
+	lastEffect      effect // of the branch that was undone last
+	depthBeforeLast int    // len(frames) before that
 
 	// Contexts form a trie, so that a count's key is one small number.
 	nodes    []node       // context n is nodes[n-1]
 	children table[frame] // by context and return address
 
-	ends table[bool] // [Outline.MayReturnTo], by exit and call
+	mayReturn table[bool] // [Outline.MayReturnTo], by exit and call
 }
 
 // A nodeID names a context; 0 is that with no callers.
@@ -41,6 +42,7 @@ type frame struct {
 // noCall is in a frame that no call will match.
 const noCall = 0
 
+// context returns the context of the innermost function.
 func (s *callStack) context() nodeID {
 	if len(s.frames) == 0 {
 		return 0
@@ -50,7 +52,8 @@ func (s *callStack) context() nodeID {
 
 // load starts on a sample's stack, which is innermost first.
 func (s *callStack) load(stack []uint64) {
-	s.frames, s.lost = s.frames[:0], false
+	s.frames = s.frames[:0]
+	s.lost = false
 	for i := len(stack) - 1; i > 0; i-- {
 		s.push(stack[i], false)
 	}
@@ -70,11 +73,14 @@ func (s *callStack) push(returnAddr uint64, undone bool) {
 	switch {
 	case f.call == noCall:
 		s.clear()
-	case f.call != External || undone || !s.onTop(External):
+	case f.call == External && !undone && s.onTop(External):
+		// Consecutive external frames of the sample's stack are one.
+	default:
 		s.frames = append(s.frames, f)
 	}
 }
 
+// child returns the frame of the call before returnAddr, in the current context.
 func (s *callStack) child(returnAddr uint64) frame {
 	parent := s.context()
 	f, added := s.children.at(uint64(parent), returnAddr)
@@ -85,7 +91,8 @@ func (s *callStack) child(returnAddr uint64) frame {
 		f.call = External
 	} else if call, ok := s.code.CallBefore(returnAddr); ok {
 		s.nodes = append(s.nodes, node{parent, call})
-		f.call, f.context = call, nodeID(len(s.nodes))
+		f.call = call
+		f.context = nodeID(len(s.nodes))
 	}
 	return *f
 }
@@ -109,14 +116,13 @@ func (s *callStack) undo(b Branch, e effect, newer Branch) {
 	if s.lost {
 		return
 	}
-	goesOn := e == interrupts && newer.To-b.From <= arch.MaxInstSize || s.last == resumes && b.From == newer.To
-	if b.To == External && newer.From == External && goesOn {
-		// An interrupt or a system call: the way back in was no call or return,
-		// whatever it looked like.
-		s.frames = s.frames[:s.before]
+	if s.isInterruption(b, e, newer) {
+		// The way back in was no call or return, whatever it looked like.
+		s.frames = s.frames[:s.depthBeforeLast]
 		return
 	}
-	s.last, s.before = e, len(s.frames)
+	s.lastEffect = e
+	s.depthBeforeLast = len(s.frames)
 	switch e {
 	case calls:
 		s.undoCall(b.From)
@@ -139,6 +145,19 @@ func (s *callStack) undo(b Branch, e effect, newer Branch) {
 	}
 }
 
+// isInterruption reports whether b left the binary for an interrupt or a system
+// call, from which newer came back.
+func (s *callStack) isInterruption(b Branch, e effect, newer Branch) bool {
+	if b.To != External || newer.From != External {
+		return false
+	}
+	// It left at an instruction that is no branch, and came back to that or the next.
+	resumedNearby := e == interrupts && newer.To-b.From <= arch.MaxInstSize
+	// It left at any instruction, and came back to that one in the middle of a function.
+	resumedInPlace := s.lastEffect == resumes && newer.To == b.From
+	return resumedNearby || resumedInPlace
+}
+
 // undoTailCall undoes a jump to external code. If the function that jumped was
 // a callback, its external caller and callee have become one, and left no frame.
 func (s *callStack) undoTailCall(exit uint64) {
@@ -146,25 +165,30 @@ func (s *callStack) undoTailCall(exit uint64) {
 		return
 	}
 	top := s.frames[len(s.frames)-1]
-	if top.call <= External || !s.exact && !top.undone {
-		return // frame pointers skip calls: see undoCall
+	if top.call == External || top.call == noCall || !s.isReliable(top) {
+		return
 	}
-	ends, added := s.ends.at(exit, top.call)
+	mayReturn, added := s.mayReturn.at(exit, top.call)
 	if added {
-		*ends = s.code.MayReturnTo(exit, top.call)
+		*mayReturn = s.code.MayReturnTo(exit, top.call)
 	}
-	if !*ends {
+	if !*mayReturn {
 		s.push(External, true)
 	}
 }
 
+// isReliable reports whether no call can be missing above f. A walk of frame
+// pointers skips the call of a function that has no frame.
+func (s *callStack) isReliable(f frame) bool { return s.exact || f.undone }
+
+// undoCall removes the frame that a call made.
 func (s *callStack) undoCall(call uint64) {
 	switch {
 	case s.onTop(call):
 		s.pop()
 	case call == External || len(s.frames) == 0:
 		// External code made a tail call, or the stack ends here.
-	case s.exact || s.frames[len(s.frames)-1].undone:
+	case s.isReliable(s.frames[len(s.frames)-1]):
 		s.clear() // this call never returned
 	default:
 		// The callee had no frame when it was sampled, so the stack skips

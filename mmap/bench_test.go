@@ -27,12 +27,24 @@ func translations() map[string]func(i mmap.Addr) bool {
 		}
 	}
 	return map[string]func(mmap.Addr) bool{
-		"Window":     func(i mmap.Addr) bool { _, ok := window.Vaddr(start + i%size); return ok },
-		"Translator": func(i mmap.Addr) bool { _, ok := translator.Vaddr(start + i%size); return ok },
-		"Back":       func(i mmap.Addr) bool { _, ok := translator.Addr(mmap.Vaddr(0x1000 + i%size)); return ok },
-		"Steps":      stepByStep(1),
-		"AnyPID":     stepByStep(mmap.AnyPID),
-		"Gap":        func(i mmap.Addr) bool { _, last := ps.Space(1).Gap(i % size); return last == start-1 },
+		"Window": func(i mmap.Addr) bool {
+			_, ok := window.Vaddr(start + i%size)
+			return ok
+		},
+		"Translator": func(i mmap.Addr) bool {
+			_, ok := translator.Vaddr(start + i%size)
+			return ok
+		},
+		"Back": func(i mmap.Addr) bool {
+			_, ok := translator.Addr(mmap.Vaddr(0x1000 + i%size))
+			return ok
+		},
+		"Steps":  stepByStep(1),
+		"AnyPID": stepByStep(mmap.AnyPID),
+		"Gap": func(i mmap.Addr) bool {
+			_, last := ps.Space(1).Gap(i % size)
+			return last == start-1
+		},
 	}
 }
 

@@ -3,16 +3,20 @@ package mmap
 import (
 	"errors"
 	"fmt"
+
+	"github.com/pgokit/pgokit"
+	"github.com/pgokit/pgokit/internal/sentinel"
 )
 
 // The causes that this package's errors wrap. Test for them with [errors.Is].
+// The first three also match the error of their name in package pgokit.
 var (
 	// ErrMalformed reports input that does not have the form it should.
-	ErrMalformed = errors.New("malformed input")
+	ErrMalformed = sentinel.New(pgokit.ErrMalformed, "malformed input")
 	// ErrTruncated reports input that ends in the middle of a line's fields.
-	ErrTruncated = errors.New("truncated input")
+	ErrTruncated = sentinel.New(pgokit.ErrTruncated, "truncated input")
 	// ErrLimit reports input that exceeds a limit of [ReadOptions].
-	ErrLimit = errors.New("limit exceeded")
+	ErrLimit = sentinel.New(pgokit.ErrLimit, "limit exceeded")
 	// ErrNoCode reports a binary with no executable segment in its file.
 	ErrNoCode = errors.New("no executable segment")
 	// ErrNotMapped reports that none of a binary's code is mapped.

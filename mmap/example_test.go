@@ -100,7 +100,9 @@ func ExampleImage_PlaceKernel() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	m := mmap.Mapping{Start: 0xffffffff9da00000, Size: 0xe00000, Offset: 0xffffffff9da00000, Path: "[kernel.kallsyms]_text"}
+	m := mmap.Mapping{
+		Start: 0xffffffff9da00000, Size: 0xe00000, Offset: 0xffffffff9da00000, Path: "[kernel.kallsyms]_text",
+	}
 	window, err := vmlinux.PlaceKernel(m, func(name string) (uint64, bool) { return text, name == "_text" })
 	if err != nil {
 		log.Fatal(err)
@@ -113,7 +115,9 @@ func ExampleImage_PlaceKernel() {
 // Android maps a library straight from the archive that holds it.
 func ExampleBindFunc() {
 	var space mmap.Space
-	space.Map(mmap.Mapping{Start: 0x7000000, Size: 0x4000, Offset: 0x84000, Perm: mmap.Exec, Path: "/data/app/base.apk"})
+	space.Map(mmap.Mapping{
+		Start: 0x7000000, Size: 0x4000, Offset: 0x84000, Perm: mmap.Exec, Path: "/data/app/base.apk",
+	})
 	image, err := mmap.NewImage([]elf.ProgHeader{
 		{Type: elf.PT_LOAD, Flags: elf.PF_R | elf.PF_X, Off: 0x4000, Vaddr: 0x8000, Filesz: 0x4000},
 	})

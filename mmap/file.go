@@ -40,8 +40,9 @@ func (id BuildID) Matches(other BuildID) bool {
 	if short.IsZero() || long[:len(short)] != short {
 		return false
 	}
-	return len(short) == len(long) || len(short) == recordedIDSize ||
-		len(long) == recordedIDSize && long[len(short):].IsZero()
+	wasCut := len(short) == recordedIDSize
+	wasPadded := len(long) == recordedIDSize && long[len(short):].IsZero()
+	return len(short) == len(long) || wasCut || wasPadded
 }
 
 // A File is what tells a binary's mappings from all others. It is a plain,

@@ -54,7 +54,8 @@ func TestParseBuildID(t *testing.T) {
 
 func TestIsAnonymous(t *testing.T) {
 	for want, paths := range map[bool][]string{
-		true: {"", "//anon", "/anon_hugepage (deleted)", "/dev/zero", "[heap]", "[stack:7]", "[anon:a/b]", "[anon_shmem:x]",
+		true: {"", "//anon", "/anon_hugepage (deleted)", "/dev/zero", "[heap]", "[stack:7]", "[anon:a/b]",
+			"[anon_shmem:x]",
 			"/SYSV00000000 (deleted)", "/mnt/huge/libhugetlbfs.tmp.a1B2c3 (deleted)"},
 		false: {"/anon", "[vdso]", "/memfd:lib (deleted)", "/SYSV/app", "[kernel.kallsyms]", "//toolong"},
 	} {

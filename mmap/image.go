@@ -6,15 +6,15 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"sort"
 )
 
 // An Image is the layout of an ELF binary: which bytes of its file are code,
 // and at which link-time addresses. It is immutable, and so safe for concurrent
 // use. The zero value has no code. Translation allocates nothing.
 type Image struct {
-	code  []segment // the executable segments by offset, cut so as not to overlap
-	loads []segment // all segments by offset
+	code      []segment // the executable segments by offset, cut so as not to overlap
+	codeLasts []Offset  // the last offset of each of those
+	loads     []segment // all segments by offset
 }
 
 // A segment is the bytes of a PT_LOAD that are in the file.
@@ -37,7 +37,8 @@ func NewImage(progs []elf.ProgHeader) (*Image, error) {
 			continue
 		}
 		if p.Filesz-1 > math.MaxUint64-max(p.Off, p.Vaddr) {
-			return nil, fmt.Errorf("%w: program header %d: %#x bytes at offset %#x and address %#x do not fit in 64 bits",
+			return nil, fmt.Errorf(
+				"%w: program header %d: %#x bytes at offset %#x and address %#x do not fit in 64 bits",
 				ErrMalformed, i, p.Filesz, p.Off, p.Vaddr)
 		}
 		s := segment{first: Offset(p.Off), last: Offset(p.Off + p.Filesz - 1), shift: p.Vaddr - p.Off}
@@ -47,7 +48,8 @@ func NewImage(progs []elf.ProgHeader) (*Image, error) {
 		}
 	}
 	if len(code) == 0 {
-		return nil, fmt.Errorf("%w: give the linked executable or shared library, not an object or debug file", ErrNoCode)
+		return nil, fmt.Errorf(
+			"%w: give the linked executable or shared library, not an object or debug file", ErrNoCode)
 	}
 	byOffset := func(a, b segment) int { return cmp.Compare(a.first, b.first) }
 	slices.SortStableFunc(img.loads, byOffset)
@@ -58,6 +60,9 @@ func NewImage(progs []elf.ProgHeader) (*Image, error) {
 			s.first = max(s.first, taken+1)
 			img.code = append(img.code, s)
 		}
+	}
+	for _, s := range img.code {
+		img.codeLasts = append(img.codeLasts, s.last)
 	}
 	return img, nil
 }
@@ -73,7 +78,8 @@ func NewImageFromELF(f *elf.File) (*Image, error) {
 
 // codeFrom returns the executable segments that do not end before offset.
 func (img *Image) codeFrom(offset Offset) []segment {
-	return img.code[sort.Search(len(img.code), func(i int) bool { return img.code[i].last >= offset }):]
+	i, _ := slices.BinarySearch(img.codeLasts, offset)
+	return img.code[i:]
 }
 
 // Vaddr returns the link-time address of the byte at offset, if an executable

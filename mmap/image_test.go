@@ -11,7 +11,9 @@ import (
 )
 
 func code(offset, vaddr, size uint64) elf.ProgHeader {
-	return elf.ProgHeader{Type: elf.PT_LOAD, Flags: elf.PF_R | elf.PF_X, Off: offset, Vaddr: vaddr, Filesz: size, Memsz: size}
+	return elf.ProgHeader{
+		Type: elf.PT_LOAD, Flags: elf.PF_R | elf.PF_X, Off: offset, Vaddr: vaddr, Filesz: size, Memsz: size,
+	}
 }
 
 func data(offset, vaddr, size uint64) elf.ProgHeader {
@@ -62,8 +64,14 @@ func TestLayouts(t *testing.T) {
 		{"AArch64", progs{data(0, 0, 0x13dd8), code(0x13de0, 0x143de0, 8)}, 0x700000000000 - 0x140000},
 		{"non-PIE", progs{data(0, 0x200000, 0x5f0), code(0x5f0, 0x2105f0, 0x1800)}, 0},
 		{"below the link address", progs{code(0x400, 0x3000010400, 0x1800)}, -0x2000000000},
-		{"all in one file page", progs{data(0, 0, 0x100), code(0x100, 0x10100, 0x80), code(0x180, 0x20180, 0x100), data(0x280, 0x30280, 8)}, 0x55d0c0de0000},
-		{"segments out of order", progs{code(0x20320, 0x10320, 0x200), code(0x1000, 0x7651000, 0x1800)}, 0x55d0c0de0000},
+		{
+			"all in one file page", progs{data(0, 0, 0x100), code(0x100, 0x10100, 0x80), code(0x180, 0x20180, 0x100),
+				data(0x280, 0x30280, 8)}, 0x55d0c0de0000,
+		},
+		{
+			"segments out of order", progs{code(0x20320, 0x10320, 0x200), code(0x1000, 0x7651000, 0x1800)},
+			0x55d0c0de0000,
+		},
 		{"top of the address space", progs{code(0xff00, 0xff00, 0x100)}, -0x10000},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
@@ -80,12 +88,15 @@ func checkLayout(t *testing.T, progs []elf.ProgHeader, bias, page uint64) {
 	translator := must(mmap.Bind(space, mmap.File{Path: "app"}, image))
 	for _, p := range progs {
 		for i := range p.Filesz {
-			addr, vaddr, offset := mmap.Addr(bias+p.Vaddr+i), mmap.Vaddr(p.Vaddr+i), mmap.Offset(p.Off+i)
+			addr := mmap.Addr(bias + p.Vaddr + i)
+			vaddr := mmap.Vaddr(p.Vaddr + i)
+			offset := mmap.Offset(p.Off + i)
 			m, _ := space.Find(addr)
 			isCode := p.Flags&elf.PF_X != 0
 			check := func(call string, got, want uint64, ok bool) {
 				if ok != isCode || ok && got != want {
-					t.Fatalf("page %#x, address %#x: %s = %#x, %v, want %#x, %v", page, addr, call, got, ok, want, isCode)
+					t.Fatalf("page %#x, address %#x: %s = %#x, %v, want %#x, %v", page, addr, call, got, ok, want,
+						isCode)
 				}
 			}
 			v, ok := image.Translate(m, addr)
@@ -105,7 +116,8 @@ func checkLayout(t *testing.T, progs []elf.ProgHeader, bias, page uint64) {
 
 func TestOverlappingMaps(t *testing.T) {
 	const base = 0x7fac5ec0b000
-	image := imageOf(data(0, 0, 0x88f00), code(0x89000, 0x89000, 0xb7f00), data(0x141000, 0x141000, 0x3c800), data(0x17e100, 0x17f100, 0xc000))
+	image := imageOf(data(0, 0, 0x88f00), code(0x89000, 0x89000, 0xb7f00), data(0x141000, 0x141000, 0x3c800),
+		data(0x17e100, 0x17f100, 0xc000))
 	var space mmap.Space
 	for _, event := range []mmap.Mapping{
 		mapping(0x7fac5ec0b000, 0x18f000, 0x000000, ro, "/lib.so"),
@@ -152,7 +164,8 @@ func TestWindow(t *testing.T) {
 		t.Run(tt.name, func(t *testing.T) {
 			w, ok := image.Window(tt.m, tt.addr)
 			if w.First != tt.first || w.Last != tt.last || ok != (tt.last != 0) {
-				t.Errorf("Window(%v, %#x) = %#x-%#x, %v, want %#x-%#x", tt.m, tt.addr, w.First, w.Last, ok, tt.first, tt.last)
+				t.Errorf("Window(%v, %#x) = %#x-%#x, %v, want %#x-%#x", tt.m, tt.addr, w.First, w.Last, ok, tt.first,
+					tt.last)
 			}
 			if vaddr, ok := w.Vaddr(0); ok {
 				t.Errorf("Vaddr(0) = %#x, want none", vaddr)
@@ -199,14 +212,17 @@ func TestBind(t *testing.T) {
 		older,
 	), file, image))
 	checkBothWays(t, translator, 0x21800, 0x1800)
-	for addr, want := range map[mmap.Addr]bool{0: false, 0x10000: false, 0x22000: false, 0x31fff: true, 0x50000: false} {
+	for addr, want := range map[mmap.Addr]bool{
+		0: false, 0x10000: false, 0x22000: false, 0x31fff: true, 0x50000: false,
+	} {
 		if _, ok := translator.Vaddr(addr); ok != want {
 			t.Errorf("Vaddr(%#x) is %v, want %v", addr, ok, want)
 		}
 	}
 
 	_, err := mmap.Bind(spaceOf(older), file, image)
-	if !errors.Is(err, mmap.ErrOtherBuild) || !strings.Contains(err.Error(), "abcd") || !strings.Contains(err.Error(), "1234") {
+	if !errors.Is(err, mmap.ErrOtherBuild) || !strings.Contains(err.Error(), "abcd") ||
+		!strings.Contains(err.Error(), "1234") {
 		t.Errorf("with another build: got %v, want ErrOtherBuild and both ids", err)
 	}
 	if _, err := mmap.Bind(mmap.Space{}, file, image); !errors.Is(err, mmap.ErrNotMapped) {

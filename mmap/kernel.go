@@ -35,7 +35,8 @@ func (img *Image) PlaceKernel(m Mapping, symbol func(name string) (vaddr uint64,
 		}
 	}
 	if w.First > w.Last {
-		return Window{}, fmt.Errorf("%w: %v holds none of this kernel's code; give the vmlinux that was running", ErrNotMapped, m)
+		return Window{}, fmt.Errorf(
+			"%w: %v holds none of this kernel's code; give the vmlinux that was running", ErrNotMapped, m)
 	}
 	return w, nil
 }
@@ -50,7 +51,8 @@ func referenceSymbol(m Mapping, symbol func(string) (uint64, bool)) (uint64, err
 			return vaddr, nil
 		}
 	}
-	return 0, fmt.Errorf("%w: the kernel is placed by %s, which the binary lacks; give a vmlinux with its symbol table",
+	return 0, fmt.Errorf(
+		"%w: the kernel is placed by %s, which the binary lacks; give a vmlinux with its symbol table",
 		ErrNoSymbol, strings.Join(names, " or "))
 }
 

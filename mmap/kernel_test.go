@@ -30,7 +30,10 @@ func TestPlaceKernel(t *testing.T) {
 		{"_stext", events{mapping(text+moved, 0x2000000, stext+moved, rx, name+"_stext")}, moved},
 		{"no symbol named", events{mapping(text+moved, 0x2000000, text+moved, 0, name)}, moved},
 		{"no offset", events{mapping(text+moved, 0x2000000, 0, rx, name+"_text")}, moved},
-		{"no offset, and cut", events{mapping(text+moved, 0x2000000, 0, rx, name), mapping(text+moved, 8, 0, rx, "bpf")}, moved},
+		{
+			"no offset, and cut", events{mapping(text+moved, 0x2000000, 0, rx, name),
+				mapping(text+moved, 8, 0, rx, "bpf")}, moved,
+		},
 		{"old perf", events{mapping(0, math.MaxUint64, stext+moved, rx, name+"_stext"), module(0xbf000000)}, moved},
 		{"hidden addresses", events{mapping(0, math.MaxUint64, 0, rx, name+"_text"), module(0), module(0x1000)}, 0},
 	} {

@@ -61,7 +61,8 @@ func TestLiveProcess(t *testing.T) {
 			binary, program := buildLive(t, strings.Fields(flags))
 			f := openELF(t, binary)
 			symbols := must(f.Symbols())
-			want := mmap.Vaddr(symbols[slices.IndexFunc(symbols, func(s elf.Symbol) bool { return s.Name == "probe" })].Value)
+			probe := slices.IndexFunc(symbols, func(s elf.Symbol) bool { return s.Name == "probe" })
+			want := mmap.Vaddr(symbols[probe].Value)
 
 			for _, args := range [][]string{nil, {"move"}} {
 				maps, _ := testenv.RunCmd(t, exec.Command(program, args...))

@@ -96,7 +96,9 @@ func (m Mapping) Embedded(at Offset) (Mapping, bool) {
 		if skip >= m.Size || skip > uint64(maxAddr-m.Start) {
 			return Mapping{}, false
 		}
-		m.Start, m.Size, m.Offset = m.Start+Addr(skip), m.Size-skip, at
+		m.Start += Addr(skip)
+		m.Size -= skip
+		m.Offset = at
 	}
 	m.Offset -= at
 	return m, m.Size > 0
@@ -130,8 +132,8 @@ func (m Mapping) IsAnonymous() bool {
 		return strings.HasPrefix(name, "[anon:") || strings.HasPrefix(name, "[anon_shmem:") ||
 			strings.HasPrefix(name, "[stack:")
 	}
-	return len(name) == len("/SYSV00000000") && strings.HasPrefix(name, "/SYSV") ||
-		strings.HasPrefix(m.BaseName(), "libhugetlbfs.tmp.")
+	isSystemVMemory := len(name) == len("/SYSV00000000") && strings.HasPrefix(name, "/SYSV")
+	return isSystemVMemory || strings.HasPrefix(m.BaseName(), "libhugetlbfs.tmp.")
 }
 
 // IsKernel reports whether the mapping is the kernel's own image, which perf

@@ -1,6 +1,7 @@
 package mmap
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -8,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pgokit/pgokit/internal/limit"
 	"github.com/pgokit/pgokit/internal/textio"
 )
 
@@ -31,10 +33,8 @@ type ReadOptions struct {
 //
 // Bad text gives a [*FormatError]. With any error the space is empty.
 func ReadMaps(r io.Reader, opts *ReadOptions) (Space, error) {
-	if opts == nil {
-		opts = new(ReadOptions)
-	}
-	mappings, err := scanMaps(textio.NewScanner(r, opts.MaxLineLength))
+	opts = cmp.Or(opts, new(ReadOptions))
+	mappings, err := scanMaps(textio.NewScanner(r, limit.Or(opts.MaxLineLength, limit.LineLength)))
 	if err != nil {
 		return Space{}, err
 	}
@@ -64,7 +64,10 @@ func scanMaps(lines *textio.Scanner) ([]Mapping, error) {
 	var mappings []Mapping
 	for lines.Scan() {
 		line := strings.Trim(lines.Text(), blanks)
-		if line == "" || line[0] == '#' || len(mappings) > 0 && isSmapsDetail(line) {
+		if line == "" || line[0] == '#' {
+			continue
+		}
+		if len(mappings) > 0 && isSmapsDetail(line) {
 			continue
 		}
 		m, err := parseMapping(line)
@@ -83,7 +86,8 @@ func scanMaps(lines *textio.Scanner) ([]Mapping, error) {
 	}
 	err := lines.Err()
 	if errors.Is(err, textio.ErrLongLine) {
-		err = &FormatError{Line: lines.Line() + 1, Err: fmt.Errorf("%w: %s; raise MaxLineLength", ErrLimit, err.Error())}
+		cause := fmt.Errorf("%w: %s; raise ReadOptions.MaxLineLength", ErrLimit, err.Error())
+		return nil, &FormatError{Line: lines.Line() + 1, Err: cause}
 	}
 	return mappings, err
 }
@@ -136,7 +140,8 @@ func parseMapping(line string) (Mapping, *badField) {
 	var m Mapping
 	for _, column := range mapsColumns {
 		field, rest := cutField(line)
-		if !column.parse(&m, field) {
+		ok := column.parse(&m, field)
+		if !ok {
 			return Mapping{}, &badField{fmt.Sprintf("found %.40q, want %s", field, column.want), rest == ""}
 		}
 		line = rest

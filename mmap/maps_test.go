@@ -2,6 +2,7 @@ package mmap_test
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"testing"
 	"testing/iotest"
 
+	"github.com/pgokit/pgokit"
 	"github.com/pgokit/pgokit/internal/testenv"
 	"github.com/pgokit/pgokit/mmap"
 )
@@ -48,7 +50,9 @@ func TestReadMaps(t *testing.T) {
 
 func TestReadMapsLeavesJITAlone(t *testing.T) {
 	const before, jit = "1000-2000 r-xp 0 8:1 1 /app\n", "2000-3000 r-xp 0 0:0 0\n"
-	for _, after := range []string{"", "3000-4000 r-xp 0 8:1 1 /app", "3000-4000 r-xp 2000 8:1 2 /lib", "4000-5000 r-xp 3000 8:1 1 /app"} {
+	for _, after := range []string{
+		"", "3000-4000 r-xp 0 8:1 1 /app", "3000-4000 r-xp 2000 8:1 2 /lib", "4000-5000 r-xp 3000 8:1 1 /app",
+	} {
 		if m, ok := must(mmap.ReadMaps(strings.NewReader(before+jit+after), nil)).Find(0x2000); !ok || m.Path != "" {
 			t.Errorf("before %q, the anonymous mapping became %v", after, m)
 		}
@@ -78,7 +82,8 @@ func TestReadMapsErrors(t *testing.T) {
 
 func TestReadMapsFileErrors(t *testing.T) {
 	path := testenv.WriteFile(t, "status", []byte("Name:\tcat\n"))
-	if _, err := mmap.ReadMapsFile(path, nil); !errors.Is(err, mmap.ErrMalformed) || !strings.Contains(err.Error(), path) {
+	_, err := mmap.ReadMapsFile(path, nil)
+	if !errors.Is(err, mmap.ErrMalformed) || !strings.Contains(err.Error(), path) {
 		t.Errorf("got %v, want ErrMalformed and the path", err)
 	}
 	if _, err := mmap.ReadMapsFile(path+"-missing", nil); !errors.Is(err, fs.ErrNotExist) {
@@ -128,4 +133,29 @@ func FuzzReadMaps(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestErrorsMatchTheSharedOnes(t *testing.T) {
+	shared := []error{pgokit.ErrMalformed, pgokit.ErrTruncated, pgokit.ErrUnsupported, pgokit.ErrLimit}
+	lostConnection := fmt.Errorf("connection lost: %w", io.EOF)
+	for _, tt := range []struct {
+		input       io.Reader
+		own, shared error
+		mention     string
+	}{
+		{strings.NewReader("nonsense\n"), mmap.ErrMalformed, pgokit.ErrMalformed, "nonsense"},
+		{strings.NewReader("1-2 r-"), mmap.ErrTruncated, pgokit.ErrTruncated, "permissions"},
+		{strings.NewReader(strings.Repeat("1", 101)), mmap.ErrLimit, pgokit.ErrLimit, "ReadOptions.MaxLineLength"},
+		{io.MultiReader(strings.NewReader("1-2 r-"), iotest.ErrReader(lostConnection)), lostConnection, nil, "lost"},
+	} {
+		_, err := mmap.ReadMaps(tt.input, &mmap.ReadOptions{MaxLineLength: 100})
+		if !errors.Is(err, tt.own) || !strings.Contains(err.Error(), tt.mention) {
+			t.Errorf("got %v, want %v and a mention of %s", err, tt.own, tt.mention)
+		}
+		for _, kind := range shared {
+			if got := errors.Is(err, kind); got != errors.Is(tt.shared, kind) {
+				t.Errorf("errors.Is(%q, %q) = %t", err, kind, got)
+			}
+		}
+	}
 }

@@ -64,7 +64,9 @@ func (s *modelSpace) add(from, to int, c cell) {
 			}
 		}
 	} else if text := s.textAt(from, to); text != nil && c.perm&Exec != 0 {
-		c.path, c.id, c.offset = text.path, text.id, text.offset
+		c.path = text.path
+		c.id = text.id
+		c.offset = text.offset
 	} else {
 		c.covered = text
 	}
@@ -99,7 +101,8 @@ func (s *modelSpace) check(t *testing.T, got Space, origin Addr) {
 		first, last := origin+Addr(from), origin+Addr(to-1)
 		m, ok := got.Find(addr)
 		mapped := want.event != 0
-		want.event, want.covered = 0, nil
+		want.event = 0
+		want.covered = nil
 		if ok != mapped || ok && cellOf(m, addr) != want || listed[i] != want {
 			t.Fatalf("at %#x: found %v, listed %+v, want %+v", addr, m, listed[i], want)
 		}
@@ -109,7 +112,8 @@ func (s *modelSpace) check(t *testing.T, got Space, origin Addr) {
 			exact := m.Start == first && m.last() == last
 			within := m.Contains(addr) && m.Start >= first && m.last() <= last
 			if !within || !exact && !got.overlaid() || gapFirst <= gapLast {
-				t.Fatalf("at %#x: found %v and gap %#x-%#x, want %#x-%#x and no gap", addr, m, gapFirst, gapLast, first, last)
+				t.Fatalf("at %#x: found %v and gap %#x-%#x, want %#x-%#x and no gap", addr, m, gapFirst, gapLast, first,
+					last)
 			}
 			continue
 		}
@@ -132,10 +136,11 @@ func cellOf(m Mapping, addr Addr) cell {
 
 // run returns the bytes around i that come from the same event.
 func (s *modelSpace) run(i int) (from, to int) {
-	for from = i; from > 0 && s[from-1].event == s[i].event; {
+	from, to = i, i
+	for from > 0 && s[from-1].event == s[i].event {
 		from--
 	}
-	for to = i; to < modelSize && s[to].event == s[i].event; {
+	for to < modelSize && s[to].event == s[i].event {
 		to++
 	}
 	return from, to
@@ -188,7 +193,8 @@ func (mm *modelMachine) step(event int) {
 		mm.want[pid] = space
 	default:
 		c := cell{event: event, path: choose(rng, "/a", "/a", "/a (deleted)", "/b", anon, anon)}
-		c.offset, c.perm = Offset(from+choose(rng, 0, 0, 0, 7)), choose(rng, Read, Read|Write, Read|Exec, Read|Exec)
+		c.offset = Offset(from + choose(rng, 0, 0, 0, 7))
+		c.perm = choose(rng, Read, Read|Write, Read|Exec, Read|Exec)
 		if c.path != anon {
 			c.id = choose[BuildID](rng, "", "", "\x01", "\x02")
 		}
@@ -217,7 +223,9 @@ func (mm *modelMachine) space(pid PID) modelSpace {
 func TestAgainstModel(t *testing.T) {
 	for seed := range uint64(60) {
 		rng := rand.New(rand.NewPCG(seed, 0))
-		mm := &modelMachine{want: map[PID]modelSpace{}, rng: rng, origin: choose(rng, 0, 0x7f00_0000_0000, maxAddr-modelSize+1)}
+		mm := &modelMachine{
+			want: map[PID]modelSpace{}, rng: rng, origin: choose(rng, 0, 0x7f00_0000_0000, maxAddr-modelSize+1),
+		}
 		unwatched := rng.IntN(100) // events before the first look
 		var snapshots []func()
 		for event := 1; event <= 300; event++ {

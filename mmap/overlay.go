@@ -52,11 +52,14 @@ func (o *overlay) retain(n *node) {
 	if n == nil {
 		return
 	}
-	if n.users++; n.users > 1 {
+	n.users++
+	if n.users > 1 {
 		return
 	}
-	if n.piece.users++; n.piece.users == 1 {
-		o.byFirst, o.byLast = o.byFirst.insert(n.piece, byFirst), o.byLast.insert(n.piece, byLast)
+	n.piece.users++
+	if n.piece.users == 1 {
+		o.byFirst = o.byFirst.insert(n.piece, byFirst)
+		o.byLast = o.byLast.insert(n.piece, byLast)
 	}
 	o.retain(n.left)
 	o.retain(n.right)
@@ -67,11 +70,14 @@ func (o *overlay) release(n *node) {
 	if n == nil {
 		return
 	}
-	if n.users--; n.users > 0 {
+	n.users--
+	if n.users > 0 {
 		return
 	}
-	if n.piece.users--; n.piece.users == 0 {
-		o.byFirst, o.byLast = o.byFirst.remove(n.piece, byFirst), o.byLast.remove(n.piece, byLast)
+	n.piece.users--
+	if n.piece.users == 0 {
+		o.byFirst = o.byFirst.remove(n.piece, byFirst)
+		o.byLast = o.byLast.remove(n.piece, byLast)
 	}
 	o.release(n.left)
 	o.release(n.right)
@@ -106,8 +112,11 @@ func (o overlay) top(addr Addr) *piece {
 // top returns the latest of best, which may be nil, and the pieces that hold
 // addr and have their center above it, or else not above it.
 func (n *node) top(addr Addr, above bool, best *piece) *piece {
-	if n == nil || addr < n.floor || addr > n.reach || best != nil && n.latest <= best.serial {
+	if n == nil || addr < n.floor || addr > n.reach {
 		return best
+	}
+	if best != nil && n.latest <= best.serial {
+		return best // The tree has nothing later.
 	}
 	switch p := n.piece; {
 	case above && p.center() <= addr:
@@ -124,34 +133,36 @@ func (n *node) top(addr Addr, above bool, best *piece) *piece {
 	return n.left.top(addr, above, n.right.top(addr, above, best))
 }
 
-// clearing returns the stretch around addr, within first to last, that no piece
-// from a given serial on reaches into. No such piece may hold addr itself.
-func (o overlay) clearing(addr, first, last Addr, from uint64) (Addr, Addr) {
-	return o.byLast.clearFrom(addr, first, from), o.byFirst.clearTo(addr, last, from)
+// freeStretch returns the stretch around addr, within first to last, that no
+// piece from a given serial on reaches into. No such piece may hold addr itself.
+func (o overlay) freeStretch(addr, first, last Addr, from uint64) (Addr, Addr) {
+	return o.byLast.freeFrom(addr, first, from), o.byFirst.freeTo(addr, last, from)
 }
 
-func (n *node) clearFrom(addr, first Addr, from uint64) Addr {
+// freeFrom returns the first address of a free stretch, from a tree in the order byLast.
+func (n *node) freeFrom(addr, first Addr, from uint64) Addr {
 	if n == nil || n.latest < from || n.reach < first {
 		return first
 	}
 	if p := n.piece; p.center() <= addr {
-		first = n.right.clearFrom(addr, first, from)
+		first = n.right.freeFrom(addr, first, from)
 		if p.serial >= from {
 			first = max(first, p.last()+1)
 		}
 	}
-	return n.left.clearFrom(addr, first, from)
+	return n.left.freeFrom(addr, first, from)
 }
 
-func (n *node) clearTo(addr, last Addr, from uint64) Addr {
+// freeTo returns the last address of a free stretch, from a tree in the order byFirst.
+func (n *node) freeTo(addr, last Addr, from uint64) Addr {
 	if n == nil || n.latest < from || n.floor > last {
 		return last
 	}
 	if p := n.piece; p.center() > addr {
-		last = n.left.clearTo(addr, last, from)
+		last = n.left.freeTo(addr, last, from)
 		if p.serial >= from {
 			last = min(last, p.Start-1)
 		}
 	}
-	return n.right.clearTo(addr, last, from)
+	return n.right.freeTo(addr, last, from)
 }

@@ -166,7 +166,8 @@ func (ps *Processes) restart(pid PID, space Space) {
 		return
 	}
 	p := ps.ensure(pid)
-	p.threads, p.mainExited = nil, false
+	p.threads = nil
+	p.mainExited = false
 	ps.setSpace(p, space)
 }
 

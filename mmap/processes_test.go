@@ -24,20 +24,64 @@ func TestProcessLife(t *testing.T) {
 	}{
 		{"exit", func(p *P) { p.Exit(1, 1) }, 1, false, 0},
 		{"exec", func(p *P) { p.Exec(1) }, 1, false, 1},
-		{"child outlives parent", func(p *P) { p.Fork(2, 1); p.Exit(1, 1) }, 2, true, 1},
-		{"parent outlives child's exec", func(p *P) { p.Fork(2, 1); p.Exec(2) }, 1, true, 2},
+		{"child outlives parent", func(p *P) {
+			p.Fork(2, 1)
+			p.Exit(1, 1)
+		}, 2, true, 1},
+		{"parent outlives child's exec", func(p *P) {
+			p.Fork(2, 1)
+			p.Exec(2)
+		}, 1, true, 2},
 		{"reused pid", func(p *P) { p.Fork(1, 9) }, 1, false, 1},
-		{"thread exits", func(p *P) { p.StartThread(1, 2); p.Exit(1, 2) }, 1, true, 1},
+		{"thread exits", func(p *P) {
+			p.StartThread(1, 2)
+			p.Exit(1, 2)
+		}, 1, true, 1},
 		{"unknown thread exits", func(p *P) { p.Exit(1, 2) }, 1, true, 1},
-		{"main thread exits first", func(p *P) { p.StartThread(1, 2); p.Exit(1, 1) }, 1, true, 1},
-		{"last thread exits", func(p *P) { p.StartThread(1, 2); p.StartThread(1, 2); p.Exit(1, 1); p.Exit(1, 2) }, 1, false, 0},
-		{"main thread is named", func(p *P) { p.StartThread(1, 1); p.Exit(1, 1) }, 1, false, 0},
-		{"exec ends threads", func(p *P) { p.StartThread(1, 2); p.Exec(1); p.Exit(1, 1) }, 1, false, 0},
-		{"a thread execs", func(p *P) { p.StartThread(1, 2); p.Exit(1, 1); p.Exec(1); p.Map(1, appText); p.Exit(1, 2) }, 1, true, 1},
-		{"nameless task", func(p *P) { p.Map(-1, appText); p.Exit(-1, -1); p.Exec(-1); p.Fork(-1, 9) }, mmap.KernelPID, true, 1},
-		{"kernel is no parent", func(p *P) { p.Map(-1, appText); p.Fork(2, -1) }, 2, false, 2},
-		{"kernel is no process", func(p *P) { p.Exit(1, 1); p.Map(-1, appText) }, mmap.AnyPID, false, 0},
-		{"kernel unmaps", func(p *P) { p.Map(-1, appText); p.Unmap(-1, 0x1000, 1) }, mmap.KernelPID, false, 1},
+		{"main thread exits first", func(p *P) {
+			p.StartThread(1, 2)
+			p.Exit(1, 1)
+		}, 1, true, 1},
+		{"last thread exits", func(p *P) {
+			p.StartThread(1, 2)
+			p.StartThread(1, 2)
+			p.Exit(1, 1)
+			p.Exit(1, 2)
+		}, 1, false, 0},
+		{"main thread is named", func(p *P) {
+			p.StartThread(1, 1)
+			p.Exit(1, 1)
+		}, 1, false, 0},
+		{"exec ends threads", func(p *P) {
+			p.StartThread(1, 2)
+			p.Exec(1)
+			p.Exit(1, 1)
+		}, 1, false, 0},
+		{"a thread execs", func(p *P) {
+			p.StartThread(1, 2)
+			p.Exit(1, 1)
+			p.Exec(1)
+			p.Map(1, appText)
+			p.Exit(1, 2)
+		}, 1, true, 1},
+		{"nameless task", func(p *P) {
+			p.Map(-1, appText)
+			p.Exit(-1, -1)
+			p.Exec(-1)
+			p.Fork(-1, 9)
+		}, mmap.KernelPID, true, 1},
+		{"kernel is no parent", func(p *P) {
+			p.Map(-1, appText)
+			p.Fork(2, -1)
+		}, 2, false, 2},
+		{"kernel is no process", func(p *P) {
+			p.Exit(1, 1)
+			p.Map(-1, appText)
+		}, mmap.AnyPID, false, 0},
+		{"kernel unmaps", func(p *P) {
+			p.Map(-1, appText)
+			p.Unmap(-1, 0x1000, 1)
+		}, mmap.KernelPID, false, 1},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			var ps mmap.Processes
@@ -74,7 +118,8 @@ func TestChangeCopyOfAnyPID(t *testing.T) {
 	space := ps.Space(mmap.AnyPID)
 	space.Unmap(0x1400, 0x800)
 	checkMappings(t, space, mapping(0x1000, 0x400, 0, rx, "/app"), mapping(0x1c00, 0xc00, 0x400, rx, "/lib"))
-	checkMappings(t, ps.Space(mmap.AnyPID), mapping(0x1000, 0x800, 0, rx, "/app"), mapping(0x1800, 0x1000, 0, rx, "/lib"))
+	checkMappings(t, ps.Space(mmap.AnyPID), mapping(0x1000, 0x800, 0, rx, "/app"),
+		mapping(0x1800, 0x1000, 0, rx, "/lib"))
 }
 
 func TestExitFreesMappings(t *testing.T) {

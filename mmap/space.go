@@ -77,7 +77,9 @@ func (p *piece) cover(text *Mapping) {
 
 // asPartOf returns m's addresses and permissions as a piece of another's image.
 func (m Mapping) asPartOf(image *Mapping) Mapping {
-	m.Path, m.BuildID, m.Offset = image.Path, image.BuildID, image.OffsetOf(m.Start)
+	m.Path = image.Path
+	m.BuildID = image.BuildID
+	m.Offset = image.OffsetOf(m.Start)
 	return m
 }
 
@@ -95,13 +97,17 @@ func (n *node) textAt(first, last Addr) *Mapping {
 	next, filled := first, false
 	n.visit(first, last, func(p *piece) bool {
 		text := p.text()
-		if p.Start > next || text == nil || image != nil && !image.sameImage(text) {
+		if p.Start > next || text == nil {
+			return false
+		}
+		if image != nil && !image.sameImage(text) {
 			return false
 		}
 		if image == nil || image.BuildID.IsZero() {
 			image = text
 		}
-		next, filled = p.last()+1, p.last() >= last
+		next = p.last() + 1
+		filled = p.last() >= last
 		return true
 	})
 	if !filled {
@@ -129,7 +135,7 @@ func (s Space) Find(addr Addr) (Mapping, bool) {
 			return p.Mapping, true
 		}
 	} else if p := s.asOverlay().top(addr); p != nil {
-		return p.Mapping.cut(s.asOverlay().clearing(addr, p.Start, p.last(), p.serial+1)), true
+		return p.Mapping.cut(s.asOverlay().freeStretch(addr, p.Start, p.last(), p.serial+1)), true
 	}
 	return Mapping{}, false
 }
@@ -141,7 +147,7 @@ func (s Space) Gap(addr Addr) (first, last Addr) {
 	if s.asOverlay().top(addr) != nil {
 		return 1, 0
 	}
-	return s.asOverlay().clearing(addr, 0, maxAddr, 0)
+	return s.asOverlay().freeStretch(addr, 0, maxAddr, 0)
 }
 
 // Mappings yields the mappings, as [Space.Find] returns them, by rising
@@ -164,7 +170,8 @@ func (s Space) visible(yield func(Mapping) bool) {
 			continue
 		}
 		// Two processes may have cut one inherited mapping in different places.
-		if last = m.last(); !yield(m.cut(addr, last)) {
+		last = m.last()
+		if !yield(m.cut(addr, last)) {
 			return
 		}
 	}

@@ -59,9 +59,15 @@ func TestMap(t *testing.T) {
 	}{
 		{"another library", []mmap.Mapping{middle(rx, "/lib")}, middle(rx, "/lib")},
 		{"permissions change", []mmap.Mapping{middle(rw, "/app")}, withID(middle(rw|rx, "/app"), "id")},
-		{"deleted meanwhile", []mmap.Mapping{middle(0, "/app (deleted)")}, withID(middle(mmap.Exec, "/app (deleted)"), "id")},
+		{
+			"deleted meanwhile", []mmap.Mapping{middle(0, "/app (deleted)")},
+			withID(middle(mmap.Exec, "/app (deleted)"), "id"),
+		},
 		{"another build", []mmap.Mapping{withID(middle(ro, "/app"), "new")}, withID(middle(ro, "/app"), "new")},
-		{"another base", []mmap.Mapping{mapping(0x2000, 0x1000, 0, rw, "/app")}, mapping(0x2000, 0x1000, 0, rw, "/app")},
+		{
+			"another base", []mmap.Mapping{mapping(0x2000, 0x1000, 0, rw, "/app")},
+			mapping(0x2000, 0x1000, 0, rw, "/app"),
+		},
 		{"huge pages", []mmap.Mapping{anon(rx)}, kept},
 		{"hugetlb", []mmap.Mapping{mapping(0x2000, 0x1000, 0, rx, "/anon_hugepage (deleted)")}, kept},
 		{"huge pages being filled", []mmap.Mapping{anon(rw)}, anon(rw)},
@@ -105,7 +111,8 @@ func TestMappingsStopEarly(t *testing.T) {
 	for _, pid := range []mmap.PID{1, mmap.AnyPID} {
 		var starts []mmap.Addr
 		for m := range ps.Space(pid).Mappings() {
-			if starts = append(starts, m.Start); m.Start == 2 {
+			starts = append(starts, m.Start)
+			if m.Start == 2 {
 				break
 			}
 		}

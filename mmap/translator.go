@@ -35,7 +35,8 @@ func Bind(space Space, file File, image *Image) (*Translator, error) {
 	case err == nil:
 		return t, nil
 	case otherBuild != "":
-		return nil, fmt.Errorf("%s: %w: the file has build id %v, the mapping %v", file.Path, ErrOtherBuild, file.BuildID, otherBuild)
+		return nil, fmt.Errorf("%s: %w: the file has build id %v, the mapping %v",
+			file.Path, ErrOtherBuild, file.BuildID, otherBuild)
 	}
 	return nil, fmt.Errorf("%s: %w", file.Path, err)
 }
@@ -79,7 +80,9 @@ func newTranslator(windows []Window) *Translator {
 	bytes := map[uint64]Addr{} // by bias
 	for _, w := range windows {
 		bytes[w.bias] += w.Last - w.First + 1
-		if n := len(t.windows) - 1; n >= 0 && t.windows[n].bias == w.bias && t.windows[n].Last+1 == w.First {
+		n := len(t.windows) - 1
+		continuesLast := n >= 0 && t.windows[n].bias == w.bias && t.windows[n].Last+1 == w.First
+		if continuesLast {
 			t.windows[n].Last = w.Last
 		} else {
 			t.windows = append(t.windows, w)
@@ -95,6 +98,7 @@ func newTranslator(windows []Window) *Translator {
 // Vaddr returns the link-time address of addr, or false if addr is not in the
 // binary's code.
 func (t *Translator) Vaddr(addr Addr) (Vaddr, bool) {
+	// BenchmarkTranslatorSearch shows what this gains over package slices.
 	windows := t.windows
 	for len(windows) > 1 {
 		if half := len(windows) / 2; addr < windows[half].First {

@@ -87,7 +87,8 @@ func decodeX86(code []byte) Inst {
 		copy(d.code[:], code)
 	}
 	var i Inst
-	if d.readPrefixes() {
+	hasOpcode := d.readPrefixes()
+	if hasOpcode {
 		i = d.readOperands(d.readOpcode())
 	} else {
 		i.Size = d.n
@@ -158,8 +159,10 @@ func (d *x86) readOpcode() byte {
 		d.n++
 		return d.readVector(opcodeMap)
 	case 0x62: // EVEX
-		opcodeMap, payload := d.next()&7, d.next()
-		d.wide, d.size16 = payload&0x80 != 0, payload&3 == 1
+		opcodeMap := d.next() & 7
+		payload := d.next()
+		d.wide = payload&0x80 != 0
+		d.size16 = payload&3 == 1
 		d.n++
 		return d.readVector(opcodeMap)
 	}
@@ -169,7 +172,8 @@ func (d *x86) readOpcode() byte {
 	if payload&0x80 != 0 {
 		return d.readTwoByte()
 	}
-	d.opcode, d.legacy = d.next(), true
+	d.opcode = d.next()
+	d.legacy = true
 	if d.opcode == 0xa1 {
 		return 'A' // JMPABS
 	}
@@ -180,7 +184,8 @@ func (d *x86) readOpcode() byte {
 }
 
 func (d *x86) readTwoByte() byte {
-	switch d.opcode = d.next(); d.opcode {
+	d.opcode = d.next()
+	switch d.opcode {
 	case 0x38:
 		d.n++
 		return 'm'
@@ -231,15 +236,18 @@ func (d *x86) readOperands(shape byte) Inst {
 	case 'e':
 		immediate = 3
 	case 'z', 'J':
-		if immediate = d.operandSize(); d.legacy && d.opcode == 0xe8 {
+		immediate = d.operandSize()
+		if d.legacy && d.opcode == 0xe8 {
 			immediate = 4 // Linkers pad calls with 66.
 		}
 	case 'v':
-		if immediate = d.operandSize(); d.wide {
+		immediate = d.operandSize()
+		if d.wide {
 			immediate = 8
 		}
 	case 'a':
-		if immediate = 8; d.addr32 {
+		immediate = 8
+		if d.addr32 {
 			immediate = 4
 		}
 	case 'A':
@@ -299,6 +307,9 @@ func (d *x86) immediateAfterModRM(shape, modRM byte) uint8 {
 	return 0
 }
 
+// kindsOfFF has the kind of each operation that opcode FF can select. The last is invalid.
+var kindsOfFF = [8]Kind{2: IndirectCall, 3: IndirectCall, 4: IndirectJump, 5: IndirectJump}
+
 // kind returns the instruction's kind, and whether it is one at all.
 func (d *x86) kind(shape, modRM byte) (Kind, bool) {
 	if d.legacy {
@@ -315,7 +326,7 @@ func (d *x86) kind(shape, modRM byte) (Kind, bool) {
 			}
 		case 0xff:
 			operation := modRM >> 3 & 7
-			return [8]Kind{2: IndirectCall, IndirectCall, IndirectJump, IndirectJump}[operation], operation != 7
+			return kindsOfFF[operation], operation != 7
 		}
 	}
 	if shape == 'j' || shape == 'J' {

@@ -34,10 +34,19 @@ const (
 var builds = []build{
 	{name: "x86-64 clang PIE", cc: "clang-22", cxx: "clang++-22", flags: clangFlags + "-pie -Wl,-z,now"},
 	{name: "x86-64 gcc lazy", cc: "gcc", cxx: "g++", flags: gccFlags + "-no-pie"},
-	{name: "x86-64 clang static", cc: "clang-22", cxx: "clang++-22", flags: clangFlags + "-static-pie", ownedLibc: true},
+	{
+		name: "x86-64 clang static", cc: "clang-22", cxx: "clang++-22", flags: clangFlags + "-static-pie",
+		ownedLibc: true,
+	},
 	// qemu would log the loading of libstdc++ for many seconds. The unwinder is still in libgcc_s.
-	{name: "arm64 clang PIE", cc: "clang-22", cxx: "clang++-22", flags: cross + clangFlags + "-pie -static-libstdc++", emulated: true},
-	{name: "arm64 clang static", cc: "clang-22", cxx: "clang++-22", flags: cross + clangFlags + "-static-pie", emulated: true, ownedLibc: true},
+	{
+		name: "arm64 clang PIE", cc: "clang-22", cxx: "clang++-22",
+		flags: cross + clangFlags + "-pie -static-libstdc++", emulated: true,
+	},
+	{
+		name: "arm64 clang static", cc: "clang-22", cxx: "clang++-22", flags: cross + clangFlags + "-static-pie",
+		emulated: true, ownedLibc: true,
+	},
 }
 
 // A run is a program's whole trace, and its binary.
@@ -72,7 +81,8 @@ func (b build) trace(t *testing.T, source string) run {
 	if err != nil {
 		t.Fatalf("tracing %s: %v", source, err)
 	}
-	if r.bin, err = elfload.Open(path, nil); err != nil {
+	r.bin, err = elfload.Open(path, nil)
+	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {

@@ -1,7 +1,6 @@
 package groundtruth_test
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
@@ -29,7 +28,10 @@ func testExternalCode(t *testing.T, r run) {
 		name, suffix string
 		want         map[string]int // by context
 	}{
-		{"main is entered from libc, and three tail calls return to it", "branch external main", map[string]int{"[]": 4}},
+		{
+			"main is entered from libc, and three tail calls return to it", "branch external main",
+			map[string]int{"[]": 4},
+		},
 		{"printf comes back", "branch external report", map[string]int{"[]": 1}},
 		{"no range spans printf", "range report report", map[string]int{"[main]": 2}},
 		{"a bridge spans printf", "bridge report report", map[string]int{"[main]": 1}},
@@ -45,7 +47,10 @@ func testExternalCode(t *testing.T, r run) {
 		{"and count again outside it", "range sort sort", map[string]int{"[main]": 6, "[by_sorting]": 6}},
 	} {
 		var got map[string]int
-		for _, name := range slices.DeleteFunc(slices.Clone(counted), func(s string) bool { return !strings.HasSuffix(s, " "+tt.suffix) }) {
+		for _, name := range counted {
+			if !strings.HasSuffix(name, " "+tt.suffix) {
+				continue
+			}
 			if got == nil {
 				got = make(map[string]int)
 			}

@@ -11,9 +11,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pgokit/pgokit/lbr"
 	"golang.org/x/arch/x86/x86asm"
 	"golang.org/x/sys/unix"
+
+	"github.com/pgokit/pgokit/internal/arch"
+	"github.com/pgokit/pgokit/lbr"
 )
 
 // Step runs the x86-64 program at path in single steps. The program must exit
@@ -26,17 +28,23 @@ func Step(path string) (*Trace, error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	cmd := exec.Command(path)
-	cmd.Env, cmd.SysProcAttr = []string{}, &unix.SysProcAttr{Ptrace: true}
+	cmd.Env = []string{}
+	cmd.SysProcAttr = &unix.SysProcAttr{Ptrace: true}
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-	defer func() { _, _ = cmd.Process.Kill(), cmd.Wait() }() // both fail after a whole run
+	defer func() {
+		// Both fail after a whole run.
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+	}()
 
 	p := &tracee{pid: cmd.Process.Pid, decoded: make(map[uint64]block)}
 	if err := p.wait(); err != nil {
 		return nil, err
 	}
-	if p.mem, err = os.OpenFile(fmt.Sprintf("/proc/%d/mem", p.pid), os.O_RDWR, 0); err != nil {
+	p.mem, err = os.OpenFile(fmt.Sprintf("/proc/%d/mem", p.pid), os.O_RDWR, 0)
+	if err != nil {
 		return nil, err
 	}
 	defer p.mem.Close()
@@ -64,7 +72,8 @@ func (p *tracee) wait() error {
 }
 
 func (p *tracee) resume(request uintptr, signal unix.Signal) error {
-	if _, _, errno := unix.Syscall6(unix.SYS_PTRACE, request, uintptr(p.pid), 0, uintptr(signal), 0, 0); errno != 0 {
+	_, _, errno := unix.Syscall6(unix.SYS_PTRACE, request, uintptr(p.pid), 0, uintptr(signal), 0, 0)
+	if errno != 0 {
 		return errno
 	}
 	return p.wait()
@@ -128,10 +137,11 @@ func (p *tracee) decode(addr uint64) block {
 
 func decodeX86(mem io.ReaderAt, addr uint64) block {
 	b := block{start: addr, last: addr}
-	var code [15]byte
+	var code [arch.MaxInstSize]byte
 	n, _ := mem.ReadAt(code[:], int64(addr)) // short at the end of a mapping
 	inst, err := x86asm.Decode(code[:n], 64)
-	if isVector := code[0] == 0x62 || code[0]&^1 == 0xc4; err != nil || isVector {
+	isVector := code[0] == 0x62 || code[0]&^1 == 0xc4 // EVEX or VEX
+	if err != nil || isVector {
 		return b // x86asm knows every branch
 	}
 	b.next = addr + uint64(inst.Len)

@@ -55,10 +55,13 @@ type qemuLog struct {
 func (l *qemuLog) read(r io.Reader) error {
 	lines := bufio.NewScanner(r)
 	for lines.Scan() {
-		if line := lines.Bytes(); !bytes.HasPrefix(line, []byte("X")) || bytes.HasPrefix(line, []byte("X29=")) {
-			if err := l.line(strings.Fields(string(line))); err != nil {
-				return fmt.Errorf("qemu's log: %q: %w", line, err)
-			}
+		line := lines.Bytes()
+		hasOtherRegisters := bytes.HasPrefix(line, []byte("X")) && !bytes.HasPrefix(line, []byte("X29="))
+		if hasOtherRegisters {
+			continue
+		}
+		if err := l.line(strings.Fields(string(line))); err != nil {
+			return fmt.Errorf("qemu's log: %q: %w", line, err)
 		}
 	}
 	return lines.Err()
@@ -78,10 +81,12 @@ func (l *qemuLog) line(fields []string) (err error) {
 		l.listing = block{}
 	case strings.HasPrefix(fields[0], "0x") && len(fields) >= 3:
 		b := &l.listing
-		if b.last = hex(fields[0]); b.start == 0 {
+		b.last = hex(fields[0])
+		if b.start == 0 {
 			b.start = b.last
 		}
-		b.next, b.kind = b.last+4, kindOfMnemonic(fields[2])
+		b.next = b.last + 4
+		b.kind = kindOfMnemonic(fields[2])
 		l.translated[b.start] = *b
 	case strings.HasPrefix(fields[0], "PC="):
 		b, ok := l.translated[hex(fields[0])]

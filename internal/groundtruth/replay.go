@@ -52,7 +52,9 @@ func (t *Trace) Replay(kernel bool) []Hop {
 		if n := len(shadow.frames); n > 0 && from.kind == jump && !hop.Abrupt {
 			top, target := &shadow.frames[n-1], t.counted(t.recorded(to.start))
 			hop.Unclear = top.reentered && target == lbr.External
-			top.reentered = top.reentered || source == lbr.External && target != lbr.External
+			if source == lbr.External && target != lbr.External {
+				top.reentered = true
+			}
 		}
 		if viaKernel {
 			hops = append(hops, t.between(hop, source, lbr.External))
@@ -108,7 +110,8 @@ func (s *shadowStack) follow(from, to block) bool {
 		s.frames = s.frames[:len(s.frames)-1]
 	}
 	left := all[len(s.frames):]
-	return len(left) > 1 || len(left) == 1 && (from.kind != ret || to.start != left[0].returnAddr)
+	isPlainReturn := len(left) == 1 && from.kind == ret && to.start == left[0].returnAddr
+	return len(left) > 0 && !isPlainReturn
 }
 
 // hasLeft reports whether a frame is gone after a branch.
@@ -122,7 +125,9 @@ func (s *shadowStack) hasLeft(f frame, from, to block) bool {
 	// AArch64's call moves no stack pointer. A jump is then the end of a frame
 	// if it leads from another function into the middle of the caller.
 	caller, target := s.program.funcAt(f.call-s.bias), to.start-s.bias
-	return target > caller.Value && target-caller.Value < caller.Size && from.last-s.bias-caller.Value >= caller.Size
+	intoMiddle := target > caller.Value && target-caller.Value < caller.Size
+	fromElsewhere := from.last-s.bias-caller.Value >= caller.Size
+	return intoMiddle && fromElsewhere
 }
 
 func (s *shadowStack) callers() []uint64 {
@@ -137,7 +142,8 @@ func (s *shadowStack) callers() []uint64 {
 // pointers show. Where the trace has no memory to walk, they show the return
 // address of each function that has set a frame pointer of its own.
 func (s *shadowStack) stacks(at block) (stack, walk []uint64) {
-	stack, walk = []uint64{s.recorded(at.start)}, []uint64{s.recorded(at.start)}
+	stack = []uint64{s.recorded(at.start)}
+	walk = []uint64{s.recorded(at.start)}
 	fp := at.fp
 	for _, f := range slices.Backward(s.frames) {
 		stack = append(stack, s.recorded(f.returnAddr))

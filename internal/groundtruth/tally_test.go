@@ -105,7 +105,10 @@ func unmatched(got, want []event) (extra, missing []event) {
 	for _, w := range want {
 		if w.inDoubt {
 			inDoubt = append(inDoubt, w)
-		} else if !takeFirst(&got, func(g event) bool { return g.item == w.item && slices.Equal(g.callers, w.context()) }) {
+			continue
+		}
+		found := takeFirst(&got, func(g event) bool { return g.item == w.item && slices.Equal(g.callers, w.context()) })
+		if !found {
 			missing = append(missing, w)
 		}
 	}
@@ -123,7 +126,9 @@ func unmatched(got, want []event) (extra, missing []event) {
 // among those of a true one.
 func invented(got, want []event) []event {
 	return slices.DeleteFunc(slices.Clone(got), func(g event) bool {
-		return slices.ContainsFunc(want, func(w event) bool { return g.item == w.item && isSubsequence(g.callers, w.callers) })
+		return slices.ContainsFunc(want, func(w event) bool {
+			return g.item == w.item && isSubsequence(g.callers, w.callers)
+		})
 	})
 }
 

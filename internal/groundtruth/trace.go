@@ -2,9 +2,12 @@ package groundtruth
 
 import (
 	"debug/elf"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/pgokit/pgokit/internal/arch"
 	"github.com/pgokit/pgokit/lbr"
 )
 
@@ -51,7 +54,11 @@ func readProgram(path string) (*program, error) {
 		return nil, err
 	}
 	defer f.Close()
-	b := &program{callPushes: f.Machine == elf.EM_X86_64, entry: f.Entry}
+	spec, ok := arch.For(f.Machine)
+	if !ok {
+		return nil, fmt.Errorf("%s: %w: built for %v", path, errors.ErrUnsupported, f.Machine)
+	}
+	b := &program{callPushes: spec.CallPushes, entry: f.Entry}
 	for _, p := range f.Progs {
 		if p.Type == elf.PT_LOAD && p.Flags&elf.PF_X != 0 {
 			b.start, b.end = p.Vaddr, p.Vaddr+p.Memsz

@@ -30,7 +30,8 @@ func TestCountsEqualTheTruth(t *testing.T) {
 				t.Parallel()
 				r := b.trace(t, program.source)
 				hops := r.Replay(false)
-				if n := len(slices.DeleteFunc(slices.Clone(hops), func(h groundtruth.Hop) bool { return !h.Abrupt })); n != program.abrupt {
+				n := len(slices.DeleteFunc(slices.Clone(hops), func(h groundtruth.Hop) bool { return !h.Abrupt }))
+				if n != program.abrupt {
 					t.Errorf("the shadow stack saw %d abrupt branches, want %d", n, program.abrupt)
 				}
 				t.Run("steps", r.testTaken)
@@ -126,8 +127,11 @@ func (r run) testContexts(t *testing.T, hops []groundtruth.Hop, depth int, exact
 		if exact || walkSuffices(newest) {
 			whole += len(want)
 			extra, missing = unmatched(got, want)
-		} else if extra, missing = invented(got, want), want; len(extra) == 0 && maps.Equal(tally(got), tally(want)) {
-			continue
+		} else {
+			extra = invented(got, want)
+			if len(extra) > 0 || !maps.Equal(tally(got), tally(want)) {
+				missing = want
+			}
 		}
 		if len(extra)+len(missing) > 0 {
 			t.Fatalf("sample in %s, with branches %x and stack %x\ncounted:\n%sin place of:\n%s",
@@ -148,7 +152,9 @@ func walkSuffices(h groundtruth.Hop) bool {
 		return false
 	}
 	outline := func(s []uint64) []uint64 {
-		s = slices.CompactFunc(slices.Clone(s), func(a, b uint64) bool { return a == lbr.External && b == lbr.External })
+		s = slices.CompactFunc(slices.Clone(s), func(a, b uint64) bool {
+			return a == lbr.External && b == lbr.External
+		})
 		if start := h.Stack[len(h.Stack)-1]; len(s) > 1 && s[len(s)-1] == start {
 			s = s[:len(s)-1]
 		}

@@ -13,12 +13,15 @@ func Compress[T comparable](frames []T, maxCycle int) []T {
 		}
 		kept := size
 		for next := size; next < len(frames); {
-			if rest := frames[next:]; len(rest) >= size && slices.Equal(frames[kept-size:kept], rest[:size]) {
+			rest := frames[next:]
+			repeatsLastKept := len(rest) >= size && slices.Equal(frames[kept-size:kept], rest[:size])
+			if repeatsLastKept {
 				next += size
 				continue
 			}
 			frames[kept] = frames[next]
-			kept, next = kept+1, next+1
+			kept++
+			next++
 		}
 		frames = frames[:kept]
 	}

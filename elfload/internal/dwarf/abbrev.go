@@ -89,7 +89,8 @@ func (f *file) findAbbrev(key abbrevKey, code uint64) (*abbrev, error) {
 // clone returns a copy that shares nothing with a.
 func (a *abbrev) clone() *abbrev {
 	b := *a
-	b.attrs, b.skips = slices.Clone(a.attrs), slices.Clone(a.skips)
+	b.attrs = slices.Clone(a.attrs)
+	b.skips = slices.Clone(a.skips)
 	return &b
 }
 
@@ -102,9 +103,11 @@ func (a *abbrev) read(c *section.Cursor, f format) bool {
 	if a.code == 0 {
 		return false
 	}
-	a.tag, a.children = c.ULEB(), c.U8() != 0
+	a.tag = c.ULEB()
+	a.children = c.U8() != 0
 	for len(a.attrs) < maxAttrs {
-		name, form := c.ULEB(), readForm(c)
+		name := c.ULEB()
+		form := readForm(c)
 		if name == 0 && form == 0 {
 			return c.Err() == nil
 		}
@@ -117,7 +120,8 @@ func (a *abbrev) read(c *section.Cursor, f format) bool {
 		if size, ok := f.fixedSize(form); ok {
 			a.tail += uint16(size)
 		} else {
-			a.skips, a.tail = append(a.skips, skipStep{a.tail, form}), 0
+			a.skips = append(a.skips, skipStep{a.tail, form})
+			a.tail = 0
 		}
 	}
 	c.Failf(section.ErrMalformed, "an abbreviation has %d attributes or more", maxAttrs)

@@ -60,7 +60,8 @@ func (u *unit) declOf(e *entry, depth int) (*decl, error) {
 	}
 	own := &decl{linkage: e.has(atLinkageName), hasLine: e.has(atDeclLine), line: uint32(e.number(atDeclLine))}
 	if e.has(atDeclFile) {
-		own.file, own.unit = uint32(e.number(atDeclFile)), u
+		own.file = uint32(e.number(atDeclFile))
+		own.unit = u
 	}
 	name := atName
 	if own.linkage {
@@ -78,13 +79,16 @@ func (d *decl) over(base *decl) *decl {
 	}
 	merged := *d
 	if !d.linkage && (base.linkage || d.name == "") {
-		merged.name, merged.linkage = base.name, base.linkage
+		merged.name = base.name
+		merged.linkage = base.linkage
 	}
 	if !d.hasLine {
-		merged.line, merged.hasLine = base.line, base.hasLine
+		merged.line = base.line
+		merged.hasLine = base.hasLine
 	}
 	if d.unit == nil {
-		merged.file, merged.unit = base.file, base.unit
+		merged.file = base.file
+		merged.unit = base.unit
 	}
 	return &merged
 }

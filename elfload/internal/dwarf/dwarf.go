@@ -8,8 +8,6 @@
 package dwarf
 
 import (
-	"cmp"
-	"slices"
 	"sync"
 
 	"github.com/pgokit/pgokit/elfload/internal/lazy"
@@ -29,6 +27,8 @@ type Config struct {
 	// IsCode reports whether a function can lie there. Linkers leave the
 	// ranges of discarded code in place, at addresses that are none.
 	IsCode func(source.Span) bool
+	// AddrSize is the number of bytes in an address of the machine.
+	AddrSize uint8
 	// MaxDepth bounds the nesting of entries.
 	MaxDepth int
 	// Split finds the rest of a skeleton unit.
@@ -50,26 +50,31 @@ type Data struct {
 // A file is a set of sections whose offsets refer to each other.
 type file struct {
 	Sections
-	data    *Data
-	split   bool
-	offsets lazy.Value[[]uint64] // of all units
-	units   lazy.Map[uint64, *unit]
-	abbrevs lazy.Map[abbrevKey, *abbrevTable]
-	decls   lazy.Map[uint64, *decl]
+	data     *Data
+	addrSize uint8 // of the machine
+	split    bool
+	offsets  lazy.Value[[]uint64] // of all units
+	units    lazy.Map[uint64, *unit]
+	abbrevs  lazy.Map[abbrevKey, *abbrevTable]
+	decls    lazy.Map[uint64, *decl]
 }
 
 // New returns the debug information in s. It reads nothing.
 func New(s Sections, config Config) *Data {
 	d := &Data{config: config}
 	d.workspaces.New = func() any { return new(workspace) }
-	d.main = &file{Sections: s, data: d}
+	d.main = d.newFile(s)
 	return d
+}
+
+func (d *Data) newFile(s Sections) *file {
+	return &file{Sections: s, data: d, addrSize: d.config.AddrSize}
 }
 
 func (d *Data) supplementFile() (*file, error) {
 	return d.supplement.Get(func() (*file, error) {
 		s, err := d.config.Supplement()
-		return &file{Sections: s, data: d}, err
+		return d.newFile(s), err
 	})
 }
 
@@ -135,13 +140,14 @@ func (d *Data) Frames(vaddr uint64, visit func(source.Frame)) error {
 		return nil
 	}
 	at := placeAt(b.rows[p.span], uint32(vaddr-p.fn.spans[p.span].Start))
-	for i := innermost; i >= 0; {
+	for i := innermost; i != noScope; {
 		s := &b.scopes[i]
 		visit(source.Frame{
 			Func: s.decl.name, StartLine: int(s.decl.line),
 			File: b.lines.fileName(at.file), Line: int(at.line), Discriminator: at.discriminator,
 		})
-		i, at = s.parent, s.call
+		at = s.call
+		i = s.parent
 	}
 	return nil
 }
@@ -152,41 +158,16 @@ func (d *Data) functionsAt(vaddr uint64) (*functionTable, error) {
 	if err != nil {
 		return nil, err
 	}
-	u, ok := find(m.claims, vaddr)
+	u, ok := find(m.intervals, vaddr)
 	if !ok {
-		if m, err = d.unlistedUnits(); err != nil {
+		unlisted, err := d.unlistedUnits()
+		if err != nil {
 			return nil, err
 		}
-		if u, ok = find(m.claims, vaddr); !ok {
-			return nil, nil
-		}
+		u, ok = find(unlisted.intervals, vaddr)
+	}
+	if !ok {
+		return nil, nil
 	}
 	return u.functions(d)
-}
-
-// A claim says that some addresses belong to an owner.
-type claim[T any] struct {
-	source.Span
-	owner T
-}
-
-func sortClaims[T any](claims []claim[T]) {
-	slices.SortStableFunc(claims, func(a, b claim[T]) int { return cmp.Compare(a.Start, b.Start) })
-}
-
-// find returns the owner of the last of the sorted claims that starts at or
-// before vaddr, if that one reaches it.
-func find[T any](claims []claim[T], vaddr uint64) (owner T, ok bool) {
-	low, high := 0, len(claims)
-	for low < high {
-		if mid := int(uint(low+high) / 2); claims[mid].Start <= vaddr {
-			low = mid + 1
-		} else {
-			high = mid
-		}
-	}
-	if low == 0 || vaddr >= claims[low-1].End {
-		return owner, false
-	}
-	return claims[low-1].owner, true
 }

@@ -30,10 +30,12 @@ const (
 	numAttrs
 )
 
+// standardAttrs is indexed by the DW_AT numbers of the standard.
 var standardAttrs = [...]attr{
 	0x03: atName, 0x10: atStmtList, 0x11: atLowPC, 0x12: atHighPC, 0x1b: atCompDir, 0x31: atOrigin,
-	0x3a: atDeclFile, 0x3b: atDeclLine, 0x47: atSpecification, 0x55: atRanges, 0x58: atCallFile, 0x59: atCallLine,
-	0x6e: atLinkageName, 0x72: atStrOffsetsBase, 0x73: atAddrBase, 0x74: atRngListsBase, 0x76: atSplitName,
+	0x3a: atDeclFile, 0x3b: atDeclLine, 0x47: atSpecification, 0x55: atRanges, 0x58: atCallFile,
+	0x59: atCallLine, 0x6e: atLinkageName, 0x72: atStrOffsetsBase, 0x73: atAddrBase,
+	0x74: atRngListsBase, 0x76: atSplitName,
 }
 
 func attrOf(name uint64) attr {
@@ -143,12 +145,14 @@ func (u *unit) string(v value, in *section.Section) (_ string, err error) {
 		if err := u.need(u.file.StrOffsets, ".debug_str_offsets"); err != nil {
 			return "", err
 		}
-		if v.number, err = indexed(u.file.StrOffsets, u.strOffsetsBase, v.number, u.offsetSize); err != nil {
+		v.number, err = indexed(u.file.StrOffsets, u.strOffsetsBase, v.number, u.offsetSize)
+		if err != nil {
 			return "", err
 		}
 		in = u.file.Str
 	default:
-		return "", in.Errorf(u.offset, section.ErrMalformed, "a name has form %#x, which is no string's", uint16(v.form))
+		return "", in.Errorf(u.offset, section.ErrMalformed,
+			"a name has form %#x, which is no string's", uint16(v.form))
 	}
 	if err := u.need(in, "a string section"); err != nil {
 		return "", err
@@ -168,7 +172,8 @@ func (u *unit) follow(v value) (_ *unit, offset uint64, err error) {
 			return u, v.number, nil
 		}
 	case formRefSup4, formRefSup8, formGNURefAlt:
-		if f, err = f.data.supplementFile(); err != nil {
+		f, err = f.data.supplementFile()
+		if err != nil {
 			return nil, 0, err
 		}
 	default:

@@ -82,7 +82,9 @@ func (f format) fixedSize(form form) (size uint8, ok bool) {
 		return 3, true
 	case formData4, formRef4, formRefSup4, formStrx4, formAddrx4:
 		return 4, true
-	case formAddr, formData8, formRef8, formRefSig8, formRefSup8:
+	case formAddr:
+		return f.addrSize, true
+	case formData8, formRef8, formRefSig8, formRefSup8:
 		return 8, true
 	case formRefAddr:
 		if f.version == 2 {
@@ -101,12 +103,14 @@ func (f format) readValue(c *section.Cursor, form form) value {
 	}
 	v := value{form: form}
 	switch form {
-	case formUdata, formRefUdata, formStrx, formAddrx, formLoclistx, formRnglistx, formGNUAddrIndex, formGNUStrIndex:
+	case formUdata, formRefUdata, formStrx, formAddrx, formLoclistx, formRnglistx,
+		formGNUAddrIndex, formGNUStrIndex:
 		v.number = c.ULEB()
 	case formSdata:
 		v.number = uint64(c.SLEB())
 	case formLLVMAddrx:
-		v.number, v.addend = c.ULEB(), c.U32()
+		v.number = c.ULEB()
+		v.addend = c.U32()
 	case formString:
 		v.number = c.Offset()
 		c.CBytes()

@@ -24,7 +24,10 @@ type piece struct {
 
 // A functionTable finds the functions of a unit by address. Where aliases
 // share their code, llvm-profgen names the first and llvm-symbolizer the last.
-type functionTable struct{ first, last []claim[piece] }
+type functionTable struct {
+	first []interval[piece] // for FuncAt
+	last  []interval[piece] // for Frames
+}
 
 // readFunctions skims the unit at offset for its functions.
 func (d *Data) readFunctions(offset uint64) (*functionTable, error) {
@@ -33,11 +36,12 @@ func (d *Data) readFunctions(offset uint64) (*functionTable, error) {
 		return nil, err
 	}
 	if u.root.has(atSplitName) {
-		if u, err = u.splitUnit(); err != nil {
+		u, err = u.splitUnit()
+		if err != nil {
 			return nil, err
 		}
 	}
-	var claims []claim[piece]
+	var intervals []interval[piece]
 	var e entry
 	list := u.newSpanList()
 	r := u.entries(u.first)
@@ -53,16 +57,16 @@ func (d *Data) readFunctions(offset uint64) (*functionTable, error) {
 			r.Fail(u.readSpans(&e, &list))
 			fn := &function{unit: u, offset: offset, spans: slices.Clone(list.spans)}
 			for i, s := range fn.spans {
-				claims = append(claims, claim[piece]{s, piece{fn, i}})
+				intervals = append(intervals, interval[piece]{s, piece{fn, i}})
 			}
 		}
 	}
 	if r.Err() != nil {
 		return nil, r.Err()
 	}
-	t := &functionTable{last: new(overlayer[piece]).run(claims)}
-	sortClaims(claims)
-	t.first = slices.CompactFunc(claims, func(a, b claim[piece]) bool { return a.Start == b.Start })
+	t := &functionTable{last: new(overlayer[piece]).run(intervals)}
+	sortIntervals(intervals)
+	t.first = slices.CompactFunc(intervals, func(a, b interval[piece]) bool { return a.Start == b.Start })
 	return t, nil
 }
 
@@ -88,7 +92,7 @@ func (fn *function) describe() (*source.Func, error) {
 // A body tells the frames at each address of a function.
 type body struct {
 	scopes    []scope // the function, and then its inlined calls
-	innermost []claim[int32]
+	innermost []interval[int32]
 	lines     *lineTable
 	rows      [][]row // for each span
 }
@@ -96,17 +100,24 @@ type body struct {
 // A scope is a function or an inlined copy of one.
 type scope struct {
 	decl   *decl
-	parent int32 // -1 for the function
+	parent int32 // noScope for the function
 	call   place // in the parent
 }
+
+// What stands in place of the index of a scope.
+const (
+	noScope     = -1 // outside the function
+	nestedScope = -2 // inside a nested function, which has a body of its own
+)
 
 // A workspace has the lists in which a body is collected. They are reused, and
 // a body keeps copies of just the right size.
 type workspace struct {
-	scopes  []scope
-	claims  []claim[int32]
-	rows    rowList
-	overlay overlayer[int32]
+	scopes    []scope
+	open      []int32
+	intervals []interval[int32]
+	rows      rowList
+	overlay   overlayer[int32]
 }
 
 func (fn *function) readBody() (_ *body, err error) {
@@ -116,71 +127,79 @@ func (fn *function) readBody() (_ *body, err error) {
 	if err := w.readScopes(fn); err != nil {
 		return nil, err
 	}
-	b := &body{scopes: slices.Clone(w.scopes), innermost: w.overlay.run(w.claims)}
-	if b.lines, err = fn.unit.lineTable(); err != nil {
+	b := &body{scopes: slices.Clone(w.scopes), innermost: w.overlay.run(w.intervals)}
+	b.lines, err = fn.unit.lineTable()
+	if err != nil {
 		return nil, err
 	}
 	b.rows = make([][]row, len(fn.spans))
 	for i, s := range fn.spans {
-		if b.rows[i], err = b.lines.rows(s, &w.rows); err != nil {
+		b.rows[i], err = b.lines.rows(s, &w.rows)
+		if err != nil {
 			return nil, err
 		}
 	}
 	return b, nil
 }
 
+// readScopes collects the scopes of fn, and the intervals of their code.
 func (w *workspace) readScopes(fn *function) error {
-	const foreign = -2 // inside a nested function, which has a body of its own
-	var (
-		e       entry
-		parents []int32 // the scope outside each open list of children
-		current = int32(-1)
-	)
-	w.scopes, w.claims = w.scopes[:0], w.claims[:0]
+	w.scopes = w.scopes[:0]
+	w.intervals = w.intervals[:0]
+	var e entry
 	u := fn.unit
 	list := u.newSpanList()
 	r := u.entries(fn.offset)
-	for first := true; (first || len(parents) > 0) && r.Left() > 0; first = false {
+	root := r.next()
+	if root == nil {
+		return r.Err()
+	}
+	r.read(root, &e)
+	d, err := u.declAt(fn.offset, 0)
+	r.Fail(err)
+	r.Fail(u.readSpans(&e, &list))
+	// open has, for each list of children that has not ended, the scope that it is in.
+	open := w.open[:0]
+	open = append(open, w.addScope(d, noScope, &e, list.spans))
+	for root.children && len(open) > 0 && r.Left() > 0 {
 		a := r.next()
-		inner := current
+		if a == nil {
+			open = open[:len(open)-1]
+			continue
+		}
+		current := open[len(open)-1]
 		switch {
-		case a == nil && first:
-			continue
-		case a == nil:
-			current, parents = parents[len(parents)-1], parents[:len(parents)-1]
-			continue
-		case first, a.tag == tagInlinedSubroutine && current != foreign:
-			inner = int32(len(w.scopes))
+		case a.tag == tagInlinedSubroutine && current != nestedScope:
 			r.read(a, &e)
-			d, err := u.scopeDecl(fn, &e, first)
+			d, err := u.declOf(&e, 0)
 			r.Fail(err)
 			r.Fail(u.readSpans(&e, &list))
-			call := place{uint32(e.number(atCallFile)), uint32(e.number(atCallLine)), uint32(e.number(atDiscriminator))}
-			if !e.has(atCallFile) {
-				call.file = noFile
-			}
-			w.scopes = append(w.scopes, scope{d, current, call})
-			for _, s := range list.spans {
-				w.claims = append(w.claims, claim[int32]{s, inner})
-			}
+			current = w.addScope(d, current, &e, list.spans)
 		case a.tag == tagSubprogram:
-			inner = foreign
-			fallthrough
+			r.skip(a)
+			current = nestedScope
 		default:
 			r.skip(a)
 		}
 		if a.children {
-			parents, current = append(parents, current), inner
-			r.checkDepth(len(parents))
+			open = append(open, current)
+			r.checkDepth(len(open))
 		}
 	}
+	w.open = open
 	return r.Err()
 }
 
-// scopeDecl returns the declaration of fn itself, or of e, a call inlined in it.
-func (u *unit) scopeDecl(fn *function, e *entry, itself bool) (*decl, error) {
-	if itself {
-		return u.declAt(fn.offset, 0)
+// addScope adds the scope that e describes, and returns its index.
+func (w *workspace) addScope(d *decl, parent int32, e *entry, spans []source.Span) int32 {
+	call := place{file: noFile, line: uint32(e.number(atCallLine)), discriminator: uint32(e.number(atDiscriminator))}
+	if e.has(atCallFile) {
+		call.file = uint32(e.number(atCallFile))
 	}
-	return u.declOf(e, 0)
+	index := int32(len(w.scopes))
+	w.scopes = append(w.scopes, scope{d, parent, call})
+	for _, s := range spans {
+		w.intervals = append(w.intervals, interval[int32]{s, index})
+	}
+	return index
 }

@@ -21,6 +21,7 @@ type row struct {
 	place
 }
 
+// placeAt returns the place of the code at offset in a span.
 func placeAt(rows []row, offset uint32) place {
 	i := sort.Search(len(rows), func(i int) bool { return rows[i].offset > offset })
 	if i == 0 {
@@ -79,7 +80,9 @@ var initialPlace = place{file: 1, line: 1}
 // step runs to the next row, and reports whether there is one.
 func (m *lineMachine) step() bool {
 	if m.ended {
-		m.addr, m.place, m.ended = 0, initialPlace, false
+		m.addr = 0
+		m.place = initialPlace
+		m.ended = false
 	}
 	m.discriminator = 0
 	c, t := &m.c, m.table
@@ -92,7 +95,8 @@ func (m *lineMachine) step() bool {
 		}
 		switch op {
 		case opExtended:
-			if m.extended(); m.ended {
+			m.extended()
+			if m.ended {
 				return true
 			}
 		case opCopy:
@@ -121,10 +125,13 @@ func (m *lineMachine) step() bool {
 func (m *lineMachine) nextOpcode() uint8 {
 	data := m.c.Buffered()
 	for i := 0; i+1 < len(data); i++ {
-		switch op := data[i]; {
-		case op == opSetColumn && op < m.table.opcodeBase && data[i+1] < 0x80:
+		op := data[i]
+		isStandard := op < m.table.opcodeBase
+		switch {
+		case op == opSetColumn && isStandard && data[i+1] < 0x80: // with an operand of one byte
 			i++
-		case op != opNegateStmt || op >= m.table.opcodeBase:
+		case op == opNegateStmt && isStandard:
+		default:
 			m.c.Advance(i + 1)
 			return op
 		}
@@ -132,11 +139,12 @@ func (m *lineMachine) nextOpcode() uint8 {
 	return m.c.U8()
 }
 
+// extended runs an extended opcode, which states its own size.
 func (m *lineMachine) extended() {
 	c := &m.c
 	size := c.ULEB()
 	if size > c.Left() {
-		c.Skip(size)
+		c.Skip(size) // fails
 	}
 	if size == 0 || c.Err() != nil {
 		return
@@ -155,12 +163,12 @@ func (m *lineMachine) extended() {
 
 // readSequences runs the whole program, and returns the sequences that are
 // code, sorted by their ends.
-func (t *lineTable) readSequences() ([]claim[*sequence], error) {
+func (t *lineTable) readSequences() ([]interval[*sequence], error) {
 	if t.end == 0 {
 		return nil, nil
 	}
 	var (
-		sequences []claim[*sequence]
+		sequences []interval[*sequence]
 		states    []lineState
 		rows      int
 	)
@@ -168,20 +176,23 @@ func (t *lineTable) readSequences() ([]claim[*sequence], error) {
 	m := t.machine(f.Line.Scan(), lineState{next: t.program, place: initialPlace})
 	for m.step() {
 		if !m.ended {
-			if rows++; rows%rowsPerState == 1 {
+			if rows%rowsPerState == 0 {
 				m.next = m.c.Offset()
 				states = append(states, m.lineState)
 			}
+			rows++
 			continue
 		}
 		if rows > 0 {
-			if s := (source.Span{Start: states[0].addr, End: m.addr}); s.Start < s.End && f.data.config.IsCode(s) {
-				sequences = append(sequences, claim[*sequence]{s, &sequence{slices.Clone(states)}})
+			s := source.Span{Start: states[0].addr, End: m.addr}
+			if s.Start < s.End && f.data.config.IsCode(s) {
+				sequences = append(sequences, interval[*sequence]{s, &sequence{slices.Clone(states)}})
 			}
 		}
-		states, rows = states[:0], 0
+		states = states[:0]
+		rows = 0
 	}
-	slices.SortStableFunc(sequences, func(a, b claim[*sequence]) int { return cmp.Compare(a.End, b.End) })
+	slices.SortStableFunc(sequences, func(a, b interval[*sequence]) int { return cmp.Compare(a.End, b.End) })
 	return sequences, m.c.Err()
 }
 
@@ -191,13 +202,17 @@ func (t *lineTable) rows(span source.Span, rows *rowList) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	rows.span, rows.rows = span, rows.rows[:0]
+	rows.span = span
+	rows.rows = rows.rows[:0]
 	// An address belongs to the first sequence that ends after it.
-	i := sort.Search(len(sequences), func(i int) bool { return sequences[i].End > span.Start })
+	i, _ := slices.BinarySearchFunc(sequences, span.Start+1, func(s interval[*sequence], end uint64) int {
+		return cmp.Compare(s.End, end)
+	})
 	for from := span.Start; i < len(sequences) && from < span.End; i++ {
 		s := sequences[i]
-		if part := (source.Span{Start: max(from, s.Start), End: min(s.End, span.End)}); part.Start < part.End {
-			if err := t.decode(s.owner, part, rows); err != nil {
+		part := source.Span{Start: max(from, s.Start), End: min(s.End, span.End)}
+		if part.Start < part.End {
+			if err := t.decode(s.value, part, rows); err != nil {
 				return nil, err
 			}
 		}
@@ -208,7 +223,9 @@ func (t *lineTable) rows(span source.Span, rows *rowList) ([]row, error) {
 
 // decode adds the rows of a part of a sequence.
 func (t *lineTable) decode(s *sequence, part source.Span, rows *rowList) error {
-	i := sort.Search(len(s.states), func(i int) bool { return s.states[i].addr > part.Start })
+	i, _ := slices.BinarySearchFunc(s.states, part.Start+1, func(state lineState, addr uint64) int {
+		return cmp.Compare(state.addr, addr)
+	})
 	m := t.machine(t.unit.file.Line, s.states[max(i-1, 0)])
 	for more := true; more && !m.ended && m.addr < part.End; more = m.step() {
 		rows.add(max(m.addr, part.Start), m.place)
@@ -229,7 +246,8 @@ func (l *rowList) add(addr uint64, at place) {
 	if n := len(l.rows); n > 0 && l.rows[n-1].offset == offset {
 		l.rows = l.rows[:n-1]
 	}
-	if n := len(l.rows); addr < l.span.End && (n == 0 || l.rows[n-1].place != at) {
+	isChange := len(l.rows) == 0 || l.rows[len(l.rows)-1].place != at
+	if addr < l.span.End && isChange {
 		l.rows = append(l.rows, row{offset, at})
 	}
 }

@@ -20,7 +20,7 @@ type lineTable struct {
 
 	dirs      []value
 	files     []lineFile
-	sequences lazy.Value[[]claim[*sequence]]
+	sequences lazy.Value[[]interval[*sequence]]
 }
 
 // A lineStep is what a special opcode adds.
@@ -55,7 +55,8 @@ func (u *unit) lineTable() (*lineTable, error) {
 			return t, nil
 		}
 		c := u.file.Line.At(u.root.number(atStmtList))
-		if t.readHeader(&c); c.Err() != nil {
+		t.readHeader(&c)
+		if c.Err() != nil {
 			return nil, c.Err()
 		}
 		return t, t.readPaths()
@@ -65,7 +66,8 @@ func (u *unit) lineTable() (*lineTable, error) {
 func (t *lineTable) readHeader(c *section.Cursor) {
 	t.end, t.offsetSize = readLength(c)
 	c.Limit(t.end - c.Offset())
-	t.version, t.addrSize = c.U16(), t.unit.addrSize
+	t.version = c.U16()
+	t.addrSize = t.unit.addrSize
 	if t.version < 2 || t.version > 5 {
 		c.Failf(section.ErrUnsupported, "line table version %d; versions 2 to 5 are supported", t.version)
 	}
@@ -74,7 +76,8 @@ func (t *lineTable) readHeader(c *section.Cursor) {
 	}
 	length := c.Uint(t.offsetSize)
 	c.Limit(length)
-	t.program, t.instSize = c.Offset()+length, c.U8()
+	t.program = c.Offset() + length
+	t.instSize = c.U8()
 	if t.version >= 4 {
 		c.U8() // operations in an instruction
 	}
@@ -91,9 +94,12 @@ func (t *lineTable) readHeader(c *section.Cursor) {
 }
 
 func (t *lineTable) readOpcodes(c *section.Cursor) {
-	lineBase, lineRange := int(int8(c.U8())), int(c.U8())
-	if t.opcodeBase = c.U8(); lineRange == 0 || t.opcodeBase == 0 {
-		c.Failf(section.ErrMalformed, "a line range of %d and an opcode base of %d, want neither 0", lineRange, t.opcodeBase)
+	lineBase := int(int8(c.U8()))
+	lineRange := int(c.U8())
+	t.opcodeBase = c.U8()
+	if lineRange == 0 || t.opcodeBase == 0 {
+		c.Failf(section.ErrMalformed, "a line range of %d and an opcode base of %d, want neither 0",
+			lineRange, t.opcodeBase)
 		return
 	}
 	t.operands = c.AppendBytes([]byte{0}, uint64(t.opcodeBase-1))
@@ -153,6 +159,7 @@ func (t *lineTable) readEntries(c *section.Cursor) (entries []lineFile) {
 // without a bound a small table could take any memory.
 const maxPath = 4 << 10
 
+// readPaths joins the name of each file to its directory.
 func (t *lineTable) readPaths() error {
 	compDir, err := t.unit.stringAttr(&t.unit.root, atCompDir)
 	text := func(v value) (s string) {
@@ -174,7 +181,8 @@ func (t *lineTable) readPaths() error {
 		if t.version < 5 || f.dir != 0 {
 			dir = joinPath(compDir, dir)
 		}
-		if f.path = joinPath(dir, text(f.name)); len(f.path) > maxPath {
+		f.path = joinPath(dir, text(f.name))
+		if len(f.path) > maxPath {
 			f.path = strings.Clone(f.path[len(f.path)-maxPath:])
 		}
 	}
@@ -184,8 +192,8 @@ func (t *lineTable) readPaths() error {
 // joinPath joins as the compiler's system would have, whatever ours is, and
 // cleans nothing: ".." after a symbolic link is not for us to resolve.
 func joinPath(dir, name string) string {
-	absolute := strings.HasPrefix(name, "/") || strings.HasPrefix(name, `\\`) ||
-		len(name) > 2 && name[1] == ':' && (name[2] == '\\' || name[2] == '/')
+	hasDrive := len(name) > 2 && name[1] == ':' && (name[2] == '\\' || name[2] == '/')
+	absolute := hasDrive || strings.HasPrefix(name, "/") || strings.HasPrefix(name, `\\`)
 	switch {
 	case absolute || dir == "":
 		return name

@@ -17,19 +17,26 @@ type spanList struct {
 }
 
 func (u *unit) newSpanList() spanList {
-	return spanList{isCode: u.file.data.config.IsCode, budget: 1<<16 + u.file.RngLists.Size() + u.host.file.Ranges.Size()}
+	const spareEntries = 1 << 16
+	budget := spareEntries + u.file.RngLists.Size() + u.host.file.Ranges.Size()
+	return spanList{isCode: u.file.data.config.IsCode, budget: budget}
 }
 
 func (l *spanList) add(start, end uint64) {
-	if s := (source.Span{Start: start, End: end}); start < end && end-start <= math.MaxUint32 && l.isCode(s) {
+	s := source.Span{Start: start, End: end}
+	// Rows hold offsets in a span in 32 bits.
+	if start < end && end-start <= math.MaxUint32 && l.isCode(s) {
 		l.spans = append(l.spans, s)
 	}
 }
 
-// addFrom adds a range that counts from base. Linkers set the base of
-// discarded code to -1 or -2, from where an offset wraps around to real code.
+// discarded is the lower of the bases -2 and -1, which linkers give to code that
+// they drop. From there an offset would wrap around to real code.
+const discarded = math.MaxUint64 - 1
+
+// addFrom adds a range that counts from base.
 func (l *spanList) addFrom(base, start, end uint64) {
-	if base < math.MaxUint64-1 {
+	if base < discarded {
 		l.add(base+start, base+end)
 	}
 }
@@ -74,14 +81,16 @@ func (u *unit) readRanges(offset uint64, list *spanList) error {
 		return err
 	}
 	base := u.host.baseAddr
+	selectsBase := uint64(math.MaxUint64) >> (64 - 8*u.addrSize) // the highest address
 	c := ranges.At(offset)
 	for list.more(&c) {
-		switch start, end := c.U64(), c.U64(); {
+		switch start, end := c.Uint(u.addrSize), c.Uint(u.addrSize); {
 		case start == 0 && end == 0:
 			return c.Err()
-		case start == math.MaxUint64:
-			if base = end; base == 1 { // the tombstone of this section, where 0 ends a list
-				base = math.MaxUint64
+		case start == selectsBase:
+			base = end
+			if base == 1 { // Linkers mark discarded code so in this section, where 0 ends a list.
+				base = discarded
 			}
 		default:
 			list.addFrom(base, start, end)
@@ -127,11 +136,12 @@ func (u *unit) readRngList(v value, list *spanList) error {
 		case rangeEnd:
 			return c.Err()
 		case rangeBaseIndex:
-			if base = address(); base == 0 { // A symbol that is at 0 was discarded.
-				base = math.MaxUint64
+			base = address()
+			if base == 0 { // A symbol that is at 0 was discarded.
+				base = discarded
 			}
 		case rangeBase:
-			base = c.U64()
+			base = c.Uint(u.addrSize)
 		case rangeOffsets:
 			list.addFrom(base, c.ULEB(), c.ULEB())
 		case rangeIndexIndex:
@@ -139,9 +149,9 @@ func (u *unit) readRngList(v value, list *spanList) error {
 		case rangeIndexLength:
 			list.addFrom(address(), 0, c.ULEB())
 		case rangeStartEnd:
-			list.add(c.U64(), c.U64())
+			list.add(c.Uint(u.addrSize), c.Uint(u.addrSize))
 		case rangeStartLength:
-			list.addFrom(c.U64(), 0, c.ULEB())
+			list.addFrom(c.Uint(u.addrSize), 0, c.ULEB())
 		default:
 			c.Failf(section.ErrMalformed, "unknown kind %d of range", kind)
 		}

@@ -21,10 +21,12 @@ type Split struct{ unit *unit }
 // splitUnit returns the unit that the skeleton u stands for.
 func (u *unit) splitUnit() (_ *unit, err error) {
 	skeleton := Skeleton{ID: u.splitID}
-	if skeleton.Name, err = u.stringAttr(&u.root, atSplitName); err != nil {
+	skeleton.Name, err = u.stringAttr(&u.root, atSplitName)
+	if err != nil {
 		return nil, err
 	}
-	if skeleton.Dir, err = u.stringAttr(&u.root, atCompDir); err != nil {
+	skeleton.Dir, err = u.stringAttr(&u.root, atCompDir)
+	if err != nil {
 		return nil, err
 	}
 	split, err := u.file.data.config.Split(skeleton)
@@ -32,19 +34,21 @@ func (u *unit) splitUnit() (_ *unit, err error) {
 		return nil, err
 	}
 	s := split.unit
-	s.file.data, s.host, s.rangesBase = u.file.data, u, u.root.number(atRangesBase)
+	s.file.data = u.file.data
+	s.host = u
+	s.rangesBase = u.root.number(atRangesBase)
 	return s, nil
 }
 
 // FindSplit returns the unit with that id in the sections of a .dwo or .dwp
-// file, or nil if they hold none.
-func FindSplit(s Sections, id uint64) (*Split, error) {
+// file, or nil if they hold none. The machine's addresses have addrSize bytes.
+func FindSplit(s Sections, id uint64, addrSize uint8) (*Split, error) {
 	if s.CUIndex != nil {
 		if found, err := s.narrow(id); !found || err != nil {
 			return nil, err
 		}
 	}
-	f := &file{Sections: s, split: true}
+	f := &file{Sections: s, addrSize: addrSize, split: true}
 	offsets, err := f.unitOffsets()
 	if err != nil {
 		return nil, err
@@ -63,38 +67,88 @@ func FindSplit(s Sections, id uint64) (*Split, error) {
 
 // narrow cuts the sections of a package to the parts of one unit.
 func (s *Sections) narrow(id uint64) (found bool, err error) {
-	const headerSize = 16
-	c := s.CUIndex.At(0)
-	version, columns, units, slots := c.U32(), c.Uint(4), c.Uint(4), c.Uint(4)
-	if version != 2 && version != 5 {
-		c.Failf(section.ErrUnsupported, "package version %d; versions 2 and 5 are supported", version)
+	index := readPackageIndex(s.CUIndex)
+	row := index.findRow(id)
+	if row == 0 {
+		return false, index.Err()
 	}
-	if bits.OnesCount64(slots) > 1 || columns > 16 || 12*slots+(2*units+1)*4*columns > c.Left() {
-		c.Failf(section.ErrMalformed, "an index of %d slots, %d units and %d sections in %d bytes", slots, units, columns, c.Left())
+	// The DW_SECT numbers of the sections that matter.
+	const sectInfo, sectAbbrev, sectStrOffsets, sectRngLists = 1, 3, 6, 8
+	parts := map[uint64]**section.Section{sectInfo: &s.Info, sectAbbrev: &s.Abbrev, sectStrOffsets: &s.StrOffsets}
+	if index.version == 5 {
+		parts[sectRngLists] = &s.RngLists
 	}
-	word := func(offset uint64) uint64 {
-		c.Seek(headerSize + offset)
-		return c.Uint(4)
+	for column := range index.columns {
+		part := parts[index.cell(0, column)]
+		if part == nil || *part == nil {
+			continue
+		}
+		offset := index.cell(row, column)
+		size := index.cell(index.units+row, column)
+		*part, err = (*part).Slice(offset, size)
+		index.Fail(err)
 	}
-	// The table is hashed twice, by the halves of the id. Rows count from 1.
-	var row uint64
-	for try := uint64(0); try < slots && c.Err() == nil; try++ {
-		slot := (id + try*(id>>32|1)) & (slots - 1)
-		if r := word(8*slots + 4*slot); r == 0 || word(8*slot)|word(8*slot+4)<<32 == id {
-			row = r
-			break
+	return true, index.Err()
+}
+
+// A packageIndex reads .debug_cu_index. After its header come a hash table, and
+// a grid of words with a column for each section:
+//
+//	ids      8 bytes for each slot
+//	rows     4 bytes for each slot: the unit's row from 1, or 0 if the slot is free
+//	grid     a row of section numbers, then a row of offsets for each unit,
+//	         and then a row of sizes for each unit
+type packageIndex struct {
+	section.Cursor
+	version               uint32
+	columns, units, slots uint64
+}
+
+const (
+	indexHeaderSize = 16
+	indexIDSize     = 8
+	indexWordSize   = 4
+	indexSlotSize   = indexIDSize + indexWordSize
+	maxIndexColumns = 16
+)
+
+func readPackageIndex(data *section.Section) *packageIndex {
+	x := &packageIndex{Cursor: data.At(0)}
+	x.version = x.U32()
+	x.columns = x.Uint(indexWordSize)
+	x.units = x.Uint(indexWordSize)
+	x.slots = x.Uint(indexWordSize)
+	if x.version != 2 && x.version != 5 {
+		x.Failf(section.ErrUnsupported, "package version %d; versions 2 and 5 are supported", x.version)
+	}
+	size := x.slots*indexSlotSize + (2*x.units+1)*x.columns*indexWordSize
+	if bits.OnesCount64(x.slots) > 1 || x.columns > maxIndexColumns || size > x.Left() {
+		x.Failf(section.ErrMalformed, "an index of %d slots, %d units and %d sections in %d bytes",
+			x.slots, x.units, x.columns, x.Left())
+	}
+	return x
+}
+
+// number reads the size bytes at offset after the header.
+func (x *packageIndex) number(offset uint64, size uint8) uint64 {
+	x.Seek(indexHeaderSize + offset)
+	return x.Uint(size)
+}
+
+// findRow returns the row of a unit, or 0. The low half of its id gives the
+// first slot to try, and the high half the step to the next.
+func (x *packageIndex) findRow(id uint64) uint64 {
+	step := id>>32 | 1
+	for try := uint64(0); try < x.slots && x.Err() == nil; try++ {
+		slot := (id + try*step) & (x.slots - 1)
+		row := x.number(x.slots*indexIDSize+slot*indexWordSize, indexWordSize)
+		if row == 0 || x.number(slot*indexIDSize, indexIDSize) == id {
+			return row
 		}
 	}
-	parts := map[uint64]**section.Section{1: &s.Info, 3: &s.Abbrev, 6: &s.StrOffsets}
-	if version == 5 {
-		parts[8] = &s.RngLists
-	}
-	for column := uint64(0); column < columns && row != 0; column++ {
-		cell := func(row uint64) uint64 { return word(12*slots + 4*(row*columns+column)) }
-		if part := parts[cell(0)]; part != nil && *part != nil {
-			*part, err = (*part).Slice(cell(row), cell(units+row))
-			c.Fail(err)
-		}
-	}
-	return row != 0, c.Err()
+	return 0
+}
+
+func (x *packageIndex) cell(row, column uint64) uint64 {
+	return x.number(x.slots*indexSlotSize+(row*x.columns+column)*indexWordSize, indexWordSize)
 }

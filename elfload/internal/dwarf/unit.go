@@ -40,9 +40,12 @@ type unit struct {
 
 // readLength reads the length that starts a unit or a table, and returns where that ends.
 func readLength(c *section.Cursor) (end uint64, offsetSize uint8) {
-	length, offsetSize := c.Uint(4), uint8(4)
-	if length == 0xffffffff {
-		length, offsetSize = c.U64(), 8
+	const marksDWARF64 = 0xffffffff
+	offsetSize = 4
+	length := c.Uint(offsetSize)
+	if length == marksDWARF64 {
+		offsetSize = 8
+		length = c.Uint(offsetSize)
 	}
 	if length > c.Left() {
 		c.Failf(section.ErrMalformed, "a length of %d, where %d bytes are left", length, c.Left())
@@ -100,7 +103,8 @@ func (f *file) readUnit(offset uint64) (*unit, error) {
 		if err != nil {
 			return nil, err
 		}
-		if u.readEntry(&c, a, &u.root); c.Err() != nil {
+		u.readEntry(&c, a, &u.root)
+		if c.Err() != nil {
 			return nil, c.Err()
 		}
 	}
@@ -110,23 +114,26 @@ func (f *file) readUnit(offset uint64) (*unit, error) {
 func (u *unit) readHeader(c *section.Cursor) {
 	u.end, u.offsetSize = readLength(c)
 	c.Limit(u.end - c.Offset())
-	switch u.version = c.U16(); u.version {
+	u.version = c.U16()
+	switch u.version {
 	case 2, 3, 4:
-		u.abbrevOffset, u.addrSize = c.Uint(u.offsetSize), c.U8()
+		u.abbrevOffset = c.Uint(u.offsetSize)
+		u.addrSize = c.U8()
 	case 5:
 		kind := c.U8()
-		u.addrSize, u.abbrevOffset = c.U8(), c.Uint(u.offsetSize)
+		u.addrSize = c.U8()
+		u.abbrevOffset = c.Uint(u.offsetSize)
 		switch kind {
 		case unitSkeleton, unitSplit:
 			u.splitID = c.U64()
 		case unitType, unitSplitType:
-			c.Skip(8 + uint64(u.offsetSize))
+			c.Skip(8 + uint64(u.offsetSize)) // the type's signature and offset
 		}
 	default:
 		c.Failf(section.ErrUnsupported, "DWARF version %d; versions 2 to 5 are supported", u.version)
 	}
-	if u.addrSize != 8 {
-		c.Failf(section.ErrMalformed, "addresses of %d bytes, want 8", u.addrSize)
+	if u.addrSize != u.file.addrSize {
+		c.Failf(section.ErrMalformed, "addresses of %d bytes, want %d", u.addrSize, u.file.addrSize)
 	}
 	u.first = c.Offset()
 }
@@ -136,11 +143,15 @@ func (u *unit) readBases() (err error) {
 	if root.has(atSplitID) {
 		u.splitID = root.number(atSplitID)
 	}
-	u.addrBase, u.strOffsetsBase, u.rngListsBase = root.number(atAddrBase), root.number(atStrOffsetsBase), root.number(atRngListsBase)
+	u.addrBase = root.number(atAddrBase)
+	u.strOffsetsBase = root.number(atStrOffsetsBase)
+	u.rngListsBase = root.number(atRngListsBase)
 	if u.file.split {
 		// Its tables are its own, so they start right after their headers.
-		if lengthSize := 2*uint64(u.offsetSize) - 4; u.version >= 5 {
-			u.strOffsetsBase, u.rngListsBase = lengthSize+4, lengthSize+8
+		if u.version >= 5 {
+			lengthSize := 2*uint64(u.offsetSize) - 4 // 4 bytes, or 12 in 64-bit DWARF
+			u.strOffsetsBase = lengthSize + 4        // a version and padding
+			u.rngListsBase = lengthSize + 8          // a version, two sizes and a count
 		}
 		return nil
 	}

@@ -20,9 +20,9 @@ func (u *codeUnit) functions(d *Data) (*functionTable, error) {
 
 // A unitMap finds the unit of an address.
 type unitMap struct {
-	claims   []claim[*codeUnit]
-	units    []*codeUnit
-	byOffset map[uint64]*codeUnit
+	intervals []interval[*codeUnit]
+	units     []*codeUnit
+	byOffset  map[uint64]*codeUnit
 }
 
 func (m *unitMap) add(offset uint64, spans []source.Span) {
@@ -32,13 +32,15 @@ func (m *unitMap) add(offset uint64, spans []source.Span) {
 	u := m.byOffset[offset]
 	if u == nil {
 		u = &codeUnit{offset: offset}
-		m.byOffset[offset], m.units = u, append(m.units, u)
+		m.byOffset[offset] = u
+		m.units = append(m.units, u)
 	}
-	if len(m.claims)+len(spans) > cap(m.claims) {
-		m.claims = slices.Grow(m.claims, len(m.claims)+len(spans)) // Doubling leaves the least garbage.
+	if len(m.intervals)+len(spans) > cap(m.intervals) {
+		// Doubling leaves the least garbage.
+		m.intervals = slices.Grow(m.intervals, len(m.intervals)+len(spans))
 	}
 	for _, s := range spans {
-		m.claims = append(m.claims, claim[*codeUnit]{s, u})
+		m.intervals = append(m.intervals, interval[*codeUnit]{s, u})
 	}
 }
 
@@ -50,28 +52,29 @@ func (d *Data) listedUnits() (*unitMap, error) {
 		c := d.main.Aranges.Scan().At(0)
 		for c.Left() > 0 {
 			list.spans = list.spans[:0]
-			offset := readArangeSet(&c, &list)
+			offset := readArangeSet(&c, &list, d.config.AddrSize)
 			m.add(offset, list.spans)
 		}
-		m.claims = disjoin(m.claims)
+		m.intervals = disjoin(m.intervals)
 		return m, c.Err()
 	})
 }
 
 // readArangeSet reads the ranges of one unit, and returns that unit's offset.
-func readArangeSet(c *section.Cursor, list *spanList) (offset uint64) {
+func readArangeSet(c *section.Cursor, list *spanList, wantAddrSize uint8) (offset uint64) {
 	start := c.Offset()
 	end, offsetSize := readLength(c)
 	c.U16() // version
 	offset = c.Uint(offsetSize)
-	if addrSize, segmentSize := c.U8(), c.U8(); addrSize != 8 || segmentSize != 0 {
-		c.Failf(section.ErrMalformed, "addresses of %d bytes and segments of %d, want 8 and 0", addrSize, segmentSize)
+	if addrSize, segmentSize := c.U8(), c.U8(); addrSize != wantAddrSize || segmentSize != 0 {
+		c.Failf(section.ErrMalformed, "addresses of %d bytes and segments of %d, want %d and 0",
+			addrSize, segmentSize, wantAddrSize)
 	}
-	const pairSize = 16
-	c.Skip((start - c.Offset()) % pairSize)
+	pairSize := 2 * uint64(wantAddrSize)
+	c.Skip((start - c.Offset()) % pairSize) // The pairs are aligned from the start of the set.
 	for c.Err() == nil && c.Offset()+pairSize <= end {
-		low := c.U64()
-		list.add(low, low+c.U64())
+		low := c.Uint(wantAddrSize)
+		list.add(low, low+c.Uint(wantAddrSize))
 	}
 	c.Seek(end)
 	return offset
@@ -91,9 +94,10 @@ func (d *Data) unlistedUnits() (*unitMap, error) {
 		}
 		// This touches a little of every unit, none of which is worth keeping.
 		s := &d.main.Sections
-		scan := &file{data: d, Sections: Sections{
-			Info: s.Info.Scan(), Abbrev: s.Abbrev.Scan(), Addr: s.Addr.Scan(), Ranges: s.Ranges.Scan(), RngLists: s.RngLists.Scan(),
-		}}
+		scan := d.newFile(Sections{
+			Info: s.Info.Scan(), Abbrev: s.Abbrev.Scan(), Addr: s.Addr.Scan(),
+			Ranges: s.Ranges.Scan(), RngLists: s.RngLists.Scan(),
+		})
 		m := &unitMap{byOffset: map[uint64]*codeUnit{}}
 		var spans []source.Span
 		for _, offset := range offsets {
@@ -112,7 +116,7 @@ func (d *Data) unlistedUnits() (*unitMap, error) {
 			spans = list.spans
 			m.add(offset, spans)
 		}
-		m.claims = disjoin(m.claims)
+		m.intervals = disjoin(m.intervals)
 		return m, nil
 	})
 }

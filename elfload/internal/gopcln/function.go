@@ -29,7 +29,8 @@ type run struct {
 	value int32
 }
 
-// valueAt returns -1 beyond the last run.
+// valueAt returns -1 beyond the last run. Like functionAt it runs for each
+// address, where sort.Search is the faster: see BenchmarkSearch in package dwarf.
 func valueAt(runs []run, offset uint32) int32 {
 	i := sort.Search(len(runs), func(i int) bool { return runs[i].end > offset })
 	if i == len(runs) {
@@ -44,27 +45,50 @@ const (
 	inlineTreeData   = 3
 )
 
+// absent is the offset of a file name, or of optional data, that is not there.
+const absent = math.MaxUint32
+
+// inlinedCallSize is the size of a node of a function's tree of inlined calls.
+const inlinedCallSize = 16
+
+// A record is the runtime's _func: offsets in the other parts of the table.
+type record struct {
+	name                  uint32
+	files, lines, inlined uint32 // tables of values by address
+	unit                  uint64 // where the file names of its compilation unit begin
+	tree                  uint64 // of inlined calls, or absent
+	startLine             int32
+}
+
+func readRecord(c *section.Cursor) record {
+	r := record{tree: absent}
+	c.Skip(4) // entry
+	r.name = c.U32()
+	c.Skip(12) // arguments, deferred calls and stack depth
+	r.files = c.U32()
+	r.lines = c.U32()
+	tableCount := c.Uint(4)
+	r.unit = c.Uint(4)
+	r.startLine = int32(c.U32())
+	c.Skip(3) // flags
+	dataCount := c.Uint(1)
+	if tableCount > inlineIndexTable && dataCount > inlineTreeData {
+		start := c.Offset()
+		c.Seek(start + 4*inlineIndexTable)
+		r.inlined = c.U32()
+		c.Seek(start + 4*(tableCount+inlineTreeData))
+		r.tree = c.Uint(4)
+	}
+	return r
+}
+
 func (t *Table) readFunction(i int) (_ *function, err error) {
 	c := t.records.At(uint64(t.entries[i].record))
-	c.Skip(4) // entry
-	name := c.U32()
-	c.Skip(12) // arguments, deferred calls and stack depth
-	files, lines, tables, unit, startLine := c.U32(), c.U32(), c.Uint(4), c.Uint(4), c.U32()
-	c.Skip(3) // flags
-	data := c.Uint(1)
-	start := c.Offset()
-	inlined, tree := uint32(0), uint64(math.MaxUint32)
-	if tables > inlineIndexTable && data > inlineTreeData {
-		c.Seek(start + 4*inlineIndexTable)
-		inlined = c.U32()
-		c.Seek(start + 4*(tables+inlineTreeData))
-		tree = c.Uint(4)
-	}
-
+	r := readRecord(&c)
 	size := t.entries[i+1].offset - t.entries[i].offset
-	fn := &function{lines: t.readRuns(&c, lines, size), files: t.readRuns(&c, files, size)}
-	if tree != math.MaxUint32 {
-		fn.inlined = t.readRuns(&c, inlined, size)
+	fn := &function{lines: t.readRuns(&c, r.lines, size), files: t.readRuns(&c, r.files, size)}
+	if r.tree != absent {
+		fn.inlined = t.readRuns(&c, r.inlined, size)
 	}
 	if c.Err() != nil {
 		return nil, c.Err()
@@ -73,21 +97,26 @@ func (t *Table) readFunction(i int) (_ *function, err error) {
 	if n := len(fn.lines); n > 0 {
 		span.End = span.Start + uint64(fn.lines[n-1].end)
 	}
-	fn.Spans, fn.StartLine = []source.Span{span}, int(int32(startLine))
-	if fn.Name, err = t.name(name); err != nil {
+	fn.Spans = []source.Span{span}
+	fn.StartLine = int(r.startLine)
+	fn.Name, err = t.name(r.name)
+	if err != nil {
 		return nil, err
 	}
-	if fn.fileNames, err = resolve(fn.files, func(i uint64) (string, error) { return t.fileName(unit + i) }); err != nil {
+	fn.fileNames, err = resolve(fn.files, func(i uint64) (string, error) { return t.fileName(r.unit + i) })
+	if err != nil {
 		return nil, err
 	}
 	fn.File = fn.fileNames[valueAt(fn.files, 0)]
-	fn.calls, err = resolve(fn.inlined, func(i uint64) (inlinedCall, error) { return t.readCall(tree + 16*i) })
+	fn.calls, err = resolve(fn.inlined, func(i uint64) (inlinedCall, error) {
+		return t.readCall(r.tree + i*inlinedCallSize)
+	})
 	return fn, err
 }
 
 // readRuns decodes the table at offset, of a function of at most size bytes.
-// An error goes to record.
-func (t *Table) readRuns(record *section.Cursor, offset, size uint32) (runs []run) {
+// An error stops the cursor of the record, parent.
+func (t *Table) readRuns(parent *section.Cursor, offset, size uint32) (runs []run) {
 	if offset == 0 {
 		return nil
 	}
@@ -97,14 +126,15 @@ func (t *Table) readRuns(record *section.Cursor, offset, size uint32) (runs []ru
 		if change == 0 && runs != nil {
 			break
 		}
-		r.value += int32(change>>1) ^ -int32(change&1)
+		r.value += int32(change>>1) ^ -int32(change&1) // The low bit is the sign.
 		length := uint32(min(c.ULEB()*t.quantum, uint64(size-r.end)))
-		if r.end += length; length == 0 && len(runs) > int(size) {
+		r.end += length
+		if length == 0 && len(runs) > int(size) {
 			c.Failf(section.ErrMalformed, "a table of a Go function does not end")
 		}
 		runs = append(runs, r)
 	}
-	record.Fail(c.Err())
+	parent.Fail(c.Err())
 	return runs
 }
 
@@ -113,7 +143,8 @@ func resolve[T any](runs []run, lookup func(uint64) (T, error)) (_ map[int32]T, 
 	found := map[int32]T{}
 	for _, r := range runs {
 		if _, ok := found[r.value]; !ok && r.value >= 0 {
-			if found[r.value], err = lookup(uint64(r.value)); err != nil {
+			found[r.value], err = lookup(uint64(r.value))
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -128,7 +159,7 @@ func (t *Table) name(offset uint32) (string, error) {
 func (t *Table) fileName(index uint64) (string, error) {
 	c := t.units.At(4 * index)
 	offset := c.U32()
-	if c.Err() != nil || offset == math.MaxUint32 {
+	if c.Err() != nil || offset == absent {
 		return "", c.Err()
 	}
 	return t.fileCache.Get(offset, func() (string, error) { return t.files.String(uint64(offset)) })
@@ -136,12 +167,14 @@ func (t *Table) fileName(index uint64) (string, error) {
 
 func (t *Table) readCall(offset uint64) (call inlinedCall, err error) {
 	if t.funcData == nil {
-		return call, t.records.Errorf(0, section.ErrUnsupported, "the inlined calls are not where Go 1.20 to 1.26 keep them")
+		return call, t.records.Errorf(0, section.ErrUnsupported,
+			"the inlined calls are not where Go 1.20 to 1.26 keep them")
 	}
 	c := t.funcData.At(offset)
 	c.Skip(4) // flags
 	name := c.U32()
-	call.site, call.startLine = c.U32(), int(int32(c.U32()))
+	call.site = c.U32()
+	call.startLine = int(int32(c.U32()))
 	if c.Err() != nil {
 		return call, c.Err()
 	}

@@ -36,11 +36,11 @@ func Open(f *object.File, maxDepth int) (*Table, error) {
 	}
 	t := &Table{text: m[moduleText], maxDepth: maxDepth, funcData: f.Memory(m[moduleFuncData])}
 	data := f.Memory(m[moduleHeader])
-	c := data.At(6)
+	c := data.At(6) // after the magic number and padding
 	t.quantum = c.Uint(1)
-	c.Skip(1) // the size of a pointer
-	n := c.U64()
-	c.Skip(16)
+	c.Skip(1)    // the size of a pointer
+	n := c.U64() // the number of functions
+	c.Skip(16)   // the number of files, and an unused address
 	for _, part := range []**section.Section{&t.names, &t.units, &t.files, &t.values, &t.records} {
 		offset := c.U64()
 		*part, err = data.Slice(offset, data.Size()-offset)
@@ -114,8 +114,11 @@ func (t *Table) Frames(vaddr uint64, visit func(source.Frame)) (bool, error) {
 			return true, nil
 		}
 		call := fn.calls[inlined]
-		frame.Func, frame.StartLine, offset = call.name, call.startLine, call.site
+		frame.Func = call.name
+		frame.StartLine = call.startLine
+		offset = call.site
 		visit(frame)
 	}
-	return false, t.records.Errorf(0, section.ErrLimit, "calls are inlined more than %d deep at %#x; raise Options.MaxDepth", t.maxDepth, vaddr)
+	return false, t.records.Errorf(0, section.ErrLimit,
+		"calls are inlined more than %d deep at %#x; raise Options.MaxDepth", t.maxDepth, vaddr)
 }

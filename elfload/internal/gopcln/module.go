@@ -7,6 +7,9 @@ import (
 	"github.com/pgokit/pgokit/elfload/internal/object"
 )
 
+// wordSize is that of the 64-bit binaries that package object reads.
+const wordSize = 8
+
 // A module is the first words of the runtime's moduledata, which alone says
 // where the tables are in a binary without symbols.
 type module [41]uint64
@@ -34,12 +37,14 @@ func findModule(f *object.File) (*module, error) {
 		return nil, err
 	}
 	m := new(module)
-	for ; len(data) >= 8*len(m); data = data[8:] {
-		header := binary.LittleEndian.Uint64(data[8*moduleHeader:])
-		names := binary.LittleEndian.Uint64(data[8*moduleNames:])
-		if ok, err := isHeader(f, header, names-header); err != nil {
+	for ; len(data) >= wordSize*len(m); data = data[wordSize:] {
+		header := binary.LittleEndian.Uint64(data[wordSize*moduleHeader:])
+		names := binary.LittleEndian.Uint64(data[wordSize*moduleNames:])
+		found, err := isHeader(f, header, names-header)
+		if err != nil {
 			return nil, err
-		} else if ok {
+		}
+		if found {
 			_, err := binary.Decode(data, binary.LittleEndian, m)
 			return m, err
 		}
@@ -56,7 +61,7 @@ func relocated(f *object.File, s *object.Section) ([]byte, error) {
 	c := content.Scan().At(0)
 	data := c.AppendBytes(nil, c.Left())
 	c.Fail(f.Relocate(func(vaddr, value uint64) {
-		if offset := vaddr - s.Addr; offset < uint64(len(data)) && uint64(len(data))-offset >= 8 {
+		if offset := vaddr - s.Addr; offset < uint64(len(data)) && uint64(len(data))-offset >= wordSize {
 			binary.LittleEndian.PutUint64(data[offset:], value)
 		}
 	}))
@@ -69,6 +74,7 @@ func isHeader(f *object.File, vaddr, namesOffset uint64) (bool, error) {
 	const (
 		magic      = 0xfffffff1 // since Go 1.20
 		headerSize = 72
+		namesField = 32 // where the header has the offset of the names
 	)
 	if namesOffset < headerSize || namesOffset > 2*headerSize {
 		return false, nil
@@ -77,6 +83,6 @@ func isHeader(f *object.File, vaddr, namesOffset uint64) (bool, error) {
 	if c.Left() < headerSize || c.U32() != magic {
 		return false, c.Err()
 	}
-	c.Seek(32)
+	c.Seek(namesField)
 	return c.U64() == namesOffset, c.Err()
 }

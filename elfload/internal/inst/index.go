@@ -3,7 +3,8 @@
 package inst
 
 import (
-	"sort"
+	"cmp"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -23,6 +24,8 @@ type Mark uint8
 
 // The size of every instruction has to fit the low four bits of a Mark.
 const _ uint = 0xf - arch.MaxInstSize
+
+func markOf(i arch.Inst) Mark { return Mark(i.Kind)<<4 | Mark(i.Size) }
 
 // Size returns the instruction's size.
 func (m Mark) Size() uint64 { return uint64(m & 0xf) }
@@ -48,7 +51,10 @@ type Index struct {
 // within it, and the first is at 0.
 func NewIndex(spec *arch.Spec, code *section.Section, starts []Start) *Index {
 	n := code.Size()/pageSize + 1
-	return &Index{spec, code, starts, make([]atomic.Pointer[[pageSize]Mark], n), make([]atomic.Uint32, n+1)}
+	return &Index{
+		spec: spec, code: code, starts: starts,
+		pages: make([]atomic.Pointer[[pageSize]Mark], n), resume: make([]atomic.Uint32, n+1),
+	}
 }
 
 // Marks returns the marks from offset, which is in the section, to the end of
@@ -66,41 +72,52 @@ func (x *Index) Marks(offset uint64) ([]Mark, error) {
 	return page[offset%pageSize:], nil
 }
 
-// decodePage decodes from the last known boundary before the page at begin.
-func (x *Index) decodePage(page *[pageSize]Mark, begin uint64) error {
-	i := sort.Search(len(x.starts), func(i int) bool { return x.starts[i].Offset > begin }) - 1
-	offset := x.starts[i].Offset
+// lastBoundary returns the last offset up to begin, the start of a page, at
+// which decoding is known to stop, and the index of the Start that it is under.
+func (x *Index) lastBoundary(begin uint64) (offset uint64, start int) {
+	after, _ := slices.BinarySearchFunc(x.starts, begin+1, func(s Start, offset uint64) int {
+		return cmp.Compare(s.Offset, offset)
+	})
+	start = after - 1
+	offset = x.starts[start].Offset
 	for p := begin / pageSize; p*pageSize > offset; p-- {
 		if r := x.resume[p].Load(); r != 0 {
-			offset = p*pageSize + uint64(r-1)
+			return p*pageSize + uint64(r-1), start
 		}
 	}
+	return offset, start
+}
+
+// decodePage decodes from the last known boundary before the page at begin.
+func (x *Index) decodePage(page *[pageSize]Mark, begin uint64) error {
+	offset, i := x.lastBoundary(begin)
+	end := min(begin+pageSize, x.code.Size())
+	decode := x.spec.Decode
 	buf := make([]byte, 0, pageSize+arch.Window)
-	for end := min(begin+pageSize, x.code.Size()); offset < end; {
+	for offset < end {
 		base := offset
 		c := x.code.At(base)
-		if buf = c.AppendBytes(buf[:0], min(c.Left(), pageSize+arch.Window)); c.Err() != nil {
+		buf = c.AppendBytes(buf[:0], min(c.Left(), pageSize+arch.Window))
+		if c.Err() != nil {
 			return c.Err()
 		}
-		next := base/pageSize + 1
-		for stop := min(next*pageSize, end); offset < stop; {
+		nextPage := base/pageSize + 1
+		for stop := min(nextPage*pageSize, end); offset < stop; {
 			var mark Mark
-			step := uint64(x.spec.Align)
 			if !x.starts[i].Data {
-				if in := x.spec.Decode(buf[offset-base:]); in.Size > 0 {
-					mark, step = Mark(in.Kind)<<4|Mark(in.Size), uint64(in.Size)
-				}
+				mark = markOf(decode(buf[offset-base:]))
 			}
 			if offset >= begin {
 				page[offset-begin] = mark
 			}
-			if offset += step; i+1 < len(x.starts) && offset >= x.starts[i+1].Offset {
+			offset += max(mark.Size(), uint64(x.spec.Align))
+			if i+1 < len(x.starts) && offset >= x.starts[i+1].Offset {
 				i++
 				offset = x.starts[i].Offset
 			}
 		}
-		if offset >= next*pageSize {
-			x.resume[next].Store(uint32(offset-next*pageSize) + 1)
+		if offset >= nextPage*pageSize {
+			x.resume[nextPage].Store(uint32(offset-nextPage*pageSize) + 1)
 		}
 	}
 	return nil

@@ -30,13 +30,15 @@ func (f *File) readBuildID() ([]byte, error) {
 }
 
 func findBuildID(notes *section.Section, align uint64) ([]byte, error) {
-	const typeBuildID = 3
+	const typeBuildID, noteHeaderSize = 3, 12
 	if align != 8 {
 		align = 4
 	}
 	c := notes.Scan().At(0)
-	for c.Left() >= 12 {
-		nameSize, size, kind := c.Uint(4), c.Uint(4), c.U32()
+	for c.Left() >= noteHeaderSize {
+		nameSize := c.Uint(4)
+		size := c.Uint(4)
+		kind := c.U32()
 		desc := alignUp(c.Offset()+nameSize, align)
 		if desc+size > notes.Size() {
 			break // Programs put what they like in sections of this type.
@@ -66,10 +68,11 @@ func (f *File) DebugLink() (name string, crc uint32, err error) {
 
 // CRC returns the checksum of the whole file, as a debug link states it.
 func (f *File) CRC() (crc uint32, err error) {
+	const chunkSize = 64 << 10
 	var buf []byte
 	c := f.whole.Scan().At(0)
 	for c.Left() > 0 {
-		buf = c.AppendBytes(buf[:0], min(c.Left(), 64<<10))
+		buf = c.AppendBytes(buf[:0], min(c.Left(), chunkSize))
 		crc = crc32.Update(crc, crc32.IEEETable, buf)
 	}
 	return crc, c.Err()

@@ -31,13 +31,16 @@ func (t *Symbols) buildIndex() (*nameIndex, error) {
 		heads:   make([]uint32, 1<<bits.Len(uint(len(order)))),
 		entries: make([]nameEntry, 0, len(order)+len(order)/8),
 	}
-	// Names may share their bytes, but real ones do not multiply a table.
-	budget := 1<<20 + 8*t.names.Size() + 1024*uint64(len(order))
+	// Names may share their bytes, but real ones do not multiply a table. The
+	// budget counts the bytes that are hashed, and keyCost more for each key.
+	const spare, perTableByte, perSymbol, keyCost = 1 << 20, 8, 1024, 32
+	budget := spare + perTableByte*t.names.Size() + perSymbol*uint64(len(order))
 	c := t.names.Scan().At(0)
 	for _, key := range order {
 		c.Seek(key >> 32)
 		name := c.CBytes()
-		cost := uint64(len(name)) + 32*uint64(x.add(name, uint32(key)))
+		keys := x.add(name, uint32(key))
+		cost := uint64(len(name)) + keyCost*uint64(keys)
 		if cost > budget {
 			c.Failf(section.ErrMalformed, "the names of the symbols overlap beyond reason")
 			break
@@ -55,7 +58,8 @@ func (x *nameIndex) add(name []byte, symbol uint32) (keys int) {
 		if n == 0 {
 			n = len(name)
 		}
-		hash, name = crc32.Update(hash, crc32.IEEETable, name[:n]), name[n:]
+		hash = crc32.Update(hash, crc32.IEEETable, name[:n])
+		name = name[n:]
 		head := x.head(hash)
 		x.entries = append(x.entries, nameEntry{hash, symbol, *head})
 		*head = uint32(len(x.entries))

@@ -13,6 +13,7 @@ import (
 
 	"github.com/pgokit/pgokit/elfload/internal/section"
 	"github.com/pgokit/pgokit/internal/arch"
+	"github.com/pgokit/pgokit/internal/filetype"
 )
 
 // Config says how to read a file.
@@ -66,7 +67,8 @@ func New(r io.ReaderAt, size uint64, config Config) (*File, error) {
 	if err := f.readProgs(header); err != nil {
 		return nil, err
 	}
-	if f.BuildID, err = f.readBuildID(); err != nil {
+	f.BuildID, err = f.readBuildID()
+	if err != nil {
 		return nil, err
 	}
 	return f, nil
@@ -89,7 +91,9 @@ func (f *File) extent(name string, offset, size uint64) *section.Section {
 
 // checkExtent reports a part of the file that is not all there.
 func (f *File) checkExtent(what string, offset, size uint64) error {
-	if have := f.whole.Size(); size > 0 && (offset > have || size > have-offset) {
+	have := f.whole.Size()
+	fits := offset <= have && size <= have-offset
+	if size > 0 && !fits {
 		return f.whole.Errorf(offset, section.ErrTruncated,
 			"the file ends after %d bytes, without the %d of %s; copy or build it again", have, size, what)
 	}
@@ -99,7 +103,8 @@ func (f *File) checkExtent(what string, offset, size uint64) error {
 // checkOverlap reports parts whose total size is far more than the file's. A
 // small file could otherwise cost any time.
 func (f *File) checkOverlap(what string, total uint64) error {
-	if total > 32*f.whole.Size() {
+	const maxOverlap = 32
+	if total > maxOverlap*f.whole.Size() {
 		return f.Errorf(section.ErrMalformed, "its %s overlap beyond reason", what)
 	}
 	return nil
@@ -107,7 +112,7 @@ func (f *File) checkOverlap(what string, total uint64) error {
 
 func (f *File) readHeader() (*elf.Header64, error) {
 	c := f.whole.Scan().At(0)
-	data := c.AppendBytes(nil, min(headerSize, c.Left()))
+	data := c.AppendBytes(nil, min(max(headerSize, filetype.HeadSize), c.Left()))
 	if c.Err() != nil {
 		return nil, c.Err()
 	}
@@ -143,24 +148,8 @@ func (f *File) findArch(header *elf.Header64) (*arch.Spec, error) {
 
 // foreign says what a file is that starts with data and is not ELF.
 func (f *File) foreign(data []byte) error {
-	for _, format := range []struct {
-		name   string
-		magics []string
-	}{
-		{"a PE/COFF (Windows) file", []string{"MZ", "\x64\x86", "\x64\xaa"}},
-		{"a Mach-O (macOS) file", []string{"\xcf\xfa\xed\xfe", "\xce\xfa\xed\xfe", "\xfe\xed\xfa", "\xca\xfe\xba"}},
-		{"a WebAssembly module", []string{"\x00asm"}},
-		{"a static library", []string{"!<arch>", "!<thin>"}},
-		{"LLVM bitcode", []string{"BC\xc0\xde"}},
-		{"a script", []string{"#!"}},
-		{"a perf recording", []string{"PERFILE2", "2ELIFREP"}},
-		{"a compressed file", []string{"\x1f\x8b", "\x28\xb5\x2f\xfd", "\xfd7zXZ", "PK\x03\x04"}},
-	} {
-		for _, magic := range format.magics {
-			if bytes.HasPrefix(data, []byte(magic)) {
-				return f.Errorf(section.ErrUnsupported, "%s; only ELF executables and shared objects are supported", format.name)
-			}
-		}
+	if kind := filetype.Detect(data); kind != filetype.Unknown && kind != filetype.MarkedText {
+		return f.Errorf(section.ErrUnsupported, "%v; only ELF executables and shared objects are supported", kind)
 	}
 	if bytes.HasPrefix([]byte(elf.ELFMAG), data) {
 		return f.checkExtent("an ELF header", 0, headerSize)
@@ -175,7 +164,8 @@ func (f *File) table(what string, offset, n uint64, stated, size uint16) (sectio
 		return section.Cursor{}, nil
 	}
 	if stated != size || n > 1<<32 {
-		return section.Cursor{}, f.Errorf(section.ErrMalformed, "%s are %d of %d bytes each, want %d each", what, n, stated, size)
+		return section.Cursor{}, f.Errorf(section.ErrMalformed,
+			"%s are %d of %d bytes each, want %d each", what, n, stated, size)
 	}
 	return f.whole.Scan().At(offset), f.checkExtent(what, offset, n*uint64(size))
 }
@@ -205,7 +195,8 @@ func (f *File) readProgs(h *elf.Header64) error {
 				segment = f.extent("", p.Off, p.Filesz)
 			}
 		}
-		f.Progs, f.segments = append(f.Progs, p), append(f.segments, segment)
+		f.Progs = append(f.Progs, p)
+		f.segments = append(f.segments, segment)
 	}
 	return c.Err()
 }

@@ -67,7 +67,8 @@ func (f *File) readSectionTable(h *elf.Header64, n uint64) error {
 		return err
 	}
 	var total uint64
-	for f.Sections = nil; n > 0 && c.Err() == nil; n-- {
+	f.Sections = nil
+	for ; n > 0 && c.Err() == nil; n-- {
 		s := &Section{
 			file: f, name: c.U32(), Type: elf.SectionType(c.U32()), Flags: elf.SectionFlag(c.U64()),
 			Addr: c.U64(), offset: c.U64(), Size: c.U64(), link: c.U32(),
@@ -76,7 +77,10 @@ func (f *File) readSectionTable(h *elf.Header64, n uint64) error {
 		s.align = c.U64()
 		c.Skip(8) // sh_entsize
 		if f.Sections == nil {
-			s.Type, s.Flags, s.name = elf.SHT_NULL, 0, 0 // The first is reserved, whatever a tool wrote there.
+			// The first is reserved, whatever a tool wrote there.
+			s.Type = elf.SHT_NULL
+			s.Flags = 0
+			s.name = 0
 		}
 		if s.HasData() {
 			// A binary runs with wrong headers of its loaded data. Those are
@@ -103,12 +107,15 @@ func (f *File) nameSections(table *Section) error {
 	for _, s := range f.Sections {
 		c := names.At(uint64(s.name))
 		// Only short names mean anything here, and long ones may all overlap.
-		s.Name, _, _ = strings.Cut(string(c.AppendBytes(nil, min(c.Left(), 64))), "\x00")
+		const maxNameLength = 64
+		head := c.AppendBytes(nil, min(c.Left(), maxNameLength))
+		s.Name, _, _ = strings.Cut(string(head), "\x00")
 		if c.Err() != nil {
 			return c.Err()
 		}
 		if rest, ok := strings.CutPrefix(s.Name, ".zdebug"); ok {
-			s.Name, s.gnuZlib = ".debug"+rest, true
+			s.Name = ".debug" + rest
+			s.gnuZlib = true
 		}
 	}
 	return nil
@@ -159,7 +166,7 @@ func (s *Section) inflate(raw *section.Section) (*section.Section, error) {
 		size = bits.ReverseBytes64(c.U64())
 	} else {
 		method = elf.CompressionType(c.U32())
-		c.Skip(4)
+		c.Skip(4) // reserved
 		size = c.U64()
 		c.Skip(8) // alignment
 	}
@@ -197,7 +204,10 @@ func (f *File) Relocate(set func(vaddr, value uint64)) error {
 		}
 		c := data.Scan().At(0)
 		for c.Left() > 0 {
-			if vaddr, info, addend := c.U64(), c.U64(), c.U64(); info == relative {
+			vaddr := c.U64()
+			info := c.U64()
+			addend := c.U64()
+			if info == relative {
 				set(vaddr, addend)
 			}
 		}

@@ -55,9 +55,11 @@ func (s *Section) Symbols() (*Symbols, error) {
 	}
 	sections := s.file.Sections
 	if uint64(s.link) >= uint64(len(sections)) || !sections[s.link].HasData() {
-		return nil, data.Errorf(0, section.ErrMalformed, "the names of the symbols are in section %d, which is missing", s.link)
+		return nil, data.Errorf(0, section.ErrMalformed,
+			"the names of the symbols are in section %d, which is missing", s.link)
 	}
-	if t.names, err = sections[s.link].Data(); err != nil {
+	t.names, err = sections[s.link].Data()
+	if err != nil {
 		return nil, err
 	}
 	return t, t.read(data, s)
@@ -72,13 +74,13 @@ func (t *Symbols) read(data *section.Section, table *Section) error {
 		sym := Symbol{name: c.U32(), Info: c.U8()}
 		c.U8() // visibility
 		index := elf.SectionIndex(c.U16())
-		sym.Addr, sym.Size = c.U64(), c.U64()
+		sym.Addr = c.U64()
+		sym.Size = c.U64()
 		kind := elf.ST_TYPE(sym.Info)
 		if index == elf.SHN_UNDEF || sym.name == 0 || kind == elf.STT_SECTION || kind == elf.STT_FILE {
 			continue
 		}
-		sym.InCode = index == elf.SHN_XINDEX && kind == elf.STT_FUNC ||
-			index < elf.SHN_LORESERVE && int(index) < len(file.Sections) && file.Sections[index].IsCode()
+		sym.InCode = file.isInCode(index, kind)
 		if !sym.InCode {
 			others = append(others, sym)
 			continue
@@ -101,6 +103,14 @@ func (t *Symbols) read(data *section.Section, table *Section) error {
 	return c.Err()
 }
 
+// isInCode reports whether a symbol of that section and type is in code.
+func (f *File) isInCode(index elf.SectionIndex, kind elf.SymType) bool {
+	if index == elf.SHN_XINDEX { // The true index is in another table, which is not worth reading.
+		return kind == elf.STT_FUNC
+	}
+	return index < elf.SHN_LORESERVE && int(index) < len(f.Sections) && f.Sections[index].IsCode()
+}
+
 // mappingLetter returns the x or d of a name such as "$x" or "$d.12", or else 0.
 func mappingLetter(name *section.Cursor) byte {
 	if name.U8() != '$' {
@@ -116,17 +126,18 @@ func mappingLetter(name *section.Cursor) byte {
 	return letter
 }
 
-// sortByAddr is a stable radix sort: several times as fast as a comparison
-// sort, on a table that has to be sorted before the first question is answered.
+// sortByAddr is a stable radix sort. The table has to be sorted before the first
+// question is answered, and BenchmarkSortByAddr shows the gain over package slices.
 func sortByAddr(syms []Symbol) {
-	const digit = 1<<11 - 1
+	const digitBits = 11
+	const digit = 1<<digitBits - 1
 	var differing uint64
 	for _, s := range syms {
 		differing |= s.Addr ^ syms[0].Addr
 	}
 	from, to := syms, make([]Symbol, len(syms))
-	for shift := 0; differing>>shift != 0; shift += 11 {
-		var next [digit + 2]int
+	for shift := 0; differing>>shift != 0; shift += digitBits {
+		var next [digit + 2]int // where the next symbol with each digit goes
 		for _, s := range from {
 			next[s.Addr>>shift&digit+1]++
 		}
@@ -148,6 +159,8 @@ func (t *Symbols) Name(sym Symbol) (string, error) { return t.names.String(uint6
 
 // From returns the code symbols at vaddr and above.
 func (t *Symbols) From(vaddr uint64) []Symbol {
-	i, _ := slices.BinarySearchFunc(t.Code, vaddr, func(s Symbol, vaddr uint64) int { return cmp.Compare(s.Addr, vaddr) })
+	i, _ := slices.BinarySearchFunc(t.Code, vaddr, func(s Symbol, vaddr uint64) int {
+		return cmp.Compare(s.Addr, vaddr)
+	})
 	return t.Code[i:]
 }

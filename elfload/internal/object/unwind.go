@@ -26,12 +26,14 @@ func (f *File) UnwindStarts() ([]uint64, error) {
 	encodings := map[uint64]uint8{} // by the offset of a common entry
 	c := data.Scan().At(0)
 	for c.Left() >= 8 {
-		offset, size := c.Offset(), c.Uint(4)
-		if size == 0 || size == 0xffffffff {
+		offset := c.Offset()
+		size := c.Uint(4)
+		if size == 0 || size == 0xffffffff { // the end, or a 64-bit entry
 			break
 		}
 		next := c.Offset() + size
-		if back := c.Uint(4); back == 0 {
+		back := c.Uint(4) // from this field to the common entry, or 0 in one
+		if back == 0 {
 			encodings[offset] = readCommonEntry(&c)
 		} else if encoding, ok := encodings[offset+4-back]; ok && encoding != pointerOmitted {
 			starts = append(starts, readPointer(&c, encoding, vaddr))
@@ -49,9 +51,9 @@ func (f *File) unwindTable() (data *section.Section, vaddr uint64, err error) {
 	}
 	for _, p := range f.Progs {
 		if header := f.Memory(p.Vaddr); p.Type == elf.PT_GNU_EH_FRAME && header != nil && len(f.Sections) == 0 {
-			c := header.At(1)
+			c := header.At(1) // after the version
 			encoding := c.U8()
-			c.Skip(2)
+			c.Skip(2) // the encodings of its search table
 			vaddr = readPointer(&c, encoding, p.Vaddr)
 			return f.Memory(vaddr), vaddr, c.Err()
 		}
@@ -61,7 +63,8 @@ func (f *File) unwindTable() (data *section.Section, vaddr uint64, err error) {
 
 // readCommonEntry returns how the functions that share an entry encode their start.
 func readCommonEntry(c *section.Cursor) (encoding uint8) {
-	version, augmentation := c.U8(), c.CString()
+	version := c.U8()
+	augmentation := c.CString()
 	// A signal trampoline's entry starts a byte before its first instruction.
 	if !strings.HasPrefix(augmentation, "z") || strings.Contains(augmentation, "S") {
 		return pointerOmitted
@@ -93,20 +96,21 @@ func readPointer(c *section.Cursor, encoding uint8, vaddr uint64) uint64 {
 	if encoding&pointerBase == pointerRelative {
 		base = vaddr + c.Offset()
 	}
+	// The comments have the formats' names, after DW_EH_PE_.
 	switch encoding & pointerFormat {
-	case 0x0, 0x4, 0xc:
+	case 0x0, 0x4, 0xc: // absptr, udata8, sdata8
 		return base + c.U64()
-	case 0x1:
+	case 0x1: // uleb128
 		return base + c.ULEB()
-	case 0x2:
+	case 0x2: // udata2
 		return base + c.Uint(2)
-	case 0x3:
+	case 0x3: // udata4
 		return base + c.Uint(4)
-	case 0x9:
+	case 0x9: // sleb128
 		return base + uint64(c.SLEB())
-	case 0xa:
+	case 0xa: // sdata2
 		return base + uint64(int16(c.U16()))
-	case 0xb:
+	case 0xb: // sdata4
 		return base + uint64(int32(c.U32()))
 	}
 	c.Failf(section.ErrMalformed, "unknown pointer encoding %#x", encoding)

@@ -36,7 +36,9 @@ func (c *Cursor) Err() error { return c.err }
 // Fail stops the cursor with err, unless that is nil or it has stopped.
 func (c *Cursor) Fail(err error) {
 	if c.err == nil && err != nil {
-		c.err, c.data, c.end = err, nil, 0
+		c.err = err
+		c.data = nil
+		c.end = 0
 	}
 }
 
@@ -54,7 +56,8 @@ func (c *Cursor) overrun() {
 // Seek moves to offset.
 func (c *Cursor) Seek(offset uint64) {
 	if offset < c.start {
-		c.data, c.start = nil, offset
+		c.data = nil
+		c.start = offset
 	}
 	c.pos = offset - c.start
 	if offset > c.end {
@@ -99,7 +102,8 @@ func (c *Cursor) Peek() []byte {
 		c.overrun()
 		return nil
 	}
-	c.start, c.pos = c.Offset(), 0
+	c.start = c.Offset()
+	c.pos = 0
 	offset := c.sec.start + c.start
 	data, start, err := c.sec.store.window(offset)
 	if err != nil {
@@ -170,7 +174,8 @@ func (c *Cursor) SLEB() int64 {
 
 func (c *Cursor) leb() (v uint64, bits uint) {
 	// Assemblers pad numbers, and constants may have 128 bits.
-	for bits < 7*20 {
+	const maxBytes = 20
+	for bits < 7*maxBytes {
 		b := c.U8()
 		v |= uint64(b&0x7f) << bits
 		bits += 7

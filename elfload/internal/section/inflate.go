@@ -24,7 +24,8 @@ func Zlib(r io.Reader, _ uint64) (io.ReadCloser, error) {
 // Zstd is the Codec of Zstandard streams. It starts no goroutine.
 func Zstd(r io.Reader, size uint64) (io.ReadCloser, error) {
 	// A frame's window is allocated before any data backs it.
-	window := min(max(2*size, 8<<20), 128<<20)
+	const minWindow, maxWindow = 8 << 20, 128 << 20
+	window := min(max(2*size, minWindow), maxWindow)
 	d, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(window))
 	if err != nil {
 		return nil, err

@@ -28,6 +28,9 @@ const (
 	cachePages = 2048 // of one section
 	minScan    = 1 << 10
 	maxScan    = 64 << 10
+
+	// steadyWindows is how many windows ahead an offset may be for a scan to count as steady.
+	steadyWindows = 4
 )
 
 // A Blame makes the error for a fault at an offset of a section.
@@ -127,7 +130,7 @@ func (e extent) read(data []byte, offset uint64) error {
 	if n == len(data) {
 		return nil
 	}
-	if err == io.EOF {
+	if err == io.EOF { //nolint:errorlint // A wrapped EOF is a failure of the reader, not the end of the file.
 		err = fmt.Errorf("%w: the file has shrunk since it was opened", ErrTruncated)
 	}
 	return lazy.Transient(cmp.Or(err, errShortRead))
@@ -172,7 +175,7 @@ func (s *scanned) window(offset uint64) ([]byte, uint64, error) {
 	switch {
 	case distance < size:
 		return s.data, s.start, nil
-	case distance < 4*size:
+	case distance < steadyWindows*size:
 		size = min(2*size, maxScan)
 	default:
 		size = minScan

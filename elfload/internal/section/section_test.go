@@ -52,13 +52,18 @@ func TestCursor(t *testing.T) {
 			rec.text = strings.Repeat("long", blockSize)
 		}
 		data = binary.LittleEndian.AppendUint64(binary.AppendUvarint(data, rec.number), rec.number)
-		data, records = append(append(data, rec.text...), 0), append(records, rec)
+		data = append(append(data, rec.text...), 0)
+		records = append(records, rec)
 	}
 	for name, s := range stores(t, data) {
 		c := s.At(0)
 		check := func(want record) {
-			offset, uleb, low, high := c.Offset(), c.ULEB(), c.Uint(3), c.Uint(5)
-			if got := (record{offset, high<<24 | low, c.CString()}); got != want || uleb != want.number || c.Err() != nil {
+			offset := c.Offset()
+			uleb := c.ULEB()
+			low := c.Uint(3)
+			high := c.Uint(5)
+			got := record{offset, high<<24 | low, c.CString()}
+			if got != want || uleb != want.number || c.Err() != nil {
 				t.Fatalf("%s: got %.50v and %d, %v, want %.50v", name, got, uleb, c.Err(), want)
 			}
 		}
@@ -74,19 +79,30 @@ func TestCursor(t *testing.T) {
 
 func TestCursorFails(t *testing.T) {
 	for name, read := range map[string]func(*Cursor){
-		"a number past the end":   func(c *Cursor) { c.Skip(26); c.U64() },
-		"a number past the limit": func(c *Cursor) { c.U8(); c.Limit(3); c.U32() },
-		"a limit past the end":    func(c *Cursor) { c.Limit(31) },
-		"a skip that overflows":   func(c *Cursor) { c.U8(); c.Skip(math.MaxUint64) },
-		"a seek past the end":     func(c *Cursor) { c.Seek(math.MaxUint64) },
-		"bytes past the end":      func(c *Cursor) { c.AppendBytes(nil, 1<<60) },
-		"an endless string":       func(c *Cursor) { c.CString() },
-		"an endless number":       func(c *Cursor) { c.SLEB() },
+		"a number past the end": func(c *Cursor) {
+			c.Skip(26)
+			c.U64()
+		},
+		"a number past the limit": func(c *Cursor) {
+			c.U8()
+			c.Limit(3)
+			c.U32()
+		},
+		"a limit past the end": func(c *Cursor) { c.Limit(31) },
+		"a skip that overflows": func(c *Cursor) {
+			c.U8()
+			c.Skip(math.MaxUint64)
+		},
+		"a seek past the end": func(c *Cursor) { c.Seek(math.MaxUint64) },
+		"bytes past the end":  func(c *Cursor) { c.AppendBytes(nil, 1<<60) },
+		"an endless string":   func(c *Cursor) { c.CString() },
+		"an endless number":   func(c *Cursor) { c.SLEB() },
 	} {
 		for store, s := range stores(t, bytes.Repeat([]byte{0x80}, 30)) {
 			c := s.At(0)
 			read(&c)
-			if c.Seek(0); !errors.Is(c.Err(), ErrMalformed) || c.Left() != 0 || c.U8() != 0 {
+			c.Seek(0)
+			if !errors.Is(c.Err(), ErrMalformed) || c.Left() != 0 || c.U8() != 0 {
 				t.Errorf("%s, %s: Err() = %v, with %d bytes left", name, store, c.Err(), c.Left())
 			}
 		}
@@ -94,7 +110,9 @@ func TestCursorFails(t *testing.T) {
 }
 
 func TestSLEB(t *testing.T) {
-	for text, want := range map[string]int64{"\x3f": 63, "\x40": -64, "\x80\x7f": -128, "\xff\xff\xff\xff\xff\xff\xff\xff\xff\x00": math.MaxInt64} {
+	for text, want := range map[string]int64{
+		"\x3f": 63, "\x40": -64, "\x80\x7f": -128, "\xff\xff\xff\xff\xff\xff\xff\xff\xff\x00": math.MaxInt64,
+	} {
 		c := FromBytes([]byte(text), plainBlame).At(0)
 		if got := c.SLEB(); got != want {
 			t.Errorf("SLEB(%x) = %d, want %d", text, got, want)
