@@ -73,9 +73,12 @@ func (x *Intersection) addMembers(n int, inBase, inTest bool) {
 }
 
 func (x *Intersection) merge(y Intersection) {
-	x.Base, x.Test = sat.Add(x.Base, y.Base), sat.Add(x.Test, y.Test)
-	x.Both, x.Either = sat.Add(x.Both, y.Both), sat.Add(x.Either, y.Either)
-	x.BaseOnly, x.TestOnly = sat.Add(x.BaseOnly, y.BaseOnly), sat.Add(x.TestOnly, y.TestOnly)
+	x.Base = sat.Add(x.Base, y.Base)
+	x.Test = sat.Add(x.Test, y.Test)
+	x.Both = sat.Add(x.Both, y.Both)
+	x.Either = sat.Add(x.Either, y.Either)
+	x.BaseOnly = sat.Add(x.BaseOnly, y.BaseOnly)
+	x.TestOnly = sat.Add(x.TestOnly, y.TestOnly)
 }
 
 // A FunctionOverlap is one top-level function's part of an [Overlap]. It points
@@ -108,7 +111,8 @@ func (p *Profile) Overlap(test *Profile) (*Overlap, error) {
 		return nil, err
 	}
 	if (p.Flags|test.Flags)&MD5Names != 0 {
-		p, test = p.hashed(), test.hashed()
+		p = p.hashed()
+		test = test.hashed()
 	}
 	c := comparer{baseHot: p.Summary().HotThreshold(), testHot: test.Summary().HotThreshold()}
 	var frames []Frame
@@ -117,7 +121,8 @@ func (p *Profile) Overlap(test *Profile) (*Overlap, error) {
 		c.topLevel(f, test.Context(frames))
 	}
 	for f := range test.Functions() {
-		if frames = f.node.appendFrames(frames[:0]); p.Context(frames) == nil {
+		frames = f.node.appendFrames(frames[:0])
+		if p.Context(frames) == nil {
 			c.topLevel(nil, f)
 		}
 	}
@@ -132,7 +137,8 @@ const roundingError = 0.000005
 func (o *Overlap) score() {
 	for i := range o.details {
 		d := &o.details[i]
-		base, test := share(d.Samples.Base, o.Samples.Base), share(d.Samples.Test, o.Samples.Test)
+		base := share(d.Samples.Base, o.Samples.Base)
+		test := share(d.Samples.Test, o.Samples.Test)
 		d.Similarity *= 1 - math.Abs(base-test)
 		// The conversion forbids a fused multiply-add, which only some machines have.
 		o.Similarity += float64(d.Similarity * (base + test) / 2)
@@ -168,11 +174,15 @@ type comparer struct {
 
 // topLevel compares two top-level functions, of which one may be nil.
 func (c *comparer) topLevel(base, test *Function) {
-	b, t := base.weigh(c.baseHot), test.weigh(c.testHot)
+	baseLines := base.sumLines(c.baseHot)
+	testLines := test.sumLines(c.testHot)
 	c.Functions.addMembers(1, base != nil, test != nil)
-	c.HotFunctions.addMembers(1, b.hotLines > 0, t.hotLines > 0)
+	c.HotFunctions.addMembers(1, baseLines.hot > 0, testLines.hot > 0)
 
-	c.baseSamples, c.testSamples, c.samples, c.distance = b.samples, t.samples, Intersection{}, 0
+	c.baseSamples = baseLines.samples
+	c.testSamples = testLines.samples
+	c.samples = Intersection{}
+	c.distance = 0
 	c.function(base, test)
 	similarity := 1 - c.distance/2
 	if base == nil || test == nil || similarity < roundingError {
@@ -186,8 +196,9 @@ func (c *comparer) topLevel(base, test *Function) {
 // as a whole.
 func (c *comparer) function(base, test *Function) {
 	if base == nil || test == nil {
-		b, t := base.weigh(c.baseHot), test.weigh(c.testHot)
-		c.entry(b.samples, t.samples, base != nil, test != nil, b.hotLines+t.hotLines)
+		baseLines := base.sumLines(c.baseHot)
+		testLines := test.sumLines(c.testHot)
+		c.entry(baseLines.samples, testLines.samples, base != nil, test != nil, baseLines.hot+testLines.hot)
 		return
 	}
 	for loc, b := range base.Lines() {

@@ -3,19 +3,11 @@ package sampleprof
 import (
 	"cmp"
 	"iter"
-	"maps"
 	"math"
-	"math/bits"
 	"slices"
 
+	"github.com/pgokit/pgokit/internal/cutoff"
 	"github.com/pgokit/pgokit/internal/sat"
-)
-
-// A cutoff is a share of all samples, in millionths.
-const (
-	cutoffScale = 1_000_000
-	hotCutoff   = 990_000
-	coldCutoff  = 999_999
 )
 
 // A Summary describes how a profile's samples are spread over its lines. The
@@ -62,45 +54,28 @@ func (p *Profile) Summary() *Summary {
 		p = merged
 	}
 	s := &Summary{Functions: p.len}
-	frequency := make(map[uint64]int)
+	counts := make(cutoff.Histogram)
 	for f := range p.Functions() {
 		s.MaxHead = max(s.MaxHead, f.Head)
-		s.addLines(f, frequency)
+		s.addLines(f, counts)
 	}
-	s.addCutoffs(frequency)
+	for _, c := range counts.Cutoffs(cutoff.DefaultShares()) {
+		s.cutoffs = append(s.cutoffs, Cutoff{Share: c.Share, MinCount: c.MinCount, Lines: c.NumCounts})
+	}
 	return s
 }
 
-func (s *Summary) addLines(f *Function, frequency map[uint64]int) {
+func (s *Summary) addLines(f *Function, counts cutoff.Histogram) {
 	for l := range f.lines.All() {
 		s.Total = sat.Add(s.Total, l.count)
 		s.Max = max(s.Max, l.count)
 		s.Lines++
-		frequency[l.count]++
+		counts[l.count]++
 	}
 	for in := range f.inlinees.All() {
 		if in.fn.Attributes&DuplicatedIntoBase == 0 {
-			s.addLines(in.fn, frequency)
+			s.addLines(in.fn, counts)
 		}
-	}
-}
-
-func (s *Summary) addCutoffs(frequency map[uint64]int) {
-	counts := slices.Sorted(maps.Keys(frequency))
-	var c Cutoff
-	var sum uint64
-	for _, c.Share = range [...]uint32{
-		10_000, 100_000, 200_000, 300_000, 400_000, 500_000, 600_000, 700_000, 800_000,
-		900_000, 950_000, hotCutoff, 999_000, 999_900, 999_990, coldCutoff,
-	} {
-		high, low := bits.Mul64(s.Total, uint64(c.Share))
-		wanted, _ := bits.Div64(high, low, cutoffScale)
-		for ; sum < wanted; counts = counts[:len(counts)-1] {
-			c.MinCount = counts[len(counts)-1]
-			c.Lines += frequency[c.MinCount]
-			sum = sat.Add(sum, sat.Mul(c.MinCount, uint64(frequency[c.MinCount])))
-		}
-		s.cutoffs = append(s.cutoffs, c)
 	}
 }
 
@@ -108,15 +83,15 @@ func (s *Summary) addCutoffs(frequency map[uint64]int) {
 func (s *Summary) Cutoffs() iter.Seq[Cutoff] { return slices.Values(s.cutoffs) }
 
 // MinCount returns the count of the coldest among the hottest lines that make up
-// cutoff millionths of all samples. As in LLVM, cutoff is rounded up to the next
+// share millionths of all samples. As in LLVM, share is rounded up to the next
 // of [Summary.Cutoffs], and 0 gives the largest uint64. Beyond the last cutoff
 // the result is 0.
-func (s *Summary) MinCount(cutoff uint32) uint64 {
-	if cutoff == 0 {
+func (s *Summary) MinCount(share uint32) uint64 {
+	if share == 0 {
 		return math.MaxUint64
 	}
 	for _, c := range s.cutoffs {
-		if c.Share >= cutoff {
+		if c.Share >= share {
 			return c.MinCount
 		}
 	}
@@ -125,17 +100,17 @@ func (s *Summary) MinCount(cutoff uint32) uint64 {
 
 // HotThreshold returns the count from which the compiler takes a line to be hot:
 // the MinCount of 99%.
-func (s *Summary) HotThreshold() uint64 { return s.MinCount(hotCutoff) }
+func (s *Summary) HotThreshold() uint64 { return s.MinCount(cutoff.Hot) }
 
 // ColdThreshold returns the count up to which the compiler takes a line to be
 // cold: the MinCount of 99.9999%.
-func (s *Summary) ColdThreshold() uint64 { return s.MinCount(coldCutoff) }
+func (s *Summary) ColdThreshold() uint64 { return s.MinCount(cutoff.Cold) }
 
 // Density tells whether a profile has enough samples. A top-level function's
 // density is the mean count of its lines and its inlinees'. Density returns the
-// lowest among the densest functions that make up cutoff millionths of all
-// samples, or 0 if there are none. llvm-profgen asks for 50 at a cutoff of 990000.
-func (p *Profile) Density(cutoff uint32) float64 {
+// lowest among the densest functions that make up share millionths of all
+// samples, or 0 if there are none. llvm-profgen asks for 50 at a share of 990000.
+func (p *Profile) Density(share uint32) float64 {
 	type entry struct {
 		density float64
 		samples uint64
@@ -143,46 +118,47 @@ func (p *Profile) Density(cutoff uint32) float64 {
 	entries := make([]entry, 0, p.len)
 	var total uint64
 	for f := range p.Functions() {
-		if w := f.weigh(0); w.lines > 0 {
-			entries = append(entries, entry{float64(w.samples) / float64(w.lines), w.samples})
-			total = sat.Add(total, w.samples)
+		if lines := f.sumLines(0); lines.count > 0 {
+			entries = append(entries, entry{float64(lines.samples) / float64(lines.count), lines.samples})
+			total = sat.Add(total, lines.samples)
 		}
 	}
 	slices.SortFunc(entries, func(a, b entry) int { return cmp.Compare(b.density, a.density) })
 	// llvm-profgen compares in single precision, which can move the boundary.
-	wanted := float32(float32(total)*float32(cutoff)) / cutoffScale
+	wanted := float32(float32(total)*float32(share)) / cutoff.Scale
 	var density float64
 	var sum uint64
 	for _, e := range entries {
 		if float32(sum) >= wanted {
 			break
 		}
-		density, sum = e.density, sat.Add(sum, e.samples)
+		density = e.density
+		sum = sat.Add(sum, e.samples)
 	}
 	return density
 }
 
-// A weight sums up the lines of a function and its inlinees.
-type weight struct {
-	samples  uint64
-	lines    int
-	hotLines int
+// A lineSum sums up the lines of a function and its inlinees.
+type lineSum struct {
+	samples uint64
+	count   int
+	hot     int // the number of lines that reach the threshold
 }
 
-// weigh returns the weight of f, which may be nil.
-func (f *Function) weigh(hotThreshold uint64) weight {
-	var w weight
+// sumLines sums up the lines of f, which may be nil.
+func (f *Function) sumLines(hotThreshold uint64) lineSum {
+	var sum lineSum
 	if f == nil {
-		return w
+		return sum
 	}
 	f.walk(func(f *Function) {
 		for l := range f.lines.All() {
-			w.samples = sat.Add(w.samples, l.count)
-			w.lines++
+			sum.samples = sat.Add(sum.samples, l.count)
+			sum.count++
 			if l.count >= hotThreshold {
-				w.hotLines++
+				sum.hot++
 			}
 		}
 	})
-	return w
+	return sum
 }

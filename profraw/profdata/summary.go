@@ -2,14 +2,11 @@ package profdata
 
 import (
 	"cmp"
-	"maps"
-	"math/bits"
 	"slices"
 
+	"github.com/pgokit/pgokit/internal/cutoff"
 	"github.com/pgokit/pgokit/internal/sat"
 )
-
-const million = 1_000_000
 
 // SummaryOptions adjust a summary. A nil pointer and the zero value give the one
 // that an indexed file holds, from which compilers tell hot code from cold.
@@ -51,8 +48,9 @@ type Cutoff struct {
 
 // Summary describes p's counters.
 func (p *Profile) Summary(opts *SummaryOptions) *Summary {
-	opts = cmp.Or(opts, &SummaryOptions{})
-	s, frequency := &Summary{}, map[uint64]int{}
+	opts = cmp.Or(opts, new(SummaryOptions))
+	s := new(Summary)
+	counts := make(cutoff.Histogram)
 	for i := range p.Functions {
 		fn := &p.Functions[i]
 		if fn.hasVerdict() || p.IsContextSensitive(fn) != opts.ContextSensitive {
@@ -64,7 +62,7 @@ func (p *Profile) Summary(opts *SummaryOptions) *Summary {
 			if n == 0 {
 				continue
 			}
-			frequency[n]++
+			counts[n]++
 			s.Total = sat.Add(s.Total, n)
 			if j == 0 {
 				s.MaxFirst = max(s.MaxFirst, n)
@@ -75,24 +73,10 @@ func (p *Profile) Summary(opts *SummaryOptions) *Summary {
 	}
 	shares := slices.Sorted(slices.Values(opts.Cutoffs))
 	if len(shares) == 0 {
-		shares = []uint32{10000, 100000, 200000, 300000, 400000, 500000, 600000, 700000, 800000, 900000, 950000, 990000, 999000, 999900, 999990, 999999}
+		shares = cutoff.DefaultShares()
 	}
-	s.Cutoffs = cutoffs(shares, s.Total, frequency)
+	for _, c := range counts.Cutoffs(shares) {
+		s.Cutoffs = append(s.Cutoffs, Cutoff{Share: c.Share, MinCount: c.MinCount, Counters: c.NumCounts})
+	}
 	return s
-}
-
-func cutoffs(shares []uint32, total uint64, frequency map[uint64]int) (all []Cutoff) {
-	counts := slices.Sorted(maps.Keys(frequency))
-	var c Cutoff
-	var covered uint64
-	for _, c.Share = range shares {
-		high, low := bits.Mul64(total, uint64(min(c.Share, million)))
-		for goal, _ := bits.Div64(high, low, million); covered < goal; counts = counts[:len(counts)-1] {
-			c.MinCount = counts[len(counts)-1]
-			c.Counters += frequency[c.MinCount]
-			covered = sat.Add(covered, sat.Mul(c.MinCount, uint64(frequency[c.MinCount])))
-		}
-		all = append(all, c)
-	}
-	return all
 }
