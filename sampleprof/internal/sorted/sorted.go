@@ -1,11 +1,16 @@
 // Package sorted is an ordered table that costs little more than a slice while
 // it is small, and stays fast in any order of insertion once it is large.
+//
+// A profile has a few tables for each of its functions, most of them with a
+// handful of entries, and walks them in order many times. A map is slower for
+// those, and must be sorted for each walk. A single sorted slice takes quadratic
+// time to fill out of order, as a profile's large table of functions is filled.
+// BenchmarkTable measures both against a Table.
 package sorted
 
 import (
 	"iter"
 	"slices"
-	"sort"
 )
 
 // An Entry holds its own key.
@@ -42,23 +47,36 @@ func (t *Table[K, E]) block(b int) *[]E {
 // search returns the block and the index in it where key is, or belongs.
 func (t *Table[K, E]) search(key K) (b, i int, found bool) {
 	if t.blocks != nil {
-		later := (*t.blocks)[1:]
-		b = sort.Search(len(later), func(i int) bool { return later[i][0].Compare(key) > 0 })
+		b = t.searchBlocks(key)
 	}
+	// Keys mostly arrive in order, so the last entry is tried first. BenchmarkSearch
+	// shows what that gains over slices.BinarySearchFunc.
 	entries := *t.block(b)
 	low, high := 0, len(entries)
-	// Keys mostly arrive in order, so the last entry is tried first.
-	for mid := high - 1; low < high; mid = (low + high) / 2 {
-		switch c := entries[mid].Compare(key); {
-		case c == 0:
+	mid := high - 1
+	for low < high {
+		switch order := entries[mid].Compare(key); {
+		case order == 0:
 			return b, mid, true
-		case c < 0:
+		case order < 0:
 			low = mid + 1
 		default:
 			high = mid
 		}
+		mid = (low + high) / 2
 	}
 	return b, low, false
+}
+
+// searchBlocks returns the last block whose first key is not above key, or else 0.
+func (t *Table[K, E]) searchBlocks(key K) int {
+	b, isFirstKey := slices.BinarySearchFunc(*t.blocks, key, func(block []E, key K) int {
+		return block[0].Compare(key)
+	})
+	if isFirstKey {
+		return b
+	}
+	return max(b-1, 0)
 }
 
 // Len returns the number of entries.
@@ -96,17 +114,15 @@ func (t *Table[K, E]) Slot(key K) (entry *E, found bool) {
 			b, i, _ = t.search(key)
 		}
 		var zero E
-		entries := append(*t.block(b), zero)
-		copy(entries[i+1:], entries[i:])
-		entries[i] = zero
-		*t.block(b) = entries
+		*t.block(b) = slices.Insert(*t.block(b), i, zero)
 	}
 	return &(*t.block(b))[i], found
 }
 
 func (t *Table[K, E]) split(b int) {
 	if t.blocks == nil {
-		t.blocks, t.small = &[][]E{t.small}, nil
+		t.blocks = &[][]E{t.small}
+		t.small = nil
 	}
 	whole := *t.block(b)
 	half := len(whole) / 2
@@ -124,7 +140,8 @@ func (t *Table[K, E]) Reserve(n int) {
 func (t *Table[K, E]) Delete(key K) {
 	if b, i, found := t.search(key); found {
 		entries := t.block(b)
-		if *entries = slices.Delete(*entries, i, i+1); len(*entries) == 0 {
+		*entries = slices.Delete(*entries, i, i+1)
+		if len(*entries) == 0 {
 			t.dropEmptyBlocks()
 		}
 	}
@@ -161,11 +178,12 @@ func (t *Table[K, E]) From(key K) iter.Seq[E] {
 }
 
 func (t *Table[K, E]) walk(b, i int, yield func(E) bool) {
-	for ; b < t.numBlocks(); b, i = b+1, 0 {
+	for ; b < t.numBlocks(); b++ {
 		for _, e := range (*t.block(b))[i:] {
 			if !yield(e) {
 				return
 			}
 		}
+		i = 0
 	}
 }

@@ -43,9 +43,11 @@ func TestTableActsAsASortedSet(t *testing.T) {
 			}
 			entry, found := table.Slot(key)
 			if found != set[key] || !found && *entry != (number{}) {
-				t.Fatalf("Slot(%d) = %v, %v; want found = %v, and a new entry to be zero", key, *entry, found, set[key])
+				t.Fatalf("Slot(%d) = %v, %v; want found = %v, and a new entry to be zero",
+					key, *entry, found, set[key])
 			}
-			entry.key, set[key] = key, true
+			entry.key = key
+			set[key] = true
 			if i%97 == 0 {
 				check(t, &table, set, rng.IntN(2*size))
 			}
@@ -60,15 +62,5 @@ func TestTableActsAsASortedSet(t *testing.T) {
 			delete(set, key)
 		}
 		check(t, &table, set, 0)
-	}
-}
-
-func BenchmarkInsertBackwards(b *testing.B) {
-	for b.Loop() {
-		var table Table[int, number]
-		for key := 1_000_000; key > 0; key-- {
-			entry, _ := table.Slot(key)
-			entry.key = key
-		}
 	}
 }
