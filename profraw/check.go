@@ -103,7 +103,8 @@ func Check(r io.Reader, opts *ReadOptions) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	d, report := NewDecoder(opts), &Report{}
+	d := NewDecoder(opts)
+	report := new(Report)
 	for start := 0; start == 0 || start < len(data); {
 		img, p, err := d.next(data, start, len(report.Layouts))
 		if layout := img.layout(); len(layout.Extents) > 0 {
@@ -126,7 +127,12 @@ func (img *image) layout() Layout {
 	l := Layout{Version: img.version, Flags: img.flags, PointerSize: img.pointerSize, BigEndian: bool(img.order)}
 	for s := range numSections {
 		if p := img.parts[s]; p.data != nil {
-			l.Extents = append(l.Extents, Extent{Section: s, Offset: int64(p.offset), Size: int64(len(p.data)), Padding: int64(len(p.padding))})
+			l.Extents = append(l.Extents, Extent{
+				Section: s,
+				Offset:  int64(p.offset),
+				Size:    int64(len(p.data)),
+				Padding: int64(len(p.padding)),
+			})
 		}
 	}
 	return l
@@ -137,7 +143,8 @@ func (img *image) checkCounters(p *Profile) {
 	start := img.parts[CountersSection].offset
 	check := func(owner string, offset int, counters []uint64, overwritten func(uint64) bool) {
 		if i := slices.IndexFunc(counters, overwritten); i >= 0 {
-			img.faultf(OverwrittenCounter, offset+8*i, "counter %d of %s is %#x, more than any run can count", i, owner, counters[i])
+			img.faultf(OverwrittenCounter, offset+8*i,
+				"counter %d of %s is %#x, more than any run can count", i, owner, counters[i])
 		}
 	}
 	if p.Uncorrelated != nil {

@@ -31,7 +31,8 @@ func (img *image) locate(r *record, c *counts) (problem string) {
 		c.bitmap, problem = img.follow(r.bitmap, BitmapSection, uint64(r.bitmapSize))
 	}
 	if problem == "" && !r.uniform.null && len(img.parts[UniformCountersSection].data) > 0 {
-		c.uniform, problem = img.follow(r.uniform, UniformCountersSection, 8*uint64(len(c.counters)/img.counterSize()))
+		numCounters := len(c.counters) / img.counterSize()
+		c.uniform, problem = img.follow(r.uniform, UniformCountersSection, 8*uint64(numCounters))
 	}
 	return problem
 }
@@ -39,7 +40,8 @@ func (img *image) locate(r *record, c *counts) (problem string) {
 func (img *image) follow(l link, s Section, size uint64) (b []byte, problem string) {
 	data := img.parts[s].data
 	if l.offset > uint64(len(data)) || size > uint64(len(data))-l.offset {
-		return nil, fmt.Sprintf("has %d bytes at offset %d of the %v, which end at %d", size, int64(l.offset), s, len(data))
+		return nil, fmt.Sprintf("has %d bytes at offset %d of the %v, which end at %d",
+			size, int64(l.offset), s, len(data))
 	}
 	return data[l.offset:][:size], ""
 }

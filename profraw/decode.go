@@ -2,32 +2,43 @@ package profraw
 
 import (
 	"bytes"
-	"cmp"
 	"slices"
 
+	"github.com/pgokit/pgokit/internal/byteorder"
+	"github.com/pgokit/pgokit/internal/cursor"
 	"github.com/pgokit/pgokit/profraw/internal/wire"
 )
 
-// maxSharing bounds what records may claim, as a multiple of the profile's
+// maxSharing bounds the counts of all records, as a multiple of the profile's
 // size. The records of a weak function can share counters, so the sum may be
 // over 1, but without a bound memory would be quadratic in the input.
 const maxSharing = 32
 
 // decode makes a profile of the index'th image of a file.
-func (d *Decoder) decode(img *image, index int) (*Profile, *wire.Error) {
-	p := &Profile{Version: img.version, Flags: img.flags, PointerSize: img.pointerSize, BigEndian: bool(img.order), source: img}
+func (d *Decoder) decode(img *image, index int) (*Profile, *cursor.Error) {
+	p := &Profile{
+		Version:     img.version,
+		Flags:       img.flags,
+		PointerSize: img.pointerSize,
+		BigEndian:   img.order == byteorder.BigEndian,
+		source:      img,
+	}
 	ids, padded, err := img.binaryIDs()
 	if err != nil {
 		return nil, err
 	}
 	p.BinaryIDs = ids
 	if !padded && img.version >= relativeVersion {
-		img.faultf(MissingPadding, img.parts[BinaryIDsSection].offset, "the binary ids are not padded to multiples of 8 bytes")
+		img.faultf(MissingPadding, img.parts[BinaryIDsSection].offset,
+			"the binary ids are not padded to multiples of 8 bytes")
 	}
 	if index == len(d.known) {
 		d.known = append(d.known, nameTable{})
 	}
-	if err := cmp.Or(d.decodeFunctions(p, img, &d.known[index]), d.decodeVTables(p, img)); err != nil {
+	if err := d.decodeFunctions(p, img, &d.known[index]); err != nil {
+		return nil, err
+	}
+	if err := d.decodeVTables(p, img); err != nil {
 		return nil, err
 	}
 	if whole := img.wholeSections(); len(p.Functions) == 0 && len(whole.counters) > 0 {
@@ -39,14 +50,14 @@ func (d *Decoder) decode(img *image, index int) (*Profile, *wire.Error) {
 }
 
 func (d *Decoder) nameTargets(p *Profile) {
-	d.book.fill(p)
+	d.targets.fill(p)
 	eachValue(p, func(kind ValueKind, v *Value) {
-		v.Name = d.book.name(kind, v.Value)
+		v.Name = d.targets.name(kind, v.Value)
 		d.names.Used += int64(len(v.Name))
 	})
 }
 
-func (d *Decoder) decodeFunctions(p *Profile, img *image, known *nameTable) *wire.Error {
+func (d *Decoder) decodeFunctions(p *Profile, img *image, known *nameTable) *cursor.Error {
 	if !known.describes(img) {
 		if err := d.readNames(img, known); err != nil {
 			return err
@@ -54,15 +65,19 @@ func (d *Decoder) decodeFunctions(p *Profile, img *image, known *nameTable) *wir
 	}
 	p.Functions = d.functions.Take(img.numRecords())
 	values := img.cursor(ValuesSection)
-	hasValues := len(values.Rest) > 0
+	hasValues := values.Len() > 0
 	budget := maxSharing * int64(img.size())
 	var r record
 	var c counts
-	for i := 0; i < len(p.Functions) && values.Err == nil; i++ {
+	for i := 0; i < len(p.Functions) && values.OK(); i++ {
 		fn := &p.Functions[i]
 		img.record(i, &r)
-		fn.Name, fn.Hash, fn.Address, fn.WaveSize = known.names[i], r.hash, r.address, r.waveSize
-		problem, sites := img.locate(&r, &c), r.totalSites()
+		fn.Name = known.names[i]
+		fn.Hash = r.hash
+		fn.Address = r.address
+		fn.WaveSize = r.waveSize
+		problem := img.locate(&r, &c)
+		sites := r.totalSites()
 		budget -= int64(len(c.counters) + len(c.uniform) + len(c.bitmap) + sites)
 		switch {
 		case fn.Name == "":
@@ -78,16 +93,16 @@ func (d *Decoder) decodeFunctions(p *Profile, img *image, known *nameTable) *wir
 			d.loadSites(fn, &r, &values, hasValues)
 		}
 	}
-	return values.Err
+	return values.Err()
 }
 
-func (img *image) recordError(i int, format string, args ...any) *wire.Error {
-	return wire.Errorf(img.parts[DataSection].offset+i*img.recordSize(), ErrMalformed, format, args...)
+func (img *image) recordError(i int, format string, args ...any) *cursor.Error {
+	return cursor.Errorf(img.parts[DataSection].offset+i*img.recordSize(), ErrMalformed, format, args...)
 }
 
 // loadSites gives fn the sites that r declares. Those that have no value data
 // stay empty, since a compiler ignores a function whose sites it cannot match.
-func (d *Decoder) loadSites(fn *Function, r *record, c *wire.Cursor, hasValues bool) {
+func (d *Decoder) loadSites(fn *Function, r *record, c *cursor.Cursor, hasValues bool) {
 	var kinds [wire.NumKinds][]Site
 	if hasValues {
 		kinds = d.values.Read(c)
@@ -96,7 +111,8 @@ func (d *Decoder) loadSites(fn *Function, r *record, c *wire.Cursor, hasValues b
 		if kinds[kind] == nil {
 			kinds[kind] = d.values.Sites.Take(int(declared))
 		} else if len(kinds[kind]) != int(declared) {
-			c.Failf(ErrMalformed, "function %q declares %d %v sites, but its value data has %d", fn.Name, declared, ValueKind(kind), len(kinds[kind]))
+			c.Failf(ErrMalformed, "function %q declares %d %v sites, but its value data has %d",
+				fn.Name, declared, ValueKind(kind), len(kinds[kind]))
 		}
 	}
 	fn.Sites = sitesOf(kinds)
@@ -114,7 +130,8 @@ func (t *nameTable) describes(img *image) bool {
 	if len(t.hashes) != img.numRecords() || !bytes.Equal(t.section, img.parts[NamesSection].data) {
 		return false
 	}
-	records, size := img.parts[DataSection].data, img.recordSize()
+	records := img.parts[DataSection].data
+	size := img.recordSize()
 	for i, hash := range t.hashes {
 		if hash != img.order.Uint64(records[i*size:]) {
 			return false
@@ -123,45 +140,51 @@ func (t *nameTable) describes(img *image) bool {
 	return true
 }
 
-func (d *Decoder) readNames(img *image, t *nameTable) *wire.Error {
+func (d *Decoder) readNames(img *image, t *nameTable) *cursor.Error {
 	byHash, err := d.namesOf(img, DataSection, NamesSection)
 	if err != nil {
 		return err
 	}
-	*t = nameTable{append(t.section[:0], img.parts[NamesSection].data...), t.hashes[:0], t.names[:0]}
+	t.section = append(t.section[:0], img.parts[NamesSection].data...)
+	t.hashes = t.hashes[:0]
+	t.names = t.names[:0]
 	for record := range slices.Chunk(img.parts[DataSection].data, img.recordSize()) {
 		hash := img.order.Uint64(record)
-		t.hashes, t.names = append(t.hashes, hash), append(t.names, byHash[hash])
+		t.hashes = append(t.hashes, hash)
+		t.names = append(t.names, byHash[hash])
 	}
 	return nil
 }
 
 // namesOf looks up the names of some records, which each begin with a name's hash.
-func (d *Decoder) namesOf(img *image, records, names Section) (map[uint64]string, *wire.Error) {
-	b, size := img.parts[records].data, img.unit(records)
-	byHash := make(map[uint64]string, len(b)/size)
-	for ; len(b) > 0; b = b[size:] {
-		byHash[img.order.Uint64(b)] = ""
+func (d *Decoder) namesOf(img *image, records, names Section) (map[uint64]string, *cursor.Error) {
+	data := img.parts[records].data
+	size := img.unit(records)
+	byHash := make(map[uint64]string, len(data)/size)
+	for record := range slices.Chunk(data, size) {
+		byHash[img.order.Uint64(record)] = ""
 	}
 	c := img.cursor(names)
 	d.names.Read(&c, byHash)
-	return byHash, c.Err
+	return byHash, c.Err()
 }
 
-func (d *Decoder) decodeVTables(p *Profile, img *image) *wire.Error {
+func (d *Decoder) decodeVTables(p *Profile, img *image) *cursor.Error {
 	c := img.cursor(VTablesSection)
-	if len(c.Rest) == 0 {
+	if c.Len() == 0 {
 		return nil
 	}
 	names, err := d.namesOf(img, VTablesSection, VTableNamesSection)
 	c.Fail(err)
-	for len(c.Rest) > 0 {
-		if hash := img.order.Uint64(c.Rest); names[hash] == "" {
-			c.Failf(ErrMalformed, "no name in the vtable names has the hash %#x of vtable record %d", hash, len(p.VTables))
+	for c.Len() > 0 {
+		hash := img.order.Uint64(c.Rest())
+		name := names[hash]
+		if name == "" {
+			c.Failf(ErrMalformed, "no name in the vtable names has the hash %#x of vtable record %d",
+				hash, len(p.VTables))
 			break
 		}
 		b := c.Bytes(uint64(img.vtableSize()), "a vtable record")
-		name := names[img.order.Uint64(b)]
 		d.names.Used += int64(len(name))
 		p.VTables = append(p.VTables, VTable{
 			Name:    name,
@@ -169,5 +192,5 @@ func (d *Decoder) decodeVTables(p *Profile, img *image) *wire.Error {
 			Size:    img.order.Uint32(b[8+img.pointerSize:]),
 		})
 	}
-	return c.Err
+	return c.Err()
 }

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strconv"
 
+	"github.com/pgokit/pgokit/internal/byteorder"
 	"github.com/pgokit/pgokit/profraw/internal/wire"
 )
 
@@ -33,17 +34,24 @@ func ELFSections(f *elf.File) (*Sections, error) {
 	if f.Class == elf.ELFCLASS32 {
 		s.PointerSize = 4
 	}
-	e := &elfReader{file: f, order: wire.Order(s.BigEndian)}
-	s.Data, s.Names = e.dump("data", true), e.dump("names", true)
-	s.VTables, s.VTableNames = e.dump("vtab", true), e.dump("vns", true)
-	s.Counters, s.Bitmap, s.UniformCounters = e.dump("cnts", false), e.dump("bits", false), e.dump("ucnts", false)
-	s.Values, s.ValueNodes = e.dump("vals", false), e.dump("vnds", false)
+	e := &elfReader{file: f, order: byteorder.Order(s.BigEndian)}
+	s.Data = e.dump("data")
+	s.Names = e.dump("names")
+	s.VTables = e.dump("vtab")
+	s.VTableNames = e.dump("vns")
+	s.Counters = e.locate("cnts")
+	s.Bitmap = e.locate("bits")
+	s.UniformCounters = e.locate("ucnts")
+	s.Values = e.locate("vals")
+	s.ValueNodes = e.locate("vnds")
 	if s.Counters.Size == 0 {
-		return nil, fmt.Errorf("%w: no section __llvm_prf_cnts; instrument the program, and have its linker script keep the __llvm_prf_* sections apart", ErrUnsupported)
+		return nil, fmt.Errorf("%w: no section __llvm_prf_cnts; instrument the program, "+
+			"and have its linker script keep the __llvm_prf_* sections apart", ErrUnsupported)
 	}
 	s.BinaryIDs = e.buildIDs()
-	word := e.versionWord()
-	s.Version, s.Flags = int(int32(word)), Flags(word>>32<<32)
+	version, flags := splitVersionWord(e.versionWord())
+	s.Version = int(int32(version))
+	s.Flags = flags
 	if e.err != nil {
 		return nil, e.err
 	}
@@ -53,7 +61,7 @@ func ELFSections(f *elf.File) (*Sections, error) {
 // An elfReader keeps its first error.
 type elfReader struct {
 	file  *elf.File
-	order wire.Order
+	order byteorder.Order
 	err   error
 }
 
@@ -68,15 +76,22 @@ func (e *elfReader) content(section *elf.Section) []byte {
 	return b
 }
 
-func (e *elfReader) dump(suffix string, constant bool) Dump {
-	section := e.file.Section("__llvm_prf_" + suffix)
+// sectionPrefix begins the names of the sections that instrumentation adds.
+const sectionPrefix = "__llvm_prf_"
+
+// locate returns where a section lies in the target, without its content.
+func (e *elfReader) locate(suffix string) Dump {
+	section := e.file.Section(sectionPrefix + suffix)
 	if section == nil {
 		return Dump{}
 	}
-	d := Dump{Address: section.Addr, Size: int64(section.Size)}
-	if constant {
-		d.Bytes = e.content(section)
-	}
+	return Dump{Address: section.Addr, Size: int64(section.Size)}
+}
+
+// dump returns a section that never changes, with its content.
+func (e *elfReader) dump(suffix string) Dump {
+	d := e.locate(suffix)
+	d.Bytes = e.content(e.file.Section(sectionPrefix + suffix))
 	return d
 }
 
@@ -86,18 +101,24 @@ func (e *elfReader) buildIDs() (ids []BinaryID) {
 		if section.Type != elf.SHT_NOTE {
 			continue
 		}
-		c := wire.Cursor{Rest: e.content(section), Order: e.order}
-		for len(c.Rest) > 0 {
-			nameSize, size, kind := c.Uint(4, "note"), c.Uint(4, "note"), c.Uint(4, "note")
-			name, id := c.Bytes((nameSize+3)&^3, "note"), c.Bytes(size, "note")
+		c := wire.SectionCursor(e.content(section), 0, e.order, "a note section")
+		for c.Len() > 0 {
+			nameSize := c.Uint(4, "a note")
+			size := c.Uint(4, "a note")
+			kind := c.Uint(4, "a note")
+			name := c.Bytes(nameSize+notePadding(nameSize), "a note")
+			id := c.Bytes(size, "a note")
 			if kind == gnuBuildID && string(name) == "GNU\x00" && len(id) > 0 {
 				ids = append(ids, BinaryID(id))
 			}
-			c.Bytes(-size&3, "note")
+			c.Bytes(notePadding(size), "a note")
 		}
 	}
 	return ids
 }
+
+// notePadding returns how many bytes bring size to a multiple of 4.
+func notePadding(size uint64) uint64 { return -size & 3 }
 
 var clangRelease = regexp.MustCompile(`^(?:\S+ )?clang version (\d+)\.`)
 
@@ -107,26 +128,44 @@ func (e *elfReader) versionWord() uint64 {
 	if err != nil && !errors.Is(err, elf.ErrNoSymbols) {
 		e.err = cmp.Or(e.err, fmt.Errorf("reading symbols: %w", err))
 	}
-	for _, symbol := range symbols {
-		if symbol.Name != "__llvm_profile_raw_version" || symbol.Section == elf.SHN_UNDEF || int(symbol.Section) >= len(e.file.Sections) {
-			continue
-		}
-		section := e.file.Sections[symbol.Section]
-		var word [8]byte
-		if section.ReaderAt != nil {
-			if _, err := io.ReadFull(io.NewSectionReader(section, int64(symbol.Value-section.Addr), 8), word[:]); err == nil {
-				return e.order.Uint64(word[:])
-			}
-		}
-		return 0
-	}
 	if len(symbols) == 0 {
 		return 0 // stripped: the symbol may have had flags
 	}
+	for _, symbol := range symbols {
+		defined := symbol.Section != elf.SHN_UNDEF && int(symbol.Section) < len(e.file.Sections)
+		if defined && symbol.Name == "__llvm_profile_raw_version" {
+			return e.wordAt(symbol)
+		}
+	}
+	return uint64(VersionOfLLVM(e.clangMajor()))
+}
+
+// wordAt returns the 8 bytes at a symbol, or 0 if its section does not hold them.
+func (e *elfReader) wordAt(symbol elf.Symbol) uint64 {
+	section := e.file.Sections[symbol.Section]
+	if section.ReaderAt == nil { // it is compressed
+		return 0
+	}
+	var word [8]byte
+	n, err := section.ReadAt(word[:], int64(symbol.Value-section.Addr))
+	if n == len(word) {
+		return e.order.Uint64(word[:])
+	}
+	if err != io.EOF {
+		e.err = cmp.Or(e.err, fmt.Errorf("reading %s: %w", symbol.Name, err))
+	}
+	return 0
+}
+
+// clangMajor returns the major release of the clang that the file names, or 0.
+func (e *elfReader) clangMajor() int {
 	for line := range bytes.SplitSeq(e.content(e.file.Section(".comment")), []byte{0}) {
-		if m := clangRelease.FindSubmatch(line); m != nil && !bytes.HasPrefix(line, []byte("Apple")) { // which numbers its own way
+		if bytes.HasPrefix(line, []byte("Apple")) {
+			continue // it numbers its releases its own way
+		}
+		if m := clangRelease.FindSubmatch(line); m != nil {
 			major, _ := strconv.Atoi(string(m[1])) // an overflow is no known release
-			return uint64(VersionOfLLVM(major))
+			return major
 		}
 	}
 	return 0

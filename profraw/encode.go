@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/pgokit/pgokit/internal/symname"
 	"github.com/pgokit/pgokit/profraw/internal/wire"
 )
 
@@ -12,15 +13,19 @@ func (p *Profile) layOut(f format, compress bool) *image {
 	img := &image{format: f, lastKind: uint64(f.valueKinds() - 1)}
 	var sizes [numSections]int
 	reserve := func(s Section, size int) link {
+		l := link{offset: uint64(sizes[s]), null: size == 0}
 		sizes[s] += size
-		return link{offset: uint64(sizes[s] - size), null: size == 0}
+		return l
 	}
 	place := func(fn *Function, timestampSize int) record {
 		if timestampSize > 0 {
 			reserve(CountersSection, wire.Padding(sizes[CountersSection]))
 		}
 		r := record{
-			nameHash: wire.NameHash(fn.Name), hash: fn.Hash, address: fn.Address, waveSize: fn.WaveSize,
+			nameHash:    symname.GUID(fn.Name),
+			hash:        fn.Hash,
+			address:     fn.Address,
+			waveSize:    fn.WaveSize,
 			counters:    reserve(CountersSection, timestampSize+len(fn.Counters)*f.counterSize()),
 			uniform:     reserve(UniformCountersSection, 8*len(fn.UniformCounters)),
 			bitmap:      reserve(BitmapSection, len(fn.Bitmap)),
@@ -35,9 +40,11 @@ func (p *Profile) layOut(f format, compress bool) *image {
 	if p.Uncorrelated != nil {
 		place(p.Uncorrelated, 0)
 	}
-	records, names := make([]record, len(p.Functions)), make([]string, len(p.Functions))
+	records := make([]record, len(p.Functions))
+	names := make([]string, len(p.Functions))
 	for i := range p.Functions {
-		records[i], names[i] = place(&p.Functions[i], f.timestampSize()), p.Functions[i].Name
+		records[i] = place(&p.Functions[i], f.timestampSize())
+		names[i] = p.Functions[i].Name
 	}
 	// Pretend that the sections followed the records in memory.
 	address := len(records) * f.recordSize()
@@ -59,7 +66,7 @@ func (img *image) setVTables(vtables []VTable, compress bool) {
 	var b []byte
 	var names []string
 	for _, t := range vtables {
-		b = img.order.AppendUint64s(b, wire.NameHash(t.Name))
+		b = img.order.AppendUint64s(b, symname.GUID(t.Name))
 		b = img.order.Append(b, img.pointerSize, t.Address)
 		b = img.order.Append(b, 4, uint64(t.Size))
 		b = wire.AppendPadding(b, len(b))
@@ -106,7 +113,8 @@ func (img *image) convert(old *image) {
 	img.lastKind = uint64(img.valueKinds() - 1)
 	for s := range numSections {
 		if !img.has(s) {
-			img.parts[s], img.delta[s] = part{}, 0
+			img.parts[s] = part{}
+			img.delta[s] = 0
 		}
 	}
 	img.setRecords(old.records())
@@ -135,7 +143,9 @@ func sameShape(a, b Function) bool {
 		}
 	}
 	return a.Name == b.Name && a.Hash == b.Hash && a.Address == b.Address && a.WaveSize == b.WaveSize &&
-		len(a.Counters) == len(b.Counters) && len(a.UniformCounters) == len(b.UniformCounters) && len(a.Bitmap) == len(b.Bitmap)
+		len(a.Counters) == len(b.Counters) &&
+		len(a.UniformCounters) == len(b.UniformCounters) &&
+		len(a.Bitmap) == len(b.Bitmap)
 }
 
 func sameValues(a, b Function) bool {

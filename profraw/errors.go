@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/pgokit/pgokit/internal/cursor"
 	"github.com/pgokit/pgokit/profraw/internal/wire"
 )
 
 // What a [*FormatError] wraps. Writing and building also wrap ErrMalformed and
-// ErrUnsupported, for values that no file can hold.
+// ErrUnsupported, for values that no file can hold. Each of the first four also
+// matches the error of its name in package pgokit.
 var (
 	ErrMalformed   = wire.ErrMalformed   // not a raw profile, or a damaged one
 	ErrTruncated   = wire.ErrTruncated   // the input ends too soon
@@ -35,7 +37,7 @@ func (e *FormatError) Error() string { return fmt.Sprintf("offset %d: %v", e.Off
 // Unwrap returns e.Err.
 func (e *FormatError) Unwrap() error { return e.Err }
 
-func formatError(err *wire.Error) *FormatError {
+func formatError(err *cursor.Error) *FormatError {
 	return &FormatError{Offset: int64(err.Offset), Err: err.Err}
 }
 

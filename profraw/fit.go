@@ -30,10 +30,10 @@ func (p *Profile) clone() *Profile {
 
 // unknownFlags returns the flags that no reader of the version understands.
 func (f format) unknownFlags() (unknown Flags) {
-	if f.version < 8 {
+	if f.version < coverageVersion {
 		unknown |= DebugCorrelate | ByteCoverage | EntryOnly | Temporal
 	}
-	if f.version < 10 {
+	if f.version < loopEntriesVersion {
 		unknown |= LoopEntries
 	}
 	return f.flags & unknown
@@ -53,7 +53,8 @@ func (p *Profile) fit(f *format, allowLoss bool) error {
 	}
 	if unknown&Temporal != 0 && p.Uncorrelated == nil {
 		lose("timestamps")
-		f.flags, unknown = f.flags&^Temporal, unknown&^Temporal
+		f.flags &^= Temporal
+		unknown &^= Temporal
 	}
 	if unknown != 0 {
 		lose("the meaning of its counters (" + unknown.String() + ")")
@@ -68,7 +69,7 @@ func (p *Profile) fit(f *format, allowLoss bool) error {
 	for i := range p.Functions {
 		p.Functions[i].fit(*f, lose)
 	}
-	if unknown != 0 || len(lost) > 0 && !allowLoss {
+	if unknown != 0 || (len(lost) > 0 && !allowLoss) {
 		return &LossError{Version: f.version, Lost: lost}
 	}
 	return nil
@@ -85,7 +86,8 @@ func (fn *Function) fit(f format, lose func(what string)) {
 	}
 	if !f.has(UniformCountersSection) && (len(fn.UniformCounters) > 0 || fn.WaveSize != 0) {
 		lose("uniform counters")
-		fn.UniformCounters, fn.WaveSize = nil, 0
+		fn.UniformCounters = nil
+		fn.WaveSize = 0
 	}
 }
 
@@ -123,10 +125,11 @@ func symbolProblem(name string, address uint64, f format) string {
 }
 
 func (fn *Function) problem(f format, flags Flags) string {
+	const maxCounters = math.MaxUint32 - 8 // a record counts its timestamp as up to 8 more
 	switch {
 	case len(fn.Counters) == 0:
 		return "has no counters"
-	case int64(len(fn.Counters)) > math.MaxUint32-8 || int64(len(fn.Bitmap)) > math.MaxUint32:
+	case int64(len(fn.Counters)) > maxCounters || int64(len(fn.Bitmap)) > math.MaxUint32:
 		return "has too many counters or bitmap bytes"
 	case len(fn.UniformCounters) != 0 && len(fn.UniformCounters) != len(fn.Counters):
 		return "has not as many uniform counters as counters"

@@ -5,20 +5,30 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/pgokit/pgokit/internal/byteorder"
 	"github.com/pgokit/pgokit/profraw/internal/wire"
 )
 
 const (
 	magic64 uint64 = 0xff6c70726f667281 // "\xfflprofr\x81"
 	magic32 uint64 = 0xff6c70726f665281 // "\xfflprofR\x81"
+
+	magicSize = 8
 )
+
+// splitVersionWord returns the halves of the word that follows the magic number.
+func splitVersionWord(word uint64) (version uint32, flags Flags) {
+	return uint32(word), Flags(word &^ math.MaxUint32)
+}
 
 // The first version with each feature.
 const (
-	relativeVersion = 8 // also pads binary ids
-	bitmapVersion   = 9
-	vtableVersion   = 10
-	uniformVersion  = 11
+	relativeVersion    = 8 // also pads binary ids
+	coverageVersion    = 8 // the flags from DebugCorrelate to EntryOnly, and Temporal
+	bitmapVersion      = 9
+	vtableVersion      = 10
+	loopEntriesVersion = 10
+	uniformVersion     = 11
 )
 
 // A format is all that decides how a profile is encoded.
@@ -26,11 +36,11 @@ type format struct {
 	version     int
 	flags       Flags
 	pointerSize int
-	order       wire.Order
+	order       byteorder.Order
 }
 
 func newFormat(version int, flags Flags, pointerSize int, bigEndian bool) (format, error) {
-	f := format{cmp.Or(version, DefaultVersion), flags, cmp.Or(pointerSize, 8), wire.Order(bigEndian)}
+	f := format{cmp.Or(version, DefaultVersion), flags, cmp.Or(pointerSize, 8), byteorder.Order(bigEndian)}
 	switch {
 	case f.pointerSize != 4 && f.pointerSize != 8:
 		return f, invalidf("PointerSize is %d, expected 4 or 8", pointerSize)
@@ -42,17 +52,18 @@ func newFormat(version int, flags Flags, pointerSize int, bigEndian bool) (forma
 
 func checkVersion(version int64) error {
 	if version < MinVersion || version > MaxVersion {
-		return fmt.Errorf("%w: raw version %d; versions %d to %d (LLVM 13 to 23) are supported", ErrUnsupported, version, MinVersion, MaxVersion)
+		return fmt.Errorf("%w: raw version %d; versions %d to %d (LLVM 13 to 23) are supported",
+			ErrUnsupported, version, MinVersion, MaxVersion)
 	}
 	return nil
 }
 
 // sniff returns the pointer size and byte order of a profile that begins b.
 func sniff(b []byte) (f format, ok bool) {
-	if len(b) < 8 {
+	if len(b) < magicSize {
 		return f, false
 	}
-	for _, order := range []wire.Order{wire.LittleEndian, wire.BigEndian} {
+	for _, order := range []byteorder.Order{byteorder.LittleEndian, byteorder.BigEndian} {
 		switch order.Uint64(b) {
 		case magic64:
 			return format{pointerSize: 8, order: order}, true

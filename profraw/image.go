@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/pgokit/pgokit/internal/cursor"
 	"github.com/pgokit/pgokit/profraw/internal/wire"
 )
 
@@ -26,9 +27,9 @@ type part struct {
 	data, padding []byte
 }
 
-func (img *image) cursor(s Section) wire.Cursor {
+func (img *image) cursor(s Section) cursor.Cursor {
 	p := &img.parts[s]
-	return wire.Cursor{Rest: p.data, Offset: p.offset, Order: img.order, Inside: "the " + s.String()}
+	return wire.SectionCursor(p.data, p.offset, img.order, "the "+s.String())
 }
 
 func (img *image) size() (n int) {
@@ -70,14 +71,15 @@ func (img *image) setBinaryIDs(ids []BinaryID) {
 }
 
 // binaryIDs decodes the ids, and reports whether they are padded.
-func (img *image) binaryIDs() (ids []BinaryID, padded bool, err *wire.Error) {
+func (img *image) binaryIDs() (ids []BinaryID, padded bool, err *cursor.Error) {
 	usual := img.version >= relativeVersion
 	for _, padded := range []bool{usual, !usual} {
 		c := img.cursor(BinaryIDsSection)
-		if ids = wire.ReadIDs[BinaryID](&c, padded); c.Err == nil {
+		ids = wire.ReadIDs[BinaryID](&c, padded)
+		if c.OK() {
 			return ids, padded, nil
 		}
-		err = cmp.Or(err, c.Err)
+		err = cmp.Or(err, c.Err())
 	}
 	return nil, false, err
 }
@@ -96,7 +98,8 @@ func (img *image) setValues(functions []Function) {
 // tidied returns a copy of the image that p was decoded from, laid out as
 // compiler-rt would.
 func (img image) tidied(p *Profile) *image {
-	img.faults, img.parts[HeaderSection].offset = nil, 0
+	img.faults = nil
+	img.parts[HeaderSection].offset = 0
 	img.setBinaryIDs(p.BinaryIDs)
 	img.setValues(p.Functions)
 	img.pad()

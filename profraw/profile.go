@@ -135,7 +135,8 @@ func (f Flags) String() string {
 		"single-byte coverage", "function entries only", "memory profile", "temporal",
 	} {
 		if bit := LoopEntries << i; f&bit != 0 {
-			names, f = append(names, name), f&^bit
+			names = append(names, name)
+			f &^= bit
 		}
 	}
 	if f != 0 {

@@ -2,12 +2,14 @@ package profraw
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strings"
 
+	"github.com/pgokit/pgokit/internal/cursor"
 	"github.com/pgokit/pgokit/profraw/internal/wire"
 )
 
@@ -37,9 +39,12 @@ func Read(r io.Reader, opts *ReadOptions) (*File, error) {
 
 // readAll reads all of a raw profile, but only the start of anything else.
 func readAll(r io.Reader) ([]byte, error) {
-	head, err := io.ReadAll(io.LimitReader(r, 8))
-	if _, ok := sniff(head); err != nil || !ok {
-		return head, err
+	head, err := io.ReadAll(io.LimitReader(r, magicSize))
+	if err != nil {
+		return nil, err
+	}
+	if _, ok := sniff(head); !ok {
+		return head, nil
 	}
 	return io.ReadAll(io.MultiReader(bytes.NewReader(head), r))
 }
@@ -65,10 +70,10 @@ func ReadFile(path string, opts *ReadOptions) (*File, error) {
 type Decoder struct {
 	_ [0]func()
 
-	opts  ReadOptions
-	names wire.NameReader
-	known []nameTable // for each profile of the last file
-	book  addressBook
+	opts    ReadOptions
+	names   wire.NameReader
+	known   []nameTable // for each profile of the last file
+	targets targetIndex
 
 	functions wire.Slab[Function]
 	counters  wire.Slab[uint64]
@@ -78,12 +83,8 @@ type Decoder struct {
 
 // NewDecoder returns a decoder with a copy of opts.
 func NewDecoder(opts *ReadOptions) *Decoder {
-	d := &Decoder{}
-	if opts != nil {
-		d.opts = *opts
-	}
-	d.names.Limit = d.opts.MaxDecompressedSize
-	return d
+	opts = cmp.Or(opts, new(ReadOptions))
+	return &Decoder{opts: *opts, names: wire.NameReader{Limit: opts.MaxDecompressedSize}}
 }
 
 // Decode is [Read] for a file in memory. The result is valid until the next
@@ -110,7 +111,8 @@ func (d *Decoder) Decode(data []byte) (*File, error) {
 }
 
 func (d *Decoder) reset() {
-	d.names.Kept, d.names.Used = 0, 0
+	d.names.Kept = 0
+	d.names.Used = 0
 	d.functions.Reset()
 	d.counters.Reset()
 	d.bitmaps.Reset()
@@ -119,20 +121,28 @@ func (d *Decoder) reset() {
 
 // next reads a file's index'th profile, which begins at start. If no writer's
 // style fits, the image and the error are those for a correct writer.
-func (d *Decoder) next(data []byte, start, index int) (first *image, _ *Profile, firstErr *wire.Error) {
-	kept, used := d.names.Kept, d.names.Used
+func (d *Decoder) next(data []byte, start, index int) (*image, *Profile, *cursor.Error) {
+	kept := d.names.Kept
+	used := d.names.Used
+	var first *image
+	var firstErr *cursor.Error
 	for _, style := range writerStyles {
 		img, err := split(data, start, style)
-		// A guess that shows no fault of its own is the first guess again.
-		if err == nil && (first == nil || refusal(img.faults) != nil) {
+		// A later guess that shows no fault of its own is the first guess again.
+		isNewGuess := first == nil || refusal(img.faults) != nil
+		if err == nil && isNewGuess {
+			// The names of a guess that failed do not count towards the limits.
+			d.names.Kept = kept
+			d.names.Used = used
 			var p *Profile
-			d.names.Kept, d.names.Used = kept, used
-			if p, err = d.decode(img, index); err == nil {
+			p, err = d.decode(img, index)
+			if err == nil {
 				return img, p, nil
 			}
 		}
 		if first == nil {
-			first, firstErr = img, err
+			first = img
+			firstErr = err
 		}
 		if errors.Is(firstErr, ErrLimit) {
 			break

@@ -26,11 +26,12 @@ type link struct {
 // sitesOffset is where a record's numbers of value sites begin: after its two
 // hashes, its pointers and its number of counters.
 func (f format) sitesOffset() int {
-	pointers := 3
-	if f.version >= uniformVersion {
-		pointers = 5
-	} else if f.version >= bitmapVersion {
-		pointers = 4
+	pointers := 3 // to the counters, the function and its values
+	if f.has(BitmapSection) {
+		pointers++
+	}
+	if f.has(UniformCountersSection) {
+		pointers++
 	}
 	return 16 + pointers*f.pointerSize + 4
 }
@@ -41,13 +42,14 @@ func (f format) recordSize() int {
 		size += 4 // a third, and the wave size or alignment in its place
 	}
 	if f.version >= bitmapVersion {
-		size += 4
+		size += 4 // the size of the bitmap
 	}
 	return size + wire.Padding(size)
 }
 
 func (img *image) numRecordsWithSites() (n int) {
-	offset, none := img.sitesOffset(), make([]byte, 2*img.valueKinds())
+	offset := img.sitesOffset()
+	none := make([]byte, 2*img.valueKinds())
 	for record := range slices.Chunk(img.parts[DataSection].data, img.recordSize()) {
 		if !bytes.HasPrefix(record[offset:], none) {
 			n++
@@ -74,27 +76,36 @@ func (img *image) link(b []byte, s Section, at int) link {
 
 // record decodes the i'th record into r.
 func (img *image) record(i int, r *record) {
-	at, word := i*img.recordSize(), img.pointerSize
+	at := i * img.recordSize()
+	word := img.pointerSize
 	b := img.parts[DataSection].data[at:]
 	*r = record{uniform: link{null: true}, bitmap: link{null: true}}
-	r.nameHash, r.hash = img.order.Uint64(b), img.order.Uint64(b[8:])
-	r.counters, b = img.link(b[16:], CountersSection, at), b[16+word:]
+	r.nameHash = img.order.Uint64(b)
+	r.hash = img.order.Uint64(b[8:])
+	r.counters = img.link(b[16:], CountersSection, at)
+	b = b[16+word:]
 	if img.has(UniformCountersSection) {
-		r.uniform, b = img.link(b, UniformCountersSection, at), b[word:]
+		r.uniform = img.link(b, UniformCountersSection, at)
+		b = b[word:]
 	}
 	if img.has(BitmapSection) {
-		r.bitmap, b = img.link(b, BitmapSection, at), b[word:]
+		r.bitmap = img.link(b, BitmapSection, at)
+		b = b[word:]
 	}
-	r.address, r.values, b = img.pointer(b), img.pointer(b[word:]), b[2*word:]
-	r.numCounters, b = img.order.Uint32(b), b[4:]
+	r.address = img.pointer(b)
+	r.values = img.pointer(b[word:])
+	b = b[2*word:]
+	r.numCounters = img.order.Uint32(b)
+	b = b[4:]
 	for kind := range img.valueKinds() {
-		r.numSites[kind], b = img.order.Uint16(b), b[2:]
+		r.numSites[kind] = img.order.Uint16(b)
+		b = b[2:]
 	}
 	if img.has(UniformCountersSection) {
 		r.waveSize = img.order.Uint16(b)
 	}
 	if img.has(VTablesSection) {
-		b = b[2:]
+		b = b[2:] // the wave size, or alignment in its place
 	}
 	if img.has(BitmapSection) {
 		r.bitmapSize = img.order.Uint32(b)

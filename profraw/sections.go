@@ -68,19 +68,29 @@ func (s *Sections) ReadMemory(memory io.ReaderAt, base uint64) error {
 		if d.Size == 0 {
 			continue
 		}
-		d.Bytes = nil
-		if offset := d.Address - base; d.Address >= base && offset <= math.MaxInt64 && d.Size > 0 {
-			var err error
-			if d.Bytes, err = io.ReadAll(io.NewSectionReader(memory, int64(offset), d.Size)); err != nil {
-				return err
-			}
-		}
-		if int64(len(d.Bytes)) != d.Size {
-			return fmt.Errorf("%w: the snapshot that begins at %#x lacks the section of %d bytes at %#x", ErrTruncated, base, d.Size, d.Address)
+		if err := d.read(memory, base); err != nil {
+			return err
 		}
 	}
 	*s = read
 	return nil
+}
+
+// read fills in d.Bytes from a snapshot of memory that begins at base.
+func (d *Dump) read(memory io.ReaderAt, base uint64) error {
+	offset := d.Address - base
+	if d.Address >= base && offset <= math.MaxInt64 && d.Size > 0 {
+		data, err := io.ReadAll(io.NewSectionReader(memory, int64(offset), d.Size))
+		if err != nil {
+			return err
+		}
+		if int64(len(data)) == d.Size {
+			d.Bytes = data
+			return nil
+		}
+	}
+	return fmt.Errorf("%w: the snapshot that begins at %#x lacks the section of %d bytes at %#x",
+		ErrTruncated, base, d.Size, d.Address)
 }
 
 // VersionOfLLVM returns the raw version that a major release of LLVM writes, or
@@ -112,7 +122,8 @@ func FromSections(s *Sections, opts *ReadOptions) (*File, error) {
 	d := NewDecoder(opts)
 	p, decodeErr := d.decode(img, 0)
 	if decodeErr != nil {
-		return nil, fmt.Errorf("%w (reading the sections as raw version %d, with %d-byte pointers)", decodeErr.Err, img.version, img.pointerSize)
+		return nil, fmt.Errorf("%w (reading the sections as raw version %d, with %d-byte pointers)",
+			decodeErr.Err, img.version, img.pointerSize)
 	}
 	p.BinaryIDs = slices.Clone(s.BinaryIDs)
 	if len(s.Values.Bytes) > 0 {
@@ -130,7 +141,7 @@ func FromSections(s *Sections, opts *ReadOptions) (*File, error) {
 
 func (s *Sections) image() (*image, error) {
 	if s.Version == 0 {
-		return nil, invalidf("the sections' Version is not set; VersionOfLLVM gives a compiler's")
+		return nil, invalidf("Sections.Version is not set; VersionOfLLVM gives a compiler's")
 	}
 	f, err := newFormat(s.Version, s.Flags, s.PointerSize, s.BigEndian)
 	if err != nil {
@@ -138,14 +149,21 @@ func (s *Sections) image() (*image, error) {
 	}
 	img := &image{format: f, lastKind: uint64(f.valueKinds() - 1)}
 	dumps := [numSections]Dump{
-		DataSection: s.Data, CountersSection: s.Counters, BitmapSection: s.Bitmap, UniformCountersSection: s.UniformCounters,
-		NamesSection: s.Names, VTablesSection: s.VTables, VTableNamesSection: s.VTableNames,
+		DataSection:            s.Data,
+		CountersSection:        s.Counters,
+		BitmapSection:          s.Bitmap,
+		UniformCountersSection: s.UniformCounters,
+		NamesSection:           s.Names,
+		VTablesSection:         s.VTables,
+		VTableNamesSection:     s.VTableNames,
 	}
 	for section := range numSections {
-		dump, size := dumps[section], len(dumps[section].Bytes)
+		dump := dumps[section]
+		size := len(dump.Bytes)
 		switch {
 		case dump.Size != 0 && dump.Size != int64(size):
-			return nil, invalidf("the %v have %d bytes; dump the %d at address %#x", section, size, dump.Size, dump.Address)
+			return nil, invalidf("the %v have %d bytes; dump the %d at address %#x",
+				section, size, dump.Size, dump.Address)
 		case size == 0 && section == CountersSection:
 			return nil, invalidf("there are no counters")
 		case size > 0 && !f.has(section):
@@ -176,34 +194,45 @@ func (s *Sections) image() (*image, error) {
 
 // inferDelta sets s's delta so that the lowest pointer into it is to its start.
 func (img *image) inferDelta(s Section) error {
+	// Pointers may wrap around, so low and high are measured from the first one.
 	var origin, low, high int64
 	found := false
 	for _, r := range img.records() {
-		l, size := r.counters, int64(r.numCounters)*int64(img.counterSize())
-		switch s {
-		case BitmapSection:
-			l, size = r.bitmap, int64(r.bitmapSize)
-		case UniformCountersSection:
-			l, size = r.uniform, 8*(size-int64(img.timestampSize()))/int64(img.counterSize())
-		}
-		if size == 0 || l.null && s == UniformCountersSection {
+		l, size := img.extent(&r, s)
+		if size == 0 {
 			continue
 		}
 		if !found {
-			origin, found = int64(l.offset), true
+			origin = int64(l.offset)
+			found = true
 		}
 		offset := int64(l.offset) - origin
 		if img.pointerSize == 4 {
 			offset = int64(int32(offset))
 		}
-		low, high = min(low, offset), max(high, offset+size)
+		low = min(low, offset)
+		high = max(high, offset+size)
 	}
 	if size := len(img.parts[s].data); high-low != int64(size) {
-		return invalidf("the data records cover %d bytes of %v, and the dump has %d: check the version (%d), or give the sections' addresses",
-			high-low, s, size, img.version)
+		return invalidf("the data records cover %d bytes of %v, and the dump has %d: "+
+			"check the version (%d), or give the sections' addresses", high-low, s, size, img.version)
 	}
 	img.delta[s] = img.wrap(uint64(origin + low))
 	return nil
+}
+
+// extent returns r's link into s, and how many bytes it has there.
+func (f format) extent(r *record, s Section) (l link, size int64) {
+	counterBytes := int64(r.numCounters) * int64(f.counterSize())
+	switch {
+	case s == CountersSection:
+		return r.counters, counterBytes
+	case s == BitmapSection:
+		return r.bitmap, int64(r.bitmapSize)
+	case r.uniform.null:
+		return r.uniform, 0
+	}
+	return r.uniform, 8 * (counterBytes - int64(f.timestampSize())) / int64(f.counterSize())
 }
 
 // at returns the size bytes at an address, or nil if they are not all in d.
@@ -230,11 +259,14 @@ func (s *Sections) followValues(img *image, p *Profile) error {
 		}
 		for _, sites := range fn.Sites.byKind() {
 			for j := range sites {
-				for next := img.pointer(heads); next != 0 && len(sites[j]) < wire.MaxValues; nodesLeft-- {
+				next := img.pointer(heads)
+				for next != 0 && len(sites[j]) < wire.MaxValues {
 					node := s.ValueNodes.at(next, nodeSize)
 					if node == nil || nodesLeft == 0 {
-						return invalidf("a value list of %q loops, or leaves the dump of __llvm_prf_vnds, at %#x", fn.Name, next)
+						return invalidf("a value list of %q loops, or leaves the dump of __llvm_prf_vnds, at %#x",
+							fn.Name, next)
 					}
+					nodesLeft--
 					sites[j] = append(sites[j], Value{Value: img.order.Uint64(node), Count: img.order.Uint64(node[8:])})
 					next = img.pointer(node[16:])
 				}

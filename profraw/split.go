@@ -2,23 +2,26 @@ package profraw
 
 import (
 	"bytes"
+	"fmt"
 
+	"github.com/pgokit/pgokit/internal/cursor"
+	"github.com/pgokit/pgokit/internal/filetype"
 	"github.com/pgokit/pgokit/profraw/internal/wire"
 )
 
-// A habit is how a writer pads a section.
-type habit int
+// A paddingRule is how a writer pads a section.
+type paddingRule int
 
 const (
-	asDeclared habit = iota // as the header states, or the section's size implies
+	asDeclared paddingRule = iota // as the header states, or the section's size implies
 	never
 	toOffset // until the offset in the profile is a multiple of 8
 )
 
 // A writerStyle is a guess at how a file was padded.
 type writerStyle struct {
-	bitmap habit
-	names  habit // and the vtable sections after them
+	bitmap paddingRule
+	names  paddingRule // and the vtable sections after them
 }
 
 // writerStyles are tried in order, until one makes sense of the whole profile.
@@ -31,21 +34,21 @@ var writerStyles = [...]writerStyle{
 
 // split cuts the profile that begins at start of file into sections. With an
 // error, the image has those that were found before it.
-func split(file []byte, start int, style writerStyle) (*image, *wire.Error) {
-	c := &wire.Cursor{Rest: file[start:], Offset: start}
+func split(file []byte, start int, style writerStyle) (*image, *cursor.Error) {
+	c := new(wire.FileCursor(file, start))
 	img, h := splitHeader(c)
-	if c.Err == nil && start%8 != 0 && img.version >= relativeVersion {
+	if c.OK() && start%8 != 0 && img.version >= relativeVersion {
 		img.faultf(MissingPadding, start, "a profile begins at an offset that is not a multiple of 8")
 	}
-	for s := BinaryIDsSection; s < ValuesSection && c.Err == nil; s++ {
+	for s := BinaryIDsSection; s < ValuesSection && c.OK(); s++ {
 		if !img.has(s) {
 			continue
 		}
 		p := &img.parts[s]
-		p.offset = c.Offset
+		p.offset = c.Offset()
 		p.data = c.Array(h.count[s], uint64(img.unit(s)), s.String())
 		switch {
-		case s == BinaryIDsSection:
+		case s == BinaryIDsSection: // its size includes its padding
 		case s == BitmapSection:
 			img.splitPadding(c, s, h.padding[s], style.bitmap)
 		case statesPadding(s):
@@ -54,84 +57,108 @@ func split(file []byte, start int, style writerStyle) (*image, *wire.Error) {
 			img.splitPadding(c, s, uint64(wire.Padding(len(p.data))), style.names)
 		}
 	}
-	if c.Err == nil {
+	if c.OK() {
 		img.splitValues(c)
 	}
-	return img, c.Err
+	return img, c.Err()
 }
 
-func splitHeader(c *wire.Cursor) (*image, *header) {
-	all, start := c.Rest, c.Offset
+func splitHeader(c *cursor.Cursor) (*image, *header) {
+	all := c.Rest()
+	start := c.Offset()
 	f, ok := sniff(all)
-	img, h := &image{format: f}, &header{}
-	if c.Bytes(8, "the magic number"); !ok {
-		c.Fail(wire.Errorf(start, ErrMalformed, "expected the magic number of a raw profile, found %q%s", all[:min(8, len(all))], hintFor(all)))
+	c.Bytes(magicSize, "the magic number")
+	if !ok && c.OK() {
+		c.Fail(cursor.Errorf(start, ErrMalformed,
+			"expected the magic number of a raw profile, found %q%s", all[:magicSize], hintFor(all)))
 	}
 	c.Order = f.order
-	word := c.Uint(8, "the version")
-	if err := checkVersion(int64(uint32(word))); err != nil {
-		c.Fail(&wire.Error{Offset: start + 8, Err: err})
+	version, flags := splitVersionWord(c.Uint(8, "the version"))
+	if err := checkVersion(int64(version)); err != nil {
+		c.Fail(&cursor.Error{Offset: start + magicSize, Err: err})
 	}
-	img.version, img.flags = int(uint32(word)), Flags(word>>32<<32)
-	for _, field := range h.fields(img.format) {
+	f.version = int(version)
+	f.flags = flags
+
+	h := new(header)
+	for _, field := range h.fields(f) {
 		*field = c.Uint(8, "the header")
 	}
-	if c.Err == nil {
-		img.delta, img.lastKind = h.delta, h.lastKind
-		img.parts[HeaderSection] = part{offset: start, data: all[:c.Offset-start]}
+	img := &image{format: f}
+	if c.OK() {
+		img.delta = h.delta
+		img.lastKind = h.lastKind
+		img.parts[HeaderSection] = part{offset: start, data: all[:c.Offset()-start]}
 	}
 	return img, h
 }
 
-func hintFor(b []byte) string {
-	if bytes.HasPrefix(b, []byte("\xfflprofi\x81")) {
+// hintFor says what a file is that begins with head, if that is known.
+func hintFor(head []byte) string {
+	switch kind := filetype.Detect(head); kind {
+	case filetype.Unknown, filetype.RawProfile: // the second has a magic number that is damaged near its end
+		return ""
+	case filetype.IndexedProfile:
 		return " (this is an indexed profile, which is already merged)"
+	default:
+		return fmt.Sprintf(" (this is %v)", kind)
 	}
-	return ""
 }
 
-func (img *image) splitPadding(c *wire.Cursor, s Section, declared uint64, h habit) {
-	p, at, size := &img.parts[s], c.Offset, declared
+// splitPadding reads the padding after s, as a writer with the given rule would
+// have left it. It adds a fault if that is not the declared or the right amount.
+func (img *image) splitPadding(c *cursor.Cursor, s Section, declared uint64, rule paddingRule) {
+	p := &img.parts[s]
+	at := c.Offset()
+	size := declared
+	// Where it is up to the writer, an empty section is not written, and so not padded.
+	unwritten := len(p.data) == 0 && s != BitmapSection
 	switch {
-	case h == never || h == toOffset && len(p.data) == 0 && s != BitmapSection:
+	case rule == never, rule == toOffset && unwritten:
 		size = 0
-	case h == toOffset:
+	case rule == toOffset:
 		size = uint64(wire.Padding(at - img.parts[HeaderSection].offset))
 	}
 	p.padding = c.Bytes(size, "padding after the "+s.String())
 	want := wire.Padding(len(p.data))
 	switch {
-	case c.Err != nil:
+	case !c.OK():
 	case size != declared && statesPadding(s):
-		img.faultf(MisstatedPadding, at, "the header states %d bytes of padding after the %v, but there are %d", declared, s, size)
+		img.faultf(MisstatedPadding, at,
+			"the header states %d bytes of padding after the %v, but there are %d", declared, s, size)
 	case size != declared:
-		img.faultf(MissingPadding, at, "the %d bytes of %v imply %d bytes of padding, which the file lacks", len(p.data), s, declared)
+		img.faultf(MissingPadding, at,
+			"the %d bytes of %v imply %d bytes of padding, which the file lacks", len(p.data), s, declared)
 	case len(p.padding)%8 != want:
-		img.faultf(UnalignedSection, at, "the %d bytes of %v need %d bytes of padding, but the header states %d", len(p.data), s, want, size)
+		img.faultf(UnalignedSection, at,
+			"the %d bytes of %v need %d bytes of padding, but the header states %d", len(p.data), s, want, size)
 	}
 }
 
 // splitValues finds the value data, whose size no field gives, and the zeros
 // between it and the next profile.
-func (img *image) splitValues(c *wire.Cursor) {
+func (img *image) splitValues(c *cursor.Cursor) {
 	blocks := img.numRecordsWithSites()
-	if _, ended := trailer(c.Rest); ended && blocks > 0 {
-		img.faultf(MissingValueData, c.Offset, "value sites are declared by %d of the functions, but there is no value data", blocks)
+	if _, ended := trailer(c.Rest()); ended && blocks > 0 {
+		img.faultf(MissingValueData, c.Offset(),
+			"value sites are declared by %d of the functions, but there is no value data", blocks)
 		blocks = 0
 	}
-	all, start := c.Rest, c.Offset
-	for ; blocks > 0 && c.Err == nil; blocks-- {
+	all := c.Rest()
+	start := c.Offset()
+	for ; blocks > 0 && c.OK(); blocks-- {
 		wire.ValueBlock(c)
 	}
-	if c.Err != nil {
+	if !c.OK() {
 		return
 	}
-	zeros, ended := trailer(c.Rest)
-	img.parts[ValuesSection] = part{offset: start, data: all[:c.Offset-start], padding: c.Rest[:zeros]}
+	zeros, ended := trailer(c.Rest())
+	img.parts[ValuesSection] = part{offset: start, data: all[:c.Offset()-start], padding: c.Rest()[:zeros]}
 	c.Bytes(uint64(zeros), "padding")
 	if !ended {
-		c.Bytes(8, "the magic number of another profile")
-		c.Fail(wire.Errorf(c.Offset-8, ErrMalformed, "expected the end of the file or another profile"))
+		at := c.Offset()
+		c.Bytes(magicSize, "the magic number of another profile")
+		c.Fail(cursor.Errorf(at, ErrMalformed, "expected the end of the file or another profile"))
 	}
 }
 

@@ -75,48 +75,51 @@ func sitesOf(kinds [wire.NumKinds][]Site) Sites {
 	return Sites{Calls: kinds[CallValues], Sizes: kinds[SizeValues], VTables: kinds[VTableValues]}
 }
 
-// An addressBook names what the addresses in one profile's values point to.
-type addressBook struct {
+// A targetIndex names what the addresses in one profile's values point to.
+type targetIndex struct {
 	functions map[uint64]string // only the addresses that are values
 	vtables   []VTable          // by address
 }
 
-func (b *addressBook) fill(p *Profile) {
-	if b.functions == nil {
-		b.functions = map[uint64]string{}
+func (x *targetIndex) fill(p *Profile) {
+	if x.functions == nil {
+		x.functions = map[uint64]string{}
 	}
-	clear(b.functions)
+	clear(x.functions)
 	for i := range p.Functions {
 		for _, site := range p.Functions[i].Sites.Calls {
 			for _, v := range site {
-				b.functions[v.Value] = ""
+				x.functions[v.Value] = ""
 			}
 		}
 	}
 	// Of functions that the linker folded into one, the first gives the name.
 	for i := range p.Functions {
 		if fn := &p.Functions[i]; fn.Address != 0 {
-			if name, ok := b.functions[fn.Address]; ok && name == "" {
-				b.functions[fn.Address] = fn.Name
+			if name, ok := x.functions[fn.Address]; ok && name == "" {
+				x.functions[fn.Address] = fn.Name
 			}
 		}
 	}
-	b.vtables = slices.DeleteFunc(append(b.vtables[:0], p.VTables...), func(t VTable) bool { return t.Address == 0 })
-	slices.SortStableFunc(b.vtables, func(s, t VTable) int { return cmp.Compare(s.Address, t.Address) })
+	x.vtables = append(x.vtables[:0], p.VTables...)
+	x.vtables = slices.DeleteFunc(x.vtables, func(t VTable) bool { return t.Address == 0 })
+	slices.SortStableFunc(x.vtables, func(s, t VTable) int { return cmp.Compare(s.Address, t.Address) })
 }
 
-func (b *addressBook) name(kind ValueKind, address uint64) string {
+func (x *targetIndex) name(kind ValueKind, address uint64) string {
 	switch kind {
 	case CallValues:
-		return b.functions[address]
+		return x.functions[address]
 	case VTableValues:
 		// Objects point into the middle of their table.
-		i, exact := slices.BinarySearchFunc(b.vtables, address, func(t VTable, a uint64) int { return cmp.Compare(t.Address, a) })
+		i, exact := slices.BinarySearchFunc(x.vtables, address, func(t VTable, a uint64) int {
+			return cmp.Compare(t.Address, a)
+		})
 		if !exact {
 			i--
 		}
-		if i >= 0 && address-b.vtables[i].Address < uint64(b.vtables[i].Size) {
-			return b.vtables[i].Name
+		if i >= 0 && address-x.vtables[i].Address < uint64(x.vtables[i].Size) {
+			return x.vtables[i].Name
 		}
 	}
 	return ""
@@ -138,9 +141,10 @@ func eachValue(p *Profile, visit func(ValueKind, *Value)) {
 // placeTargets makes each named value of p hold an address that reads back as
 // that name. A function that has no address gets an unused one.
 func placeTargets(p *Profile) (err error) {
-	var book addressBook
-	book.fill(p)
-	functions, used := map[string]*Function{}, map[uint64]bool{}
+	var index targetIndex
+	index.fill(p)
+	functions := map[string]*Function{}
+	used := map[uint64]bool{}
 	for i := range p.Functions {
 		fn := &p.Functions[i]
 		used[fn.Address] = true
@@ -149,29 +153,36 @@ func placeTargets(p *Profile) (err error) {
 		}
 	}
 	vtables := map[string]uint64{}
-	for _, t := range book.vtables {
+	for _, t := range index.vtables {
 		if t.Size > 0 {
 			vtables[t.Name] = t.Address
 		}
 	}
-	var free uint64
+	var lastFree uint64
+	freeAddress := func() uint64 {
+		const functionAlignment = 16
+		for {
+			lastFree += functionAlignment
+			if _, isValue := index.functions[lastFree]; !isValue && !used[lastFree] {
+				return lastFree
+			}
+		}
+	}
 	eachValue(p, func(kind ValueKind, v *Value) {
-		if v.Name == "" || v.Name == book.name(kind, v.Value) {
+		if v.Name == "" || v.Name == index.name(kind, v.Value) {
 			return
 		}
 		switch fn := functions[v.Name]; {
 		case kind == CallValues && fn != nil:
-			for fn.Address == 0 {
-				free += 16
-				if _, isValue := book.functions[free]; !isValue && !used[free] {
-					fn.Address = free
-				}
+			if fn.Address == 0 {
+				fn.Address = freeAddress()
 			}
 			v.Value = fn.Address
 		case kind == VTableValues && vtables[v.Name] != 0:
 			v.Value = vtables[v.Name]
 		case err == nil:
-			err = invalidf("a value at a %v site names %q, which the profile does not place; add it, or clear the value's Name", kind, v.Name)
+			err = invalidf("a value at a %v site names %q, which the profile does not place; "+
+				"add it, or clear the value's Name", kind, v.Name)
 		}
 	})
 	return err

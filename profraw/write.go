@@ -64,7 +64,7 @@ func (f *File) Size(opts *WriteOptions) (int64, error) {
 
 // chunks returns the file's bytes, in pieces.
 func (f *File) chunks(opts *WriteOptions) ([][]byte, error) {
-	opts = cmp.Or(opts, &WriteOptions{})
+	opts = cmp.Or(opts, new(WriteOptions))
 	if len(f.Profiles) == 0 {
 		return nil, invalidf("a file needs at least one profile")
 	}
@@ -100,7 +100,10 @@ func (p *Profile) encode(opts *WriteOptions) (*image, error) {
 	if err := p.fit(&f, opts.AllowLoss); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(p.validate(f), placeTargets(p)); err != nil {
+	if err := p.validate(f); err != nil {
+		return nil, err
+	}
+	if err := placeTargets(p); err != nil {
 		return nil, err
 	}
 	if img := p.updateSource(f); img != nil {

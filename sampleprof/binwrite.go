@@ -26,7 +26,8 @@ func newEncoder(inv *inventory) encoder {
 
 func writeBinary(w io.Writer, inv *inventory) error {
 	if kind := inv.Flags & (ContextSensitive | ProbeBased); kind != 0 {
-		return errorf(ErrUnsupported, "the binary format cannot hold a profile that is %v; write extbinary or text", kind)
+		return errorf(ErrUnsupported,
+			"the binary format cannot hold a profile that is %v; write extbinary or text", kind)
 	}
 	if err := checkTerminable(slices.Values(inv.names)); err != nil {
 		return err

@@ -3,19 +3,23 @@ package sampleprof
 import (
 	"errors"
 	"fmt"
+
+	"github.com/pgokit/pgokit"
+	"github.com/pgokit/pgokit/internal/sentinel"
 )
 
-// Errors of reading and writing. Those of [Read] come in a [*FormatError].
+// Errors of reading and writing. Those of [Read] come in a [*FormatError]. Each
+// also matches the error of its name in package pgokit.
 var (
 	// ErrMalformed reports input that is no sample profile, or a damaged one.
-	ErrMalformed = errors.New("malformed sample profile")
+	ErrMalformed = sentinel.New(pgokit.ErrMalformed, "malformed sample profile")
 	// ErrTruncated reports a profile that ends too soon.
-	ErrTruncated = errors.New("truncated sample profile")
+	ErrTruncated = sentinel.New(pgokit.ErrTruncated, "truncated sample profile")
 	// ErrUnsupported reports a format or version that cannot be read, or a
 	// profile that the chosen format cannot hold.
-	ErrUnsupported = errors.New("unsupported sample profile")
+	ErrUnsupported = sentinel.New(pgokit.ErrUnsupported, "unsupported sample profile")
 	// ErrLimit reports input beyond one of the limits in [ReadOptions].
-	ErrLimit = errors.New("limit exceeded")
+	ErrLimit = sentinel.New(pgokit.ErrLimit, "limit exceeded")
 )
 
 // Errors of combining profiles.

@@ -2,43 +2,45 @@ package sampleprof
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"math"
 
 	"github.com/klauspost/compress/zlib"
+
+	"github.com/pgokit/pgokit/internal/cursor"
 )
 
 // sections reads the rest of an extbinary file, in the order of its table.
-// Compressed sections may expand to limit bytes in all.
-func (d *decoder) sections(limit uint64) {
-	file, room := d.data, limit
-	for _, s := range d.sectionTable() {
-		if d.err != nil {
+// Compressed sections may expand to maxSize bytes in all.
+func (d *decoder) sections(file []byte, maxSize uint64) {
+	room := maxSize
+	for _, s := range d.sectionTable(uint64(len(file))) {
+		if !d.OK() {
 			return
 		}
-		d.cursor = cursor{data: file[s.offset:][:s.size], part: s.kind.String(), offset: int64(s.offset)}
-		if s.flags&flagCompressed != 0 {
-			size := d.number()
-			if size > room {
-				d.fail(errorf(ErrLimit, "sections expand to more than %d bytes; raise MaxDecompressedSize if that is right", limit))
-				return
-			}
-			room -= size
-			d.inflate(size)
+		d.Cursor = cursor.New(file[s.offset:][:s.size], int(s.offset), s.kind.String(), sentinels)
+		if s.flags&flagCompressed == 0 {
+			d.section(s)
+			continue
 		}
-		d.section(s)
-		if d.left() > 0 {
-			d.fail(errorf(ErrMalformed, "%s has %d bytes after its last record", d.part, d.left()))
+		size := d.number()
+		if size > room {
+			d.Failf(ErrLimit, "sections expand to more than %d bytes; "+
+				"raise ReadOptions.MaxDecompressedSize if that is right", maxSize)
+			return
 		}
+		room -= size
+		d.compressedSection(s, size)
 	}
 	d.profile.remove(&d.profile.roots, func(*Function) bool { return false }) // frees unused contexts
 }
 
 // sectionTable returns the sections that are not empty. All lie within the file.
-func (d *decoder) sectionTable() (table []sectionHeader) {
-	fileSize, used := uint64(len(d.data)), uint64(0)
-	d.each(d.backed(d.word(), sectionHeaderSize), func() {
-		s := sectionHeader{sectionKind(d.word()), sectionFlags(d.word()), d.word(), d.word()}
+func (d *decoder) sectionTable(fileSize uint64) (table []sectionHeader) {
+	var used uint64
+	for range d.times(d.checkCount(d.word(), sectionHeaderSize)) {
+		s := sectionHeader{kind: sectionKind(d.word()), flags: sectionFlags(d.word()), offset: d.word(), size: d.word()}
 		used += s.size
 		switch {
 		case s.size == 0:
@@ -46,42 +48,60 @@ func (d *decoder) sectionTable() (table []sectionHeader) {
 				d.metadataFlags(s.flags)
 			}
 		case s.offset > fileSize || s.size > fileSize-s.offset:
-			d.fail(errorf(ErrTruncated, "%v takes %d bytes from offset %d, but the file has only %d", s.kind, s.size, s.offset, fileSize))
+			d.Failf(ErrTruncated, "%v takes %d bytes from offset %d, but the file has only %d",
+				s.kind, s.size, s.offset, fileSize)
 		case used > fileSize:
-			d.fail(errorf(ErrMalformed, "sections overlap"))
+			d.Failf(ErrMalformed, "sections overlap")
 		default:
 			table = append(table, s)
 		}
-	})
+	}
 	if len(table) == 0 {
-		d.fail(errorf(ErrMalformed, "the file has no sections"))
+		d.Failf(ErrMalformed, "the file has no sections")
 	}
 	return table
 }
 
-// inflate moves the cursor to the size bytes that the rest of its section
-// expands to. Memory grows only as they really arrive.
-func (d *decoder) inflate(size uint64) {
-	packed := d.take(d.number())
-	if d.err != nil {
+// compressedSection reads the rest of a section, which expands to size bytes.
+func (d *decoder) compressedSection(s sectionHeader, size uint64) {
+	packed := d.Bytes(d.number(), "compressed data")
+	if !d.OK() {
 		return
 	}
-	var plain []byte
-	r, err := zlib.NewReader(bytes.NewReader(packed))
-	if err == nil {
-		plain, err = io.ReadAll(io.LimitReader(r, int64(min(size+1, math.MaxInt64))))
+	plain, err := inflate(packed, size+1) // one more shows that there is too much
+	if err != nil {
+		d.Fail(cursor.Errorf(int(s.offset), ErrMalformed, "decompressing %v: %v", s.kind, err))
+		return
 	}
-	d.pos = 0
-	switch {
-	case err != nil:
-		d.fail(errorf(ErrMalformed, "decompressing %s: %v", d.part, err))
-	case uint64(len(plain)) != size:
-		d.fail(errorf(ErrMalformed, "%s does not expand to the %d bytes that it announces", d.part, size))
-	default:
-		d.data, d.inflated = plain, true
+	if uint64(len(plain)) != size {
+		d.Fail(cursor.Errorf(int(s.offset), ErrMalformed,
+			"%v does not expand to the %d bytes that it announces", s.kind, size))
+		return
+	}
+
+	d.Cursor = cursor.New(plain, 0, s.kind.String(), sentinels)
+	d.section(s)
+
+	// A position in the expanded data is none in the file, so errors get the section's.
+	inner := d.Err()
+	d.Cursor = cursor.New(nil, int(s.offset), s.kind.String(), sentinels)
+	if inner != nil {
+		err := fmt.Errorf("%w (at byte %d of %v, decompressed)", inner.Err, inner.Offset, s.kind)
+		d.Fail(&cursor.Error{Offset: d.Offset(), Err: err})
 	}
 }
 
+// inflate returns at most maxSize bytes of a zlib stream. Memory grows only as
+// they really arrive.
+func inflate(packed []byte, maxSize uint64) ([]byte, error) {
+	r, err := zlib.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return nil, err
+	}
+	return io.ReadAll(io.LimitReader(r, int64(min(maxSize, math.MaxInt64))))
+}
+
+// section reads all that the cursor holds, as the content of s.
 func (d *decoder) section(s sectionHeader) {
 	switch s.kind {
 	case sectionSummary:
@@ -93,13 +113,17 @@ func (d *decoder) section(s sectionHeader) {
 	case sectionFunctions:
 		d.functions()
 	case sectionSymbols:
-		for d.left() > 0 {
-			d.profile.AddSymbols(d.terminated())
+		for d.Len() > 0 {
+			d.profile.AddSymbols(d.CString("a symbol"))
 		}
 	case sectionMetadata:
 		d.metadataSection(s.flags)
-	default: // the offset table serves readers of single functions; others are from the future
-		d.pos = len(d.data)
+	default:
+		// Only a reader of single functions needs the offset table, and other kinds are from a later LLVM.
+		d.Bytes(uint64(d.Len()), "the section")
+	}
+	if d.Len() > 0 {
+		d.Failf(ErrMalformed, "%v has %d bytes after its last record", s.kind, d.Len())
 	}
 }
 
@@ -116,7 +140,7 @@ func (d *decoder) summarySection(flags sectionFlags) {
 func (d *decoder) nameSection(flags sectionFlags) {
 	hashed := flags&(namesMD5|namesFixedLength) != 0
 	if len(d.allNames) > 0 && hashed != (d.profile.Flags&MD5Names != 0) {
-		d.fail(errorf(ErrUnsupported, "the file has tables of both plain and MD5 names"))
+		d.Failf(ErrUnsupported, "the file has tables of both plain and MD5 names")
 	}
 	switch {
 	case flags&namesFixedLength != 0:
@@ -126,29 +150,28 @@ func (d *decoder) nameSection(flags sectionFlags) {
 	default:
 		d.plainNames()
 	}
-	if d.profile.Flags &^= MD5Names; hashed {
+	d.profile.Flags &^= MD5Names
+	if hashed {
 		d.profile.Flags |= MD5Names
 	}
 }
 
 func (d *decoder) contextSection() {
 	d.contexts = nil
-	d.each(d.count(4), func() {
-		frames := d.count(3)
+	for range d.times(d.count(minContextSize)) {
+		frames := d.count(minFrameSize)
 		if frames == 0 {
-			d.fail(errorf(ErrMalformed, "a context has no frames"))
+			d.Failf(ErrMalformed, "a context has no frames")
 		}
-		if !d.within(frames) {
-			return
-		}
+		d.checkDepth(frames)
 		var n *node
 		var loc Location
-		d.each(frames, func() {
+		for range d.times(frames) {
 			n = d.profile.callee(n, site{loc, d.name()})
 			loc = d.location()
-		})
+		}
 		d.contexts = append(d.contexts, n)
-	})
+	}
 }
 
 func (d *decoder) metadataFlags(flags sectionFlags) {
@@ -159,8 +182,9 @@ func (d *decoder) metadataFlags(flags sectionFlags) {
 
 func (d *decoder) metadataSection(flags sectionFlags) {
 	d.metadataFlags(flags)
-	for d.left() > 0 {
-		if n := d.reference(); d.err == nil {
+	for d.Len() > 0 {
+		n := d.reference()
+		if d.OK() {
 			d.metadata(n.fn, flags, 1)
 		}
 	}
@@ -169,7 +193,8 @@ func (d *decoder) metadataSection(flags sectionFlags) {
 // metadata reads the checksum and attributes of f and its inlinees. Those of a
 // function without samples, for which f is nil, are skipped.
 func (d *decoder) metadata(f *Function, flags sectionFlags, depth int) {
-	if !d.within(depth) {
+	d.checkDepth(depth)
+	if !d.OK() {
 		return
 	}
 	if f == nil {
@@ -181,7 +206,11 @@ func (d *decoder) metadata(f *Function, flags sectionFlags, depth int) {
 	if flags&metadataAttributes != 0 {
 		f.Attributes = Attributes(d.number32())
 	}
-	if d.profile.Flags&ContextSensitive == 0 {
-		d.each(d.count(4), func() { d.metadata(f.Inlinee(d.location(), d.name()), flags, depth+1) })
+	if d.profile.Flags&ContextSensitive != 0 {
+		return // the format has no inlinees in a context
+	}
+	for range d.times(d.count(minMetadataSize)) {
+		loc := d.location()
+		d.metadata(f.Inlinee(loc, d.name()), flags, depth+1)
 	}
 }

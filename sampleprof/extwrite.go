@@ -21,7 +21,11 @@ type extWriter struct {
 }
 
 func writeExtBinary(out io.Writer, inv *inventory, opts *WriteOptions) error {
-	w := &extWriter{encoder: newEncoder(inv), md5: opts.MD5 || inv.Flags&MD5Names != 0, order: inv.hottestFirst()}
+	w := &extWriter{
+		encoder: newEncoder(inv),
+		md5:     opts.MD5 || inv.Flags&MD5Names != 0,
+		order:   inv.hottestFirst(),
+	}
 	if err := w.checkNames(); err != nil {
 		return err
 	}
@@ -56,6 +60,7 @@ func writeExtBinary(out io.Writer, inv *inventory, opts *WriteOptions) error {
 		}
 		table[s.entry] = sectionHeader{s.kind, flags, uint64(start), uint64(len(w.data) - start)}
 	}
+	// Write the header again over its first draft, now with the offsets and sizes.
 	file := w.data
 	w.data = file[:0]
 	w.header(table[:])
@@ -181,7 +186,8 @@ func (w *extWriter) offsetSection() (flags sectionFlags) {
 	order := w.order
 	if w.contextSensitive() {
 		// The compiler loads a context's callees by reading on from its entry.
-		order, flags = slices.Sorted(slices.Values(order)), offsetsOrdered
+		order = slices.Sorted(slices.Values(order))
+		flags = offsetsOrdered
 	}
 	w.count(len(order))
 	for _, i := range order {

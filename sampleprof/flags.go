@@ -31,7 +31,8 @@ const (
 
 // String returns the names of the bits, joined by "|", or "0".
 func (f Flags) String() string {
-	return formatBits(uint32(f), "ContextSensitive", "ProbeBased", "PreInlined", "FlowSensitive", "MD5Names", "Partial")
+	return formatBits(uint32(f),
+		"ContextSensitive", "ProbeBased", "PreInlined", "FlowSensitive", "MD5Names", "Partial")
 }
 
 // Attributes is a set of bits that says how a [Function] relates to its caller.

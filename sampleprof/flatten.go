@@ -48,7 +48,8 @@ func (p *Profile) addLike(f *Function) *Function {
 	top := p.Function(f.name)
 	if top == nil {
 		top = p.AddFunction(f.name)
-		top.Checksum, top.Attributes = f.Checksum, f.Attributes
+		top.Checksum = f.Checksum
+		top.Attributes = f.Attributes
 	}
 	return top
 }
@@ -56,8 +57,10 @@ func (p *Profile) addLike(f *Function) *Function {
 // outline adds f and each of its inlinees to p's top-level function of its name.
 func (m *merger) outline(p *Profile, f *Function) {
 	top := p.addLike(f)
-	if f.Checksum != 0 && !m.agree(top, f) {
-		top = NewFunction(f.name) // to be discarded; the inlinees may still be good
+	if f.Checksum != 0 {
+		if agreed := m.matchChecksums(top, f); !agreed {
+			top = NewFunction(f.name) // to be discarded; the inlinees may still be good
+		}
 	}
 	m.body(top, f)
 	total := f.Total

@@ -171,18 +171,22 @@ func (f *Function) Inlinees() iter.Seq2[Location, *Function] {
 // inlinees if those come no later. It is at least 1 if Total is not 0.
 func (f *Function) EntryEstimate() uint64 {
 	var n uint64
-	l, first := f.lines.First(), f.inlinees.First()
-	if l != nil && (first == nil || l.loc.Compare(first.loc) < 0) {
-		n = l.count
+	firstLine := f.lines.First()
+	firstInlinee := f.inlinees.First()
+	if firstLine != nil && (firstInlinee == nil || firstLine.loc.Compare(firstInlinee.loc) < 0) {
+		n = firstLine.count
 	} else {
 		for in := range f.inlinees.All() {
-			if in.loc != first.loc {
+			if in.loc != firstInlinee.loc {
 				break
 			}
 			n = sat.Add(n, in.fn.EntryEstimate())
 		}
 	}
-	return max(n, min(f.Total, 1))
+	if n == 0 && f.Total > 0 {
+		return 1
+	}
+	return n
 }
 
 // RecomputeTotal sets Total to the sum of the lines' counts and the inlinees'

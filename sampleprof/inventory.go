@@ -54,7 +54,8 @@ func (inv *inventory) addContexts(siblings *nodes) {
 		case n.caller == nil:
 			inv.use(n.name, roleTop, n.loc)
 		default:
-			inv.err = errorf(ErrUnsupported, "it has contexts but is not ContextSensitive; use Nest or Flatten to remove them")
+			inv.err = errorf(ErrUnsupported,
+				"it has contexts but is not ContextSensitive; use Nest or Flatten to remove them")
 		}
 		if n.fn != nil {
 			inv.functions = append(inv.functions, n.fn)
@@ -89,15 +90,18 @@ func (inv *inventory) use(name string, r role, loc Location) {
 
 func (inv *inventory) checkLine(name string, loc Location) {
 	if loc.Line > maxLine && inv.err == nil {
-		inv.err = errorf(ErrUnsupported, "line offset %d for %q is over %d, the most that LLVM reads", loc.Line, name, maxLine)
+		inv.err = errorf(ErrUnsupported, "line offset %d for %q is over %d, the most that LLVM reads",
+			loc.Line, name, maxLine)
 	}
 }
 
 // hottestFirst returns the indexes of the functions in the order of a file.
 func (inv *inventory) hottestFirst() []int {
-	order, totals := make([]int, len(inv.functions)), make([]uint64, len(inv.functions))
+	order := make([]int, len(inv.functions))
+	totals := make([]uint64, len(inv.functions)) // a compact copy, which sorts faster
 	for i, f := range inv.functions {
-		order[i], totals[i] = i, f.Total
+		order[i] = i
+		totals[i] = f.Total
 	}
 	slices.SortFunc(order, func(i, j int) int { return cmp.Or(cmp.Compare(totals[j], totals[i]), i-j) })
 	return order

@@ -21,7 +21,11 @@ const maxLine = 0xffff
 // Compare orders locations by line and then by discriminator, as [cmp.Compare]
 // orders numbers.
 func (l Location) Compare(other Location) int {
-	return cmp.Compare(uint64(l.Line)<<32|uint64(l.Discriminator), uint64(other.Line)<<32|uint64(other.Discriminator))
+	// One comparison of two packed words is small enough to be inlined into searches.
+	return cmp.Compare(
+		uint64(l.Line)<<32|uint64(l.Discriminator),
+		uint64(other.Line)<<32|uint64(other.Discriminator),
+	)
 }
 
 // String returns the location as the text format has it: "3", or "3.1" with a

@@ -91,7 +91,7 @@ func (m *merger) name(name string) string {
 func (m *merger) addScaled(sum, n uint64) uint64 { return sat.Add(sum, sat.Mul(n, m.weight)) }
 
 func (m *merger) profile(dst, src *Profile) {
-	if dst.Flags&^src.Flags&MD5Names != 0 {
+	if dst.Flags&MD5Names != 0 && src.Flags&MD5Names == 0 {
 		m.rename = memoize(func(name string) string { return formatGUID(GUID(name)) })
 	}
 	m.contexts(dst, nil, &src.roots)
@@ -112,7 +112,7 @@ func (m *merger) contexts(p *Profile, caller *node, src *nodes) {
 }
 
 func (m *merger) function(dst, src *Function) {
-	if !m.agree(dst, src) {
+	if agreed := m.matchChecksums(dst, src); !agreed {
 		return
 	}
 	dst.Total = m.addScaled(dst.Total, src.Total)
@@ -129,8 +129,9 @@ func (m *merger) function(dst, src *Function) {
 	}
 }
 
-// agree reports whether dst may take the samples of src, and settles its checksum.
-func (m *merger) agree(dst, src *Function) bool {
+// matchChecksums reports whether dst may take the samples of src. If so, dst gets
+// the checksum of src; if not, the mismatch is recorded.
+func (m *merger) matchChecksums(dst, src *Function) bool {
 	if dst.Checksum != 0 && dst.Checksum != src.Checksum {
 		m.mismatches = append(m.mismatches, errorf(ErrChecksumMismatch,
 			"%v has checksum %d, so its samples with checksum %d are left out", dst, dst.Checksum, src.Checksum))

@@ -2,31 +2,21 @@ package sampleprof
 
 import (
 	"cmp"
-	"crypto/md5"
-	"encoding/binary"
 	"strconv"
 	"strings"
+
+	"github.com/pgokit/pgokit/internal/symname"
 )
 
 // GUID returns the number by which LLVM knows a name, in pseudo probes and in
 // profiles with [MD5Names]: the first 8 bytes of its MD5 sum, little-endian.
-func GUID(name string) uint64 {
-	sum := md5.Sum([]byte(name))
-	return binary.LittleEndian.Uint64(sum[:])
-}
+func GUID(name string) uint64 { return symname.GUID(name) }
 
 // CanonicalName returns the name under which the compiler looks a symbol up in
 // a profile. It removes a final ".llvm.N", which ThinLTO adds, and then a final
 // ".part.N", which partial inlining adds. It keeps ".__uniq.N", which tells
 // static functions apart.
-func CanonicalName(name string) string {
-	for _, suffix := range [...]string{".llvm.", ".part."} {
-		if stem, ok := strings.CutSuffix(name[:strings.LastIndexByte(name, '.')+1], suffix); ok {
-			name = stem
-		}
-	}
-	return name
-}
+func CanonicalName(name string) string { return symname.Canonical(name) }
 
 // compareNames orders names by their bytes, but hashes by their values.
 func compareNames(a, b string) int {
@@ -43,7 +33,8 @@ func startsWithDigit[T string | []byte](s T) bool {
 // parseGUID returns the hash that name spells, if it is exactly what
 // formatGUID would return.
 func parseGUID(name string) (uint64, bool) {
-	if !startsWithDigit(name) || name[0] == '0' && len(name) > 1 {
+	hasLeadingZero := len(name) > 1 && name[0] == '0'
+	if !startsWithDigit(name) || hasLeadingZero {
 		return 0, false
 	}
 	guid, err := strconv.ParseUint(name, 10, 64)

@@ -27,6 +27,7 @@ type NestOptions struct {
 // its name. Functions obtained earlier must no longer be used. The only error is
 // [ErrChecksumMismatch].
 func (p *Profile) Nest(opts *NestOptions) error {
+	opts = cmp.Or(opts, new(NestOptions))
 	if p.Flags&ContextSensitive == 0 {
 		return nil
 	}
@@ -34,7 +35,7 @@ func (p *Profile) Nest(opts *NestOptions) error {
 		merger:    merger{weight: 1},
 		profile:   p,
 		guid:      memoize(p.guid),
-		duplicate: opts != nil && opts.DuplicateIntoBase,
+		duplicate: opts.DuplicateIntoBase,
 	}
 	n.nest(nil, p.takeContexts())
 	return n.err()
@@ -44,11 +45,13 @@ func (p *Profile) Nest(opts *NestOptions) error {
 // returns what it held.
 func (p *Profile) takeContexts() *nodes {
 	roots := p.roots
-	p.roots, p.len = nodes{}, 0
+	p.roots = nodes{}
+	p.len = 0
 	p.Flags &^= ContextSensitive
 	return &roots
 }
 
+// A nester holds the settings of one call of [Profile.Nest].
 type nester struct {
 	merger
 	profile   *Profile
@@ -78,8 +81,9 @@ func (n *nester) nest(caller *Function, callees *nodes) {
 // inHashOrder sorts callees as LLVM visits them. The order shows in the result,
 // since a top-level function gets the attributes of the first context to reach it.
 func (n *nester) inHashOrder(callees *nodes) []*node {
-	hash := func(c *node) uint64 {
-		return n.guid(c.name) + 33*(uint64(c.loc.Discriminator)<<32|uint64(c.loc.Line))
+	hash := func(c *node) uint64 { // LLVM's hash of a call site
+		location := uint64(c.loc.Discriminator)<<32 | uint64(c.loc.Line)
+		return n.guid(c.name) + 33*location
 	}
 	list := slices.AppendSeq(make([]*node, 0, callees.Len()), callees.All())
 	slices.SortFunc(list, func(a, b *node) int { return cmp.Compare(hash(a), hash(b)) })
@@ -112,7 +116,8 @@ func (n *nester) inline(caller *Function, loc Location, f *Function) {
 	if n.duplicate {
 		in.fn.Attributes |= DuplicatedIntoBase
 	}
-	caller.Total = sat.Sub(sat.Add(caller.Total, f.Total), caller.removeCall(s))
+	callSamples := caller.removeCall(s)
+	caller.Total = sat.Sub(sat.Add(caller.Total, f.Total), callSamples)
 }
 
 // removeCall removes a call and takes its count from that of its line, which goes
@@ -124,7 +129,8 @@ func (f *Function) removeCall(s site) uint64 {
 	}
 	lost := min(l.count, f.CallCount(s.loc, s.name))
 	f.calls.Delete(s)
-	if l.count -= lost; l.count == 0 {
+	l.count -= lost
+	if l.count == 0 {
 		f.lines.Delete(s.loc)
 		for _, t := range f.calls.appendAt(nil, s.loc) {
 			f.calls.Delete(t.site)

@@ -65,7 +65,9 @@ func (p *Profile) Context(frames []Frame) *Function {
 		if n == nil {
 			return nil
 		}
-		f, loc, siblings = (*n).fn, frame.Location, &(*n).callees
+		f = (*n).fn
+		loc = frame.Location
+		siblings = &(*n).callees
 	}
 	return f
 }

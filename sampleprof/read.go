@@ -1,13 +1,16 @@
 package sampleprof
 
 import (
-	"bytes"
+	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"iter"
 	"os"
-	"strings"
+
+	"github.com/pgokit/pgokit/internal/filetype"
+	"github.com/pgokit/pgokit/internal/limit"
 )
 
 // ReadOptions sets the limits of [Read], beyond which it returns [ErrLimit]. Nil
@@ -26,22 +29,16 @@ type ReadOptions struct {
 	MaxDecompressedSize int64
 }
 
-func (o *ReadOptions) maxDepth() int {
-	if o.MaxDepth > 0 {
-		return o.MaxDepth
-	}
-	return 10_000
-}
-
 func (o *ReadOptions) maxDecompressedSize(fileSize int) uint64 {
-	if o.MaxDecompressedSize > 0 {
-		return uint64(o.MaxDecompressedSize)
-	}
-	return max(100*uint64(fileSize), 8<<20)
+	const (
+		defaultRatio = 100
+		leastDefault = 8 << 20
+	)
+	return uint64(limit.Or(o.MaxDecompressedSize, max(defaultRatio*int64(fileSize), leastDefault)))
 }
 
-func depthError(limit int) error {
-	return errorf(ErrLimit, "calls are nested more than %d deep; raise MaxDepth if that is right", limit)
+func depthError(maxDepth int) error {
+	return errorf(ErrLimit, "calls are nested more than %d deep; raise ReadOptions.MaxDepth if that is right", maxDepth)
 }
 
 // Read reads a whole profile in any [Format], which it tells from the content.
@@ -56,26 +53,24 @@ func depthError(limit int) error {
 // [PreInlined] from the contexts, checksums and attributes, and [MD5Names] from
 // names that are all hashes in decimal.
 func Read(r io.Reader, opts *ReadOptions) (*Profile, error) {
-	if opts == nil {
-		opts = new(ReadOptions)
-	}
-	var head bytes.Buffer
-	if _, err := io.CopyN(&head, r, 16); err != nil && !errors.Is(err, io.EOF) {
+	opts = cmp.Or(opts, new(ReadOptions))
+	in := bufio.NewReader(r)
+	head, err := in.Peek(filetype.HeadSize)
+	if err != nil && err != io.EOF {
 		return nil, err
 	}
-	r = io.MultiReader(bytes.NewReader(head.Bytes()), r)
-	if hasMagic(head.Bytes()) {
-		data, err := io.ReadAll(r)
+	if hasMagic(head) {
+		data, err := io.ReadAll(in)
 		if err != nil {
 			return nil, err
 		}
 		return readBinary(data, opts)
 	}
-	p, err := readText(r, opts)
-	if _, ok := errors.AsType[*FormatError](err); ok {
-		if foreign := identify(head.String()); foreign != nil {
-			return nil, &FormatError{Err: foreign}
-		}
+	// A function's name may begin as another kind of file does, so the text is tried first.
+	wrongKind := wrongKindError(filetype.Detect(head))
+	p, err := readText(in, opts)
+	if _, isBadText := errors.AsType[*FormatError](err); isBadText && wrongKind != nil {
+		return nil, &FormatError{Err: wrongKind}
 	}
 	return p, err
 }
@@ -94,33 +89,36 @@ func ReadFile(path string, opts *ReadOptions) (*Profile, error) {
 	return p, err
 }
 
-// identify returns an error that names what a file is, if it is of a kind that
-// gets mistaken for a sample profile.
-func identify(head string) error {
+// wrongKindError says what a file is instead of a sample profile. It returns nil
+// for a kind that a damaged sample profile may well seem to be.
+func wrongKindError(kind filetype.Kind) error {
 	switch {
-	case hasAnyPrefix(head, "adcg", "gcda") && (strings.Contains(head, "\x00") || strings.Contains(head, "*")):
-		return errorf(ErrUnsupported, "this is GCC's gcov format; convert it with llvm-profdata merge --sample --extbinary")
-	case hasAnyPrefix(head, "\xfflprof", "\x81rforpl\xff", "\x81Rforpl\xff", ":ir", ":fe", "# IR level"):
-		return errorf(ErrMalformed, "this is an instrumentation profile")
-	case hasAnyPrefix(head, "PERFILE2", "2ELIFREP"):
-		return errorf(ErrMalformed, "this is a perf recording; generate a profile from it first")
-	case hasAnyPrefix(head, "\x7fELF"):
-		return errorf(ErrMalformed, "this is an ELF file")
-	case hasAnyPrefix(head, "\x1f\x8b"):
-		return errorf(ErrMalformed, "this is gzip data: a pprof profile, or a file to decompress first")
+	case kind == filetype.GCOV:
+		return errorf(ErrUnsupported, "this is %v; convert it with llvm-profdata merge --sample --extbinary", kind)
+	case kind.IsInstrProfile():
+		return errorf(ErrMalformed, "this is %v", kind)
+	case kind == filetype.Unknown, kind == filetype.BinarySampleProfile, kind.IsText():
+		return nil
+	case kind == filetype.PerfData:
+		return errorf(ErrMalformed, "this is %v; generate a profile from it first", kind)
+	case kind == filetype.Gzip:
+		return errorf(ErrMalformed, "this is %v: a pprof profile, or a file to decompress first", kind)
+	case kind.IsPacked():
+		return errorf(ErrMalformed, "this is %v; unpack it first", kind)
 	}
-	return nil
+	return errorf(ErrMalformed, "this is %v", kind)
 }
 
 // inferMD5 returns MD5Names if the names are hashes that a format without the
 // flag has spelled out. One must be large, so that a few small numbers stay names.
 func inferMD5(names iter.Seq[string]) (flags Flags) {
+	const largeHash = 1 << 32
 	for name := range names {
 		guid, ok := parseGUID(name)
 		if !ok {
 			return 0
 		}
-		if guid >= 1<<32 {
+		if guid >= largeHash {
 			flags = MD5Names
 		}
 	}

@@ -48,10 +48,14 @@ func (ts *targets) locations() iter.Seq[Location] {
 		var last Location
 		started := false
 		for t := range ts.all() {
-			if (!started || t.loc != last) && !yield(t.loc) {
+			if started && t.loc == last {
+				continue
+			}
+			if !yield(t.loc) {
 				return
 			}
-			last, started = t.loc, true
+			last = t.loc
+			started = true
 		}
 	}
 }

@@ -6,10 +6,12 @@ import (
 	"io"
 	"maps"
 
+	"github.com/pgokit/pgokit/internal/limit"
 	"github.com/pgokit/pgokit/internal/sat"
 	"github.com/pgokit/pgokit/internal/textio"
 )
 
+// A textReader builds a profile from one line after another.
 type textReader struct {
 	profile  *Profile
 	maxDepth int
@@ -28,8 +30,12 @@ type block struct {
 }
 
 func readText(in io.Reader, opts *ReadOptions) (*Profile, error) {
-	r := textReader{profile: new(Profile), maxDepth: opts.maxDepth(), names: make(map[string]string)}
-	lines := textio.NewScanner(in, opts.MaxLineLength)
+	r := textReader{
+		profile:  new(Profile),
+		maxDepth: limit.Or(opts.MaxDepth, limit.Depth),
+		names:    make(map[string]string),
+	}
+	lines := textio.NewScanner(in, limit.Or(opts.MaxLineLength, limit.LineLength))
 	for lines.Scan() {
 		err := r.line(bytes.TrimRight(lines.Bytes(), " \t"))
 		if err == nil {
@@ -38,14 +44,16 @@ func readText(in io.Reader, opts *ReadOptions) (*Profile, error) {
 		if lines.Err() != nil {
 			break // the line is only what came before a failed read
 		}
-		if !lines.Terminated() && r.profile.len > 0 && errors.Is(err, ErrMalformed) {
+		mayBeCut := !lines.Terminated() && r.profile.len > 0
+		if mayBeCut && errors.Is(err, ErrMalformed) {
 			err = errorf(ErrTruncated, "the last line, %.80q, is incomplete", lines.Bytes())
 		}
 		return nil, &FormatError{Line: lines.Line(), Err: err}
 	}
 	switch err := lines.Err(); {
 	case errors.Is(err, textio.ErrLongLine):
-		return nil, &FormatError{Line: lines.Line() + 1, Err: errorf(ErrLimit, "%v; raise MaxLineLength if that is right", err)}
+		err = errorf(ErrLimit, "%v; raise ReadOptions.MaxLineLength if that is right", err)
+		return nil, &FormatError{Line: lines.Line() + 1, Err: err}
 	case err != nil:
 		return nil, err
 	}
@@ -101,7 +109,8 @@ func (r *textReader) line(line []byte) error {
 	}
 	where, rest, _ := bytes.Cut(text, []byte(":"))
 	loc, ok := parseLocation(where)
-	if rest = bytes.TrimLeft(rest, " "); !ok || len(rest) == 0 {
+	rest = bytes.TrimLeft(rest, " ")
+	if !ok || len(rest) == 0 {
 		return expected("LINE[.DISCRIMINATOR]: COUNT", text)
 	}
 	if list, ok := bytes.CutPrefix(rest, []byte(vtablesKey)); ok {
@@ -136,7 +145,8 @@ func (r *textReader) header(text []byte) error {
 	} else {
 		f = p.AddFunction(r.intern(name))
 	}
-	f.Total, f.Head = sat.Add(f.Total, total), sat.Add(f.Head, head)
+	f.Total = sat.Add(f.Total, total)
+	f.Head = sat.Add(f.Head, head)
 	r.open = append(r.open[:0], block{fn: f})
 	return nil
 }
@@ -153,7 +163,8 @@ func (r *textReader) context(text []byte) error {
 		frame, rest, more = bytes.Cut(rest, []byte(frameSeparator))
 		name, where := cutLastField(frame)
 		loc, located := parseLocation(where)
-		if !closed || len(frame) == 0 || more && !located && where != nil {
+		badCallSite := more && where != nil && !located
+		if !closed || len(frame) == 0 || badCallSite {
 			return expected("[NAME:LINE[.DISCRIMINATOR] @ ... @ NAME]", text)
 		}
 		if !located {
@@ -185,7 +196,8 @@ func (r *textReader) inlinee(caller *block, loc Location, text []byte, indent in
 
 // targets reads "NAME:COUNT NAME:COUNT ...".
 func (r *textReader) targets(ts *targets, loc Location, list []byte) error {
-	for list = bytes.TrimLeft(list, " "); len(list) > 0; {
+	list = bytes.TrimLeft(list, " ")
+	for len(list) > 0 {
 		name, n, rest, ok := cutTarget(list)
 		if !ok {
 			return expected("NAME:COUNT", list)
@@ -198,7 +210,9 @@ func (r *textReader) targets(ts *targets, loc Location, list []byte) error {
 
 func (r *textReader) vtables(b *block, loc Location, list []byte) error {
 	// LLVM 22 writes a site twice if it has both a line and an inlinee.
-	if first, ok := b.vtables[loc]; ok && b.lastInlinee == loc && b.fn.inlinees.First() != nil {
+	first, repeated := b.vtables[loc]
+	followsInlinee := b.lastInlinee == loc && b.fn.inlinees.First() != nil
+	if repeated && followsInlinee {
 		if first != string(list) {
 			return errorf(ErrMalformed, "the vtables at %v differ before and after its inlinees", loc)
 		}
@@ -219,7 +233,8 @@ func (r *textReader) metadata(b *block, text []byte) error {
 	}
 	if value, ok := bytes.CutPrefix(text, []byte(attributesKey)); ok {
 		if attributes, ok := parseUint32(bytes.TrimSpace(value)); ok {
-			if b.fn.Attributes = Attributes(attributes); b.fn.Attributes&ShouldBeInlined != 0 {
+			b.fn.Attributes = Attributes(attributes)
+			if b.fn.Attributes&ShouldBeInlined != 0 {
 				r.profile.Flags |= PreInlined
 			}
 			return nil
@@ -235,7 +250,8 @@ func (r *textReader) checksum(b *block, checksum uint64) error {
 	if b.fn.Checksum != 0 && b.fn.Checksum != checksum {
 		return errorf(ErrMalformed, "%v has two checksums, %d and %d", b.fn, b.fn.Checksum, checksum)
 	}
-	b.fn.Checksum, b.hasChecksum = checksum, true
+	b.fn.Checksum = checksum
+	b.hasChecksum = true
 	r.profile.Flags |= ProbeBased
 	return nil
 }

@@ -20,8 +20,11 @@ const (
 func parseCount(s []byte) (uint64, bool) {
 	var n uint64
 	for _, c := range s {
+		digit := c - '0' // any other character wraps around to more than 9
 		high, tens := bits.Mul64(n, 10)
-		if n = tens + uint64(c-'0'); c-'0' > 9 || high != 0 || n < tens {
+		n = tens + uint64(digit)
+		overflowed := high != 0 || n < tens
+		if digit > 9 || overflowed {
 			return 0, false
 		}
 	}
@@ -41,7 +44,8 @@ func parseUint32(s []byte) (uint32, bool) {
 // parseLocation parses "LINE" or "LINE.DISCRIMINATOR".
 func parseLocation(s []byte) (loc Location, ok bool) {
 	line, discriminator, dotted := bytes.Cut(s, []byte("."))
-	if loc.Line, ok = parseUint32(line); ok && dotted {
+	loc.Line, ok = parseUint32(line)
+	if ok && dotted {
 		loc.Discriminator, ok = parseUint32(discriminator)
 	}
 	return loc, ok
@@ -82,19 +86,22 @@ func cutTarget(s []byte) (name []byte, n uint64, rest []byte, ok bool) {
 // fitsText reports whether name, in each of its roles, reads back from a text
 // profile as itself: here, and unless it is a hash, in LLVM.
 func fitsText(name string, roles role, hashed bool) bool {
-	return !strings.ContainsAny(name, "\x00\n\r") && name[0] != ' ' &&
-		(roles&roleTop == 0 || fitsHeader(name)) &&
+	if strings.ContainsAny(name, "\x00\n\r") || name[0] == ' ' {
+		return false
+	}
+	return (roles&roleTop == 0 || fitsHeader(name)) &&
 		(roles&roleFrame == 0 || fitsContext(name)) &&
 		(roles&roleInlinee == 0 || fitsInlinee(name, hashed)) &&
 		(roles&roleTarget == 0 || fitsTarget(name))
 }
 
-// A header must not look like a comment, a context, a byte order mark or a binary file.
+// fitsHeader refuses what looks like a comment, a context, a byte order mark or
+// a binary file.
 func fitsHeader(name string) bool {
 	return !hasAnyPrefix(name, "#", "[", "\xef\xbb\xbf", "\xff\xfe", "\xfe\xff") && !hasMagic([]byte(name))
 }
 
-// LLVM ends a frame's name at its first colon.
+// fitsContext refuses even one colon, since LLVM ends a frame's name at the first.
 func fitsContext(name string) bool {
 	return !strings.Contains(name, ":") && !strings.Contains(name, frameSeparator)
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 )
 
+// A textWriter makes the text format, a line at a time.
 type textWriter struct {
 	*inventory
 	out     *bufio.Writer
@@ -99,8 +100,9 @@ func (w *textWriter) inlinees(f *Function, depth int) {
 		}
 	}
 	for in := range f.inlinees.All() {
-		for ; len(pending) > 0 && pending[0].Compare(in.loc) < 0; pending = pending[1:] {
+		for len(pending) > 0 && pending[0].Compare(in.loc) < 0 {
 			w.vtablesAt(f, depth, pending[0])
+			pending = pending[1:]
 		}
 		w.startLine(depth, in.loc)
 		w.put(in.fn.name)
@@ -117,7 +119,8 @@ func (w *textWriter) vtablesAt(f *Function, depth int, loc Location) {
 	if !w.vtables {
 		return
 	}
-	if w.targets = f.vtables.appendAt(w.targets[:0], loc); len(w.targets) == 0 {
+	w.targets = f.vtables.appendAt(w.targets[:0], loc)
+	if len(w.targets) == 0 {
 		return
 	}
 	w.startLine(depth, loc)

@@ -37,7 +37,8 @@ func (p *Profile) path(frames []Frame) *node {
 	var n *node
 	var loc Location
 	for _, frame := range frames {
-		n, loc = p.callee(n, site{loc, p.spell(frame.Func)}), frame.Location
+		n = p.callee(n, site{loc, p.spell(frame.Func)})
+		loc = frame.Location
 	}
 	return n
 }
@@ -52,14 +53,16 @@ func (p *Profile) function(n *node) *Function {
 
 // attach makes f the samples of n, which has none.
 func (p *Profile) attach(n *node, f *Function) {
-	n.fn, f.node = f, n
+	n.fn = f
+	f.node = n
 	p.len++
 }
 
 // detach takes the samples of n out of the profile.
 func (p *Profile) detach(n *node) *Function {
 	f := n.fn
-	n.fn, f.node = nil, nil
+	n.fn = nil
+	f.node = nil
 	p.len--
 	return f
 }
@@ -79,7 +82,10 @@ func (p *Profile) remove(siblings *nodes, del func(*Function) bool) {
 // preorder yields the functions at and below siblings, until yield says stop.
 func preorder(siblings *nodes, yield func(*Function) bool) bool {
 	for n := range siblings.All() {
-		if n.fn != nil && !yield(n.fn) || !preorder(&n.callees, yield) {
+		if n.fn != nil && !yield(n.fn) {
+			return false
+		}
+		if !preorder(&n.callees, yield) {
 			return false
 		}
 	}
@@ -89,8 +95,10 @@ func preorder(siblings *nodes, yield func(*Function) bool) bool {
 // appendFrames appends the context's frames, from the outermost.
 func (n *node) appendFrames(frames []Frame) []Frame {
 	start := len(frames)
-	for loc := (Location{}); n != nil; n, loc = n.caller, n.loc {
-		frames = append(frames, Frame{n.name, loc})
+	var callSite Location // the innermost frame calls nothing
+	for ; n != nil; n = n.caller {
+		frames = append(frames, Frame{n.name, callSite})
+		callSite = n.loc
 	}
 	slices.Reverse(frames[start:])
 	return frames
@@ -101,7 +109,9 @@ func appendContext(b []byte, frames []Frame) []byte {
 	for i, frame := range frames {
 		b = append(b, frame.Func...)
 		if i < len(frames)-1 {
-			b = append(frame.Location.appendTo(append(b, ':')), frameSeparator...)
+			b = append(b, ':')
+			b = frame.Location.appendTo(b)
+			b = append(b, frameSeparator...)
 		}
 	}
 	return b

@@ -1,5 +1,7 @@
 package sampleprof
 
+import "cmp"
+
 // TrimCold removes the top-level functions whose Total is below threshold, which
 // is usually [Summary.ColdThreshold].
 func (p *Profile) TrimCold(threshold uint64) {
@@ -29,13 +31,14 @@ type TrimOptions struct {
 // TrimContexts makes a [ContextSensitive] profile smaller by merging or dropping
 // its cold contexts. Its only error is [ErrChecksumMismatch].
 func (p *Profile) TrimContexts(opts *TrimOptions) error {
+	opts = cmp.Or(opts, new(TrimOptions))
 	switch {
-	case opts == nil:
 	case opts.Merge:
 		return p.mergeCold(opts)
 	case opts.Drop:
 		p.remove(&p.roots, func(f *Function) bool {
-			return f.Total < opts.Threshold && (!opts.BaseOnly || f.node.caller == nil)
+			spared := opts.BaseOnly && f.node.caller != nil
+			return f.Total < opts.Threshold && !spared
 		})
 	}
 	return nil
@@ -45,12 +48,14 @@ func (p *Profile) mergeCold(opts *TrimOptions) error {
 	var merged Profile
 	var frames []Frame
 	m := merger{weight: 1}
+	depth := max(opts.Depth, 1)
 	p.remove(&p.roots, func(f *Function) bool {
 		if f.Total >= opts.Threshold {
 			return false
 		}
 		frames = f.node.appendFrames(frames[:0])
-		m.function(merged.AddContext(frames[max(0, len(frames)-max(opts.Depth, 1)):]), f)
+		innermost := frames[max(0, len(frames)-depth):]
+		m.function(merged.AddContext(innermost), f)
 		return true
 	})
 	for f := range merged.Functions() {

@@ -62,9 +62,7 @@ type WriteOptions struct {
 // If the format cannot hold the profile's kind, or LLVM would misread one of its
 // names or line offsets there, Write writes nothing and returns [ErrUnsupported].
 func (p *Profile) Write(w io.Writer, opts *WriteOptions) error {
-	if opts == nil {
-		opts = new(WriteOptions)
-	}
+	opts = cmp.Or(opts, new(WriteOptions))
 	inv, err := takeInventory(p, opts)
 	if err != nil {
 		return err

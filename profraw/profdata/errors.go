@@ -7,7 +7,8 @@ import (
 	"github.com/pgokit/pgokit/profraw"
 )
 
-// What errors wrap. The first four are those of package profraw.
+// What errors wrap. The first four are those of package profraw, and each also
+// matches the error of its name in package pgokit.
 var (
 	ErrMalformed   = profraw.ErrMalformed   // not a profile, a damaged one, or values that no file can hold
 	ErrTruncated   = profraw.ErrTruncated   // the input ends too soon
@@ -23,6 +24,10 @@ var (
 	errMemProf    = fmt.Errorf("%w: it holds a memory profile, which only llvm-profdata handles", ErrUnsupported)
 	errUniformity = fmt.Errorf("%w: it holds GPU uniformity counts, which only llvm-profdata merges", ErrUnsupported)
 	errEmpty      = fmt.Errorf("%w: the file is empty", ErrTruncated)
+
+	errCountersOnly = fmt.Errorf("%w: it holds only counters, because the program was built with -profile-correlate "+
+		"and its functions are described in the binary; use llvm-profdata merge with --binary-file or --debug-info, "+
+		"or build without that option", ErrUnsupported)
 )
 
 // A FormatError reports input that cannot be read. It is never changed once returned.

@@ -13,16 +13,21 @@ const (
 const (
 	indexedMagic      = "\xfflprofi\x81"
 	oldestReadVersion = 4 // laid out as 7 is
+
+	versionOffset   = len(indexedMagic)
+	fixedHeaderSize = 4 * 8 // the magic number, the version, an unused word and the method of hashing
+	cutoffSize      = 3 * 8 // a share, a count and a number of counters
 )
 
 // The first indexed version with each feature.
 const (
-	memProfVersion   = 8
-	binaryIDsVersion = 9
-	tracesVersion    = 10
-	bitmapVersion    = 11
-	vtableVersion    = 12
-	packedVersion    = 14 // a bitmap byte takes one byte instead of eight
+	memProfVersion     = 8
+	binaryIDsVersion   = 9
+	tracesVersion      = 10
+	bitmapVersion      = 11
+	vtableVersion      = 12
+	loopEntriesVersion = 12
+	packedVersion      = 14 // a bitmap byte takes one byte instead of eight
 )
 
 // VersionOfLLVM returns the newest indexed version that a major release of LLVM

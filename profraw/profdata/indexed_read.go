@@ -1,12 +1,16 @@
 package profdata
 
 import (
+	"math"
 	"slices"
 
+	"github.com/pgokit/pgokit/internal/cursor"
+	"github.com/pgokit/pgokit/internal/symname"
 	"github.com/pgokit/pgokit/profraw"
 	"github.com/pgokit/pgokit/profraw/internal/wire"
 )
 
+// An indexedReader builds a profile from the parts of an indexed file.
 type indexedReader struct {
 	p      *Profile
 	names  map[uint64]string // of the functions, by hash
@@ -17,22 +21,22 @@ type indexedReader struct {
 func readIndexed(data []byte, maxDecompressedSize int64) (*Profile, error) {
 	r := &indexedReader{p: &Profile{Format: Indexed}, names: map[uint64]string{}}
 	r.blocks.Limit = maxDecompressedSize
-	c := &wire.Cursor{Rest: data}
+	c := new(wire.FileCursor(data, 0))
 	offsets := r.header(c)
 	// section runs read on the part of the file that begins at an offset.
-	section := func(offset uint64, read func(*wire.Cursor)) {
-		if c.Err == nil && offset != 0 {
-			part := wire.Cursor{Rest: data}
+	section := func(offset uint64, read func(*cursor.Cursor)) {
+		if c.OK() && offset != 0 {
+			part := wire.FileCursor(data, 0)
 			part.Bytes(offset, "content before a section that the header points to")
 			read(&part)
-			c.Fail(part.Err)
+			c.Fail(part.Err())
 		}
 	}
 	var numNames uint64
-	section(offsets.table, func(c *wire.Cursor) {
+	section(offsets.table, func(c *cursor.Cursor) {
 		buckets := c.Uint(8, "the number of buckets")
 		numNames = c.Uint(8, "the number of names")
-		c.Array(buckets, 8, "buckets")
+		c.Array(buckets, 8, "buckets") // only to see that they are there
 	})
 	r.buckets(c, numNames, offsets.table)
 	r.p.nameTargets(profraw.CallValues, r.names)
@@ -44,76 +48,88 @@ func readIndexed(data []byte, maxDecompressedSize int64) (*Profile, error) {
 	use := func(v *profraw.Value) { r.blocks.Used += int64(len(v.Name)) }
 	r.p.eachValue(profraw.CallValues, use)
 	r.p.eachValue(profraw.VTableValues, use)
-	if c.Fail(r.blocks.CheckUsed(c.Offset)); c.Err != nil {
-		return nil, &FormatError{Offset: int64(c.Err.Offset), Err: c.Err.Err}
+	c.Fail(r.blocks.CheckUsed(c.Offset()))
+	if err := c.Err(); err != nil {
+		return nil, &FormatError{Offset: int64(err.Offset), Err: err.Err}
 	}
 	return r.p, nil
 }
 
 // header reads up to the first bucket.
-func (r *indexedReader) header(c *wire.Cursor) (offsets indexedOffsets) {
+func (r *indexedReader) header(c *cursor.Cursor) (offsets indexedOffsets) {
 	c.Bytes(8, "the magic number")
 	word := c.Uint(8, "the version")
-	if version := uint32(word); version < oldestReadVersion || version > MaxVersion {
-		c.Fail(wire.Errorf(8, ErrUnsupported, "indexed version %d; versions %d to %d are supported", version, oldestReadVersion, MaxVersion))
+	version := uint32(word)
+	if version < oldestReadVersion || version > MaxVersion {
+		c.Fail(cursor.Errorf(versionOffset, ErrUnsupported,
+			"indexed version %d; versions %d to %d are supported", version, oldestReadVersion, MaxVersion))
 	}
-	r.p.Version, r.p.Flags = int(uint32(word)), profraw.Flags(word>>32<<32)
+	r.p.Version = int(version)
+	r.p.Flags = profraw.Flags(word &^ math.MaxUint32)
 	if r.p.Flags&profraw.MemProf != 0 {
-		c.Fail(&wire.Error{Offset: 8, Err: errMemProf})
+		c.Fail(&cursor.Error{Offset: versionOffset, Err: errMemProf})
 	}
 	c.Bytes(8, "the header")
-	if hashType := c.Uint(8, "the header"); hashType != 0 {
+	hashType := c.Uint(8, "the header")
+	if hashType != 0 {
 		c.Failf(ErrUnsupported, "names are hashed by method %d, expected 0 (MD5)", hashType)
 	}
 	for _, field := range offsets.fields(r.p.Version) {
 		*field = c.Uint(8, "the header")
 	}
 	for range summaryKinds(r.p.Flags) {
-		fields, cutoffs := c.Uint(8, "the summary"), c.Uint(8, "the summary")
+		fields := c.Uint(8, "the summary")
+		cutoffs := c.Uint(8, "the summary")
 		c.Array(fields, 8, "the summary")
-		c.Array(cutoffs, 24, "the summary")
+		c.Array(cutoffs, cutoffSize, "the summary")
 	}
-	if offsets.table < uint64(c.Offset) {
+	if offsets.table < uint64(c.Offset()) {
 		c.Failf(ErrMalformed, "the hash table is at offset %d, inside the header", offsets.table)
 	}
 	return offsets
 }
 
 // buckets reads the functions, which lie between c and the table of buckets.
-func (r *indexedReader) buckets(c *wire.Cursor, numNames, table uint64) {
-	all := c.Sub(table-uint64(c.Offset), "the functions")
-	for numNames > 0 && all.Err == nil {
+func (r *indexedReader) buckets(c *cursor.Cursor, numNames, table uint64) {
+	all := c.Sub(table-uint64(c.Offset()), "the functions")
+	for numNames > 0 && all.OK() {
 		n := all.Uint(2, "a bucket's length")
 		if n == 0 || n > numNames {
 			all.Failf(ErrMalformed, "a bucket has %d names, expected 1 to %d", n, numNames)
 		}
-		for ; n > 0 && all.Err == nil; n, numNames = n-1, numNames-1 {
+		for ; n > 0 && all.OK(); n-- {
 			r.entry(&all)
+			numNames--
 		}
 	}
-	if len(all.Rest) >= 8 {
-		all.Failf(ErrMalformed, "%d bytes of functions are not in the hash table", len(all.Rest))
+	if all.Len() >= 8 { // less is padding
+		all.Failf(ErrMalformed, "%d bytes of functions are not in the hash table", all.Len())
 	}
-	c.Fail(all.Err)
+	c.Fail(all.Err())
 }
 
 // entry reads all the functions of one name.
-func (r *indexedReader) entry(c *wire.Cursor) {
-	hash, nameSize, size := c.Uint(8, "a name's hash"), c.Uint(8, "a name's length"), c.Uint(8, "an entry's size")
+func (r *indexedReader) entry(c *cursor.Cursor) {
+	hash := c.Uint(8, "a name's hash")
+	nameSize := c.Uint(8, "a name's length")
+	size := c.Uint(8, "an entry's size")
 	name := string(c.Bytes(nameSize, "a name"))
-	if name == "" || hash != wire.NameHash(name) {
+	if name == "" || hash != symname.GUID(name) {
 		c.Failf(ErrMalformed, "the name %.100q does not match its hash %#x", name, hash)
 	}
 	r.names[hash] = name
 	entry := c.Sub(size, "a name's entry")
-	for ok := true; ok; ok = len(entry.Rest) > 0 {
+	for {
 		r.p.Functions = append(r.p.Functions, r.function(&entry, name))
 		r.blocks.Used += int64(len(name))
+		if entry.Len() == 0 {
+			break
+		}
 	}
-	c.Fail(entry.Err)
+	c.Fail(entry.Err())
 }
 
-func (r *indexedReader) function(c *wire.Cursor, name string) Function {
+func (r *indexedReader) function(c *cursor.Cursor, name string) Function {
 	fn := Function{Name: name, Hash: c.Uint(8, "a function's hash")}
 	counters := c.Array(c.Uint(8, "the number of counters"), 8, "counters")
 	if len(counters) == 0 {
@@ -124,12 +140,14 @@ func (r *indexedReader) function(c *wire.Cursor, name string) Function {
 	switch {
 	case r.p.Version >= packedVersion:
 		fn.Bitmap = append(fn.Bitmap, c.Bytes(c.Uint(8, "the bitmap's size"), "the bitmap")...)
-		c.Align(len(fn.Bitmap))
-		if c.Uint(8, "the size of the uniformity bits") != 0 {
-			c.Fail(&wire.Error{Offset: c.Offset, Err: errUniformity})
+		wire.SkipPadding(c, len(fn.Bitmap))
+		uniformitySize := c.Uint(8, "the size of the uniformity bits")
+		if uniformitySize != 0 {
+			c.Fail(&cursor.Error{Offset: c.Offset(), Err: errUniformity})
 		}
 	case r.p.Version >= bitmapVersion:
-		for word := range slices.Chunk(c.Array(c.Uint(8, "the bitmap's size"), 8, "the bitmap"), 8) {
+		words := c.Array(c.Uint(8, "the bitmap's size"), 8, "the bitmap")
+		for word := range slices.Chunk(words, 8) {
 			fn.Bitmap = append(fn.Bitmap, word[0])
 		}
 	}
@@ -137,28 +155,29 @@ func (r *indexedReader) function(c *wire.Cursor, name string) Function {
 	return fn
 }
 
-func (r *indexedReader) binaryIDs(c *wire.Cursor) {
+func (r *indexedReader) binaryIDs(c *cursor.Cursor) {
 	ids := c.Sub(c.Uint(8, "the size of the binary ids"), "the binary ids")
 	r.p.BinaryIDs = wire.ReadIDs[profraw.BinaryID](&ids, true)
-	c.Fail(ids.Err)
+	c.Fail(ids.Err())
 }
 
-func (r *indexedReader) vtableNames(c *wire.Cursor) {
+func (r *indexedReader) vtableNames(c *cursor.Cursor) {
 	blocks := c.Sub(c.Uint(8, "the size of the vtable names"), "the vtable names")
-	c.Align(len(blocks.Rest))
+	wire.SkipPadding(c, blocks.Len())
 	names := map[uint64]string{}
 	r.p.eachValue(profraw.VTableValues, func(v *profraw.Value) { names[v.Value] = "" })
 	r.blocks.Read(&blocks, names)
 	r.p.nameTargets(profraw.VTableValues, names)
-	c.Fail(blocks.Err)
+	c.Fail(blocks.Err())
 }
 
-func (r *indexedReader) traces(c *wire.Cursor) {
+func (r *indexedReader) traces(c *cursor.Cursor) {
 	n := c.Uint(8, "the number of traces")
 	r.p.TracesSeen = c.Uint(8, "the number of traces seen")
-	for ; n > 0 && c.Err == nil; n-- {
+	for ; n > 0 && c.OK(); n-- {
 		t := Trace{Weight: c.Uint(8, "a trace's weight")}
-		for hash := range slices.Chunk(c.Array(c.Uint(8, "a trace's length"), 8, "a trace"), 8) {
+		hashes := c.Array(c.Uint(8, "a trace's length"), 8, "a trace")
+		for hash := range slices.Chunk(hashes, 8) {
 			if name, ok := r.names[c.Order.Uint64(hash)]; ok { // or the function was filtered out
 				t.Functions = append(t.Functions, name)
 				r.blocks.Used += int64(len(name))

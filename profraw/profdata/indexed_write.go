@@ -10,11 +10,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pgokit/pgokit/internal/byteorder"
+	"github.com/pgokit/pgokit/internal/symname"
 	"github.com/pgokit/pgokit/profraw"
 	"github.com/pgokit/pgokit/profraw/internal/wire"
 )
 
-const le = wire.LittleEndian
+const le = byteorder.LittleEndian
 
 // An indexedWriter writes a canonical profile, leaving out what its version lacks.
 type indexedWriter struct {
@@ -34,9 +36,11 @@ type tableEntry struct {
 func (p *Profile) writeIndexed(out *bufio.Writer, opts *WriteOptions) error {
 	w := &indexedWriter{Profile: p, version: cmp.Or(opts.Version, DefaultVersion), flags: p.Flags}
 	if w.version < MinVersion || w.version > MaxVersion {
-		return fmt.Errorf("%w: indexed version %d; versions %d to %d (LLVM 13 to 23) can be written", ErrUnsupported, w.version, MinVersion, MaxVersion)
+		return fmt.Errorf("%w: indexed version %d; versions %d to %d (LLVM 13 to 23) can be written",
+			ErrUnsupported, w.version, MinVersion, MaxVersion)
 	}
-	if lost, vital := w.losses(); vital || len(lost) > 0 && !opts.AllowLoss {
+	lost, vital := w.losses()
+	if vital || (len(lost) > 0 && !opts.AllowLoss) {
 		return &profraw.LossError{Version: w.version, Lost: lost}
 	}
 	if w.version < tracesVersion {
@@ -50,38 +54,35 @@ func (p *Profile) writeIndexed(out *bufio.Writer, opts *WriteOptions) error {
 	// The header points past the functions, and out cannot seek: measure them first.
 	var offsets indexedOffsets
 	summaries := w.summaries()
-	end := uint64(32 + 8*len(offsets.fields(w.version)) + len(summaries))
+	start := uint64(fixedHeaderSize + 8*len(offsets.fields(w.version)) + len(summaries))
 	buckets := w.buckets()
-	table := le.AppendUint64s(nil, uint64(len(buckets)), 0)
-	var numNames uint64
-	for _, bucket := range buckets {
-		if len(bucket) > math.MaxUint16 {
-			return fmt.Errorf("%w: %d names share one bucket of the hash table", ErrUnsupported, len(bucket))
-		}
-		table = le.AppendUint64s(table, end*uint64(min(len(bucket), 1)))
-		end, numNames = end+uint64(len(w.bucket(bucket))), numNames+uint64(len(bucket))
+	table, end, err := w.table(buckets, start)
+	if err != nil {
+		return err
 	}
-	le.AppendUint64s(table[:8], numNames)
 	tail := wire.AppendPadding(nil, int(end%8))
-	add := func(offset *uint64, section []byte) {
-		*offset, tail = end+uint64(len(tail)), append(tail, section...)
+	addSection := func(section []byte) (offset uint64) {
+		offset = end + uint64(len(tail))
+		tail = append(tail, section...)
+		return offset
 	}
-	add(&offsets.table, table)
+	offsets.table = addSection(table)
 	if w.version >= binaryIDsVersion {
-		add(&offsets.binaryIDs, sized(wire.AppendIDs(nil, le, p.BinaryIDs, true)))
+		offsets.binaryIDs = addSection(sized(wire.AppendIDs(nil, le, p.BinaryIDs, true)))
 	}
 	if w.version >= vtableVersion {
-		add(&offsets.vtableNames, sized(wire.AppendNames(nil, vtableNames, true)))
+		offsets.vtableNames = addSection(sized(wire.AppendNames(nil, vtableNames, true)))
 	}
 	if w.flags&profraw.Temporal != 0 {
-		add(&offsets.traces, w.traces())
+		offsets.traces = addSection(w.traces())
 	}
 
 	header := le.AppendUint64s([]byte(indexedMagic), uint64(w.version)|uint64(w.flags), 0, 0)
 	for _, field := range offsets.fields(w.version) {
 		header = le.AppendUint64s(header, *field)
 	}
-	out.Write(append(header, summaries...))
+	out.Write(header)
+	out.Write(summaries)
 	for _, bucket := range buckets {
 		out.Write(w.bucket(bucket))
 	}
@@ -89,19 +90,45 @@ func (p *Profile) writeIndexed(out *bufio.Writer, opts *WriteOptions) error {
 	return nil
 }
 
+// table returns the table of the buckets' offsets, given that the buckets begin
+// at start, and the offset at which they end.
+func (w *indexedWriter) table(buckets [][]tableEntry, start uint64) (table []byte, end uint64, err error) {
+	var numNames uint64
+	for _, bucket := range buckets {
+		if len(bucket) > math.MaxUint16 {
+			return nil, 0, fmt.Errorf("%w: %d names share one bucket of the hash table", ErrUnsupported, len(bucket))
+		}
+		numNames += uint64(len(bucket))
+	}
+	table = le.AppendUint64s(nil, uint64(len(buckets)), numNames)
+	end = start
+	for _, bucket := range buckets {
+		if len(bucket) == 0 {
+			table = le.AppendUint64s(table, 0)
+			continue
+		}
+		table = le.AppendUint64s(table, end)
+		end += uint64(len(w.bucket(bucket)))
+	}
+	return table, end, nil
+}
+
 // losses lists what the version has no place for, and reports whether the
 // counters would be misread without some of it.
 func (w *indexedWriter) losses() (lost []string, vital bool) {
+	hasBitmap := func(fn Function) bool { return len(fn.Bitmap) > 0 }
+	hasVTables := func(fn Function) bool { return len(fn.Sites.VTables) > 0 }
 	if w.version < tracesVersion && len(w.Traces) > 0 {
 		lost = append(lost, "temporal traces")
 	}
-	if w.version < bitmapVersion && slices.ContainsFunc(w.Functions, func(fn Function) bool { return len(fn.Bitmap) > 0 }) {
+	if w.version < bitmapVersion && slices.ContainsFunc(w.Functions, hasBitmap) {
 		lost = append(lost, "MC/DC bitmaps")
 	}
-	if w.version < vtableVersion && slices.ContainsFunc(w.Functions, func(fn Function) bool { return len(fn.Sites.VTables) > 0 }) {
+	if w.version < vtableVersion && slices.ContainsFunc(w.Functions, hasVTables) {
 		lost = append(lost, "vtables")
 	}
-	if vital = w.version < vtableVersion && w.flags&profraw.LoopEntries != 0; vital {
+	vital = w.version < loopEntriesVersion && w.flags&profraw.LoopEntries != 0
+	if vital {
 		lost = append(lost, "the meaning of its counters (loop entries)")
 	}
 	return lost, vital
@@ -109,14 +136,18 @@ func (w *indexedWriter) losses() (lost []string, vital bool) {
 
 // sized returns b after its size, and padded.
 func sized(b []byte) []byte {
-	return wire.AppendPadding(append(le.AppendUint64s(nil, uint64(len(b))), b...), len(b))
+	out := le.AppendUint64s(nil, uint64(len(b)))
+	out = append(out, b...)
+	return wire.AppendPadding(out, len(b))
 }
 
 func (w *indexedWriter) summaries() (b []byte) {
 	for _, cs := range summaryKinds(w.flags) {
 		s := w.Summary(&SummaryOptions{ContextSensitive: cs})
-		fields := []uint64{uint64(s.Functions), uint64(s.Counters), s.MaxFirst, max(s.MaxFirst, s.MaxOther), s.MaxOther, s.Total}
-		b = le.AppendUint64s(le.AppendUint64s(b, uint64(len(fields)), uint64(len(s.Cutoffs))), fields...)
+		maxCount := max(s.MaxFirst, s.MaxOther)
+		fields := []uint64{uint64(s.Functions), uint64(s.Counters), s.MaxFirst, maxCount, s.MaxOther, s.Total}
+		b = le.AppendUint64s(b, uint64(len(fields)), uint64(len(s.Cutoffs)))
+		b = le.AppendUint64s(b, fields...)
 		for _, c := range s.Cutoffs {
 			b = le.AppendUint64s(b, uint64(c.Share), c.MinCount, uint64(c.Counters))
 		}
@@ -132,7 +163,8 @@ func (w *indexedWriter) buckets() [][]tableEntry {
 		for n < len(rest) && rest[n].Name == rest[0].Name {
 			n++
 		}
-		entries, rest = append(entries, tableEntry{wire.NameHash(rest[0].Name), rest[:n]}), rest[n:]
+		entries = append(entries, tableEntry{symname.GUID(rest[0].Name), rest[:n]})
+		rest = rest[n:]
 	}
 	buckets := make([][]tableEntry, 1<<bits.Len(uint(len(entries)*4/3)))
 	for _, e := range entries {
@@ -157,17 +189,19 @@ func (w *indexedWriter) bucket(entries []tableEntry) []byte {
 		for i := range e.functions {
 			b = w.appendFunction(b, &e.functions[i])
 		}
-		le.AppendUint64s(b[:sizeAt], uint64(len(b)-start))
+		le.AppendUint64s(b[:sizeAt], uint64(len(b)-start)) // overwrites the 0
 	}
 	w.scratch = b
 	return b
 }
 
 func (w *indexedWriter) appendFunction(b []byte, fn *Function) []byte {
-	b = le.AppendUint64s(le.AppendUint64s(b, fn.Hash, uint64(len(fn.Counters))), fn.Counters...)
+	b = le.AppendUint64s(b, fn.Hash, uint64(len(fn.Counters)))
+	b = le.AppendUint64s(b, fn.Counters...)
 	switch {
 	case w.version >= packedVersion:
-		b = le.AppendUint64s(append(b, sized(fn.Bitmap)...), 0) // and no uniformity bits
+		b = append(b, sized(fn.Bitmap)...)
+		b = le.AppendUint64s(b, 0) // the size of the uniformity bits
 	case w.version >= bitmapVersion:
 		b = le.AppendUint64s(b, uint64(len(fn.Bitmap)))
 		for _, vectors := range fn.Bitmap {
@@ -191,7 +225,8 @@ func (w *indexedWriter) vtableNames(omit bool) ([]string, error) {
 	names := slices.Sorted(maps.Keys(set))
 	for _, name := range names {
 		if strings.Contains(name, wire.NameSeparator) {
-			return nil, fmt.Errorf("%w: vtable %q has the byte 1 in its name, which separates names", ErrUnsupported, name)
+			return nil, fmt.Errorf("%w: vtable %q has the byte 1 in its name, which separates names",
+				ErrUnsupported, name)
 		}
 	}
 	return names, nil

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/pgokit/pgokit/internal/sat"
+	"github.com/pgokit/pgokit/internal/symname"
 	"github.com/pgokit/pgokit/profraw"
 	"github.com/pgokit/pgokit/profraw/internal/wire"
 )
@@ -59,7 +60,7 @@ type sum struct {
 
 // NewMerger returns an empty merger. Of opts it uses only the limits on traces.
 func NewMerger(opts *MergeOptions) *Merger {
-	opts = cmp.Or(opts, &MergeOptions{})
+	opts = cmp.Or(opts, new(MergeOptions))
 	return &Merger{traces: reservoir{size: opts.MaxTraces, maxLength: opts.MaxTraceLength}}
 }
 
@@ -71,27 +72,22 @@ func (m *Merger) Add(path string, p *Profile, weight uint64) error {
 	if err := p.validate(); err != nil {
 		return err
 	}
-	switch {
-	case len(m.functions) == 0:
-		m.flags, m.firstPath = p.Flags|m.flags&profraw.Temporal, path
-	case len(p.Functions) > 0:
-		if err := checkCompatible(p.Flags, m.flags, cmp.Or(m.firstPath, "an earlier profile")); err != nil {
-			return err
-		}
-		m.flags |= p.Flags
-	default:
-		m.flags |= p.Flags & profraw.Temporal
+	if err := m.addFlags(path, p); err != nil {
+		return err
 	}
-	if m.added++; m.functions == nil {
-		m.functions, m.firsts = make(map[functionKey]*sum, len(p.Functions)), make(map[nameKey]*sum, len(p.Functions))
-		m.binaryIDs, m.reported, m.hashes = map[profraw.BinaryID]bool{}, map[conflictKey]int{}, nameHashes{}
+	if m.functions == nil {
+		m.makeTables(len(p.Functions))
 	}
+	m.added++
 	weight = max(weight, 1)
 	for i := range p.Functions {
 		fn := &p.Functions[i]
-		if s := m.find(i, fn); s == nil {
+		s := m.find(i, fn)
+		if s == nil {
 			m.insert(path, fn, weight)
-		} else if kind, differ := s.differs(fn); differ {
+			continue
+		}
+		if kind, differ := s.differs(fn); differ {
 			m.conflict(kind, path, fn, s)
 		} else {
 			m.addTo(s, fn, weight)
@@ -102,6 +98,32 @@ func (m *Merger) Add(path string, p *Profile, weight uint64) error {
 	}
 	m.traces.add(p, weight)
 	return nil
+}
+
+// addFlags adds p's flags to the sum's, or returns an error and changes nothing.
+// A profile without functions may have traces, but says nothing about counters.
+func (m *Merger) addFlags(path string, p *Profile) error {
+	switch {
+	case len(m.functions) == 0:
+		m.flags = p.Flags | (m.flags & profraw.Temporal)
+		m.firstPath = path
+	case len(p.Functions) == 0:
+		m.flags |= p.Flags & profraw.Temporal
+	default:
+		if err := checkCompatible(p.Flags, m.flags, cmp.Or(m.firstPath, "an earlier profile")); err != nil {
+			return err
+		}
+		m.flags |= p.Flags
+	}
+	return nil
+}
+
+func (m *Merger) makeTables(numFunctions int) {
+	m.functions = make(map[functionKey]*sum, numFunctions)
+	m.firsts = make(map[nameKey]*sum, numFunctions)
+	m.binaryIDs = map[profraw.BinaryID]bool{}
+	m.reported = map[conflictKey]int{}
+	m.hashes = nameHashes{}
 }
 
 // find returns the sum of a profile's i'th function, or nil. Runs of one program
@@ -125,7 +147,7 @@ func (m *Merger) insert(path string, fn *Function, weight uint64) {
 	} else if first.input != m.added {
 		m.conflict(HashConflict, path, fn, first)
 	}
-	if !fn.hasVerdict() {
+	if !fn.hasPseudoCount() {
 		clear(s.Counters)
 		s.addCounters(fn.Counters, weight)
 	}
@@ -155,7 +177,7 @@ func (m *Merger) prepare(kind int, site profraw.Site, weight uint64) {
 }
 
 func (m *Merger) addTo(s *sum, fn *Function, weight uint64) {
-	if s.hasVerdict() {
+	if s.hasPseudoCount() {
 		s.Counters[0] = max(s.Counters[0], fn.Counters[0])
 		return
 	}
@@ -195,7 +217,8 @@ func (s *sum) addCounters(counters []uint64, weight uint64) {
 		high, product := bits.Mul64(n, weight)
 		total, carry := bits.Add64(totals[i], product, 0)
 		if high|carry != 0 || total > MaxCount {
-			total, s.saturated = MaxCount, true
+			total = MaxCount
+			s.saturated = true
 		}
 		totals[i] = total
 	}
@@ -213,7 +236,10 @@ func (m *Merger) collect(take func(*Function) Function) *Profile {
 		p.Traces = append(p.Traces, Trace{Weight: t.Weight, Functions: slices.Clone(t.Functions)})
 	}
 	p.Functions = slices.Grow(p.Functions, len(m.functions))
-	for _, s := range slices.SortedFunc(maps.Values(m.functions), func(a, b *sum) int { return byNameAndHash(&a.Function, &b.Function) }) {
+	sums := slices.SortedFunc(maps.Values(m.functions), func(a, b *sum) int {
+		return byNameAndHash(&a.Function, &b.Function)
+	})
+	for _, s := range sums {
 		fn := take(&s.Function)
 		for _, sites := range fn.kinds() {
 			for i, site := range sites {
@@ -223,16 +249,29 @@ func (m *Merger) collect(take func(*Function) Function) *Profile {
 		}
 		p.Functions = append(p.Functions, fn)
 	}
-	// One profile may have the name of a target that another knows by its hash.
-	names, unnamed := map[uint64]string{}, false
-	for name, hash := range m.hashes {
-		names[hash] = name
-	}
-	p.eachValue(profraw.CallValues, func(v *profraw.Value) { unnamed = unnamed || v.Name == "" && v.Value != 0 })
-	for i := 0; unnamed && i < len(p.Functions); i++ {
-		names[wire.NameHash(p.Functions[i].Name)] = p.Functions[i].Name
-	}
+	names := m.targetNames(p)
 	p.nameTargets(profraw.CallValues, names)
 	p.nameTargets(profraw.VTableValues, names)
 	return p
+}
+
+// targetNames returns, by hash, the names that the targets in p may have. One
+// input may have the name of a target that another knows only by its hash.
+func (m *Merger) targetNames(p *Profile) map[uint64]string {
+	names := map[uint64]string{}
+	for name, hash := range m.hashes {
+		names[hash] = name
+	}
+	anyUnnamed := false
+	p.eachValue(profraw.CallValues, func(v *profraw.Value) {
+		if v.Name == "" && v.Value != 0 {
+			anyUnnamed = true
+		}
+	})
+	if anyUnnamed { // hashing every name is too slow to do without need
+		for i := range p.Functions {
+			names[symname.GUID(p.Functions[i].Name)] = p.Functions[i].Name
+		}
+	}
+	return names
 }

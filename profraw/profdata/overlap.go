@@ -91,7 +91,8 @@ func totalsOf(fn *Function) (t totals) {
 
 func (s *Shares) addTotals(base, test totals) {
 	for i, share := range s.all() {
-		share.BaseTotal, share.TestTotal = sat.Add(share.BaseTotal, base[i]), sat.Add(share.TestTotal, test[i])
+		share.BaseTotal = sat.Add(share.BaseTotal, base[i])
+		share.TestTotal = sat.Add(share.TestTotal, test[i])
 	}
 }
 
@@ -108,19 +109,24 @@ func (s *Shares) addFunction(base, test *Function) {
 	}
 	for kind, sites := range test.kinds() {
 		for i, site := range sites {
-			a, b := numbered(kind, base.kinds()[kind][i]), numbered(kind, site)
-			for len(a) > 0 && len(b) > 0 {
-				order := cmp.Compare(a[0].Value, b[0].Value)
-				if order == 0 {
-					s.all()[kind].addCount(a[0].Count, b[0].Count)
-				}
-				if order <= 0 {
-					a = a[1:]
-				}
-				if order >= 0 {
-					b = b[1:]
-				}
-			}
+			s.all()[kind].addSite(numbered(kind, base.kinds()[kind][i]), numbered(kind, site))
+		}
+	}
+}
+
+// addSite adds the overlap of the values that both sites have. The sites are in
+// the order of byValue.
+func (s *Share) addSite(base, test profraw.Site) {
+	for len(base) > 0 && len(test) > 0 {
+		switch {
+		case base[0].Value < test[0].Value:
+			base = base[1:]
+		case base[0].Value > test[0].Value:
+			test = test[1:]
+		default:
+			s.addCount(base[0].Count, test[0].Count)
+			base = base[1:]
+			test = test[1:]
 		}
 	}
 }
@@ -139,17 +145,19 @@ func numbered(kind int, site profraw.Site) profraw.Site {
 // llvm-profdata overlap does. The totals do not matter: a run twice as long
 // overlaps fully. Its errors are for profiles that could not be merged.
 func (p *Profile) Overlap(test *Profile, opts *OverlapOptions) (*Overlap, error) {
-	cs := cmp.Or(opts, &OverlapOptions{}).ContextSensitive
-	bases, baseErr := p.counted(cs)
-	tests, testErr := test.counted(cs)
+	opts = cmp.Or(opts, new(OverlapOptions))
+	bases, baseErr := p.counted(opts.ContextSensitive)
+	tests, testErr := test.counted(opts.ContextSensitive)
 	if err := cmp.Or(baseErr, testErr, checkCompatible(test.Flags, p.Flags, "the base profile")); err != nil {
 		return nil, err
 	}
 	o := &Overlap{}
-	names, functions := map[string]bool{}, map[functionKey]*Function{}
+	names := map[string]bool{}
+	functions := map[functionKey]*Function{}
 	for _, fn := range bases {
 		o.addTotals(totalsOf(fn), totals{})
-		names[fn.Name], functions[functionKey{fn.Name, fn.Hash}] = true, fn
+		names[fn.Name] = true
+		functions[functionKey{fn.Name, fn.Hash}] = fn
 	}
 	for _, fn := range tests {
 		o.addTotals(totals{}, totalsOf(fn))
@@ -162,11 +170,12 @@ func (p *Profile) Overlap(test *Profile, opts *OverlapOptions) (*Overlap, error)
 
 // counted returns the functions that a comparison is about.
 func (p *Profile) counted(contextSensitive bool) (functions []*Function, err error) {
-	if p, err = p.canonical(); err != nil {
+	p, err = p.canonical()
+	if err != nil {
 		return nil, err
 	}
 	for i := range p.Functions {
-		if fn := &p.Functions[i]; !fn.hasVerdict() && p.IsContextSensitive(fn) == contextSensitive {
+		if fn := &p.Functions[i]; !fn.hasPseudoCount() && p.IsContextSensitive(fn) == contextSensitive {
 			functions = append(functions, fn)
 		}
 	}
@@ -175,7 +184,8 @@ func (p *Profile) counted(contextSensitive bool) (functions []*Function, err err
 
 // add accounts for a function of the test profile. Its base may be nil.
 func (o *Overlap) add(base, test *Function, nameKnown bool) {
-	t, differs := totalsOf(test), base == nil
+	t := totalsOf(test)
+	differs := base == nil
 	if base != nil {
 		_, differs = base.differs(test)
 	}
@@ -195,7 +205,12 @@ func (o *Overlap) add(base, test *Function, nameKnown bool) {
 	default:
 		o.Matched++
 		o.addFunction(base, test)
-		f := FunctionOverlap{Name: test.Name, Hash: test.Hash, NumCounters: len(test.Counters), MaxCount: slices.Max(test.Counters)}
+		f := FunctionOverlap{
+			Name:        test.Name,
+			Hash:        test.Hash,
+			NumCounters: len(test.Counters),
+			MaxCount:    slices.Max(test.Counters),
+		}
 		f.addTotals(totalsOf(base), t)
 		f.addFunction(base, test)
 		o.Functions = append(o.Functions, f)

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/pgokit/pgokit/internal/symname"
 	"github.com/pgokit/pgokit/profraw"
-	"github.com/pgokit/pgokit/profraw/internal/wire"
 )
 
 // A Format is an encoding of profiles. More may be added.
@@ -68,8 +68,8 @@ type Function struct {
 
 // Counts with a meaning of their own.
 const (
-	// Hot and Warm, as a function's first counter, replace its counts with a
-	// verdict. llvm-profdata sets them from a sample profile.
+	// Hot and Warm, as a function's first counter, mark it as such in place of its
+	// counts. llvm-profdata sets them from a sample profile, as "pseudo counts".
 	Hot  uint64 = 1<<64 - 1
 	Warm uint64 = 1<<64 - 2
 
@@ -77,7 +77,8 @@ const (
 	MaxCount uint64 = 1<<64 - 3
 )
 
-func (fn *Function) hasVerdict() bool { return len(fn.Counters) > 0 && fn.Counters[0] > MaxCount }
+// hasPseudoCount reports whether fn is marked [Hot] or [Warm].
+func (fn *Function) hasPseudoCount() bool { return len(fn.Counters) > 0 && fn.Counters[0] > MaxCount }
 
 // Ran reports whether fn has a counter or a bitmap byte that is not 0.
 func (fn *Function) Ran() bool {
@@ -101,7 +102,8 @@ func (p *Profile) IsContextSensitive(fn *Function) bool { return contextSensitiv
 // contextSensitive tests a bit that only IR instrumentation reserves: before
 // LLVM 22, the front end's hashes use all 64.
 func contextSensitive(flags profraw.Flags, hash uint64) bool {
-	return flags&profraw.IR != 0 && hash>>60&1 != 0
+	const contextSensitiveBit = 1 << 60
+	return flags&profraw.IR != 0 && hash&contextSensitiveBit != 0
 }
 
 // DeleteFunc removes the functions for which del is true. A name that no function
@@ -121,7 +123,8 @@ func (p *Profile) DeleteFunc(del func(*Function) bool) {
 	}
 	p.eachValue(profraw.CallValues, func(v *profraw.Value) {
 		if removed[v.Name] {
-			v.Name, v.Value = "", wire.NameHash(v.Name)
+			v.Value = symname.GUID(v.Name)
+			v.Name = ""
 		}
 	})
 	for i := range p.Traces {
@@ -155,7 +158,8 @@ func (p *Profile) validate() error {
 	case slices.Contains(p.BinaryIDs, ""):
 		return fmt.Errorf("%w: a binary id is empty", ErrMalformed)
 	case uint32(p.Flags) != 0:
-		return fmt.Errorf("%w: Flags %#x has bits in the lower half, which holds the version", ErrMalformed, uint64(p.Flags))
+		return fmt.Errorf("%w: Flags %#x has bits in the lower half, which holds the version",
+			ErrMalformed, uint64(p.Flags))
 	case len(p.Traces) > 0 && p.Flags&profraw.Temporal == 0:
 		return fmt.Errorf("%w: there are traces, but the profile lacks the Temporal flag", ErrMalformed)
 	case p.Flags&profraw.MemProf != 0:

@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/pgokit/pgokit/internal/symname"
 	"github.com/pgokit/pgokit/profraw"
-	"github.com/pgokit/pgokit/profraw/internal/wire"
 )
 
 // FromRaw returns the counts of all the profiles in f, and shares no memory with
@@ -35,12 +35,12 @@ func viewRaw(f *profraw.File, room []Function) (*Profile, error) {
 	var stamped []*profraw.Function
 	for _, module := range f.Profiles {
 		if module.Uncorrelated != nil {
-			return nil, fmt.Errorf("%w: it holds only counters, because the program was built with -profile-correlate and its functions are "+
-				"described in the binary; use llvm-profdata merge with --binary-file or --debug-info, or build without that option", ErrUnsupported)
+			return nil, errCountersOnly
 		}
 		flags := module.Flags &^ profraw.DebugCorrelate
 		if len(p.Functions) == 0 {
-			p.Flags, p.Version = flags, module.Version
+			p.Flags = flags
+			p.Version = module.Version
 		} else if len(module.Functions) > 0 {
 			if err := checkCompatible(flags, p.Flags, "an earlier module of the file"); err != nil {
 				return nil, err
@@ -60,11 +60,16 @@ func viewRaw(f *profraw.File, room []Function) (*Profile, error) {
 				stamped = append(stamped, fn)
 			}
 			view := &views[i]
-			view.Name, view.Hash, view.Counters, view.Bitmap, view.Sites = fn.Name, fn.Hash, fn.Counters, fn.Bitmap, fn.Sites
+			view.Name = fn.Name
+			view.Hash = fn.Hash
+			view.Counters = fn.Counters
+			view.Bitmap = fn.Bitmap
+			view.Sites = fn.Sites
 		}
 	}
 	if len(stamped) > 0 {
-		p.Traces, p.TracesSeen = []Trace{traceOf(stamped)}, 1
+		p.Traces = []Trace{traceOf(stamped)}
+		p.TracesSeen = 1
 	}
 	return p, nil
 }
@@ -75,7 +80,8 @@ func checkRaw(fn *profraw.Function) error {
 	}
 	for i, n := range fn.Counters {
 		if n > profraw.MaxCounter {
-			return fmt.Errorf("%w: counter %d of %q is %#x, so it must have been overwritten", ErrMalformed, i, fn.Name, n)
+			return fmt.Errorf("%w: counter %d of %q is %#x, so it must have been overwritten",
+				ErrMalformed, i, fn.Name, n)
 		}
 	}
 	return nil
@@ -86,7 +92,7 @@ func traceOf(stamped []*profraw.Function) Trace {
 		if a.Timestamp != b.Timestamp {
 			return cmp.Compare(a.Timestamp, b.Timestamp)
 		}
-		return cmp.Compare(wire.NameHash(a.Name), wire.NameHash(b.Name)) // as LLVM does
+		return cmp.Compare(symname.GUID(a.Name), symname.GUID(b.Name)) // as LLVM does
 	})
 	t := Trace{Weight: 1, Functions: make([]string, len(stamped))}
 	for i, fn := range stamped {

@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 
+	"github.com/pgokit/pgokit/internal/filetype"
 	"github.com/pgokit/pgokit/internal/readpool"
 	"github.com/pgokit/pgokit/profraw"
 )
@@ -61,22 +62,22 @@ type loader struct {
 }
 
 func newLoader(opts *ReadOptions) *loader {
-	l := &loader{opts: *cmp.Or(opts, &ReadOptions{}), in: bufio.NewReader(nil)}
-	l.raw = profraw.NewDecoder(&profraw.ReadOptions{Repair: l.opts.Repair, MaxDecompressedSize: l.opts.MaxDecompressedSize})
-	return l
+	opts = cmp.Or(opts, new(ReadOptions))
+	raw := profraw.NewDecoder(&profraw.ReadOptions{Repair: opts.Repair, MaxDecompressedSize: opts.MaxDecompressedSize})
+	return &loader{opts: *opts, in: bufio.NewReader(nil), raw: raw}
 }
 
 // load returns a profile that is valid until the next call.
 func (l *loader) load(ctx context.Context, r io.Reader) (*Profile, error) {
 	l.in.Reset(readpool.WithContext(ctx, r))
-	head, err := l.in.Peek(8)
+	head, err := l.in.Peek(filetype.HeadSize)
 	switch {
-	case err != nil && !errors.Is(err, io.EOF):
+	case err != nil && err != io.EOF:
 		return nil, err
 	case len(head) == 0:
 		return nil, &FormatError{Err: errEmpty}
 	case !isBinary(head):
-		return readText(l.in, l.opts.MaxLineLength)
+		return l.loadText(filetype.Detect(head))
 	}
 	l.data.Reset()
 	l.data.Grow(sizeOf(r) + bytes.MinRead)
@@ -99,6 +100,17 @@ func (l *loader) load(ctx context.Context, r io.Reader) (*Profile, error) {
 	return p, nil
 }
 
+// loadText reads text. If that fails and the input looks like another kind of
+// file, the error says so.
+func (l *loader) loadText(kind filetype.Kind) (*Profile, error) {
+	p, err := readText(l.in, l.opts.MaxLineLength)
+	bad, isBadText := errors.AsType[*FormatError](err)
+	if isBadText && kind != filetype.Unknown && !kind.IsText() {
+		return nil, &FormatError{Line: bad.Line, Err: fmt.Errorf("%w (this is %v)", bad.Err, kind)}
+	}
+	return p, err
+}
+
 // isBinary reports whether head is, or was cut from, a raw or indexed profile's
 // magic number. They all begin so, in one byte order or the other.
 func isBinary(head []byte) bool {
@@ -112,9 +124,10 @@ func isBinary(head []byte) bool {
 
 // sizeOf returns the size of a file, so that it is read without copying, or 0.
 func sizeOf(r io.Reader) int {
+	const largestHint = 1 << 30
 	if f, ok := r.(fs.File); ok {
 		if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
-			return int(max(0, min(info.Size(), 1<<30)))
+			return int(max(0, min(info.Size(), largestHint)))
 		}
 	}
 	return 0

@@ -71,7 +71,8 @@ func (c Conflict) String() string {
 	if c.Kind != HashConflict {
 		outcome = fmt.Sprintf("records left out: %d", c.LeftOut)
 	}
-	return fmt.Sprintf("%s: function %q differs in its %v from the one in %s; %s", c.Path, c.Name, c.Kind, c.FirstPath, outcome)
+	return fmt.Sprintf("%s: function %q differs in its %v from the one in %s; %s",
+		c.Path, c.Name, c.Kind, c.FirstPath, outcome)
 }
 
 type conflictKey struct {
@@ -83,12 +84,14 @@ type conflictKey struct {
 func (fn *Function) differs(other *Function) (ConflictKind, bool) {
 	a, b := &fn.Sites, &other.Sites
 	switch {
-	case len(fn.Counters) != len(other.Counters) || fn.hasVerdict() != other.hasVerdict():
+	case len(fn.Counters) != len(other.Counters) || fn.hasPseudoCount() != other.hasPseudoCount():
 		return CounterConflict, true
 	case len(fn.Bitmap) != len(other.Bitmap):
 		return BitmapConflict, true
+	case len(a.Calls) != len(b.Calls) || len(a.Sizes) != len(b.Sizes) || len(a.VTables) != len(b.VTables):
+		return SiteConflict, true
 	}
-	return SiteConflict, len(a.Calls) != len(b.Calls) || len(a.Sizes) != len(b.Sizes) || len(a.VTables) != len(b.VTables)
+	return 0, false
 }
 
 // conflict records that fn differs from first, once however often it does.
@@ -96,8 +99,10 @@ func (m *Merger) conflict(kind ConflictKind, path string, fn *Function, first *s
 	key := conflictKey{functionKey{fn.Name, fn.Hash}, kind}
 	i, ok := m.reported[key]
 	if !ok {
-		i, m.reported[key] = len(m.conflicts), len(m.conflicts)
-		m.conflicts = append(m.conflicts, Conflict{Kind: kind, Name: fn.Name, Hash: fn.Hash, FirstPath: first.path, Path: path})
+		i = len(m.conflicts)
+		m.reported[key] = i
+		c := Conflict{Kind: kind, Name: fn.Name, Hash: fn.Hash, FirstPath: first.path, Path: path}
+		m.conflicts = append(m.conflicts, c)
 	}
 	if kind != HashConflict {
 		m.conflicts[i].LeftOut++

@@ -53,7 +53,7 @@ func (p *Profile) Summary(opts *SummaryOptions) *Summary {
 	counts := make(cutoff.Histogram)
 	for i := range p.Functions {
 		fn := &p.Functions[i]
-		if fn.hasVerdict() || p.IsContextSensitive(fn) != opts.ContextSensitive {
+		if fn.hasPseudoCount() || p.IsContextSensitive(fn) != opts.ContextSensitive {
 			continue
 		}
 		s.Functions++

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pgokit/pgokit/internal/limit"
 	"github.com/pgokit/pgokit/internal/textio"
 	"github.com/pgokit/pgokit/profraw"
 	"github.com/pgokit/pgokit/profraw/internal/wire"
@@ -26,7 +27,8 @@ type textReader struct {
 }
 
 func readText(in io.Reader, maxLineLength int) (*Profile, error) {
-	r, p := &textReader{lines: textio.NewScanner(in, maxLineLength)}, &Profile{Format: Text}
+	r := &textReader{lines: textio.NewScanner(in, limit.Or(maxLineLength, limit.LineLength))}
+	p := &Profile{Format: Text}
 	r.advance()
 	for r.line != nil && r.line[0] == ':' {
 		r.flag(p)
@@ -40,30 +42,41 @@ func readText(in io.Reader, maxLineLength int) (*Profile, error) {
 	return p, nil
 }
 
+// advance moves to the next line that is neither blank nor a comment.
 func (r *textReader) advance() {
-	for r.line = nil; r.err == nil && r.lines.Scan(); {
+	r.line = nil
+	if r.err != nil {
+		return
+	}
+	for r.lines.Scan() {
 		line := bytes.Trim(r.lines.Bytes(), blanks)
 		if bytes.IndexByte(line, 0) >= 0 {
 			r.failf(ErrMalformed, "this is binary data, but neither a raw nor an indexed profile")
-		} else if len(line) > 0 && line[0] != '#' {
+			return
+		}
+		if len(line) > 0 && line[0] != '#' {
 			r.line = line
 			return
 		}
 	}
-	switch err := r.lines.Err(); {
-	case r.err != nil:
-	case errors.Is(err, textio.ErrLongLine):
-		r.err = &FormatError{Line: r.lines.Line() + 1, Err: fmt.Errorf("%w: %v; see MaxLineLength", ErrLimit, err.Error())}
-	case errors.Is(err, io.ErrUnexpectedEOF):
-		r.err = &FormatError{Line: r.lines.Line() + 1, Err: fmt.Errorf("%w: %w", ErrTruncated, err)}
-	default:
-		r.err = err
+	r.err = r.lines.Err()
+	if errors.Is(r.err, textio.ErrLongLine) {
+		err := fmt.Errorf("%w: %s; raise ReadOptions.MaxLineLength if that is right", ErrLimit, r.err.Error())
+		r.err = &FormatError{Line: r.lines.Line() + 1, Err: err}
 	}
 }
 
+// failf records an error in the current line, unless there already is one.
 func (r *textReader) failf(sentinel error, format string, args ...any) {
-	if r.line = nil; r.err == nil {
-		r.err = &FormatError{Line: r.lines.Line(), Err: fmt.Errorf("%w: %s", sentinel, fmt.Sprintf(format, args...))}
+	r.line = nil
+	if r.err != nil {
+		return
+	}
+	// After a failed read, the line may be only the part that came before it.
+	r.err = r.lines.Err()
+	if r.err == nil {
+		err := fmt.Errorf("%w: %s", sentinel, fmt.Sprintf(format, args...))
+		r.err = &FormatError{Line: r.lines.Line(), Err: err}
 	}
 }
 
@@ -76,10 +89,10 @@ func (r *textReader) expected(what string) {
 }
 
 // parse reads a part of the line as a number. Base 0 also takes 0x and octal.
-func (r *textReader) parse(text []byte, base int, limit uint64, what string) uint64 {
+func (r *textReader) parse(text []byte, base int, largest uint64, what string) uint64 {
 	text = bytes.Trim(text, blanks)
 	n, err := strconv.ParseUint(string(text), base, 64)
-	if err != nil || n > limit || bytes.IndexByte(text, '_') >= 0 {
+	if err != nil || n > largest || bytes.IndexByte(text, '_') >= 0 {
 		r.expected(what)
 		return 0
 	}
@@ -87,14 +100,16 @@ func (r *textReader) parse(text []byte, base int, limit uint64, what string) uin
 }
 
 // number reads a line that is a number.
-func (r *textReader) number(base int, limit uint64, what string) uint64 {
-	defer r.advance()
-	return r.parse(r.line, base, limit, what)
+func (r *textReader) number(base int, largest uint64, what string) uint64 {
+	n := r.parse(r.line, base, largest, what)
+	r.advance()
+	return n
 }
 
 // repeat reads a line that says how often to call read.
 func (r *textReader) repeat(what string, read func()) {
-	for n := r.number(10, math.MaxUint64, what); n > 0 && r.err == nil; n-- {
+	n := r.number(10, math.MaxUint64, what)
+	for ; n > 0 && r.err == nil; n-- {
 		read()
 	}
 }
@@ -134,7 +149,8 @@ func (r *textReader) traces(p *Profile) {
 			r.expected("a trace")
 		}
 		for name := range strings.SplitSeq(string(r.line), ",") {
-			if name = strings.Trim(name, blanks); name != "" {
+			name = strings.Trim(name, blanks)
+			if name != "" {
 				t.Functions = append(t.Functions, name)
 			}
 		}
@@ -159,7 +175,8 @@ func (r *textReader) function() Function {
 	}
 	r.advance()
 	fn.Hash = r.number(0, math.MaxUint64, "a function's hash")
-	if isDigits(string(r.line)) && len(bytes.TrimLeft(r.line, "0")) == 0 {
+	isZero := len(r.line) > 0 && len(bytes.TrimLeft(r.line, "0")) == 0
+	if isZero {
 		r.expected("at least one counter")
 	}
 	r.repeat("the number of counters", func() {
@@ -167,7 +184,8 @@ func (r *textReader) function() Function {
 	})
 	if isBitmapSize(string(r.line)) {
 		n := r.parse(r.line[1:], 0, math.MaxUint32, "$ and the number of bitmap bytes")
-		for r.advance(); n > 0 && r.err == nil; n-- {
+		r.advance()
+		for ; n > 0 && r.err == nil; n-- {
 			fn.Bitmap = append(fn.Bitmap, byte(r.number(0, math.MaxUint8, "a bitmap byte")))
 		}
 	}
@@ -179,7 +197,8 @@ func (r *textReader) function() Function {
 
 func (r *textReader) sites() (kinds siteKinds) {
 	const what = "the number of value kinds (1 to 3) or a function's name"
-	if r.parse(r.line, 10, wire.NumKinds, what) == 0 {
+	numKinds := r.parse(r.line, 10, wire.NumKinds, what)
+	if numKinds == 0 {
 		r.expected(what)
 	}
 	r.repeat(what, func() {
@@ -190,7 +209,9 @@ func (r *textReader) sites() (kinds siteKinds) {
 		r.advance()
 		r.repeat("the number of value sites", func() {
 			var site profraw.Site
-			r.repeat("the number of values at a site", func() { site = append(site, r.value(profraw.ValueKind(kind))) })
+			r.repeat("the number of values at a site", func() {
+				site = append(site, r.value(profraw.ValueKind(kind)))
+			})
 			kinds[kind] = append(kinds[kind], site)
 		})
 	})
@@ -205,7 +226,8 @@ func (r *textReader) value(kind profraw.ValueKind) (v profraw.Value) {
 		r.expected(what)
 		return v
 	}
-	value, count := bytes.TrimRight(r.line[:colon], blanks), r.line[colon+1:]
+	value := bytes.TrimRight(r.line[:colon], blanks)
+	count := r.line[colon+1:]
 	if kind == profraw.SizeValues {
 		v.Value = r.parse(value, 10, math.MaxUint64, what)
 	} else if string(value) != externalSymbol {

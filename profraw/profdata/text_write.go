@@ -82,7 +82,9 @@ func (fn *Function) writeText(w *bufio.Writer, opts *WriteOptions) {
 	}
 	var numKinds uint64
 	for _, sites := range fn.kinds() {
-		numKinds += uint64(min(len(sites), 1))
+		if len(sites) > 0 {
+			numKinds++
+		}
 	}
 	if numKinds > 0 {
 		writeLine(w, "# Num Value Kinds:\n", numKinds)
@@ -104,7 +106,7 @@ func writeTextSites(w *bufio.Writer, kind profraw.ValueKind, sites []profraw.Sit
 			switch {
 			case kind == profraw.SizeValues:
 				w.WriteString(strconv.FormatUint(v.Value, 10))
-			case v.Name == "" || kind == profraw.VTableValues && opts.OmitVTableNames:
+			case v.Name == "", kind == profraw.VTableValues && opts.OmitVTableNames:
 				w.WriteString(externalSymbol)
 			default:
 				w.WriteString(v.Name)
@@ -118,7 +120,8 @@ func writeTextSites(w *bufio.Writer, kind profraw.ValueKind, sites []profraw.Sit
 func (p *Profile) checkTextNames(opts *WriteOptions) (err error) {
 	check := func(name string, isStructure bool) {
 		if err == nil && (isStructure || !fitsLine(name)) {
-			err = fmt.Errorf("%w: the text format cannot hold the name %q; write the indexed format", ErrUnsupported, name)
+			err = fmt.Errorf("%w: the text format cannot hold the name %q; write the indexed format",
+				ErrUnsupported, name)
 		}
 	}
 	for i := range p.Functions {
@@ -143,11 +146,13 @@ func (p *Profile) checkTextNames(opts *WriteOptions) (err error) {
 }
 
 func fitsLine(name string) bool {
-	return name != "" && name[0] != '#' && name == strings.Trim(name, blanks) && !strings.ContainsAny(name, "\x00\r\n")
+	return name != "" && name[0] != '#' && name == strings.Trim(name, blanks) &&
+		!strings.ContainsAny(name, "\x00\r\n")
 }
 
 // looksEncoded reports whether a file that began with name would be taken to
 // have a magic number or a byte order mark.
 func looksEncoded(name string) bool {
-	return isBinary([]byte(name)) || strings.HasPrefix(name, "\ufeff") || strings.HasPrefix(name, "\xff\xfe") || strings.HasPrefix(name, "\xfe\xff")
+	return isBinary([]byte(name)) || strings.HasPrefix(name, "\ufeff") ||
+		strings.HasPrefix(name, "\xff\xfe") || strings.HasPrefix(name, "\xfe\xff")
 }

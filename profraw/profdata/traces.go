@@ -1,10 +1,10 @@
 package profdata
 
 import (
-	"cmp"
 	"math/rand/v2"
 	"slices"
 
+	"github.com/pgokit/pgokit/internal/limit"
 	"github.com/pgokit/pgokit/internal/sat"
 )
 
@@ -26,7 +26,8 @@ type reservoir struct {
 func (p *Profile) tracesSeen() uint64 { return max(p.TracesSeen, uint64(len(p.Traces))) }
 
 func (r *reservoir) add(p *Profile, weight uint64) {
-	size, maxLength := cmp.Or(max(r.size, 0), defaultMaxTraces), cmp.Or(max(r.maxLength, 0), defaultMaxTraceLength)
+	size := limit.Or(r.size, defaultMaxTraces)
+	maxLength := limit.Or(r.maxLength, defaultMaxTraceLength)
 	var added []Trace
 	seen := p.tracesSeen()
 	for _, t := range p.Traces {
@@ -43,7 +44,7 @@ func (r *reservoir) add(p *Profile, weight uint64) {
 	if len(r.traces)+len(added) <= size {
 		r.traces = append(r.traces, added...)
 	} else {
-		r.traces = r.draw(size, [2]pool{{r.traces, r.seen}, {added, seen}})
+		r.traces = r.draw(size, &pool{r.traces, r.seen}, &pool{added, seen})
 	}
 	r.seen = sat.Add(r.seen, seen)
 }
@@ -55,16 +56,38 @@ type pool struct {
 }
 
 // draw takes n traces from two pools, from each in proportion to its runs.
-func (r *reservoir) draw(n int, pools [2]pool) []Trace {
+func (r *reservoir) draw(n int, a, b *pool) []Trace {
 	drawn := make([]Trace, n)
 	for i := range drawn {
-		from := &pools[1]
-		if len(from.traces) == 0 || len(pools[0].traces) > 0 && r.random.Uint64()%sat.Add(pools[0].runs, from.runs) < pools[0].runs {
-			from = &pools[0]
-		}
-		j, last := r.random.Uint64()%uint64(len(from.traces)), len(from.traces)-1
-		drawn[i], from.traces[j] = from.traces[j], from.traces[last]
-		from.traces, from.runs = from.traces[:last], from.runs-1
+		from := r.choose(a, b)
+		drawn[i] = from.take(int(r.below(uint64(len(from.traces)))))
 	}
 	return drawn
+}
+
+// choose returns the pool to take the next trace from. One of them has a trace.
+func (r *reservoir) choose(a, b *pool) *pool {
+	switch {
+	case len(b.traces) == 0:
+		return a
+	case len(a.traces) == 0:
+		return b
+	}
+	if run := r.below(sat.Add(a.runs, b.runs)); run < a.runs {
+		return a
+	}
+	return b
+}
+
+// below returns a random number that is less than n.
+func (r *reservoir) below(n uint64) uint64 { return r.random.Uint64() % n }
+
+// take removes the i'th trace, and the run that it came from.
+func (p *pool) take(i int) Trace {
+	t := p.traces[i]
+	last := len(p.traces) - 1
+	p.traces[i] = p.traces[last]
+	p.traces = p.traces[:last]
+	p.runs--
+	return t
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/pgokit/pgokit/internal/sat"
+	"github.com/pgokit/pgokit/internal/symname"
 	"github.com/pgokit/pgokit/profraw"
 	"github.com/pgokit/pgokit/profraw/internal/wire"
 )
@@ -17,7 +18,9 @@ func (fn *Function) kinds() siteKinds {
 }
 
 func (fn *Function) setKinds(k siteKinds) {
-	fn.Sites.Calls, fn.Sites.Sizes, fn.Sites.VTables = k[profraw.CallValues], k[profraw.SizeValues], k[profraw.VTableValues]
+	fn.Sites.Calls = k[profraw.CallValues]
+	fn.Sites.Sizes = k[profraw.SizeValues]
+	fn.Sites.VTables = k[profraw.VTableValues]
 }
 
 // clone returns a copy of fn that shares no memory with it.
@@ -49,13 +52,14 @@ func number(kind int, v profraw.Value) uint64 {
 	if v.Name == "" || profraw.ValueKind(kind) == profraw.SizeValues {
 		return v.Value
 	}
-	return wire.NameHash(v.Name)
+	return symname.GUID(v.Name)
 }
 
 // nameTargets turns hashes into the names that are known for them.
 func (p *Profile) nameTargets(kind profraw.ValueKind, names map[uint64]string) {
 	p.eachValue(kind, func(v *profraw.Value) {
-		if v.Name = cmp.Or(v.Name, names[v.Value]); v.Name != "" {
+		v.Name = cmp.Or(v.Name, names[v.Value])
+		if v.Name != "" {
 			v.Value = 0
 		}
 	})
@@ -75,12 +79,17 @@ func addSorted(sum, a, b profraw.Site) profraw.Site {
 	for len(a) > 0 && len(b) > 0 {
 		switch x, y := a[0], b[0]; {
 		case x.Value < y.Value:
-			sum, a = append(sum, x), a[1:]
+			sum = append(sum, x)
+			a = a[1:]
 		case x.Value > y.Value:
-			sum, b = append(sum, y), b[1:]
+			sum = append(sum, y)
+			b = b[1:]
 		default:
-			sum = append(sum, profraw.Value{Name: cmp.Or(x.Name, y.Name), Value: x.Value, Count: sat.Add(x.Count, y.Count)})
-			a, b = a[1:], b[1:]
+			x.Name = cmp.Or(x.Name, y.Name)
+			x.Count = sat.Add(x.Count, y.Count)
+			sum = append(sum, x)
+			a = a[1:]
+			b = b[1:]
 		}
 	}
 	return append(append(sum, a...), b...)
@@ -105,7 +114,8 @@ func repeatsValue(site profraw.Site) bool {
 	if len(site) < 2 {
 		return false
 	}
-	return len(coalesce(slices.SortedFunc(slices.Values(site), byValue))) < len(site)
+	distinct := coalesce(slices.SortedFunc(slices.Values(site), byValue))
+	return len(distinct) < len(site)
 }
 
 // nameHashes remembers the hashes of names that come up again and again.
@@ -114,7 +124,7 @@ type nameHashes map[string]uint64
 func (h nameHashes) of(name string) uint64 {
 	hash, ok := h[name]
 	if !ok {
-		hash = wire.NameHash(name)
+		hash = symname.GUID(name)
 		h[name] = hash
 	}
 	return hash

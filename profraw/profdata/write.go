@@ -46,7 +46,7 @@ type WriteOptions struct {
 // valid file, nothing is written: a name that the format would take for
 // something else gives [ErrUnsupported].
 func (p *Profile) Write(w io.Writer, opts *WriteOptions) error {
-	opts = cmp.Or(opts, &WriteOptions{})
+	opts = cmp.Or(opts, new(WriteOptions))
 	p, err := p.canonical()
 	if err != nil {
 		return err
@@ -73,29 +73,35 @@ func (p *Profile) WriteFile(path string, opts *WriteOptions) error {
 
 // canonical returns p as a merge would leave it, but with all of its traces.
 func (p *Profile) canonical() (*Profile, error) {
-	if err := p.validate(); err != nil || p.isCanonical() {
-		return p, err
+	if err := p.validate(); err != nil {
+		return nil, err
+	}
+	if p.isCanonical() {
+		return p, nil
 	}
 	m := NewMerger(nil)
 	if err := m.Add("", p, 1); err != nil {
 		return nil, err
 	}
 	if len(m.conflicts) > 0 {
-		return nil, fmt.Errorf("%w: function %q is there twice with one hash, and the two differ in their %v", ErrMalformed, m.conflicts[0].Name, m.conflicts[0].Kind)
+		return nil, fmt.Errorf("%w: function %q is there twice with one hash, and the two differ in their %v",
+			ErrMalformed, m.conflicts[0].Name, m.conflicts[0].Kind)
 	}
 	q := m.finish()
-	q.Traces, q.TracesSeen = p.Traces, p.TracesSeen
+	q.Traces = p.Traces
+	q.TracesSeen = p.TracesSeen
 	return q, nil
 }
 
 func (p *Profile) isCanonical() bool {
 	for i := range p.Functions {
 		fn := &p.Functions[i]
-		if i > 0 && byNameAndHash(&p.Functions[i-1], fn) >= 0 || slices.ContainsFunc(fn.Sites.Sizes, repeatsValue) {
+		inOrder := i == 0 || byNameAndHash(&p.Functions[i-1], fn) < 0
+		if !inOrder || slices.ContainsFunc(fn.Sites.Sizes, repeatsValue) {
 			return false
 		}
 		for _, sites := range fn.kinds() {
-			if slices.ContainsFunc(sites, func(s profraw.Site) bool { return len(s) > wire.MaxValues || !slices.IsSortedFunc(s, hotterFirst) }) {
+			if slices.ContainsFunc(sites, needsTidying) {
 				return false
 			}
 		}
@@ -106,6 +112,11 @@ func (p *Profile) isCanonical() bool {
 		}
 	}
 	return true
+}
+
+// needsTidying reports whether a site is too long for a file, or out of order.
+func needsTidying(site profraw.Site) bool {
+	return len(site) > wire.MaxValues || !slices.IsSortedFunc(site, hotterFirst)
 }
 
 func byNameAndHash(a, b *Function) int {

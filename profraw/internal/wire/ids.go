@@ -1,16 +1,21 @@
 package wire
 
+import (
+	"github.com/pgokit/pgokit/internal/byteorder"
+	"github.com/pgokit/pgokit/internal/cursor"
+)
+
 // ReadIDs reads all of c as binary ids. LLVM 13 does not pad them.
-func ReadIDs[ID ~string](c *Cursor, padded bool) []ID {
+func ReadIDs[ID ~string](c *cursor.Cursor, padded bool) []ID {
 	var ids []ID
-	for len(c.Rest) > 0 {
+	for c.Len() > 0 {
 		size := c.Uint(8, "a binary id's length")
 		if size == 0 {
 			c.Failf(ErrMalformed, "a binary id is empty")
 		}
 		id := c.Bytes(size, "a binary id")
 		if padded {
-			c.Align(len(id))
+			SkipPadding(c, len(id))
 		}
 		ids = append(ids, ID(id))
 	}
@@ -18,9 +23,10 @@ func ReadIDs[ID ~string](c *Cursor, padded bool) []ID {
 }
 
 // AppendIDs is the inverse of [ReadIDs].
-func AppendIDs[ID ~string](b []byte, order Order, ids []ID, padded bool) []byte {
+func AppendIDs[ID ~string](b []byte, order byteorder.Order, ids []ID, padded bool) []byte {
 	for _, id := range ids {
-		b = append(order.AppendUint64s(b, uint64(len(id))), id...)
+		b = order.AppendUint64s(b, uint64(len(id)))
+		b = append(b, id...)
 		if padded {
 			b = AppendPadding(b, len(id))
 		}

@@ -2,34 +2,27 @@ package wire
 
 import (
 	"bytes"
-	"crypto/md5"
 	"encoding/binary"
 	"errors"
 	"io"
+	"math"
 	"strings"
 
 	"github.com/klauspost/compress/zlib"
+
+	"github.com/pgokit/pgokit/internal/cursor"
+	"github.com/pgokit/pgokit/internal/limit"
+	"github.com/pgokit/pgokit/internal/symname"
 )
 
-// DefaultMaxDecompressedSize is the limit of a [NameReader] that sets none.
-const DefaultMaxDecompressedSize = 256 << 20
+// defaultLimit is the limit of a [NameReader] that sets none.
+const defaultLimit = 256 << 20
 
 // NameSeparator divides the names in a block, so no name can hold it.
 const NameSeparator = "\x01"
 
 // maxDeflateRatio is the most that the deflate format can expand.
 const maxDeflateRatio = 1032
-
-// NameHash returns the number by which profiles refer to a name.
-func NameHash(name string) uint64 {
-	var room [256]byte // keeps most names off the heap
-	return hashOf(append(room[:0], name...))
-}
-
-func hashOf(name []byte) uint64 {
-	sum := md5.Sum(name)
-	return binary.LittleEndian.Uint64(sum[:])
-}
 
 // AppendNames appends one block that holds names, or nothing if there are none.
 func AppendNames(b []byte, names []string, compress bool) []byte {
@@ -39,13 +32,15 @@ func AppendNames(b []byte, names []string, compress bool) []byte {
 	plain := strings.Join(names, NameSeparator)
 	b = binary.AppendUvarint(b, uint64(len(plain)))
 	if !compress {
-		return append(append(b, 0), plain...)
+		b = binary.AppendUvarint(b, 0) // the compressed size
+		return append(b, plain...)
 	}
 	var packed bytes.Buffer
 	z := zlib.NewWriter(&packed)
 	_, _ = io.WriteString(z, plain) // a bytes.Buffer never fails
 	_ = z.Close()
-	return append(binary.AppendUvarint(b, uint64(packed.Len())), packed.Bytes()...)
+	b = binary.AppendUvarint(b, uint64(packed.Len()))
+	return append(b, packed.Bytes()...)
 }
 
 // A NameReader reads sections of names, a block at a time.
@@ -58,19 +53,15 @@ type NameReader struct {
 	inflater io.ReadCloser
 }
 
-func (r *NameReader) limit() int64 {
-	if r.Limit <= 0 {
-		return DefaultMaxDecompressedSize
-	}
-	return r.Limit
-}
+func (r *NameReader) limit() int64 { return limit.Or(r.Limit, defaultLimit) }
 
 // CheckUsed bounds Used. A reference takes a few bytes however long its name, so
 // the time to merge or write a file could otherwise be quadratic in its size.
-func (r *NameReader) CheckUsed(offset int) *Error {
+func (r *NameReader) CheckUsed(offset int) *cursor.Error {
 	const factor = 4
 	if r.Used/factor > r.limit() {
-		return Errorf(offset, ErrLimit, "the references to names stand for %d bytes, over %d times MaxDecompressedSize", r.Used, factor)
+		return cursor.Errorf(offset, ErrLimit,
+			"the references to names stand for %d bytes, over %d times ReadOptions.MaxDecompressedSize", r.Used, factor)
 	}
 	return nil
 }
@@ -78,9 +69,9 @@ func (r *NameReader) CheckUsed(offset int) *Error {
 // Read reads all of c, and fills in the names whose hashes are keys of wanted.
 // Only those are kept: a program repeats the name of an inline function in the
 // block of every object that uses it.
-func (r *NameReader) Read(c *Cursor, wanted map[uint64]string) {
+func (r *NameReader) Read(c *cursor.Cursor, wanted map[uint64]string) {
 	missing := len(wanted)
-	for len(c.Rest) > 0 {
+	for c.Len() > 0 {
 		for name := range bytes.SplitSeq(r.next(c), []byte(NameSeparator)) {
 			if missing == 0 {
 				break
@@ -88,42 +79,47 @@ func (r *NameReader) Read(c *Cursor, wanted map[uint64]string) {
 			if len(name) == 0 {
 				continue
 			}
-			hash := hashOf(name)
+			hash := symname.GUIDOfBytes(name)
 			if known, ok := wanted[hash]; !ok || known != "" {
 				continue
 			}
-			if r.Kept += int64(len(name)); r.Kept > r.limit() {
-				c.Failf(ErrLimit, "the names take more than MaxDecompressedSize, which is %d bytes", r.limit())
+			r.Kept += int64(len(name))
+			if r.Kept > r.limit() {
+				c.Failf(ErrLimit, "the names take more than the %d bytes of ReadOptions.MaxDecompressedSize", r.limit())
 				return
 			}
 			wanted[hash] = string(name)
 			missing--
 		}
 		// Linkers may align each object's block.
-		c.Bytes(uint64(len(c.Rest)-len(bytes.TrimLeft(c.Rest, "\x00"))), "padding")
+		zeros := c.Len() - len(bytes.TrimLeft(c.Rest(), "\x00"))
+		c.Bytes(uint64(zeros), "padding")
 	}
 }
 
 // next returns the content of a block, which is valid until the next call.
-func (r *NameReader) next(c *Cursor) []byte {
-	size, packedSize := c.Uvarint("the size of a block of names"), c.Uvarint("the compressed size of a block of names")
+func (r *NameReader) next(c *cursor.Cursor) []byte {
+	size := c.Uvarint("the size of a block of names")
+	packedSize := c.Uvarint("the compressed size of a block of names")
 	if packedSize == 0 {
 		return c.Bytes(size, "names")
 	}
-	offset := c.Offset
+	offset := c.Offset()
 	packed := c.Bytes(packedSize, "compressed names")
 	switch {
-	case c.Err != nil:
-	case size > uint64(r.limit()) || uint64(int(size)) != size:
-		c.Fail(Errorf(offset, ErrLimit, "a block of names expands to %d bytes, and MaxDecompressedSize is %d", size, r.limit()))
+	case !c.OK():
+	case size > uint64(r.limit()) || size > math.MaxInt:
+		c.Fail(cursor.Errorf(offset, ErrLimit,
+			"a block of names expands to %d bytes, and ReadOptions.MaxDecompressedSize is %d", size, r.limit()))
 	case size > maxDeflateRatio*packedSize:
-		c.Fail(Errorf(offset, ErrMalformed, "%d bytes of compressed names cannot expand to %d", packedSize, size))
+		c.Fail(cursor.Errorf(offset, ErrMalformed,
+			"%d bytes of compressed names cannot expand to %d", packedSize, size))
 	default:
 		err := r.inflate(packed, int(size))
 		if err == nil {
 			return r.block
 		}
-		c.Fail(Errorf(offset, ErrMalformed, "decompressing %d bytes of names: %v", size, err))
+		c.Fail(cursor.Errorf(offset, ErrMalformed, "decompressing %d bytes of names: %v", size, err))
 	}
 	return nil
 }
