@@ -55,8 +55,14 @@ func TestFaultsAreNamedAndRepaired(t *testing.T) {
 				data []byte
 				want []profraw.FaultKind
 			}{
-				{"names straight after the bitmap", patched(unpad(t, good, bitmap), atPadBitmap, 0), []profraw.FaultKind{unaligned}},
-				{"no padding at all", patched(unpad(t, good, names, bitmap), atPadBitmap, 0), []profraw.FaultKind{unaligned, missing}},
+				{
+					"names straight after the bitmap", patched(unpad(t, good, bitmap), atPadBitmap, 0),
+					[]profraw.FaultKind{unaligned},
+				},
+				{
+					"no padding at all", patched(unpad(t, good, names, bitmap), atPadBitmap, 0),
+					[]profraw.FaultKind{unaligned, missing},
+				},
 				{"no padding after the names", unpad(t, good, names), []profraw.FaultKind{missing}},
 				{"padding that the header omits", patched(good, atPadBitmap, 0), []profraw.FaultKind{misstated}},
 				{"padding that only the header has", unpad(t, good, bitmap), []profraw.FaultKind{misstated}},
@@ -69,14 +75,15 @@ func TestFaultsAreNamedAndRepaired(t *testing.T) {
 						if !bytes.Equal(write(t, read(t, tt.data), nil), tt.data) {
 							t.Error("without Repair, the file changed")
 						}
-					} else if _, err := profraw.Read(bytes.NewReader(tt.data), nil); !errors.Is(err, profraw.ErrRepairable) {
+					} else if err := readError(tt.data); !errors.Is(err, profraw.ErrRepairable) {
 						t.Errorf("Read = %v, want ErrRepairable", err)
 					}
 					fixed := repaired(t, tt.data)
 					if !bytes.Equal(write(t, fixed, nil), good) || !slices.Equal(kindsOf(fixed.Repaired), tt.want) {
 						t.Errorf("repairing %v does not give the sound file", fixed.Repaired)
 					}
-					if !bytes.Equal(write(t, repaired(t, slices.Concat(tt.data, good)), nil), slices.Concat(good, good)) {
+					both := repaired(t, slices.Concat(tt.data, good))
+					if !bytes.Equal(write(t, both, nil), slices.Concat(good, good)) {
 						t.Error("with another profile after it, repair does not give the sound file")
 					}
 				})
@@ -117,7 +124,11 @@ func TestPaddingOfWholePages(t *testing.T) {
 	for _, p := range []struct {
 		section profraw.Section
 		field   int
-	}{{profraw.BitmapSection, atPadBitmap}, {profraw.CountersSection, atPadCounters}, {profraw.DataSection, atPadBefore}} {
+	}{
+		{profraw.BitmapSection, atPadBitmap},
+		{profraw.CountersSection, atPadCounters},
+		{profraw.DataSection, atPadBefore},
+	} {
 		_, end, padding := extent(t, good, p.section)
 		data = patched(slices.Insert(data, end, make([]byte, page)...), p.field, uint64(padding+page))
 	}
@@ -125,7 +136,8 @@ func TestPaddingOfWholePages(t *testing.T) {
 	if diff := cmp.Diff(read(t, good), f, sameValues); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
-	if _, _, padding := extent(t, data, profraw.CountersSection); padding != page || !bytes.Equal(write(t, f, nil), data) {
+	_, _, padding := extent(t, data, profraw.CountersSection)
+	if padding != page || !bytes.Equal(write(t, f, nil), data) {
 		t.Errorf("padding %d, want %d and the file written back as it was", padding, page)
 	}
 }
@@ -147,7 +159,13 @@ func TestOverwrittenCounter(t *testing.T) {
 func TestLayoutOfDamagedFile(t *testing.T) {
 	report := check(t, patched(fixture(t, "ir"), atNamesSize, 1<<20))
 	extents := report.Layouts[0].Extents
-	if last := extents[len(extents)-1]; last.Section != profraw.BitmapSection || report.Faults[0].Offset != last.Offset {
+	last := extents[len(extents)-1]
+	if last.Section != profraw.BitmapSection || report.Faults[0].Offset != last.Offset {
 		t.Errorf("the last extent is %v and the faults are %v; want both to stop after the bitmap", last, report.Faults)
 	}
+}
+
+func readError(data []byte) error {
+	_, err := profraw.Read(bytes.NewReader(data), nil)
+	return err
 }

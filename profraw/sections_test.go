@@ -33,14 +33,18 @@ func elfSections(t testing.TB, path string) *profraw.Sections {
 
 func board(t testing.TB) *profraw.Sections {
 	t.Helper()
-	s, dump := elfSections(t, "testdata/board.elf"), testenv.ReadFile(t, "testdata/board.dump")
-	s.Counters.Bytes, s.Bitmap.Bytes = dump[:s.Counters.Size], dump[s.Counters.Size:]
+	s := elfSections(t, "testdata/board.elf")
+	dump := testenv.ReadFile(t, "testdata/board.dump")
+	s.Counters.Bytes = dump[:s.Counters.Size]
+	s.Bitmap.Bytes = dump[s.Counters.Size:]
 	return s
 }
 
 func TestFromSectionsOfBareTarget(t *testing.T) {
 	blind := board(t)
-	blind.Data.Address, blind.Counters.Address, blind.Bitmap.Address = 0, 0, 0
+	blind.Data.Address = 0
+	blind.Counters.Address = 0
+	blind.Bitmap.Address = 0
 	var files [][]byte
 	for _, s := range []*profraw.Sections{board(t), blind} {
 		f, err := profraw.FromSections(s, nil)
@@ -54,7 +58,8 @@ func TestFromSectionsOfBareTarget(t *testing.T) {
 	}
 	p := read(t, files[0]).Profiles[0]
 	if p.Version != 10 || p.PointerSize != 4 || !p.BigEndian || len(p.BinaryIDs) != 1 {
-		t.Errorf("version %d, pointers of %d, big-endian %v, ids %v", p.Version, p.PointerSize, p.BigEndian, p.BinaryIDs)
+		t.Errorf("version %d, pointers of %d, big-endian %v, ids %v",
+			p.Version, p.PointerSize, p.BigEndian, p.BinaryIDs)
 	}
 	if diff := cmp.Diff(read(t, fixture(t, "mcdc")).Profiles[0].Functions, p.Functions, sameValues); diff != "" {
 		t.Errorf("(-with a runtime +without):\n%s", diff)
@@ -77,7 +82,9 @@ func TestELFSectionsOfOtherFiles(t *testing.T) {
 	if _, err := open("__llvm_prf_cnts", "__anything_else"); !errors.Is(err, profraw.ErrUnsupported) {
 		t.Errorf("ELFSections with no counters = %v, want ErrUnsupported", err)
 	}
-	for comment, want := range map[string]int{"Ubuntu clang version 18": 9, "Debian clang version 99": 0, "Debian rustc version 22": 0} {
+	for comment, want := range map[string]int{
+		"Ubuntu clang version 18": 9, "Debian clang version 99": 0, "Debian rustc version 22": 0,
+	} {
 		if s, err := open("Debian clang version 22", comment); err != nil || s.Version != want {
 			t.Errorf("ELFSections of a build by %s = %+v, %v; want version %d", comment, s, err, want)
 		}
@@ -85,13 +92,15 @@ func TestELFSectionsOfOtherFiles(t *testing.T) {
 }
 
 func TestReadMemory(t *testing.T) {
-	want, got := board(t), elfSections(t, "testdata/board.elf")
+	want := board(t)
+	got := elfSections(t, "testdata/board.elf")
 	base := want.Counters.Address - 100
 	memory := make([]byte, 1000)
 	copy(memory[want.Counters.Address-base:], want.Counters.Bytes)
 	copy(memory[want.Bitmap.Address-base:], want.Bitmap.Bytes)
 	for _, wrong := range []uint64{base - 850, base + 101} {
-		if err := got.ReadMemory(bytes.NewReader(memory), wrong); !errors.Is(err, profraw.ErrTruncated) || got.Counters.Bytes != nil {
+		err := got.ReadMemory(bytes.NewReader(memory), wrong)
+		if !errors.Is(err, profraw.ErrTruncated) || got.Counters.Bytes != nil {
 			t.Errorf("ReadMemory at %#x = %v, want ErrTruncated and no change", wrong, err)
 		}
 	}
@@ -108,10 +117,21 @@ func TestFromSectionsOfEveryVersion(t *testing.T) {
 			continue
 		}
 		data := write(t, fileOf(want), nil)
-		s := &profraw.Sections{Version: want.Version, Flags: want.Flags, PointerSize: want.PointerSize, BigEndian: want.BigEndian, BinaryIDs: want.BinaryIDs}
+		s := &profraw.Sections{
+			Version:     want.Version,
+			Flags:       want.Flags,
+			PointerSize: want.PointerSize,
+			BigEndian:   want.BigEndian,
+			BinaryIDs:   want.BinaryIDs,
+		}
 		dumps := map[profraw.Section]*profraw.Dump{
-			profraw.DataSection: &s.Data, profraw.CountersSection: &s.Counters, profraw.BitmapSection: &s.Bitmap, profraw.NamesSection: &s.Names,
-			profraw.UniformCountersSection: &s.UniformCounters, profraw.VTablesSection: &s.VTables, profraw.VTableNamesSection: &s.VTableNames,
+			profraw.DataSection:            &s.Data,
+			profraw.CountersSection:        &s.Counters,
+			profraw.BitmapSection:          &s.Bitmap,
+			profraw.NamesSection:           &s.Names,
+			profraw.UniformCountersSection: &s.UniformCounters,
+			profraw.VTablesSection:         &s.VTables,
+			profraw.VTableNamesSection:     &s.VTableNames,
 		}
 		for _, e := range check(t, data).Layouts[0].Extents {
 			if d := dumps[e.Section]; d != nil {
@@ -135,18 +155,25 @@ func TestFromSectionsOfEveryVersion(t *testing.T) {
 
 func TestFromSectionsRefuses(t *testing.T) {
 	for says, spoil := range map[string]func(*profraw.Sections){
-		"Version is not set":       func(s *profraw.Sections) { s.Version = 0 },
-		"each takes 56":            func(s *profraw.Sections) { s.Version = 11 },
-		"version 8 has no":         func(s *profraw.Sections) { s.Version, s.Data = 8, profraw.Dump{} },
-		"dump the 104 at address":  func(s *profraw.Sections) { s.Counters.Bytes = nil },
-		"of the bitmap":            func(s *profraw.Sections) { s.Bitmap = profraw.Dump{} },
-		"no name":                  func(s *profraw.Sections) { s.Names = profraw.Dump{} },
-		"of the counters":          func(s *profraw.Sections) { s.Counters.Address += 8 },
-		"give the sections' addre": func(s *profraw.Sections) { s.Data.Address, s.Counters = 0, profraw.Dump{Bytes: make([]byte, 112)} },
+		"Version is not set": func(s *profraw.Sections) { s.Version = 0 },
+		"each takes 56":      func(s *profraw.Sections) { s.Version = 11 },
+		"version 8 has no": func(s *profraw.Sections) {
+			s.Version = 8
+			s.Data = profraw.Dump{}
+		},
+		"dump the 104 at address": func(s *profraw.Sections) { s.Counters.Bytes = nil },
+		"of the bitmap":           func(s *profraw.Sections) { s.Bitmap = profraw.Dump{} },
+		"no name":                 func(s *profraw.Sections) { s.Names = profraw.Dump{} },
+		"of the counters":         func(s *profraw.Sections) { s.Counters.Address += 8 },
+		"give the sections' addre": func(s *profraw.Sections) {
+			s.Data.Address = 0
+			s.Counters = profraw.Dump{Bytes: make([]byte, 112)}
+		},
 	} {
 		s := board(t)
 		spoil(s)
-		if _, err := profraw.FromSections(s, nil); !errors.Is(err, profraw.ErrMalformed) || !strings.Contains(err.Error(), says) {
+		_, err := profraw.FromSections(s, nil)
+		if !errors.Is(err, profraw.ErrMalformed) || !strings.Contains(err.Error(), says) {
 			t.Errorf("FromSections = %v, want ErrMalformed that says %q", err, says)
 		}
 	}
@@ -156,21 +183,28 @@ func TestFromSectionsEqualsTheRuntime(t *testing.T) {
 	for _, clang := range []string{"clang-14", "clang-22"} {
 		t.Run(clang, func(t *testing.T) {
 			dir := t.TempDir()
-			program, object := filepath.Join(dir, "program"), filepath.Join(dir, "dump.o")
+			program := filepath.Join(dir, "program")
+			object := filepath.Join(dir, "dump.o")
 			testenv.Run(t, clang, "-c", "testdata/dump.c", "-o", object)
-			testenv.Run(t, clang, "-O1", "-fprofile-generate", "-no-pie", "-Wl,--build-id", "testdata/tally.c", object, "-o", program)
+			testenv.Run(t, clang, "-O1", "-fprofile-generate", "-no-pie", "-Wl,--build-id", "testdata/tally.c",
+				object, "-o", program)
 			cmd := exec.Command(program)
-			cmd.Dir, cmd.Env = dir, append(os.Environ(), "LLVM_PROFILE_FILE=run.profraw")
+			cmd.Dir = dir
+			cmd.Env = append(os.Environ(), "LLVM_PROFILE_FILE=run.profraw")
 			testenv.RunCmd(t, cmd)
 			saved := func(name string) []byte { return testenv.ReadFile(t, filepath.Join(dir, name)) }
 
+			checkELFReadFailures(t, program) // unlike the board's, this file has a version word
 			s := elfSections(t, program)
-			s.Counters.Bytes, s.Values.Bytes, s.ValueNodes.Bytes = saved("__llvm_prf_cnts"), saved("__llvm_prf_vals"), saved("__llvm_prf_vnds")
+			s.Counters.Bytes = saved("__llvm_prf_cnts")
+			s.Values.Bytes = saved("__llvm_prf_vals")
+			s.ValueNodes.Bytes = saved("__llvm_prf_vnds")
 			f, err := profraw.FromSections(s, nil)
 			if err != nil {
 				t.Fatal(err)
 			}
-			want, got := saved("run.profraw"), write(t, f, nil)
+			want := saved("run.profraw")
+			got := write(t, f, nil)
 			if s.Version >= 9 {
 				// With no bitmap, the runtime still stores where one would be.
 				want = patched(want, atBitmapDelta, 0)
@@ -194,7 +228,8 @@ func FuzzFromSections(f *testing.F) {
 	f.Fuzz(func(t *testing.T, version uint8, data, counters, bitmap, names []byte) {
 		file, err := profraw.FromSections(&profraw.Sections{
 			Version: 7 + int(version%5), PointerSize: 4, BigEndian: true,
-			Data: profraw.Dump{Bytes: data}, Counters: profraw.Dump{Bytes: counters}, Bitmap: profraw.Dump{Bytes: bitmap}, Names: profraw.Dump{Bytes: names},
+			Data: profraw.Dump{Bytes: data}, Counters: profraw.Dump{Bytes: counters},
+			Bitmap: profraw.Dump{Bytes: bitmap}, Names: profraw.Dump{Bytes: names},
 			Values: profraw.Dump{Bytes: counters}, ValueNodes: profraw.Dump{Bytes: counters},
 		}, &profraw.ReadOptions{MaxDecompressedSize: 1 << 16})
 		if err != nil {

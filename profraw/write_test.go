@@ -20,7 +20,8 @@ import (
 
 func TestWriteBackUnchanged(t *testing.T) {
 	all := fixtures(t)
-	all["several, with zeros between"] = slices.Concat(all["ir"], make([]byte, 16), all["ir14"], all["mcdc23"], make([]byte, 3))
+	all["several, with zeros between"] = slices.Concat(all["ir"], make([]byte, 16), all["ir14"], all["mcdc23"],
+		make([]byte, 3))
 	_, end, _ := extent(t, all["mcdc"], profraw.BitmapSection)
 	all["rubbish in the padding"] = slices.Replace(slices.Clone(all["mcdc"]), end, end+2, 0xde, 0xad)
 	for name, data := range all {
@@ -36,7 +37,8 @@ func TestChangedCountsKeepTheLayout(t *testing.T) {
 	fn := function(t, f.Profiles[0], "main")
 	fn.Counters[1]++
 	fn.Sites.Calls[0][0].Count++
-	out, changed := write(t, f, nil), 0
+	out := write(t, f, nil)
+	changed := 0
 	for i := range min(len(data), len(out)) {
 		if data[i] != out[i] {
 			changed++
@@ -72,7 +74,8 @@ func TestChangesAreWritten(t *testing.T) {
 
 // randomFile returns a file that uses what its versions allow.
 func randomFile(seed uint64) *profraw.File {
-	r, f := rand.New(rand.NewPCG(seed, 1)), &profraw.File{}
+	r := rand.New(rand.NewPCG(seed, 1))
+	f := &profraw.File{}
 	for range 1 + r.IntN(3) {
 		p := &profraw.Profile{Version: 7 + r.IntN(5), PointerSize: 4 << r.IntN(2), BigEndian: r.IntN(2) == 0}
 		if p.Version > 7 {
@@ -109,10 +112,12 @@ func randomFunction(r *rand.Rand, p *profraw.Profile, i int) profraw.Function {
 		fn.Bitmap = bytes.Repeat([]byte{byte(r.Uint32())}, r.IntN(10))
 	}
 	if p.Version >= 11 && r.IntN(2) == 0 {
-		fn.UniformCounters, fn.WaveSize = slices.Repeat([]uint64{r.Uint64()}, len(fn.Counters)), 64
+		fn.UniformCounters = slices.Repeat([]uint64{r.Uint64()}, len(fn.Counters))
+		fn.WaveSize = 64
 	}
 	for range r.IntN(3) {
-		fn.Sites.Calls = append(fn.Sites.Calls, profraw.Site{{Name: fn.Name, Value: fn.Address, Count: 2}, {Value: 7, Count: 1}}[:r.IntN(3)])
+		site := profraw.Site{{Name: fn.Name, Value: fn.Address, Count: 2}, {Value: 7, Count: 1}}
+		fn.Sites.Calls = append(fn.Sites.Calls, site[:r.IntN(3)])
 	}
 	fn.Sites.Sizes = slices.Repeat([]profraw.Site{{{Value: r.Uint64(), Count: r.Uint64()}}}, r.IntN(10))
 	if p.Version >= 10 && r.IntN(2) == 0 {
@@ -138,7 +143,11 @@ func TestRoundTrip(t *testing.T) {
 func TestTargetsByName(t *testing.T) {
 	p := &profraw.Profile{Flags: profraw.IR, Functions: []profraw.Function{
 		{Name: "callee", Counters: []uint64{3}},
-		{Name: "caller", Counters: []uint64{4}, Sites: profraw.Sites{Calls: []profraw.Site{{{Name: "callee", Count: 3}, {Value: 16, Count: 1}}}}},
+		{
+			Name:     "caller",
+			Counters: []uint64{4},
+			Sites:    profraw.Sites{Calls: []profraw.Site{{{Name: "callee", Count: 3}, {Value: 16, Count: 1}}}},
+		},
 	}}
 	site := read(t, write(t, fileOf(p), nil)).Profiles[0].Functions[1].Sites.Calls[0]
 	if site[0].Name != "callee" || site[1].Name != "" {
@@ -161,11 +170,13 @@ func sized(bitmap, names int) *profraw.File {
 
 func TestPaddingOfEverySize(t *testing.T) {
 	for pair := range 64 {
-		bitmap, names := pair/8, pair%8
+		bitmap := pair / 8
+		names := pair % 8
 		data := write(t, sized(bitmap, names), nil)
 		for s, size := range map[profraw.Section]int{profraw.BitmapSection: bitmap, profraw.NamesSection: 8 + names} {
 			if start, end, padding := extent(t, data, s); start%8 != 0 || end-start != size || padding != -size&7 {
-				t.Errorf("bitmap %d, names %d: the %v are at %d to %d, with padding %d", bitmap, names, s, start, end, padding)
+				t.Errorf("bitmap %d, names %d: the %v are at %d to %d, with padding %d",
+					bitmap, names, s, start, end, padding)
 			}
 		}
 	}
@@ -200,7 +211,8 @@ func TestLLVMReadsConvertedAndRebuiltFiles(t *testing.T) {
 			}
 			f := read(t, fixture(t, tt.file))
 			f.Profiles[0].BigEndian = bigEndian
-			args := []string{"merge", "--text", testenv.WriteFile(t, "x.profraw", write(t, f, &profraw.WriteOptions{Version: tt.version, CompressNames: true}))}
+			data := write(t, f, &profraw.WriteOptions{Version: tt.version, CompressNames: true})
+			args := []string{"merge", "--text", testenv.WriteFile(t, "x.profraw", data)}
 			if tt.version >= 10 {
 				args = append(args, "--keep-vtable-symbols")
 			}
@@ -240,13 +252,17 @@ func TestConvertKeepsPointerThatIsZero(t *testing.T) {
 	}}), nil)
 	records, _, _ := extent(t, data, profraw.DataSection)
 	f := read(t, patched(patched(data, atBitmapDelta, 64), records+64+24, 0))
-	if got := read(t, write(t, f, &profraw.WriteOptions{Version: 11})).Profiles[0].Functions[1].Bitmap; !slices.Equal(got, []byte{7}) {
+	got := read(t, write(t, f, &profraw.WriteOptions{Version: 11})).Profiles[0].Functions[1].Bitmap
+	if !slices.Equal(got, []byte{7}) {
 		t.Errorf("bitmap = %x, want 07", got)
 	}
 }
 
 func TestConvertSaysWhatIsLost(t *testing.T) {
-	gpu := fileOf(&profraw.Profile{Version: 11, Functions: []profraw.Function{{Name: "k", Counters: []uint64{2}, UniformCounters: []uint64{1}}}})
+	gpu := fileOf(&profraw.Profile{
+		Version:   11,
+		Functions: []profraw.Function{{Name: "k", Counters: []uint64{2}, UniformCounters: []uint64{1}}},
+	})
 	for _, tt := range []struct {
 		file      *profraw.File
 		version   int
@@ -262,10 +278,12 @@ func TestConvertSaysWhatIsLost(t *testing.T) {
 	} {
 		var b bytes.Buffer
 		err := tt.file.Write(&b, &profraw.WriteOptions{Version: tt.version})
-		if loss, ok := errors.AsType[*profraw.LossError](err); !ok || !strings.Contains(fmt.Sprint(loss.Lost), tt.lost) || b.Len() > 0 {
+		loss, ok := errors.AsType[*profraw.LossError](err)
+		if !ok || !strings.Contains(fmt.Sprint(loss.Lost), tt.lost) || b.Len() > 0 {
 			t.Errorf("Write = %v after %d bytes, want the loss of %s", err, b.Len(), tt.lost)
 		}
-		if err := tt.file.Write(&b, &profraw.WriteOptions{Version: tt.version, AllowLoss: true}); (err == nil) != tt.droppable {
+		err = tt.file.Write(&b, &profraw.WriteOptions{Version: tt.version, AllowLoss: true})
+		if (err == nil) != tt.droppable {
 			t.Errorf("Write that may lose %s = %v", tt.lost, err)
 		} else if err == nil {
 			for i, fn := range read(t, b.Bytes()).Profiles[0].Functions {
@@ -283,13 +301,20 @@ func TestWriteRefuses(t *testing.T) {
 		"separator in name": func(_ *profraw.Profile, fn *profraw.Function) { fn.Name = "a\x01b" },
 		"no counters":       func(_ *profraw.Profile, fn *profraw.Function) { fn.Counters = nil },
 		"stray timestamp":   func(_ *profraw.Profile, fn *profraw.Function) { fn.Timestamp = 1 },
-		"256 values":        func(_ *profraw.Profile, fn *profraw.Function) { fn.Sites.Sizes[0] = make(profraw.Site, 256) },
-		"unknown target":    func(_ *profraw.Profile, fn *profraw.Function) { fn.Sites.Calls = []profraw.Site{{{Name: "nobody"}}} },
-		"wide address":      func(p *profraw.Profile, fn *profraw.Function) { p.PointerSize, fn.Address = 4, 1<<32 },
-		"pointer size":      func(p *profraw.Profile, _ *profraw.Function) { p.PointerSize = 2 },
-		"empty binary id":   func(p *profraw.Profile, _ *profraw.Function) { p.BinaryIDs = []profraw.BinaryID{""} },
-		"low flags":         func(p *profraw.Profile, _ *profraw.Function) { p.Flags = 1 },
-		"both forms":        func(p *profraw.Profile, fn *profraw.Function) { p.Uncorrelated = fn },
+		"256 values": func(_ *profraw.Profile, fn *profraw.Function) {
+			fn.Sites.Sizes[0] = make(profraw.Site, 256)
+		},
+		"unknown target": func(_ *profraw.Profile, fn *profraw.Function) {
+			fn.Sites.Calls = []profraw.Site{{{Name: "nobody"}}}
+		},
+		"wide address": func(p *profraw.Profile, fn *profraw.Function) {
+			p.PointerSize = 4
+			fn.Address = 1 << 32
+		},
+		"pointer size":    func(p *profraw.Profile, _ *profraw.Function) { p.PointerSize = 2 },
+		"empty binary id": func(p *profraw.Profile, _ *profraw.Function) { p.BinaryIDs = []profraw.BinaryID{""} },
+		"low flags":       func(p *profraw.Profile, _ *profraw.Function) { p.Flags = 1 },
+		"both forms":      func(p *profraw.Profile, fn *profraw.Function) { p.Uncorrelated = fn },
 	} {
 		f := sized(1, 1)
 		spoil(f.Profiles[0], &f.Profiles[0].Functions[0])

@@ -16,7 +16,8 @@ func FuzzReadBinary(f *testing.F)    { fuzzRead(f, binaryMagic) }
 // fuzzRead fuzzes what follows a format's magic number.
 func fuzzRead(f *testing.F, magic string) {
 	for _, name := range llvmFixtures(f) {
-		if data, ok := bytes.CutPrefix(fixture(f, name), []byte(magic)); ok && strings.HasSuffix(name, "text") == (magic == "") {
+		data, ok := bytes.CutPrefix(fixture(f, name), []byte(magic))
+		if ok && strings.HasSuffix(name, "text") == (magic == "") {
 			f.Add(data)
 		}
 	}
@@ -34,7 +35,9 @@ func fuzzRead(f *testing.F, magic string) {
 			t.Errorf("Overlap with itself = %+v, %v", o, err)
 		}
 		trim := &sampleprof.TrimOptions{Threshold: p.Summary().HotThreshold(), Merge: true, Depth: 2}
-		for _, err := range []error{p.TrimContexts(trim), p.Nest(&sampleprof.NestOptions{DuplicateIntoBase: true}), p.Flatten()} {
+		for _, err := range []error{
+			p.TrimContexts(trim), p.Nest(&sampleprof.NestOptions{DuplicateIntoBase: true}), p.Flatten(),
+		} {
 			if err != nil && !errors.Is(err, sampleprof.ErrChecksumMismatch) {
 				t.Error(err)
 			}

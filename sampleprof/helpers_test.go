@@ -81,7 +81,8 @@ func dump(p *sampleprof.Profile) []string {
 }
 
 func dumpFunction(out []string, path string, f *sampleprof.Function) []string {
-	out = append(out, fmt.Sprintf("%s: total %d, head %d, checksum %d, attributes %v", path, f.Total, f.Head, f.Checksum, f.Attributes))
+	out = append(out, fmt.Sprintf("%s: total %d, head %d, checksum %d, attributes %v", path, f.Total, f.Head,
+		f.Checksum, f.Attributes))
 	for loc, n := range f.Lines() {
 		out = append(out, fmt.Sprintf("%s %v: %d", path, loc, n))
 		for name, n := range f.Calls(loc) {
@@ -124,7 +125,10 @@ var (
 	lines         = kind{name: "lines"}
 	probes        = kind{name: "probes", flags: sampleprof.ProbeBased}
 	contexts      = kind{name: "contexts", flags: sampleprof.ContextSensitive}
-	probeContexts = kind{name: "probe contexts", flags: sampleprof.ContextSensitive | sampleprof.ProbeBased | sampleprof.PreInlined}
+	probeContexts = kind{
+		name:  "probe contexts",
+		flags: sampleprof.ContextSensitive | sampleprof.ProbeBased | sampleprof.PreInlined,
+	}
 	preInlined    = kind{name: "pre-inlined", flags: sampleprof.ProbeBased | sampleprof.PreInlined}
 	vtables       = kind{name: "vtables", vtables: true}
 	flowSensitive = kind{name: "flow-sensitive", flags: sampleprof.FlowSensitive}
@@ -186,7 +190,8 @@ func (g generator) profile() *sampleprof.Profile {
 
 func (g generator) fill(f *sampleprof.Function, depth int) {
 	for range g.IntN(4) {
-		loc, n := g.location(), g.count()
+		loc := g.location()
+		n := g.count()
 		f.AddSamples(loc, n)
 		f.Total += 2 * n
 		for range g.IntN(5) {

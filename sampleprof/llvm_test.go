@@ -43,7 +43,9 @@ func TestLLVMRoundTrip(t *testing.T) {
 		p := g.profile()
 		p.Flags |= sampleprof.Partial
 		p.AddSymbols("main", "never ran")
-		ext := []string{"--extbinary", "--gen-partial-profile", fmt.Sprint("--extbinary-write-vtable-type-prof=", g.vtables)}
+		ext := []string{
+			"--extbinary", "--gen-partial-profile", fmt.Sprint("--extbinary-write-vtable-type-prof=", g.vtables),
+		}
 		for _, tt := range []struct {
 			opts sampleprof.WriteOptions
 			args []string
@@ -75,7 +77,8 @@ func TestLLVMRoundTrip(t *testing.T) {
 // leaves no choice, all bytes before the metadata, whose order LLVM leaves open.
 func checkSections(t *testing.T, ours, theirs string, opts *sampleprof.WriteOptions) {
 	t.Helper()
-	got, want := profdata(t, "show", "--show-sec-info-only", ours), profdata(t, "show", "--show-sec-info-only", theirs)
+	got := profdata(t, "show", "--show-sec-info-only", ours)
+	want := profdata(t, "show", "--show-sec-info-only", theirs)
 	flags := regexp.MustCompile(`\{.*\}`)
 	if diff := cmp.Diff(flags.FindAllString(want, -1), flags.FindAllString(got, -1)); diff != "" {
 		t.Errorf("section flags (-want +got):\n%s", diff)
@@ -92,7 +95,8 @@ func checkSections(t *testing.T, ours, theirs string, opts *sampleprof.WriteOpti
 
 // What LLVM prints shows that it reads our binary files to the same value.
 func TestLLVMPrintsTheSameText(t *testing.T) {
-	forEach(t, []kind{lines, probes, contexts, probeContexts, preInlined, flowSensitive}, 1, func(t *testing.T, g generator) {
+	kinds := []kind{lines, probes, contexts, probeContexts, preInlined, flowSensitive}
+	forEach(t, kinds, 1, func(t *testing.T, g generator) {
 		p := g.profile()
 		checkText(t, p, string(llvmMerge(t, "--text", save(t, p, nil))))
 		text := llvmMerge(t, "--text", save(t, p, &sampleprof.WriteOptions{MD5: true, Compress: true}))
@@ -118,7 +122,8 @@ func TestLLVMMerge(t *testing.T) {
 
 func TestLLVMNest(t *testing.T) {
 	forEach(t, []kind{contexts, probeContexts}, 6, func(t *testing.T, g generator) {
-		p, duplicate := g.profile(), g.IntN(2) == 0
+		p := g.profile()
+		duplicate := g.IntN(2) == 0
 		if g.IntN(3) == 0 {
 			p = hashed(t, p)
 		}
@@ -140,8 +145,14 @@ func TestLLVMFlatten(t *testing.T) {
 
 func TestLLVMTrimContexts(t *testing.T) {
 	forEach(t, []kind{contexts, probeContexts}, 9, func(t *testing.T, g generator) {
-		p, mode := g.profile(), 1+g.IntN(3)
-		opts := &sampleprof.TrimOptions{Threshold: 1 << (8 + g.IntN(8)), Drop: mode&1 != 0, Merge: mode&2 != 0, Depth: 1 + g.IntN(3)}
+		p := g.profile()
+		mode := 1 + g.IntN(3)
+		opts := &sampleprof.TrimOptions{
+			Threshold: 1 << (8 + g.IntN(8)),
+			Drop:      mode&1 != 0,
+			Merge:     mode&2 != 0,
+			Depth:     1 + g.IntN(3),
+		}
 		want := llvmMerge(t, "--text", save(t, p, nil),
 			fmt.Sprint("--profile-summary-cold-count=", opts.Threshold),
 			fmt.Sprint("--sample-trim-cold-context=", opts.Drop),
@@ -161,7 +172,8 @@ func numbers(report string) []string {
 
 func TestLLVMOverlap(t *testing.T) {
 	forEach(t, []kind{lines, probes, contexts, probeContexts}, 4, func(t *testing.T, g generator) {
-		base, test := g.profile(), g.profile()
+		base := g.profile()
+		test := g.profile()
 		must(t, test.Merge(base, g.Uint64N(3)))
 		o, err := base.Overlap(test)
 		must(t, err)
@@ -194,9 +206,11 @@ func TestLLVMDensity(t *testing.T) {
 	testenv.Run(t, "clang-22", "--target=x86_64-linux-gnu", "-g", "-nostdlib", "-static", "-fuse-ld=lld",
 		"-o", binary, testenv.WriteFile(t, "empty.c", []byte("void _start(void) {}\n")))
 	forEach(t, []kind{lines}, 6, func(t *testing.T, g generator) {
-		p, cutoff := g.profile(), []uint32{300_000, 900_000, 990_000, 1_000_000}[g.IntN(4)]
+		p := g.profile()
+		cutoff := []uint32{300_000, 900_000, 990_000, 1_000_000}[g.IntN(4)]
 		report := testenv.Run(t, "llvm-profgen-22", "--binary", binary, "--llvm-sample-profile", save(t, p, nil),
-			"--output", filepath.Join(t.TempDir(), "out"), "--show-density", fmt.Sprint("--profile-density-cutoff-hot=", cutoff))
+			"--output", filepath.Join(t.TempDir(), "out"), "--show-density",
+			fmt.Sprint("--profile-density-cutoff-hot=", cutoff))
 		if got := fmt.Sprintf("density >= %.1f ", p.Density(cutoff)); !strings.Contains(report, got) {
 			t.Errorf("Density(%d) gives %q, but llvm-profgen says %q", cutoff, got, report)
 		}

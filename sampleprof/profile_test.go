@@ -130,7 +130,8 @@ func TestMergeSaturatesAndCopies(t *testing.T) {
 
 func TestMergeLeavesOutOtherChecksums(t *testing.T) {
 	text := func(count, f, g, inlined int) string {
-		return fmt.Sprintf("f:%d:0\n !CFGChecksum: %d\ng:%[1]d:0\n 1: h:%[1]d\n  !CFGChecksum: %[4]d\n !CFGChecksum: %[3]d\n", count, f, g, inlined)
+		return fmt.Sprintf("f:%d:0\n !CFGChecksum: %d\n"+
+			"g:%[1]d:0\n 1: h:%[1]d\n  !CFGChecksum: %[4]d\n !CFGChecksum: %[3]d\n", count, f, g, inlined)
 	}
 	p := parse(t, text(1, 10, 20, 30))
 	err := p.Merge(parse(t, text(4, 11, 20, 31)), 1)
@@ -157,22 +158,27 @@ func TestReshapingReportsOtherChecksums(t *testing.T) {
 	} {
 		p := parse(t, tt.text)
 		err := tt.reshape(p)
-		if n, _ := p.Function("f").Samples(line(1)); !errors.Is(err, sampleprof.ErrChecksumMismatch) || n != p.Function("f").Checksum-6 {
+		n, _ := p.Function("f").Samples(line(1))
+		if !errors.Is(err, sampleprof.ErrChecksumMismatch) || n != p.Function("f").Checksum-6 {
 			t.Errorf("%s = %v and left %q, want a mismatch and one version of f", tt.name, err, dump(p))
 		}
 	}
 }
 
 func TestKindsNeverMix(t *testing.T) {
-	for _, flag := range []sampleprof.Flags{sampleprof.ContextSensitive, sampleprof.ProbeBased, sampleprof.FlowSensitive} {
-		p, other := parse(t, "f:1:1\n"), parse(t, "g:1:1\n")
+	for _, flag := range []sampleprof.Flags{
+		sampleprof.ContextSensitive, sampleprof.ProbeBased, sampleprof.FlowSensitive,
+	} {
+		p := parse(t, "f:1:1\n")
+		other := parse(t, "g:1:1\n")
 		other.Flags = flag | sampleprof.MD5Names
 		if err := p.Merge(other, 1); !errors.Is(err, sampleprof.ErrKindMismatch) {
 			t.Errorf("Merge of a profile that is %v = %v, want ErrKindMismatch", flag, err)
 		}
 		must(t, p.Merge(&sampleprof.Profile{Flags: flag}, 1))
 		checkEqual(t, p, parse(t, "f:1:1\n"))
-		if _, err := p.Overlap(other); errors.Is(err, sampleprof.ErrKindMismatch) != (flag != sampleprof.FlowSensitive) {
+		_, err := p.Overlap(other)
+		if errors.Is(err, sampleprof.ErrKindMismatch) != (flag != sampleprof.FlowSensitive) {
 			t.Errorf("Overlap with a profile that is %v = %v", flag, err)
 		}
 	}
@@ -180,11 +186,13 @@ func TestKindsNeverMix(t *testing.T) {
 
 func TestMD5WithPlainNames(t *testing.T) {
 	for _, source := range []string{"lines", "probes", "contexts"} {
-		plain, md5 := fixture(t, source+".txt"), fixture(t, "llvm/"+source+".md5")
+		plain := fixture(t, source+".txt")
+		md5 := fixture(t, "llvm/"+source+".md5")
 		var want sampleprof.Profile
 		must(t, want.Merge(parse(t, md5), 2))
 		for _, pair := range [][2][]byte{{plain, md5}, {md5, plain}} {
-			p, other := parse(t, pair[0]), parse(t, pair[1])
+			p := parse(t, pair[0])
+			other := parse(t, pair[1])
 			if o, err := p.Overlap(other); err != nil || o.Similarity != 1 || o.Samples.Ratio() != 1 {
 				t.Errorf("%s: Overlap = %+v, %v; want full", source, o, err)
 			}
@@ -204,10 +212,19 @@ func TestTrim(t *testing.T) {
 	}{
 		{"nil", nil, text},
 		{"drop", &sampleprof.TrimOptions{Threshold: 4, Drop: true}, "[a]:9:0\n[a:1 @ c:1 @ a]:4:0\n"},
-		{"drop bases", &sampleprof.TrimOptions{Threshold: 5, Drop: true, BaseOnly: true}, strings.Replace(text, "[b]:1:0\n", "", 1)},
+		{
+			"drop bases", &sampleprof.TrimOptions{Threshold: 5, Drop: true, BaseOnly: true},
+			strings.Replace(text, "[b]:1:0\n", "", 1),
+		},
 		{"merge", &sampleprof.TrimOptions{Threshold: 5, Merge: true}, "[a]:13:0\n[b]:1:0\n[c]:5:0\n"},
-		{"merge, then drop", &sampleprof.TrimOptions{Threshold: 5, Merge: true, Drop: true, BaseOnly: true}, "[a]:13:0\n[c]:5:0\n"},
-		{"merge to two frames", &sampleprof.TrimOptions{Threshold: 5, Merge: true, Depth: 2}, strings.Replace(text, "a:1 @ c:1", "c:1", 1)},
+		{
+			"merge, then drop", &sampleprof.TrimOptions{Threshold: 5, Merge: true, Drop: true, BaseOnly: true},
+			"[a]:13:0\n[c]:5:0\n",
+		},
+		{
+			"merge to two frames", &sampleprof.TrimOptions{Threshold: 5, Merge: true, Depth: 2},
+			strings.Replace(text, "a:1 @ c:1", "c:1", 1),
+		},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			p := parse(t, text)
@@ -242,12 +259,14 @@ func TestDuplicatesCountOnce(t *testing.T) {
 func TestSummary(t *testing.T) {
 	p := parse(t, "[f]:0:7\n 1: 500\n 2: 90\n[g:1 @ f]:0:2\n 1: 400\n[g]:0:8\n 1: 9\n 2: 1\n 3: 0\n")
 	s := p.Summary()
-	got := []uint64{s.Total, s.Max, s.MaxHead, uint64(s.Lines), uint64(s.Functions), s.HotThreshold(), s.ColdThreshold(),
+	got := []uint64{s.Total, s.Max, s.MaxHead, uint64(s.Lines), uint64(s.Functions),
+		s.HotThreshold(), s.ColdThreshold(),
 		s.MinCount(0), s.MinCount(900_000), s.MinCount(900_001), s.MinCount(1_000_000)}
 	if want := []uint64{1000, 900, 9, 5, 2, 90, 9, math.MaxUint64, 900, 90, 0}; !slices.Equal(got, want) {
 		t.Errorf("summary figures = %d, want %d", got, want)
 	}
-	if cutoffs := slices.Collect(s.Cutoffs()); len(cutoffs) != 16 || cutoffs[15] != (sampleprof.Cutoff{Share: 999_999, MinCount: 9, Lines: 3}) {
+	cutoffs := slices.Collect(s.Cutoffs())
+	if len(cutoffs) != 16 || cutoffs[15] != (sampleprof.Cutoff{Share: 999_999, MinCount: 9, Lines: 3}) {
 		t.Errorf("Cutoffs() = %+v", cutoffs)
 	}
 }
@@ -279,7 +298,9 @@ func TestConcurrentReaders(t *testing.T) {
 	for range 4 {
 		wg.Go(func() {
 			_, err := p.Overlap(md5)
-			if err = errors.Join(err, p.Write(io.Discard, nil), p.Write(io.Discard, asText), new(sampleprof.Profile).Merge(p, 1)); err != nil {
+			err = errors.Join(err, p.Write(io.Discard, nil), p.Write(io.Discard, asText),
+				new(sampleprof.Profile).Merge(p, 1))
+			if err != nil {
 				t.Error(err)
 			}
 		})

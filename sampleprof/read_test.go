@@ -2,6 +2,7 @@ package sampleprof_test
 
 import (
 	"bytes"
+	"compress/zlib"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -13,6 +14,8 @@ import (
 	"testing/iotest"
 	"unicode/utf16"
 
+	"github.com/pgokit/pgokit"
+	"github.com/pgokit/pgokit/internal/errtest"
 	"github.com/pgokit/pgokit/internal/testenv"
 	"github.com/pgokit/pgokit/sampleprof"
 )
@@ -67,7 +70,8 @@ func TestReadAddsUpRepeats(t *testing.T) {
 
 func TestReadUnmangledNames(t *testing.T) {
 	f := parse(t, "ns::f(int) const:9:1\n 1: 5 a::b<char *>:3 c<d<e> >:2\n 2: g::h:4\n").Function("ns::f(int) const")
-	if f == nil || f.CallCount(line(1), "a::b<char *>") != 3 || f.CallCount(line(1), "c<d<e> >") != 2 || f.Inlinee(line(2), "g::h") == nil {
+	if f == nil || f.CallCount(line(1), "a::b<char *>") != 3 || f.CallCount(line(1), "c<d<e> >") != 2 ||
+		f.Inlinee(line(2), "g::h") == nil {
 		t.Errorf("names were split wrongly: %v", f)
 	}
 }
@@ -91,7 +95,8 @@ type section struct {
 
 func extFile(sections ...section) string {
 	file := binary.LittleEndian.AppendUint64([]byte(extMagic+version), uint64(len(sections)))
-	start, content := len(file)+32*len(sections), ""
+	start := len(file) + 32*len(sections)
+	content := ""
 	for _, s := range sections {
 		for _, word := range []uint64{s.kind, s.flags, uint64(start + len(content)), uint64(len(s.data))} {
 			file = binary.LittleEndian.AppendUint64(file, word)
@@ -103,6 +108,15 @@ func extFile(sections ...section) string {
 
 func uleb(n uint64) string { return string(binary.AppendUvarint(nil, n)) }
 
+// deflated returns a compressed section that announces the given size.
+func deflated(size uint64, plain string) string {
+	var packed bytes.Buffer
+	w := zlib.NewWriter(&packed)
+	_, _ = io.WriteString(w, plain) // a bytes.Buffer never fails
+	_ = w.Close()
+	return uleb(size) + uleb(uint64(packed.Len())) + packed.String()
+}
+
 func TestReadVariableLengthMD5AndUnknownSections(t *testing.T) {
 	p := parse(t, extFile(
 		section{nameSection, md5Names, "\x01" + uleb(sampleprof.GUID("main"))},
@@ -113,9 +127,18 @@ func TestReadVariableLengthMD5AndUnknownSections(t *testing.T) {
 	}
 }
 
+var rootOf = map[error]error{
+	sampleprof.ErrMalformed:   pgokit.ErrMalformed,
+	sampleprof.ErrTruncated:   pgokit.ErrTruncated,
+	sampleprof.ErrUnsupported: pgokit.ErrUnsupported,
+	sampleprof.ErrLimit:       pgokit.ErrLimit,
+}
+
 func TestReadErrors(t *testing.T) {
-	malformed, truncated := sampleprof.ErrMalformed, sampleprof.ErrTruncated
-	unsupported, limit := sampleprof.ErrUnsupported, sampleprof.ErrLimit
+	malformed := sampleprof.ErrMalformed
+	truncated := sampleprof.ErrTruncated
+	unsupported := sampleprof.ErrUnsupported
+	limit := sampleprof.ErrLimit
 	oneName := binaryMagic + version + noSummary + "\x01f\x00"
 	for _, tt := range []struct {
 		name, input string
@@ -142,12 +165,17 @@ func TestReadErrors(t *testing.T) {
 		{"open context", "[f:1 @ g:1:1\n", malformed, "line 1"},
 		{"empty frame", "[f:1 @ ]:1:1\n", malformed, "line 1"},
 		{"bad call site", "[f:x @ g]:1:1\n", malformed, "line 1"},
-		{"deep context", "[" + strings.Repeat("f:1 @ ", 10_000) + "f]:1:1\n", limit, "MaxDepth"},
-		{"long line", strings.Repeat("f", 17<<20), limit, "MaxLineLength"},
+		{"deep context", "[" + strings.Repeat("f:1 @ ", 10_000) + "f]:1:1\n", limit, "ReadOptions.MaxDepth"},
+		{"long line", strings.Repeat("f", 17<<20), limit, "ReadOptions.MaxLineLength"},
 
 		{"gcov", "adcg*704\x00\x00\x00\x00", unsupported, "GCC"},
 		{"instrumentation", "\xfflprofi\x81\x0d\x00", malformed, "instrumentation"},
 		{"perf.data", "PERFILE2h\x00", malformed, "perf recording"},
+		{"instrumentation text", ":ir\nf\n", malformed, "instrumentation"},
+		{"ELF", "\x7fELF\x02\x01\x01\x00", malformed, "ELF file"},
+		{"gzip", "\x1f\x8b\x08\x00", malformed, "pprof"},
+		{"zstd", "\x28\xb5\x2f\xfd\x00", malformed, "zstd data; unpack"},
+		{"bad text after a byte order mark", "\ufefff:1:1\n?\n", malformed, "line 2"},
 		{"compact binary", "\x82" + extMagic[1:] + version, unsupported, "compact"},
 		{"later version", extMagic + "\x68", unsupported, "version 104"},
 
@@ -160,16 +188,37 @@ func TestReadErrors(t *testing.T) {
 		{"excess bytes", extFile(section{summarySection, 0, noSummary + "x"}), malformed, "after its last record"},
 		{"lost functions", extFile(section{summarySection, 0, "\x00\x00\x00\x00\x02\x00"}), truncated, "2 functions"},
 		{"empty context", extFile(section{contextSection, 0, "\x01\x00\x00\x00\x00"}), malformed, "no frames"},
-		{"context out of range", extFile(section{summarySection, hasContexts, noSummary}, section{functionSection, 0, "\x00\x00"}), malformed, "context table"},
-		{"two kinds of names", extFile(section{nameSection, 0, "\x01f\x00"}, section{nameSection, md5Names, "\x01\x07"}), unsupported, "MD5"},
-		{"bomb", extFile(section{nameSection, compressed, uleb(1<<40) + "\x01x"}), limit, "MaxDecompressedSize"},
+		{
+			"context out of range",
+			extFile(section{summarySection, hasContexts, noSummary}, section{functionSection, 0, "\x00\x00"}),
+			malformed, "context table",
+		},
+		{
+			"two kinds of names",
+			extFile(section{nameSection, 0, "\x01f\x00"}, section{nameSection, md5Names, "\x01\x07"}),
+			unsupported, "MD5",
+		},
+		{
+			"bomb", extFile(section{nameSection, compressed, uleb(1<<40) + "\x01x"}),
+			limit, "ReadOptions.MaxDecompressedSize",
+		},
 		{"not zlib", extFile(section{nameSection, compressed, "\x09\x02xx"}), malformed, "decompressing"},
-		{"wrong size", extFile(section{nameSection, compressed, "\x09\x08x\x9c\x03\x00\x00\x00\x00\x01"}), malformed, "9 bytes"},
+		{"too little", extFile(section{nameSection, compressed, deflated(9, "")}), malformed, "9 bytes"},
+		{"too much", extFile(section{nameSection, compressed, deflated(3, "\x01f\x00x")}), malformed, "3 bytes"},
+		{
+			"damage in a compressed section", extFile(section{nameSection, compressed, deflated(4, "\x01f\x00x")}),
+			malformed, "offset 50: malformed sample profile: the name table has 1 bytes after its last record " +
+				"(at byte 3 of the name table, decompressed)",
+		},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			p, err := sampleprof.Read(strings.NewReader(tt.input), nil)
-			if _, ok := errors.AsType[*sampleprof.FormatError](err); !ok || p != nil || !errors.Is(err, tt.want) || !strings.Contains(err.Error(), tt.mentions) {
+			_, ok := errors.AsType[*sampleprof.FormatError](err)
+			if !ok || p != nil || !errors.Is(err, tt.want) || !strings.Contains(err.Error(), tt.mentions) {
 				t.Errorf("Read = %v, %v; want a FormatError with %q that mentions %q", p, err, tt.want, tt.mentions)
+			}
+			if roots := errtest.Roots(err); !slices.Equal(roots, []error{rootOf[tt.want]}) {
+				t.Errorf("Read = %v, which matches the root errors %q; want %q", err, roots, rootOf[tt.want])
 			}
 		})
 	}
@@ -227,14 +276,13 @@ func TestReadCutFiles(t *testing.T) {
 }
 
 func TestReadPassesOnIOErrors(t *testing.T) {
-	for _, name := range []string{"lines.txt", "llvm/lines.ext"} {
-		data := fixture(t, name)
-		for n := range data {
-			_, err := sampleprof.Read(io.MultiReader(bytes.NewReader(data[:n]), iotest.ErrReader(io.ErrClosedPipe)), nil)
-			if !errors.Is(err, io.ErrClosedPipe) {
-				t.Fatalf("%s failing after %d bytes: %v, want the reader's error", name, n, err)
-			}
-		}
+	for _, name := range []string{"lines.txt", "llvm/lines.ext", "llvm/lines.zlib"} {
+		t.Run(name, func(t *testing.T) {
+			errtest.CheckReadFailures(t, fixture(t, name), func(r io.Reader) error {
+				_, err := sampleprof.Read(r, nil)
+				return err
+			})
+		})
 	}
 }
 

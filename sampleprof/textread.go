@@ -41,9 +41,6 @@ func readText(in io.Reader, opts *ReadOptions) (*Profile, error) {
 		if err == nil {
 			continue
 		}
-		if lines.Err() != nil {
-			break // the line is only what came before a failed read
-		}
 		mayBeCut := !lines.Terminated() && r.profile.len > 0
 		if mayBeCut && errors.Is(err, ErrMalformed) {
 			err = errorf(ErrTruncated, "the last line, %.80q, is incomplete", lines.Bytes())

@@ -24,7 +24,9 @@ func TestWriteGivesLLVMsBytes(t *testing.T) {
 		"lines.md5":     {MD5: true},
 	} {
 		source, _, _ := strings.Cut(name, ".")
-		if got, want := encode(t, parse(t, fixture(t, source+".txt")), opts), fixture(t, "llvm/"+name); !bytes.Equal(got, want) {
+		got := encode(t, parse(t, fixture(t, source+".txt")), opts)
+		want := fixture(t, "llvm/"+name)
+		if !bytes.Equal(got, want) {
 			t.Errorf("%s:\n got %q\nwant %q", name, got, want)
 		}
 	}
@@ -89,7 +91,8 @@ var uses = map[string]func(p *sampleprof.Profile, name string){
 }
 
 var hostileNames = []string{
-	"", " ", " a", "a ", "a b", "a  b", "\ta", "a\t", ":", ":a", "a:", "a:1", "a:1 b", "a :1", "a:1:2", "a::b", "[a", "a]", "[a]",
+	"", " ", " a", "a ", "a b", "a  b", "\ta", "a\t", ":", ":a", "a:", "a:1", "a:1 b", "a :1", "a:1:2", "a::b",
+	"[a", "a]", "[a]",
 	"a @ b", "a @", "@ a", "#a", "!Flat", "vtables", "vtables a", "7", "007", "7up", "-7", "a\nb:1:1", "a\rb", "a\x00b",
 	"\xff", "\xff\xfea", "\xef\xbb\xbfa", "é", "adcg*704", "PERFILE2", extMagic,
 }
@@ -108,7 +111,8 @@ func checkName(t *testing.T, name string) {
 				got.Flags &^= sampleprof.MD5Names // inferred if the only name is a large number
 				checkEqual(t, got, p)
 			case err != nil && (!errors.Is(err, sampleprof.ErrUnsupported) || b.Len() > 0):
-				t.Errorf("%v with %s %q: %v after %d bytes, want ErrUnsupported and none", opts.Format, use, name, err, b.Len())
+				t.Errorf("%v with %s %q: %v after %d bytes, want ErrUnsupported and none",
+					opts.Format, use, name, err, b.Len())
 			case err != nil && opts.Format == sampleprof.ExtBinary && name != "" && !strings.Contains(name, "\x00"):
 				t.Errorf("extbinary refuses %s %q: %v", use, name, err)
 			}
@@ -131,7 +135,8 @@ func TestLLVMReadsOddNames(t *testing.T) {
 		p := new(sampleprof.Profile)
 		for _, name := range hostileNames {
 			alone := new(sampleprof.Profile)
-			if add(alone, name); alone.Write(io.Discard, asText) == nil {
+			add(alone, name)
+			if alone.Write(io.Discard, asText) == nil {
 				add(p, name)
 			}
 		}
@@ -149,7 +154,10 @@ func TestWriteRefuses(t *testing.T) {
 		{"probes in binary", "probes.txt", func(*sampleprof.Profile) {}, asBinary},
 		{"unknown format", "lines.txt", func(*sampleprof.Profile) {}, &sampleprof.WriteOptions{Format: 9}},
 		{"contexts without their flag", "contexts.txt", func(p *sampleprof.Profile) { p.Flags = 0 }, nil},
-		{"line over 16 bits", "lines.txt", func(p *sampleprof.Profile) { p.Function("main").AddSamples(line(1<<16), 1) }, nil},
+		{
+			"line over 16 bits", "lines.txt",
+			func(p *sampleprof.Profile) { p.Function("main").AddSamples(line(1<<16), 1) }, nil,
+		},
 		{"NUL in a symbol", "lines.txt", func(p *sampleprof.Profile) { p.AddSymbols("a\x00b") }, nil},
 	} {
 		t.Run(tt.name, func(t *testing.T) {

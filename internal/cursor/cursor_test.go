@@ -16,7 +16,10 @@ var (
 
 // over returns a cursor over data that lies at offset 100.
 func over(data string) *cursor.Cursor {
-	return new(cursor.New([]byte(data), 100, "the file", &cursor.Sentinels{Malformed: errMalformed, Truncated: errTruncated}))
+	return new(cursor.New([]byte(data), 100, "the file", &cursor.Sentinels{
+		Malformed: errMalformed,
+		Truncated: errTruncated,
+	}))
 }
 
 func TestReads(t *testing.T) {

@@ -56,7 +56,10 @@ func TestRunStopsAndWaitsForItsReads(t *testing.T) {
 		want error
 	}{
 		{"use fails", func(func()) error { return errUse }, errUse},
-		{"the context ends", func(cancel func()) error { cancel(); return nil }, context.Canceled},
+		{"the context ends", func(cancel func()) error {
+			cancel()
+			return nil
+		}, context.Canceled},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

@@ -24,7 +24,11 @@ import (
 )
 
 func inMemory(name string, weight uint64, data []byte) profdata.Input {
-	return profdata.Input{Path: name, Weight: weight, Open: func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(data)), nil }}
+	return profdata.Input{
+		Path:   name,
+		Weight: weight,
+		Open:   func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(data)), nil },
+	}
 }
 
 // lines makes a text profile of words.
@@ -51,20 +55,62 @@ func TestMerge(t *testing.T) {
 		saturated  []string
 	}{
 		{name: "counters add", a: "f 1 2 3 4", b: "f 1 2 10 0 g 2 1 1", weight: 3, want: "f 1 2 33 4 g 2 1 3"},
-		{name: "bitmaps are ORed", a: "f 1 1 1 $2 0x1 0x3", b: "f 1 1 1 $2 0x4 0x1", weight: 2, want: "f 1 1 3 $2 0x5 0x3"},
-		{name: "new values are weighed too", a: "f 1 1 1 1 1 1 1 8:5", b: "f 1 1 1 1 1 1 2 8:1 4:10", weight: 2, want: "f 1 1 3 1 1 1 2 4:20 8:7"},
-		{name: "equal counts go by value", a: "f 1 1 1 1 1 1 1 9:1", b: "f 1 1 1 1 1 1 1 2:1", want: "f 1 1 2 1 1 1 2 2:1 9:1"},
-		{name: "a repeated size is one", a: "f 1 1 1 1 1 1 2 8:1 8:2", b: "g 1 1 1", want: "f 1 1 1 1 1 1 1 8:3 g 1 1 1"},
-		{name: "unknown targets stay apart", a: "f 1 1 1 1 0 1 2 ?:1 ?:5", b: "f 1 1 1 1 0 1 1 ?:7", want: "f 1 1 2 1 0 1 2 ?:12 ?:1"},
-		{name: "a sum saturates", a: "f 1 2 " + top + " 1", b: "f 1 2 5 1", want: "f 1 2 " + top + " 2", saturated: []string{"f"}},
-		{name: "a product saturates", a: "f 1 1 0", b: "g 1 1 4", weight: 1 << 62, want: "f 1 1 0 g 1 1 " + top, saturated: []string{"g"}},
-		{name: "hot beats warm", a: "f 1 1 " + warm, b: "f 1 1 " + hot + " g 1 1 " + warm, weight: 2, want: "f 1 1 " + hot + " g 1 1 " + warm},
-		{name: "other hash", a: "f 1 1 1", b: "f 2 1 5", want: "f 1 1 1 f 2 1 5", conflicts: []profdata.ConflictKind{profdata.HashConflict}},
-		{name: "other counters", a: "f 1 1 1", b: "f 1 2 5 5", want: "f 1 1 1", conflicts: []profdata.ConflictKind{profdata.CounterConflict}},
-		{name: "counts and a verdict", a: "f 1 1 1", b: "f 1 1 " + hot, want: "f 1 1 1", conflicts: []profdata.ConflictKind{profdata.CounterConflict}},
-		{name: "other bitmap", a: "f 1 1 1", b: "f 1 1 5 $1 0x1", want: "f 1 1 1", conflicts: []profdata.ConflictKind{profdata.BitmapConflict}},
-		{name: "other sites", a: "f 1 1 1", b: "f 1 1 5 1 1 1 0", want: "f 1 1 1", conflicts: []profdata.ConflictKind{profdata.SiteConflict}},
-		{name: "a context-sensitive twin", a: ":ir f 1 1 1", b: ":csir f 0x1000000000000001 1 5", want: ":csir f 1 1 1 f 0x1000000000000001 1 5"},
+		{
+			name: "bitmaps are ORed", a: "f 1 1 1 $2 0x1 0x3", b: "f 1 1 1 $2 0x4 0x1", weight: 2,
+			want: "f 1 1 3 $2 0x5 0x3",
+		},
+		{
+			name: "new values are weighed too", a: "f 1 1 1 1 1 1 1 8:5", b: "f 1 1 1 1 1 1 2 8:1 4:10", weight: 2,
+			want: "f 1 1 3 1 1 1 2 4:20 8:7",
+		},
+		{
+			name: "equal counts go by value", a: "f 1 1 1 1 1 1 1 9:1", b: "f 1 1 1 1 1 1 1 2:1",
+			want: "f 1 1 2 1 1 1 2 2:1 9:1",
+		},
+		{
+			name: "a repeated size is one", a: "f 1 1 1 1 1 1 2 8:1 8:2", b: "g 1 1 1",
+			want: "f 1 1 1 1 1 1 1 8:3 g 1 1 1",
+		},
+		{
+			name: "unknown targets stay apart", a: "f 1 1 1 1 0 1 2 ?:1 ?:5", b: "f 1 1 1 1 0 1 1 ?:7",
+			want: "f 1 1 2 1 0 1 2 ?:12 ?:1",
+		},
+		{
+			name: "a sum saturates", a: "f 1 2 " + top + " 1", b: "f 1 2 5 1", want: "f 1 2 " + top + " 2",
+			saturated: []string{"f"},
+		},
+		{
+			name: "a product saturates", a: "f 1 1 0", b: "g 1 1 4", weight: 1 << 62, want: "f 1 1 0 g 1 1 " + top,
+			saturated: []string{"g"},
+		},
+		{
+			name: "hot beats warm", a: "f 1 1 " + warm, b: "f 1 1 " + hot + " g 1 1 " + warm, weight: 2,
+			want: "f 1 1 " + hot + " g 1 1 " + warm,
+		},
+		{
+			name: "other hash", a: "f 1 1 1", b: "f 2 1 5", want: "f 1 1 1 f 2 1 5",
+			conflicts: []profdata.ConflictKind{profdata.HashConflict},
+		},
+		{
+			name: "other counters", a: "f 1 1 1", b: "f 1 2 5 5", want: "f 1 1 1",
+			conflicts: []profdata.ConflictKind{profdata.CounterConflict},
+		},
+		{
+			name: "counts and a pseudo count", a: "f 1 1 1", b: "f 1 1 " + hot, want: "f 1 1 1",
+			conflicts: []profdata.ConflictKind{profdata.CounterConflict},
+		},
+		{
+			name: "other bitmap", a: "f 1 1 1", b: "f 1 1 5 $1 0x1", want: "f 1 1 1",
+			conflicts: []profdata.ConflictKind{profdata.BitmapConflict},
+		},
+		{
+			name: "other sites", a: "f 1 1 1", b: "f 1 1 5 1 1 1 0", want: "f 1 1 1",
+			conflicts: []profdata.ConflictKind{profdata.SiteConflict},
+		},
+		{
+			name: "a context-sensitive twin", a: ":ir f 1 1 1", b: ":csir f 0x1000000000000001 1 5",
+			want: ":csir f 1 1 1 f 0x1000000000000001 1 5",
+		},
 		{name: "no functions, so no say", a: ":fe", b: ":ir f 1 1 1", want: ":ir f 1 1 1"},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
@@ -74,11 +120,13 @@ func TestMerge(t *testing.T) {
 			}
 			var kinds []profdata.ConflictKind
 			for _, c := range report.Conflicts {
-				if kinds = append(kinds, c.Kind); c.Name != "f" || c.FirstPath != "a" || c.Path != "b" {
+				kinds = append(kinds, c.Kind)
+				if c.Name != "f" || c.FirstPath != "a" || c.Path != "b" {
 					t.Errorf("conflict %v is not of f, between a and b", c)
 				}
 			}
-			if report.Merged != 2 || !slices.Equal(kinds, tt.conflicts) || !slices.Equal(report.Saturated, tt.saturated) {
+			if report.Merged != 2 || !slices.Equal(kinds, tt.conflicts) ||
+				!slices.Equal(report.Saturated, tt.saturated) {
 				t.Errorf("report = %+v, want conflicts %v and saturated %v", report, tt.conflicts, tt.saturated)
 			}
 		})
@@ -88,7 +136,10 @@ func TestMerge(t *testing.T) {
 func TestMergeMixedFormatsEqualsLLVM(t *testing.T) {
 	var inputs []profdata.Input
 	args := []string{"merge", "--text", "-j", "1"}
-	for i, name := range []string{"ir.profraw", "ir14.profdata", "ir.proftext", "context.profraw", "temporal.profraw", "temporal.profdata", "vtables.profraw"} {
+	for i, name := range []string{
+		"ir.profraw", "ir14.profdata", "ir.proftext", "context.profraw", "temporal.profraw", "temporal.profdata",
+		"vtables.profraw",
+	} {
 		inputs = append(inputs, profdata.Input{Path: path(name), Weight: uint64(1 + i/2*2)})
 		if name == "ir14.profdata" {
 			inputs[i].Weight = 1 // LLVM does not weigh a target that is new to a site
@@ -110,7 +161,11 @@ func TestMergeIgnoresOrderAndWorkers(t *testing.T) {
 		for range 20 { // more than a file can hold, in the end
 			site = append(site, profraw.Value{Name: fmt.Sprint("callee", r.IntN(500)), Count: r.Uint64N(3)})
 		}
-		p := &profdata.Profile{Functions: []profdata.Function{{Name: "f", Counters: []uint64{r.Uint64N(99)}, Sites: profraw.Sites{Calls: []profraw.Site{site}}}}}
+		p := &profdata.Profile{
+			Functions: []profdata.Function{
+				{Name: "f", Counters: []uint64{r.Uint64N(99)}, Sites: profraw.Sites{Calls: []profraw.Site{site}}},
+			},
+		}
 		inputs = append(inputs, inMemory(fmt.Sprint(i), r.Uint64N(4), write(t, p, asText)))
 	}
 	want, _ := merge(t, &profdata.MergeOptions{Workers: 1}, inputs...)
@@ -119,7 +174,8 @@ func TestMergeIgnoresOrderAndWorkers(t *testing.T) {
 	}
 	for _, workers := range []int{2, 3, 64} {
 		r.Shuffle(len(inputs), func(i, j int) { inputs[i], inputs[j] = inputs[j], inputs[i] })
-		if got, _ := merge(t, &profdata.MergeOptions{Workers: workers}, inputs...); !bytes.Equal(write(t, got, nil), write(t, want, nil)) {
+		got, _ := merge(t, &profdata.MergeOptions{Workers: workers}, inputs...)
+		if !bytes.Equal(write(t, got, nil), write(t, want, nil)) {
 			t.Errorf("%d workers and another order give other bytes", workers)
 		}
 	}
@@ -146,18 +202,23 @@ func TestBadInputs(t *testing.T) {
 		{profdata.Input{Path: path("counters-only.profraw")}, profdata.ErrUnsupported, "-profile-correlate"},
 		{profdata.Input{Path: path("mcdc.profraw")}, profdata.ErrKindMismatch, "ir.profraw"},
 		{inMemory("entry first", 1, lines(":ir :entry_first f 1 1 1")), profdata.ErrKindMismatch, "entry first"},
-		{inMemory("two kinds of module", 1, slices.Concat(raw, fixture(t, "mcdc.profraw"))), profdata.ErrKindMismatch, "module"},
+		{
+			inMemory("two kinds of module", 1, slices.Concat(raw, fixture(t, "mcdc.profraw"))),
+			profdata.ErrKindMismatch, "module",
+		},
 	} {
 		inputs := []profdata.Input{good, tt.bad, inMemory("killed", 1, nil), good}
 		_, _, err := profdata.Merge(t.Context(), inputs, nil)
-		if bad, ok := errors.AsType[*profdata.InputError](err); !ok || bad.Path != tt.bad.Path || !errors.Is(err, tt.want) || !strings.Contains(err.Error(), tt.says) {
+		bad, ok := errors.AsType[*profdata.InputError](err)
+		if !ok || bad.Path != tt.bad.Path || !errors.Is(err, tt.want) || !strings.Contains(err.Error(), tt.says) {
 			t.Errorf("Merge = %v, want %v for %s, saying %q", err, tt.want, tt.bad.Path, tt.says)
 		}
 		got, report := merge(t, &profdata.MergeOptions{SkipBadInputs: true}, inputs...)
 		if diff := cmp.Diff(twice, got); diff != "" {
 			t.Errorf("%s left a trace (-want +got):\n%s", tt.bad.Path, diff)
 		}
-		if report.Merged != 2 || len(report.Failed) != 1 || report.Failed[0].Path != tt.bad.Path || !slices.Equal(report.Empty, []string{"killed"}) {
+		if report.Merged != 2 || len(report.Failed) != 1 || report.Failed[0].Path != tt.bad.Path ||
+			!slices.Equal(report.Empty, []string{"killed"}) {
 			t.Errorf("with %s, report = %+v", tt.bad.Path, report)
 		}
 	}
@@ -169,8 +230,14 @@ type endless struct {
 	cancel func()
 }
 
-func (e endless) Read(p []byte) (int, error) { e.cancel(); return copy(p, "# more\n"), nil }
-func (e endless) Close() error               { e.open.Add(-1); return nil }
+func (e endless) Read(p []byte) (int, error) {
+	e.cancel()
+	return copy(p, "# more\n"), nil
+}
+func (e endless) Close() error {
+	e.open.Add(-1)
+	return nil
+}
 
 func TestMergeStopsWithItsContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
@@ -181,7 +248,10 @@ func TestMergeStopsWithItsContext(t *testing.T) {
 		opened.Add(1)
 		return endless{&open, cancel}, nil
 	}}
-	_, _, err := profdata.Merge(ctx, slices.Repeat([]profdata.Input{in}, 100), &profdata.MergeOptions{Workers: 3, SkipBadInputs: true})
+	_, _, err := profdata.Merge(ctx, slices.Repeat([]profdata.Input{in}, 100), &profdata.MergeOptions{
+		Workers:       3,
+		SkipBadInputs: true,
+	})
 	if !errors.Is(err, context.Canceled) || open.Load() != 0 || opened.Load() > 3 {
 		t.Errorf("Merge = %v, with %d inputs opened and %d still open", err, opened.Load(), open.Load())
 	}
@@ -201,7 +271,8 @@ func TestTracesAreSampledEvenly(t *testing.T) {
 		}
 	}
 	if len(p.Traces) != 100 || p.TracesSeen != 1000 || len(p.Traces[0].Functions) != 2 || early < 35 || early > 65 {
-		t.Errorf("%d traces of %d seen, %d from the first half; the first is %v", len(p.Traces), p.TracesSeen, early, p.Traces[0])
+		t.Errorf("%d traces of %d seen, %d from the first half; the first is %v",
+			len(p.Traces), p.TracesSeen, early, p.Traces[0])
 	}
 	if again, _ := merge(t, opts, inputs...); !cmp.Equal(p, again) {
 		t.Error("a second merge drew another sample")
@@ -254,10 +325,15 @@ func TestSparsify(t *testing.T) {
 
 func TestSummary(t *testing.T) {
 	// Bit 60 of a front-end hash does not make a function context-sensitive.
-	got := read(t, lines("f 0x1000000000000000 3 10 60 0 g 1 2 20 10")).Summary(&profdata.SummaryOptions{Cutoffs: []uint32{900000, 500000}})
-	want := &profdata.Summary{Functions: 2, Counters: 5, Total: 100, MaxFirst: 20, MaxOther: 60, Cutoffs: []profdata.Cutoff{
-		{Share: 500000, MinCount: 60, Counters: 1}, {Share: 900000, MinCount: 10, Counters: 4},
-	}}
+	p := read(t, lines("f 0x1000000000000000 3 10 60 0 g 1 2 20 10"))
+	got := p.Summary(&profdata.SummaryOptions{Cutoffs: []uint32{900000, 500000}})
+	want := &profdata.Summary{
+		Functions: 2, Counters: 5, Total: 100, MaxFirst: 20, MaxOther: 60,
+		Cutoffs: []profdata.Cutoff{
+			{Share: 500000, MinCount: 60, Counters: 1},
+			{Share: 900000, MinCount: 10, Counters: 4},
+		},
+	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
@@ -273,7 +349,9 @@ func TestOverlap(t *testing.T) {
 	got, err := base.Overlap(test, nil)
 	want := &profdata.Overlap{
 		Matched: 2, Mismatched: 1, Unique: 1,
-		Shares: profdata.Shares{Counters: profdata.Share{BaseTotal: 16, TestTotal: 8, Overlap: 0.375, Mismatched: 0.25, Unique: 0.25}},
+		Shares: profdata.Shares{
+			Counters: profdata.Share{BaseTotal: 16, TestTotal: 8, Overlap: 0.375, Mismatched: 0.25, Unique: 0.25},
+		},
 		Functions: []profdata.FunctionOverlap{{
 			Name: "f", Hash: 1, NumCounters: 2, MaxCount: 2,
 			Shares: profdata.Shares{Counters: profdata.Share{BaseTotal: 8, TestTotal: 4, Overlap: 0.75}},
@@ -288,7 +366,11 @@ func TestOverlap(t *testing.T) {
 func programRun(b *testing.B) []byte {
 	p := &profraw.Profile{Flags: profraw.IR}
 	for i := range 1000 {
-		fn := profraw.Function{Name: fmt.Sprintf("_ZN%s%d", strings.Repeat("9Namespace", 12), i), Hash: uint64(i), Counters: slices.Repeat([]uint64{uint64(i)}, 1+i%23)}
+		fn := profraw.Function{
+			Name:     fmt.Sprintf("_ZN%s%d", strings.Repeat("9Namespace", 12), i),
+			Hash:     uint64(i),
+			Counters: slices.Repeat([]uint64{uint64(i)}, 1+i%23),
+		}
 		if i%3 == 0 {
 			fn.Sites.Calls = []profraw.Site{nil, {{Name: fn.Name, Count: 3}}}
 			fn.Sites.Sizes = []profraw.Site{{{Value: 8, Count: 5}, {Value: 1, Count: 9}}}
@@ -296,7 +378,8 @@ func programRun(b *testing.B) []byte {
 		p.Functions = append(p.Functions, fn)
 	}
 	var data bytes.Buffer
-	if err := (&profraw.File{Profiles: []*profraw.Profile{p}}).Write(&data, &profraw.WriteOptions{CompressNames: true}); err != nil {
+	err := (&profraw.File{Profiles: []*profraw.Profile{p}}).Write(&data, &profraw.WriteOptions{CompressNames: true})
+	if err != nil {
 		b.Fatal(err)
 	}
 	return data.Bytes()
@@ -334,7 +417,8 @@ func BenchmarkMerge(b *testing.B) {
 				}
 				return countedFile{f, &open}, err
 			}}}, n)
-			before, live := liveHeap(), 0.0
+			before := liveHeap()
+			live := 0.0
 			b.SetBytes(int64(n * len(data)))
 			for b.Loop() {
 				merge(b, &profdata.MergeOptions{Progress: func(done, total int) {

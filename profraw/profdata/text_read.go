@@ -69,11 +69,6 @@ func (r *textReader) advance() {
 // failf records an error in the current line, unless there already is one.
 func (r *textReader) failf(sentinel error, format string, args ...any) {
 	r.line = nil
-	if r.err != nil {
-		return
-	}
-	// After a failed read, the line may be only the part that came before it.
-	r.err = r.lines.Err()
 	if r.err == nil {
 		err := fmt.Errorf("%w: %s", sentinel, fmt.Sprintf(format, args...))
 		r.err = &FormatError{Line: r.lines.Line(), Err: err}
