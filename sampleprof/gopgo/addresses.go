@@ -5,74 +5,57 @@ import (
 
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/lbr"
-	"github.com/pgokit/pgokit/sampleprof/internal/callers"
+	"github.com/pgokit/pgokit/sampleprof/internal/estimate"
+	"github.com/pgokit/pgokit/sampleprof/internal/symtab"
 )
 
 // addAddresses adds sampled addresses under their call stacks, and the calls
-// at the top of those.
+// that the compiler would read from such samples of runtime/pprof. Those are the
+// calls of the two innermost frames, inlined ones included.
 func addAddresses(b *builder, g callGraph, counts *lbr.Counts) {
-	p := b.p
-	survey := callers.NewSurvey(p.Ctx, counts, p.sym)
-	add := func(stack []*site, leaf *site, n uint64) {
-		b.addWork(stack, leaf, n)
-		g.addStack(stack, leaf, n)
-	}
-	for x := range counts.Contexts() {
-		if !p.OK() {
-			return
+	survey := estimate.NewSurvey(b.table, counts)
+	for stack := range survey.Stacks() {
+		if stack.Leaf.Size == 0 {
+			continue // No instruction begins there.
 		}
-		stack := slices.Clip(p.callersOf(x))
-		for leaf, weight := range p.executed(x.Ranges()) {
-			left := weight
-			if len(stack) > 0 {
-				for call, n := range survey.Skipped(stack[len(stack)-1].addr, leaf.addr, weight) {
-					add(append(stack, p.at(call)), leaf, n)
-					left -= n
-				}
-			} else {
-				// The compiler can do with a guess at the caller; people are shown none.
-				for call, n := range survey.Direct(leaf.addr, weight) {
-					g.addTop([]*site{p.at(call)}, leaf, n)
-				}
-			}
-			if left > 0 {
-				add(stack, leaf, left)
+		if len(stack.Callers) == 0 {
+			// The compiler can do with a guess at the caller; people are shown none.
+			for call, n := range survey.GuessCallers(stack.Leaf, stack.Weight) {
+				g.addTop([]*symtab.Site{b.table.Site(call)}, stack.Leaf, n)
 			}
 		}
+		b.addWork(stack.Callers, stack.Leaf, stack.Weight)
+		g.addInlinedAt(stack.Leaf, stack.Weight)
+		g.addTop(stack.Callers, stack.Leaf, stack.Weight)
 	}
-	p.Fail(survey.Err())
 }
 
-// addStack adds the calls that the compiler would read from a sample of
-// runtime/pprof: those of its two innermost frames, inlined ones included.
-func (g callGraph) addStack(stack []*site, leaf *site, n uint64) {
-	g.addInlinedAt(leaf, n)
-	g.addTop(stack, leaf, n)
-}
-
-func (g callGraph) addInlinedAt(s *site, n uint64) {
-	for l := s.line; l != nil && l.caller != nil; l = l.caller {
-		g.add(l.caller, l.function, n)
+func (g callGraph) addInlinedAt(s *symtab.Site, n uint64) {
+	for l := s.Line(); l != nil && l.Caller != nil; l = l.Caller {
+		g.add(l.Caller, l.Decl, n)
 	}
 }
 
 // addTop adds the call of leaf's function. Like the runtime, it looks through
 // wrappers for it.
-func (g callGraph) addTop(stack []*site, leaf *site, n uint64) {
-	for _, call := range slices.Backward(stack) {
-		if call.line == nil || leaf.line == nil || !mayEnter(call, leaf.fn) {
+func (g callGraph) addTop(callers []*symtab.Site, leaf *symtab.Site, n uint64) {
+	for _, call := range slices.Backward(callers) {
+		if call.Line() == nil || leaf.Line() == nil || !mayEnter(call, leaf) {
 			return
 		}
-		g.add(call.line, leaf.line.outermost().function, n)
+		g.add(call.Line(), leaf.Line().Outermost().Decl, n)
 		g.addInlinedAt(call, n)
-		if !call.line.outermost().isGenerated() {
+		if !isGenerated(call.Line().Outermost().Decl) {
 			return
 		}
 		leaf = call
 	}
 }
 
-// mayEnter reports whether call can lead straight to fn.
-func mayEnter(call *site, fn *elfload.Func) bool {
-	return call.kind == elfload.IndirectCall || fn != nil && call.target == entryOf(fn)
+// mayEnter reports whether call can lead straight to the function of inner.
+func mayEnter(call, inner *symtab.Site) bool {
+	if call.Kind == elfload.IndirectCall {
+		return true
+	}
+	return inner.Func != nil && call.Target == inner.Entry()
 }

@@ -1,35 +1,38 @@
 package gopgo
 
 import (
-	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/internal/sat"
 	"github.com/pgokit/pgokit/lbr"
+	"github.com/pgokit/pgokit/sampleprof/internal/symtab"
 )
 
 // addRanges adds the instructions that branch records saw run.
 func addRanges(b *builder, counts *lbr.Counts) {
 	// With contexts, a sample for each instruction would make the profile many
 	// times larger, so each line's first instruction stands for the others.
-	first := make(map[*line]*site)
-	sums := make(map[*site]uint64)
-	var order []*site
+	firstOfLine := make(map[*symtab.Line]*symtab.Site)
+	sums := make(map[*symtab.Site]uint64)
+	var order, callers []*symtab.Site
 	for x := range counts.Contexts() {
-		for s, n := range b.p.executed(x.Ranges()) {
-			if counts.HasContexts() && s.line != nil {
-				if first[s.line] == nil {
-					first[s.line] = s
+		for s, n := range b.table.Executed(x.Ranges()) {
+			if line := s.Line(); counts.HasContexts() && line != nil {
+				if firstOfLine[line] == nil {
+					firstOfLine[line] = s
 				}
-				s = first[s.line]
+				s = firstOfLine[line]
 			}
 			if sums[s] == 0 {
 				order = append(order, s)
 			}
 			sums[s] = sat.Add(sums[s], n)
 		}
-		if !b.p.OK() {
+		if !b.table.OK() {
 			return
 		}
-		callers := b.p.callersOf(x)
+		callers = callers[:0]
+		for _, addr := range x.Callers() {
+			callers = append(callers, b.table.Site(addr))
+		}
 		for _, s := range order {
 			b.addWork(callers, s, sums[s])
 			delete(sums, s)
@@ -38,52 +41,42 @@ func addRanges(b *builder, counts *lbr.Counts) {
 	}
 }
 
-// callersOf returns the calls that led to a context, outermost first.
-func (p *program) callersOf(x *lbr.Context) []*site {
-	addrs := x.Callers()
-	callers := make([]*site, len(addrs))
-	for i, addr := range addrs {
-		callers[i] = p.at(addr)
-	}
-	return callers
-}
-
 // addTaken adds the branches that are calls or tail calls. A jump to the entry
 // of its own function is a loop, or a Go function starting over on a new stack.
-func (g callGraph) addTaken(p *program, total *lbr.Context) {
+func (g callGraph) addTaken(table *symtab.Table, total *lbr.Context) {
 	for b, n := range total.Branches() {
-		if !p.OK() {
+		if !table.OK() {
 			return
 		}
 		if b.From == lbr.External {
 			continue
 		}
-		callee := p.funcAt(b.To)
-		if callee == nil || entryOf(callee) != b.To {
+		to := table.Site(b.To)
+		if to.Func == nil || to.Entry() != b.To || to.Line() == nil {
 			continue
 		}
-		from, to := p.at(b.From), p.at(b.To)
-		isJump := from.kind == elfload.Jump || from.kind == elfload.CondJump || from.kind == elfload.IndirectJump
-		if to.line != nil && (from.isCall() || isJump && from.fn != callee) {
-			g.add(from.line, to.line.outermost().function, n)
+		from := table.Site(b.From)
+		isTailCall := from.IsJump() && from.Func != to.Func
+		if from.IsCall() || isTailCall {
+			g.add(from.Line(), to.Line().Outermost().Decl, n)
 		}
 	}
 }
 
 // addInlined adds the calls that the profiled binary had inlined. No branch
 // enters those, so their counts come from the instructions around their start.
-func (g callGraph) addInlined(p *program, total *lbr.Context) {
-	type inlined struct {
-		from   *line
-		callee function
+func (g callGraph) addInlined(table *symtab.Table, total *lbr.Context) {
+	type inlinedCall struct {
+		from   *symtab.Line
+		callee symtab.Decl
 	}
 	type runs struct{ first, hottest uint64 }
-	copies := make(map[inlined]runs)
-	own := make(map[*line]uint64) // the hottest instruction that is in no inlined call
-	for s, n := range p.executed(total.Ranges()) {
-		own[s.line] = max(own[s.line], n)
-		for l := s.line; l != nil && l.caller != nil; l = l.caller {
-			key := inlined{l.caller, l.function}
+	copies := make(map[inlinedCall]runs)
+	own := make(map[*symtab.Line]uint64) // the hottest instruction that is in no inlined call
+	for s, n := range table.Executed(total.Ranges()) {
+		own[s.Line()] = max(own[s.Line()], n)
+		for l := s.Line(); l != nil && l.Caller != nil; l = l.Caller {
+			key := inlinedCall{l.Caller, l.Decl}
 			r, seen := copies[key]
 			if !seen {
 				r.first = n

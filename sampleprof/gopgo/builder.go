@@ -4,10 +4,12 @@ import (
 	"debug/elf"
 	"encoding/hex"
 	"math"
+	"slices"
 
 	"github.com/google/pprof/profile"
 
 	"github.com/pgokit/pgokit/elfload"
+	"github.com/pgokit/pgokit/sampleprof/internal/symtab"
 )
 
 // The sample types, by index. The compiler takes the first that it knows.
@@ -21,33 +23,34 @@ const callsType = "samples"
 
 // A builder collects the tables of a profile, in the order of first use.
 type builder struct {
-	p         *program
+	table     *symtab.Table
 	prof      *profile.Profile
 	weights   [][numTypes]uint64 // of each sample
 	hasSource bool               // some work was done in code with a source position
 
-	functions map[function]*profile.Function
-	bySite    map[*site]*profile.Location
-	byLine    map[line]*profile.Location // the ends of calls, which have no address
+	functions map[symtab.Decl]*profile.Function
+	bySite    map[*symtab.Site]*profile.Location
+	byLine    map[symtab.Line]*profile.Location // the ends of calls, which have no address
 }
 
-func newBuilder(p *program) *builder {
+func newBuilder(table *symtab.Table) *builder {
 	b := &builder{
-		p:         p,
+		table:     table,
 		prof:      new(profile.Profile),
-		functions: make(map[function]*profile.Function),
-		bySite:    make(map[*site]*profile.Location),
-		byLine:    make(map[line]*profile.Location),
+		functions: make(map[symtab.Decl]*profile.Function),
+		bySite:    make(map[*symtab.Site]*profile.Location),
+		byLine:    make(map[symtab.Line]*profile.Location),
 	}
-	if p.file == nil {
+	file := table.File()
+	if file == nil {
 		b.addMapping(profile.Mapping{Limit: math.MaxUint64})
 		return b
 	}
-	for _, prog := range p.file.Progs() {
+	for _, prog := range file.Progs() {
 		if prog.Type == elf.PT_LOAD && prog.Flags&elf.PF_X != 0 {
 			b.addMapping(profile.Mapping{
 				Start: prog.Vaddr, Limit: prog.Vaddr + prog.Memsz, Offset: prog.Off,
-				File: p.file.Name(), BuildID: hex.EncodeToString(p.file.BuildID()),
+				File: file.Name(), BuildID: hex.EncodeToString(file.BuildID()),
 			})
 		}
 	}
@@ -61,42 +64,43 @@ func (b *builder) addMapping(m profile.Mapping) {
 	b.prof.Mapping = append(b.prof.Mapping, &m)
 }
 
-func (b *builder) function(f function) *profile.Function {
+func (b *builder) function(f symtab.Decl) *profile.Function {
 	fn := b.functions[f]
 	if fn == nil {
 		fn = &profile.Function{
 			ID:   uint64(len(b.prof.Function) + 1),
-			Name: elfload.Demangle(f.name), SystemName: f.name, Filename: f.file, StartLine: int64(f.startLine),
+			Name: elfload.Demangle(f.Name), SystemName: f.Name, Filename: f.File, StartLine: int64(f.StartLine),
 		}
-		b.functions[f], b.prof.Function = fn, append(b.prof.Function, fn)
+		b.functions[f] = fn
+		b.prof.Function = append(b.prof.Function, fn)
 	}
 	return fn
 }
 
 // newLocation adds a location with l and the inlined calls that lead to it.
-func (b *builder) newLocation(l *line) *profile.Location {
+func (b *builder) newLocation(l *symtab.Line) *profile.Location {
 	loc := &profile.Location{ID: uint64(len(b.prof.Location) + 1)}
-	for ; l != nil; l = l.caller {
-		loc.Line = append(loc.Line, profile.Line{Function: b.function(l.function), Line: int64(l.number)})
+	for ; l != nil; l = l.Caller {
+		loc.Line = append(loc.Line, profile.Line{Function: b.function(l.Decl), Line: int64(l.Number)})
 	}
 	b.prof.Location = append(b.prof.Location, loc)
 	return loc
 }
 
-func (b *builder) siteLocation(s *site) *profile.Location {
+func (b *builder) siteLocation(s *symtab.Site) *profile.Location {
 	if loc := b.bySite[s]; loc != nil {
 		return loc
 	}
-	l := s.line
-	if l == nil && b.p.file != nil {
-		if sym, ok := b.p.file.SymbolAt(s.addr); ok {
-			l = &line{function: function{name: sym.Name}}
+	l := s.Line()
+	if file := b.table.File(); l == nil && file != nil {
+		if sym, ok := file.SymbolAt(s.Addr); ok {
+			l = &symtab.Line{Decl: symtab.Decl{Name: sym.Name}}
 		}
 	}
 	loc := b.newLocation(l)
-	loc.Address = s.addr
+	loc.Address = s.Addr
 	for _, m := range b.prof.Mapping {
-		if m.Start <= s.addr && s.addr < m.Limit {
+		if m.Start <= s.Addr && s.Addr < m.Limit {
 			loc.Mapping = m
 		}
 	}
@@ -104,7 +108,7 @@ func (b *builder) siteLocation(s *site) *profile.Location {
 	return loc
 }
 
-func (b *builder) lineLocation(l line) *profile.Location {
+func (b *builder) lineLocation(l symtab.Line) *profile.Location {
 	if b.byLine[l] == nil {
 		b.byLine[l] = b.newLocation(&l)
 	}
@@ -112,21 +116,22 @@ func (b *builder) lineLocation(l line) *profile.Location {
 }
 
 // addWork adds a sample for people. Its callers are outermost first.
-func (b *builder) addWork(callers []*site, leaf *site, n uint64) {
+func (b *builder) addWork(callers []*symtab.Site, leaf *symtab.Site, n uint64) {
 	stack := append(make([]*profile.Location, 0, len(callers)+1), b.siteLocation(leaf))
-	for i := len(callers) - 1; i >= 0; i-- {
-		stack = append(stack, b.siteLocation(callers[i]))
+	for _, call := range slices.Backward(callers) {
+		stack = append(stack, b.siteLocation(call))
 	}
-	b.hasSource = b.hasSource || leaf.line != nil
+	b.hasSource = b.hasSource || leaf.Line() != nil
 	b.addSample(stack, [numTypes]uint64{workIndex: n})
 }
 
 // addCall adds a sample for the compiler. Its two locations have one line
 // each, since the compiler would read a call from every inlined frame too.
 func (b *builder) addCall(c call, n uint64) {
-	from, to := line{function: c.caller, number: c.line}, line{function: c.callee, number: c.callee.startLine}
+	from := symtab.Line{Decl: c.caller, Number: c.line}
+	to := symtab.Line{Decl: c.callee, Number: c.callee.StartLine}
 	if from == to {
-		to.number = 0 // the compiler sees no call between two equal frames
+		to.Number = 0 // the compiler sees no call between two equal frames
 	}
 	b.addSample([]*profile.Location{b.lineLocation(to), b.lineLocation(from)}, [numTypes]uint64{callsIndex: n})
 }
@@ -143,19 +148,22 @@ func (b *builder) profile(work profile.ValueType) *profile.Profile {
 	}
 	b.prof.SampleType = []*profile.ValueType{callsIndex: {Type: callsType, Unit: "count"}, workIndex: new(work)}
 	b.prof.DefaultSampleType = work.Type
-	b.prof.PeriodType, b.prof.Period = new(work), 1
+	b.prof.PeriodType = new(work)
+	b.prof.Period = 1
 	return b.prof
 }
 
 // fillValues gives the samples their values of one type, halved until their sum
 // fits the int64 in which the compiler and pprof add them up.
 func (b *builder) fillValues(index int) {
+	const safeSum = 1 << 62 // leaves room for the rounding of float64
 	var sum float64
 	for _, w := range b.weights {
 		sum += float64(w[index])
 	}
 	shift := 0
-	for ; sum >= 1<<62; sum /= 2 {
+	for sum >= safeSum {
+		sum /= 2
 		shift++
 	}
 	for i, w := range b.weights {

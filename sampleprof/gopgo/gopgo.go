@@ -1,8 +1,8 @@
 package gopgo
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"iter"
 	"strings"
@@ -11,10 +11,12 @@ import (
 
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/lbr"
+	"github.com/pgokit/pgokit/sampleprof/internal/symtab"
 )
 
 // ErrNoSamples reports that nothing was counted in code with a source position.
-var ErrNoSamples = errors.New("no usable samples")
+// It is the same error as package profgen's.
+var ErrNoSamples = symtab.ErrNoSamples
 
 // A Symbolizer tells where a program's instructions came from. An
 // *[elfload.File] is one, and its methods state the contracts; a JIT can be
@@ -24,8 +26,8 @@ var ErrNoSamples = errors.New("no usable samples")
 type Symbolizer interface {
 	// Insts yields the instructions that begin in [start, end), by address.
 	Insts(start, end uint64) iter.Seq[elfload.Inst]
-	// FuncAt returns the function that holds vaddr, as the same pointer each
-	// time, or nil. Its first span begins at its entry.
+	// FuncAt returns the function that holds vaddr, or nil. Its first span
+	// begins at its entry.
 	FuncAt(vaddr uint64) (*elfload.Func, error)
 	// AppendFrames appends the frames of the instruction at vaddr, outermost
 	// first, or none if it has no source position.
@@ -55,16 +57,13 @@ type Options struct {
 // A binary without debug information is an [elfload.ErrNoDebugInfo], and counts
 // that fall in no function are an [ErrNoSamples].
 func Symbolize(ctx context.Context, counts *lbr.Counts, sym Symbolizer, opts *Options) (*profile.Profile, error) {
-	if opts == nil {
-		opts = new(Options)
+	opts = cmp.Or(opts, new(Options))
+	table := symtab.New(ctx, sym, symtab.Options{})
+	if err := table.CheckDebugInfo(); err != nil {
+		return nil, err
 	}
-	p := newProgram(ctx, sym)
-	if p.file != nil {
-		if err := p.file.CheckDebugInfo(); err != nil {
-			return nil, err
-		}
-	}
-	b, calls := newBuilder(p), make(callGraph)
+	b := newBuilder(table)
+	calls := make(callGraph)
 	work := profile.ValueType{Type: "instructions", Unit: "count"}
 	if counts.AddressesOnly() {
 		work = typeOfEvent(opts.Event)
@@ -72,14 +71,15 @@ func Symbolize(ctx context.Context, counts *lbr.Counts, sym Symbolizer, opts *Op
 	} else {
 		addRanges(b, counts)
 		total := counts.Total()
-		calls.addTaken(p, total)
-		calls.addInlined(p, total)
+		calls.addTaken(table, total)
+		calls.addInlined(table, total)
 	}
-	if err := p.Finish(p.file); err != nil {
+	if err := table.Finish(); err != nil {
 		return nil, err
 	}
 	if !b.hasSource {
-		return nil, fmt.Errorf("%w: nothing was counted in a function of %s that has debug information", ErrNoSamples, p.name())
+		return nil, fmt.Errorf("%w: nothing was counted in a function of %s that has debug information",
+			ErrNoSamples, table.Name())
 	}
 	for c, n := range calls.forCompiler() {
 		b.addCall(c, n)
@@ -88,7 +88,8 @@ func Symbolize(ctx context.Context, counts *lbr.Counts, sym Symbolizer, opts *Op
 }
 
 func typeOfEvent(event string) profile.ValueType {
-	switch name, _, _ := strings.Cut(event, ":"); name {
+	name, _, _ := strings.Cut(event, ":")
+	switch name {
 	case "cpu-clock", "task-clock", "cpu":
 		return profile.ValueType{Type: "cpu", Unit: "nanoseconds"}
 	case "", callsType:

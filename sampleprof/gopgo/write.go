@@ -1,6 +1,7 @@
 package gopgo
 
 import (
+	"cmp"
 	"compress/gzip"
 	"context"
 	"fmt"
@@ -29,7 +30,8 @@ func Write(w io.Writer, prof *profile.Profile, opts *WriteOptions) error {
 	if err := prof.CheckValid(); err != nil {
 		return fmt.Errorf("the profile is inconsistent: %w", err)
 	}
-	if opts != nil && opts.Uncompressed {
+	opts = cmp.Or(opts, new(WriteOptions))
+	if opts.Uncompressed {
 		return prof.WriteUncompressed(w)
 	}
 	z := gzip.NewWriter(w)

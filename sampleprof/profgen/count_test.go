@@ -132,7 +132,7 @@ func TestRefusals(t *testing.T) {
 			name: "another build, with zero fill", records: older.record(branches), want: profgen.ErrOtherBuild,
 			opts: profgen.Options{Profile: profgen.ProfileOptions{ZeroFill: true}},
 		},
-		{name: "rebuilt", bin: rebuilt, records: a.record(branches), want: profgen.ErrMismatch, words: []string{"--allow-mismatch"}},
+		{name: "rebuilt", bin: rebuilt, records: a.record(branches), want: profgen.ErrMismatch, words: []string{"CountOptions.AllowMismatch"}},
 		{name: "rebuilt, with filtered branches", bin: rebuilt, records: a.record(calls), want: profgen.ErrMismatch},
 		{name: "rebuilt, by addresses", bin: rebuilt, records: a.record(clock), want: profgen.ErrMismatch},
 		{name: "another binary", records: a.at("/bin/unrelated").record(branches), want: profgen.ErrNoSamples, words: []string{"400 in /bin/unrelated"}},

@@ -36,14 +36,16 @@ func OpenDir(path string, opts *elfload.Options) (*Dir, error) {
 	}
 	d := &Dir{opts: opts, opened: make(map[string]*elfload.File)}
 	err := fs.WalkDir(os.DirFS(path), ".", func(name string, _ fs.DirEntry, _ error) error {
-		if name = filepath.Join(path, name); isELF(name) {
-			// Files that are no binary of a supported machine do not open.
-			if bin, err := elfload.Open(name, nil); err == nil {
-				d.files = append(d.files, mmap.File{Path: name, BuildID: mmap.BuildID(bin.BuildID())})
-				return bin.Close()
-			}
+		name = filepath.Join(path, name)
+		if !isELF(name) {
+			return nil
 		}
-		return nil
+		bin, err := elfload.Open(name, nil)
+		if err != nil {
+			return nil // It is no binary of a supported machine.
+		}
+		d.files = append(d.files, mmap.File{Path: name, BuildID: mmap.BuildID(bin.BuildID())})
+		return bin.Close()
 	})
 	return d, err
 }
@@ -68,29 +70,26 @@ func isELF(path string) bool {
 // one with debug information; two builds that only the name could tell apart
 // are an error. The binary stays open until [Dir.Close].
 func (d *Dir) Find(recorded mmap.File) (*elfload.File, error) {
-	m := mmap.Mapping{Path: recorded.Path, BuildID: recorded.BuildID}
-	matching := func(want mmap.Match) []mmap.File {
-		return slices.DeleteFunc(slices.Clone(d.files), func(f mmap.File) bool {
-			inCache := mmap.File{Path: filepath.Dir(filepath.Dir(f.Path)), BuildID: f.BuildID} // NAME/ID/elf
-			return f.Match(m) != want && (filepath.Base(f.Path) != "elf" || inCache.Match(m) != want)
-		})
-	}
-	files := matching(mmap.ByBuildID)
+	files := d.matching(recorded, mmap.ByBuildID)
 	if len(files) == 0 {
-		files = matching(mmap.ByName)
+		files = d.matching(recorded, mmap.ByName)
 	}
 	if len(files) == 0 {
-		if files = matching(mmap.OtherBuild); len(files) == 0 {
+		otherBuilds := d.matching(recorded, mmap.OtherBuild)
+		if len(otherBuilds) == 0 {
 			return nil, nil
 		}
-		return d.open(files[0].Path)
+		return d.open(otherBuilds[0].Path)
 	}
-	if i := slices.IndexFunc(files, func(f mmap.File) bool { return f.BuildID != files[0].BuildID }); i >= 0 {
-		return nil, fmt.Errorf("%s was recorded without a build id, and could be %s or %s; name the binary", recorded.Path, files[0].Path, files[i].Path)
+	id := files[0].BuildID
+	isOtherBuild := func(f mmap.File) bool { return f.BuildID != id }
+	if i := slices.IndexFunc(files, isOtherBuild); i >= 0 {
+		return nil, fmt.Errorf("%s was recorded without a build id, and could be %s or %s; name the binary",
+			recorded.Path, files[0].Path, files[i].Path)
 	}
-	if id := files[0].BuildID; !id.IsZero() {
-		// All copies, so that every name of a build leads to one binary.
-		files = slices.DeleteFunc(slices.Clone(d.files), func(f mmap.File) bool { return f.BuildID != id })
+	if !id.IsZero() {
+		// All copies are looked at, so that every name of a build leads to one binary.
+		files = slices.DeleteFunc(slices.Clone(d.files), isOtherBuild)
 	}
 	for _, f := range files {
 		if bin, err := d.open(f.Path); err != nil || bin.CheckDebugInfo() == nil {
@@ -98,6 +97,21 @@ func (d *Dir) Find(recorded mmap.File) (*elfload.File, error) {
 		}
 	}
 	return d.open(files[0].Path)
+}
+
+// matching returns the files that relate to a recorded one in the given way.
+func (d *Dir) matching(recorded mmap.File, want mmap.Match) []mmap.File {
+	m := mmap.Mapping{Path: recorded.Path, BuildID: recorded.BuildID}
+	var files []mmap.File
+	for _, f := range d.files {
+		// perf's cache keeps a binary as NAME/ID/elf.
+		inCache := filepath.Base(f.Path) == "elf"
+		original := mmap.File{Path: filepath.Dir(filepath.Dir(f.Path)), BuildID: f.BuildID}
+		if f.Match(m) == want || inCache && original.Match(m) == want {
+			files = append(files, f)
+		}
+	}
+	return files
 }
 
 func (d *Dir) open(path string) (*elfload.File, error) {

@@ -11,7 +11,7 @@ type Reason uint8
 
 // The reasons for dropping a sample.
 const (
-	used         Reason = iota
+	_            Reason = iota
 	OtherBinary         // it was taken in another file
 	OtherBuild          // it was taken in a file of the same name and another build id
 	Mismatch            // it was taken in a file of the same name whose samples do not fit the code
@@ -26,14 +26,13 @@ const (
 	NoDebugInfo         // its code has no debug information
 	Malformed           // it could not be decoded
 	InGuest             // it was taken inside a virtual machine
-
-	elsewhere Reason = 255 // for the reason that its origin gives
 )
 
 func (Reason) names() []string {
 	return []string{
-		"none", "other binary", "other build", "mismatch", "no mapping", "other process", "other event", "no branches",
-		"bad ranges", "bad address", "in stub", "in prologue", "no debug information", "malformed", "in guest",
+		"none", "other binary", "other build", "mismatch", "no mapping", "other process", "other event",
+		"no branches", "bad ranges", "bad address", "in stub", "in prologue", "no debug information",
+		"malformed", "in guest",
 	}
 }
 

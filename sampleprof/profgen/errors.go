@@ -4,14 +4,16 @@ import (
 	"errors"
 
 	"github.com/pgokit/pgokit/mmap"
+	"github.com/pgokit/pgokit/sampleprof/internal/symtab"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/count"
 )
 
 // Why a binary gets no profile. The errors that wrap these say what the
 // recordings do hold, and what to do. Errors of reading wrap those of packages
-// perf, elfload and lbr instead.
+// perf, elfload and lbr instead, which all match the root package's.
 var (
 	// ErrNoSamples reports that nothing of the binary was sampled.
-	ErrNoSamples = errors.New("no usable samples")
+	ErrNoSamples = symtab.ErrNoSamples
 	// ErrOtherBuild reports samples of a file with the binary's name, but with
 	// another build id.
 	ErrOtherBuild = mmap.ErrOtherBuild
@@ -20,9 +22,9 @@ var (
 	ErrMismatch = errors.New("the samples do not fit the binary")
 	// ErrNoBranches reports that [CountOptions.RequireBranches] was not met, or
 	// branch stacks that must have been filtered though no filter is stated.
-	ErrNoBranches = errors.New("no branch stacks that give ranges")
+	ErrNoBranches = count.ErrNoBranches
 	// ErrNoEvent reports that a recording lacks the [CountOptions.Event].
-	ErrNoEvent = errors.New("no such event")
+	ErrNoEvent = count.ErrNoEvent
 	// ErrTooFewUsed reports that [CountOptions.MinUsed] was not met.
 	ErrTooFewUsed = errors.New("too few samples were used")
 )

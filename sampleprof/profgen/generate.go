@@ -5,24 +5,27 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/lbr"
-	"github.com/pgokit/pgokit/mmap"
 	"github.com/pgokit/pgokit/sampleprof"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/count"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/match"
 )
 
 // Generate makes a binary's profile from recordings: it is [Count] and then
 // [Symbolize]. Neither result refers to bin, which concurrent runs may share.
+// A failed read of bin fails the runs that are under way, and no later one.
 //
 // A run that uses no sample is an error, unless zero fill was asked for and
 // nothing points to another build. An error comes with a report if the
 // recordings could be read, and otherwise with nil.
-func Generate(ctx context.Context, bin *elfload.File, recordings []Recording, opts *Options) (*sampleprof.Profile, *Report, error) {
-	one := *orZero(opts)
+func Generate(
+	ctx context.Context, bin *elfload.File, recordings []Recording, opts *Options,
+) (*sampleprof.Profile, *Report, error) {
+	one := *cmp.Or(opts, new(Options))
 	one.Count.Find = nil
-	if needsLines(bin, &one.Profile) {
+	if one.Profile.goesByLines(bin) {
 		if err := bin.CheckDebugInfo(); err != nil { // before a long read
 			return nil, nil, err
 		}
@@ -37,8 +40,10 @@ func Generate(ctx context.Context, bin *elfload.File, recordings []Recording, op
 // Count reads recordings and returns a binary's counts, for which it needs no
 // debug information. A run that uses no sample is an error. An error comes with
 // a report if the recordings could be read, and otherwise with nil.
-func Count(ctx context.Context, bin *elfload.File, recordings []Recording, opts *CountOptions) (*lbr.Counts, *Report, error) {
-	one := *orZero(opts)
+func Count(
+	ctx context.Context, bin *elfload.File, recordings []Recording, opts *CountOptions,
+) (*lbr.Counts, *Report, error) {
+	one := *cmp.Or(opts, new(CountOptions))
 	one.Find = nil
 	results, err := CountAll(ctx, []*elfload.File{bin}, recordings, &one)
 	if err != nil {
@@ -63,106 +68,103 @@ type Result struct {
 // CountAll is [Count] for many binaries in one pass over the recordings. It
 // returns a result for each distinct binary, in order, and then by name for
 // each that [CountOptions.Find] gave. Its own error is about the recordings.
-func CountAll(ctx context.Context, bins []*elfload.File, recordings []Recording, opts *CountOptions) ([]*Result, error) {
-	results, err := newRun(orZero(opts)).count(ctx, bins, recordings)
+func CountAll(
+	ctx context.Context, bins []*elfload.File, recordings []Recording, opts *CountOptions,
+) ([]*Result, error) {
+	results, err := countAll(ctx, bins, recordings, cmp.Or(opts, new(CountOptions)), nil)
 	for _, result := range results {
-		if result.Err != nil {
-			result.Counts = nil
-		}
+		result.Report.FilesRead = filesRead(recordings, result.Binary)
 	}
 	return results, err
 }
 
 // GenerateAll is [Generate] for many binaries, as [CountAll] is [Count].
 func GenerateAll(ctx context.Context, bins []*elfload.File, recordings []Recording, opts *Options) ([]*Result, error) {
-	opts = orZero(opts)
-	r := newRun(&opts.Count)
-	r.needsLines = func(bin *elfload.File) bool { return needsLines(bin, &opts.Profile) && bin.CheckDebugInfo() == nil }
-	results, err := r.count(ctx, bins, recordings)
+	opts = cmp.Or(opts, new(Options))
+	needsLines := func(bin *elfload.File) bool { return opts.Profile.goesByLines(bin) && bin.CheckDebugInfo() == nil }
+	results, err := countAll(ctx, bins, recordings, &opts.Count, needsLines)
 	if err != nil {
 		return nil, err
 	}
 	for _, result := range results {
-		counts := result.Counts
-		result.Counts = nil
-		if opts.Profile.ZeroFill && opts.Count.MinUsed == 0 && errors.Is(result.Err, ErrNoSamples) {
-			counts, result.Err = new(lbr.Counts), nil
-		}
-		if result.Err == nil {
-			result.Profile, result.Err = symbolize(ctx, input{counts: counts}, result.Binary, &opts.Profile)
-		}
+		result.makeProfile(ctx, opts)
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		if result.Err == nil {
-			result.Report.describe(result.Profile)
-		}
-		result.Report.FilesRead = slices.Concat(r.filesRead, result.Binary.FilesRead())
+		result.Report.FilesRead = filesRead(recordings, result.Binary)
 	}
 	return results, nil
 }
 
-func needsLines(bin *elfload.File, opts *ProfileOptions) bool {
-	return opts.IgnoreProbes || !bin.HasProbes()
-}
+// densityCutoff is the share of all samples, in millionths, whose density a report gives.
+const densityCutoff = 990_000
 
-// A run counts the samples of some recordings for some binaries.
-type run struct {
-	opts       *CountOptions
-	needsLines func(*elfload.File) bool
-
-	given   []*target
-	targets []*target // those, and then the ones found
-	found   map[mmap.File]*target
-
-	holdings  holdings
-	progress  uint64
-	notes     []string
-	filesRead []string
-}
-
-func newRun(opts *CountOptions) *run {
-	return &run{
-		opts: opts, needsLines: func(*elfload.File) bool { return false },
-		found: make(map[mmap.File]*target), holdings: newHoldings(),
+// makeProfile replaces a result's counts with their profile.
+func (r *Result) makeProfile(ctx context.Context, opts *Options) {
+	counts := r.Counts
+	r.Counts = nil
+	if opts.Profile.ZeroFill && opts.Count.MinUsed == 0 && errors.Is(r.Err, ErrNoSamples) {
+		counts = new(lbr.Counts)
+		r.Err = nil
+	}
+	if r.Err != nil {
+		return
+	}
+	r.Profile, r.Err = symbolize(ctx, input{counts: counts}, r.Binary, &opts.Profile)
+	if r.Err == nil {
+		r.Report.Functions = r.Profile.Len()
+		r.Report.Density = r.Profile.Density(densityCutoff)
 	}
 }
 
-func (r *run) note(format string, args ...any) {
-	r.notes = appendNew(r.notes, fmt.Sprintf(format, args...))
+// countAll returns each binary's counts and report. needsLines may be nil.
+func countAll(
+	ctx context.Context, bins []*elfload.File, recordings []Recording, opts *CountOptions,
+	needsLines func(*elfload.File) bool,
+) ([]*Result, error) {
+	if opts.MinUsed < 0 || opts.MinUsed > 1 {
+		return nil, fmt.Errorf("CountOptions.MinUsed is %v, and must be a share from 0 to 1", opts.MinUsed)
+	}
+	counted, err := countRecordings(ctx, bins, recordings, opts, needsLines)
+	if err != nil {
+		return nil, err
+	}
+	results := make([]*Result, len(counted.Binaries))
+	for i, binary := range counted.Binaries {
+		results[i] = newResult(counted, binary, opts)
+	}
+	return results, nil
 }
 
-func (r *run) readAll(ctx context.Context, recordings []Recording) error {
+func countRecordings(
+	ctx context.Context, bins []*elfload.File, recordings []Recording, opts *CountOptions,
+	needsLines func(*elfload.File) bool,
+) (*count.Result, error) {
+	config := opts.countConfig()
+	config.NeedsLines = needsLines
+	run := count.NewRun(match.NewCatalog(bins, opts.matchConfig()), config)
 	for _, recording := range recordings {
-		if err := r.read(ctx, recording); err != nil {
-			return err
+		opened, done, err := recording.open(ctx, opts)
+		if err != nil {
+			return nil, err
 		}
-		if recording.Source == nil && recording.Reader == nil {
-			r.filesRead = append(r.filesRead, recording.Name)
-		}
-	}
-	return nil
-}
-
-func (r *run) count(ctx context.Context, bins []*elfload.File, recordings []Recording) ([]*Result, error) {
-	if share := r.opts.MinUsed; share < 0 || share > 1 {
-		return nil, fmt.Errorf("MinUsed is %v, and must be a share from 0 to 1", share)
-	}
-	for _, bin := range bins {
-		if _, err := r.targetOf(bin); err != nil {
+		err = run.Read(ctx, opened)
+		done()
+		if err != nil {
 			return nil, err
 		}
 	}
-	r.given = slices.Clone(r.targets)
-	if err := r.readAll(ctx, recordings); err != nil {
-		return nil, err
+	return run.Finish(), nil
+}
+
+// filesRead returns the recordings that were opened by name, and then all that has
+// been read for a binary.
+func filesRead(recordings []Recording, bin *elfload.File) []string {
+	var names []string
+	for _, recording := range recordings {
+		if recording.Source == nil && recording.Reader == nil {
+			names = append(names, recording.Name)
+		}
 	}
-	slices.SortFunc(r.targets[len(r.given):], func(a, b *target) int {
-		return cmp.Or(cmp.Compare(a.bin.Name(), b.bin.Name()), cmp.Compare(a.id(), b.id()))
-	})
-	results := make([]*Result, len(r.targets))
-	for i, t := range r.targets {
-		results[i] = r.close(t)
-	}
-	return results, nil
+	return append(names, bin.FilesRead()...)
 }

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/pgokit/pgokit/internal/sat"
 	"github.com/pgokit/pgokit/mmap"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/count"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/match"
 )
 
 // An Inventory is what recordings hold. Each list has only what was sampled,
@@ -55,73 +55,31 @@ type FileSamples struct {
 // List reads recordings, and returns what they hold. It needs no binary, and of
 // the options heeds Read, Workers and Progress.
 func List(ctx context.Context, recordings []Recording, opts *CountOptions) (*Inventory, error) {
-	opts = orZero(opts)
-	r := newRun(&CountOptions{Read: opts.Read, Workers: opts.Workers, Progress: opts.Progress})
-	if err := r.readAll(ctx, recordings); err != nil {
+	opts = cmp.Or(opts, new(CountOptions))
+	heeded := &CountOptions{Read: opts.Read, Workers: opts.Workers, Progress: opts.Progress}
+	counted, err := countRecordings(ctx, nil, recordings, heeded, nil)
+	if err != nil {
 		return nil, err
 	}
-	inventory := r.holdings.inventory()
-	inventory.Notes = r.notes
-	return inventory, nil
+	return newInventory(counted), nil
 }
 
-// holdings gather an Inventory.
-type holdings struct {
-	samples, lost    uint64
-	events, branched tally[string]
-	processes        tally[mmap.PID]
-	files            tally[mmap.File]
-	names            map[mmap.PID]string
-}
-
-func newHoldings() holdings {
-	return holdings{
-		events: make(tally[string]), branched: make(tally[string]),
-		processes: make(tally[mmap.PID]), files: make(tally[mmap.File]), names: make(map[mmap.PID]string),
+func newInventory(counted *count.Result) *Inventory {
+	from := &counted.Inventory
+	inv := &Inventory{Samples: from.Samples, Notes: counted.Notes}
+	for _, name := range from.Events.Ranked(cmp.Compare) {
+		row := EventSamples{Name: name, Samples: from.Events[name], WithBranches: from.WithBranches[name]}
+		inv.Events = append(inv.Events, row)
 	}
-}
-
-func (h *holdings) inheritName(child, parent mmap.PID) { h.names[child] = h.names[parent] }
-
-func (h *holdings) add(t *tallies) {
-	h.samples = sat.Add(h.samples, t.malformed)
-	for o, n := range t.origins {
-		h.samples = sat.Add(h.samples, n)
-		h.events.add(o.event.Name, n)
-		if o.branches > 1 && o.event.GivesRanges() {
-			h.branched.add(o.event.Name, n)
-		}
-		h.processes.add(o.pid, n)
-		if o.file == nil || o.file.Path == linkPath {
-			h.files.add(mmap.File{}, n)
-		} else {
-			h.files.add(*o.file, n)
-		}
+	for _, pid := range from.Processes.Ranked(cmp.Compare) {
+		row := ProcessSamples{PID: pid, Name: from.ProcessNames[pid], Samples: from.Processes[pid]}
+		inv.Processes = append(inv.Processes, row)
 	}
-}
-
-func (h *holdings) inventory() *Inventory {
-	inv := &Inventory{Samples: h.samples}
-	for _, name := range h.events.ranked(cmp.Compare) {
-		inv.Events = append(inv.Events, EventSamples{Name: name, Samples: h.events[name], WithBranches: h.branched[name]})
-	}
-	for _, pid := range h.processes.ranked(cmp.Compare) {
-		inv.Processes = append(inv.Processes, ProcessSamples{PID: pid, Name: h.names[pid], Samples: h.processes[pid]})
-	}
-	for _, file := range h.files.ranked(compareFiles) {
-		inv.Files = append(inv.Files, FileSamples{Path: file.Path, BuildID: file.BuildID, Samples: h.files[file]})
+	for _, file := range from.Files.Ranked(match.CompareFiles) {
+		row := FileSamples{Path: file.Path, BuildID: file.BuildID, Samples: from.Files[file]}
+		inv.Files = append(inv.Files, row)
 	}
 	return inv
-}
-
-// ranked returns the keys, that with most samples first.
-func (t tally[K]) ranked(tie func(a, b K) int) []K {
-	keys := make([]K, 0, len(t))
-	for key := range t {
-		keys = append(keys, key)
-	}
-	slices.SortFunc(keys, func(a, b K) int { return cmp.Or(cmp.Compare(t[b], t[a]), tie(a, b)) })
-	return keys
 }
 
 // String returns the inventory as lines of text for people.

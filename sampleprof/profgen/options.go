@@ -53,7 +53,8 @@ type CountOptions struct {
 	// Match, if set, decides which mappings are a binary's, in place of build
 	// ids and names. It also says at what offset in the mapped file the binary
 	// begins: 0, unless it is stored in an archive such as an APK. It is called
-	// from one goroutine at a time, possibly often for one mapping.
+	// from one goroutine at a time, possibly often for one mapping. It is not
+	// asked about the binaries that Find adds.
 	Match func(bin *elfload.File, m mmap.Mapping) (at mmap.Offset, ok bool)
 
 	// Find, if set, lets [CountAll] and [GenerateAll] take on more binaries:
@@ -203,21 +204,3 @@ type PreInlineOptions struct {
 	// --sample-profile-inline-limit-min, --sample-profile-inline-limit-max).
 	Growth, MinSize, MaxSize *int
 }
-
-// or returns what p points at, or else def.
-func or[T any](p *T, def T) T {
-	if p == nil {
-		return def
-	}
-	return *p
-}
-
-// orZero returns p, or else a pointer to the zero value.
-func orZero[T any](p *T) *T {
-	if p == nil {
-		return new(T)
-	}
-	return p
-}
-
-const unlimited = -1

@@ -4,13 +4,16 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/pgokit/pgokit/lbr/perf"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/count"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/pprofsrc"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/stacks"
 )
 
 // A Recording is one input of a run. It is read from Source, or if that is nil
@@ -44,60 +47,98 @@ func Files(paths ...string) []Recording {
 
 // A Source delivers records in the order in which they took effect. A
 // [*perf.Reader] is one; a profiler becomes one with [perf.Batch.Append].
+//
+// Samples whose Events are equal are of one event, whether or not they share the
+// pointer. If a Source has the Info method of a Reader too, the report passes on
+// what that says of damaged input.
 type Source interface {
 	// ReadBatch replaces b's content with the next records, or returns io.EOF.
-	// It is called from one goroutine at a time.
+	// Any other error fails the run, even one that wraps io.EOF. It is called from
+	// one goroutine at a time.
 	ReadBatch(b *perf.Batch) error
 }
 
-func (r Recording) label() string { return cmp.Or(r.Name, "the recording") }
-
-// open returns the recording's source, and what to call when it is done with.
-// Its errors name the recording.
-func (r Recording) open(ctx context.Context, opts *CountOptions) (Source, func(), error) {
-	if r.Source != nil {
-		return r.Source, func() {}, nil
+// open returns the recording ready to be counted, and what to call when it is done
+// with. Its errors name the recording.
+func (r Recording) open(ctx context.Context, opts *CountOptions) (*count.Recording, func(), error) {
+	opened := &count.Recording{Name: cmp.Or(r.Name, "the recording"), Source: r.Source}
+	var cleanups cleanupList
+	if r.Source == nil {
+		source, err := r.openSource(ctx, opened.Name, opts, &cleanups)
+		if err != nil {
+			cleanups.run()
+			return nil, nil, err
+		}
+		opened.Source = source
 	}
-	in, closeFile := r.Reader, func() {}
+	if _, isPprof := opened.Source.(*pprofsrc.Source); isPprof {
+		opened.Frames = stacks.InsideCalls
+	} else if opened.Info().Format == perf.Text {
+		opened.Frames = stacks.Undecided
+	}
+	return opened, cleanups.run, nil
+}
+
+// A cleanupList is what must be undone after a recording was read.
+type cleanupList []func()
+
+func (l *cleanupList) addCloser(c io.Closer) {
+	*l = append(*l, func() { _ = c.Close() }) // Nothing was written, so nothing can be lost.
+}
+
+func (l *cleanupList) run() {
+	for _, cleanup := range slices.Backward(*l) {
+		cleanup()
+	}
+}
+
+func (r Recording) openSource(
+	ctx context.Context, name string, opts *CountOptions, cleanups *cleanupList,
+) (Source, error) {
+	in := r.Reader
 	if in == nil {
 		if info, err := os.Stat(r.Name); err == nil && info.IsDir() {
 			reader, err := perf.Open(r.Name, &opts.Read)
-			return reader, func() { _ = reader.Close() }, err
+			if err != nil {
+				return nil, err
+			}
+			cleanups.addCloser(reader)
+			return reader, nil
 		}
 		f, err := os.Open(r.Name)
 		if err != nil {
-			return nil, nil, fmt.Errorf("cannot read the recording: %w", err)
+			return nil, fmt.Errorf("cannot read the recording: %w", err)
 		}
-		in, closeFile = f, func() { _ = f.Close() }
+		cleanups.addCloser(f)
+		in = f
 	}
-	unwatch := func() bool { return false }
 	if conn, ok := in.(interface{ SetReadDeadline(time.Time) error }); ok {
-		unwatch = context.AfterFunc(ctx, func() { _ = conn.SetReadDeadline(time.Now()) })
+		stop := context.AfterFunc(ctx, func() { _ = conn.SetReadDeadline(time.Now()) })
+		*cleanups = append(*cleanups, func() { stop() })
 	}
-	source, err := newSource(in, opts)
-	done := func() {
-		unwatch()
-		if reader, ok := source.(*perf.Reader); ok && reader != nil {
-			_ = reader.Close()
-		}
-		closeFile()
-	}
+	source, err := newSource(in, opts, cleanups)
 	if err != nil {
-		done()
-		return nil, nil, cmp.Or(ctx.Err(), fmt.Errorf("%s: %w", r.label(), err))
+		return nil, cmp.Or(ctx.Err(), fmt.Errorf("%s: %w", name, err))
 	}
-	return source, done, nil
+	return source, nil
 }
 
-func newSource(in io.Reader, opts *CountOptions) (Source, error) {
-	head, in, err := peek(in, 4096)
+// newSource tells by the first bytes which reader the input needs.
+func newSource(in io.Reader, opts *CountOptions, cleanups *cleanupList) (Source, error) {
+	const headSize = 4096
+	head, in, err := peek(in, headSize)
 	if err != nil {
 		return nil, err
 	}
-	if isPprof(head) {
-		return readPprof(in, opts)
+	if pprofsrc.Detect(head) {
+		return pprofsrc.Read(in, opts.Event, opts.Read.MaxDecompressedSize)
 	}
-	return perf.NewReader(in, &opts.Read)
+	reader, err := perf.NewReader(in, &opts.Read)
+	if err != nil {
+		return nil, err
+	}
+	cleanups.addCloser(reader)
+	return reader, nil
 }
 
 // peek returns up to n of in's first bytes, and a reader of all of them that
@@ -114,7 +155,7 @@ func peek(in io.Reader, n int) ([]byte, io.Reader, error) {
 	}
 	buffered := bufio.NewReaderSize(in, n)
 	head, err := buffered.Peek(n)
-	if errors.Is(err, io.EOF) {
+	if err == io.EOF {
 		err = nil
 	}
 	return head, buffered, err

@@ -6,9 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/mmap"
-	"github.com/pgokit/pgokit/sampleprof"
 )
 
 // A Report accounts for every sample of a run, for one binary: Samples is Used
@@ -36,12 +34,12 @@ type Report struct {
 	// most samples first.
 	Matched []MatchedFile `json:"matched,omitempty"`
 
-	// Ranges and BadRanges are as in [lbr.Stats].
+	// Ranges and BadRanges are as in [github.com/pgokit/pgokit/lbr.Stats].
 	Ranges    uint64 `json:"ranges"`
 	BadRanges uint64 `json:"bad_ranges"`
 
 	// Functions and Density describe the profile, if one was made; see
-	// [sampleprof.Profile.Density].
+	// [github.com/pgokit/pgokit/sampleprof.Profile.Density].
 	Functions int     `json:"functions"`
 	Density   float64 `json:"density"`
 
@@ -79,11 +77,6 @@ func (r *Report) DroppedFor(reason Reason) uint64 {
 	return 0
 }
 
-// describe adds what the report says of the profile.
-func (r *Report) describe(profile *sampleprof.Profile) {
-	r.Functions, r.Density = profile.Len(), profile.Density(990_000)
-}
-
 // String returns the report as lines of text for people.
 func (r *Report) String() string {
 	var b strings.Builder
@@ -113,14 +106,6 @@ func (r *Report) String() string {
 	return b.String()
 }
 
-func (r *Report) drops() string {
-	var drops []string
-	for _, d := range r.Dropped {
-		drops = append(drops, fmt.Sprintf("%s: %d", d.Reason, d.Samples))
-	}
-	return strings.Join(drops, ", ")
-}
-
 func percent(part, whole uint64) string {
 	return fmt.Sprintf("%.1f%%", 100*float64(part)/float64(max(whole, 1)))
 }
@@ -131,14 +116,4 @@ func printable(s string) string {
 		return s
 	}
 	return strconv.Quote(s)
-}
-
-func methodOf(counts *lbr.Counts) Method {
-	switch {
-	case counts.AddressesOnly():
-		return Addresses
-	case counts.HasContexts():
-		return Contexts
-	}
-	return Branches
 }

@@ -1,13 +1,36 @@
 package profgen
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"sync"
+	"iter"
 
+	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/sampleprof"
+	"github.com/pgokit/pgokit/sampleprof/internal/estimate"
+	"github.com/pgokit/pgokit/sampleprof/internal/symtab"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/build"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/ctxtree"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/refine"
 )
+
+// A Symbolizer tells where a program's instructions came from. An
+// [*elfload.File] is one, and its methods state the contracts; a JIT can be
+// another. Its methods must be safe for concurrent use. Pseudo probes, zero fill
+// of functions that never ran, and the symbol list need an *elfload.File, or a
+// type that embeds one.
+type Symbolizer interface {
+	// Insts yields the instructions that begin in [start, end), by address.
+	Insts(start, end uint64) iter.Seq[elfload.Inst]
+	// FuncAt returns the function that holds vaddr, or nil. Its first span
+	// begins at its entry.
+	FuncAt(vaddr uint64) (*elfload.Func, error)
+	// AppendFrames appends the frames of the instruction at vaddr, outermost
+	// first, or none if it has no source position.
+	AppendFrames(dst []elfload.Frame, vaddr uint64) ([]elfload.Frame, error)
+}
 
 // Symbolize makes a profile from a binary's counts, which it leaves as they
 // are. The profile is context-sensitive if branch stacks were counted with
@@ -16,79 +39,74 @@ import (
 //
 // A binary without debug information is an [elfload.ErrNoDebugInfo], and counts
 // that fall in no function are an [ErrNoSamples], unless zero fill was asked for.
-func Symbolize(ctx context.Context, counts *lbr.Counts, sym Symbolizer, opts *ProfileOptions) (*sampleprof.Profile, error) {
-	return symbolize(ctx, input{counts: counts.Clone()}, sym, orZero(opts))
+func Symbolize(
+	ctx context.Context, counts *lbr.Counts, sym Symbolizer, opts *ProfileOptions,
+) (*sampleprof.Profile, error) {
+	opts = cmp.Or(opts, new(ProfileOptions))
+	return symbolize(ctx, input{counts: counts.Clone()}, sym, opts)
+}
+
+// Refine applies to an existing profile of a binary the last steps of
+// [Symbolize]: pre-inlining, merging, trimming and nesting, and the symbol
+// list. So the contexts of many hosts can be merged before any is given up. It
+// returns a new profile, and leaves the old one as it was.
+func Refine(
+	ctx context.Context, profile *sampleprof.Profile, sym Symbolizer, opts *ProfileOptions,
+) (*sampleprof.Profile, error) {
+	opts = cmp.Or(opts, new(ProfileOptions))
+	table := symtab.New(ctx, sym, opts.tableOptions())
+	return refine.New(ctx, table, opts.refineConfig()).Copy(profile)
 }
 
 // An input is what a profile is made from.
 type input struct {
-	counts     *lbr.Counts  // by contexts of addresses; they are used up
-	named      []namedBlock // more, by contexts of names
-	contextual bool         // even if counts do not say so
+	counts      *lbr.Counts         // by contexts of addresses; they are used up
+	named       []build.NamedCounts // more, by contexts of names
+	hasContexts bool                // even if the counts do not say so
 }
 
 func symbolize(ctx context.Context, in input, sym Symbolizer, opts *ProfileOptions) (*sampleprof.Profile, error) {
-	counts, named := in.counts, in.named
-	p := newProgram(ctx, sym, opts)
-	p.byProbes = p.byProbes && len(named) == 0 // names come with lines
-	if err := p.checkDebugInfo(); err != nil {
+	tableOptions := opts.tableOptions()
+	if len(in.named) > 0 {
+		tableOptions.UseProbes = false // Contexts of names have lines as their call sites.
+	}
+	table := symtab.New(ctx, sym, tableOptions)
+	if err := table.CheckDebugInfo(); err != nil {
 		return nil, err
 	}
-	if counts.Len() == 0 && len(named) == 0 && !opts.ZeroFill {
+	if in.counts.Len() == 0 && len(in.named) == 0 && !opts.ZeroFill {
 		return nil, fmt.Errorf("%w: the counts are empty", ErrNoSamples)
 	}
-	if !counts.HasContexts() && !in.contextual || counts.AddressesOnly() {
-		var total *lbr.Context
-		if counts.AddressesOnly() {
-			total = estimate(p, counts)
-		} else {
-			total = counts.Total()
-		}
-		profile := flatProfile(p, total, opts)
-		if profile.Len() == 0 {
-			p.failEmpty()
-		}
-		return finishProfile(p, trimFlat(profile, opts), opts)
-	}
+	builder := build.New(table, opts.buildConfig())
+	refiner := refine.New(ctx, table, opts.refineConfig())
 
-	total := totalOf(counts, named)
-	var hit functionSet
-	hit.addHit(p, total)
-	if p.byProbes {
-		var group sync.WaitGroup
-		group.Go(func() { opts.Contexts.shortenCalls(counts) })
-		for _, f := range hit.list {
-			p.probeRoots(f) // which decodes them meanwhile
+	counts := estimate.Executions(table, in.counts)
+	if !counts.HasContexts() && !in.hasContexts {
+		profile := builder.Flat(counts.Total())
+		if profile.Len() == 0 {
+			failEmpty(table)
 		}
-		group.Wait()
-		hit.addCallers(p, counts)
+		return refiner.Flat(profile)
 	}
-	root, sizes := new(contextTree), startMeasuring(p, hit.list, &opts.PreInline)
-	if p.byProbes {
-		countProbes(p, counts, total, p.probeIndex(hit.list), &opts.Contexts, root)
-	} else {
-		table := newInstTable(p, total)
-		sortByLines(table, counts, &opts.Contexts, root)
-		fileNamed(p, named, root)
-		countLines(table, root, opts)
-	}
-	*counts = lbr.Counts{}
-	if len(root.children) == 0 {
-		p.failEmpty()
-	}
-	return finishProfile(p, refineContexts(p, root, p.flags(), sizes, opts), opts)
+	contexts := builder.Contexts(counts, in.named)
+	return refiner.Contexts(builder.Flags(), contexts.Functions(), func() *ctxtree.Node {
+		root := contexts.Tree()
+		if len(root.Children) == 0 {
+			failEmpty(table)
+		}
+		return root
+	})
 }
 
-func (p *program) failEmpty() {
-	if p.Finish(p.file) != nil {
+// failEmpty says why counts gave no function, unless an earlier error does.
+func failEmpty(table *symtab.Table) {
+	if table.Finish() != nil {
 		return
 	}
-	name, needed := "the program", "debug information; build the code that runs with -g"
-	if p.file != nil {
-		name = p.file.Name()
+	needed := "debug information; build the code that runs with -g"
+	if table.ByProbes() {
+		needed = "pseudo probes; build the code that runs with -fpseudo-probe-for-profiling, " +
+			"or ignore the probes (ProfileOptions.IgnoreProbes)"
 	}
-	if p.byProbes {
-		needed = "pseudo probes; build the code that runs with -fpseudo-probe-for-profiling, or ignore the probes (--use-dwarf-correlation)"
-	}
-	p.Fail(fmt.Errorf("%w: nothing was counted in a function of %s that has %s", ErrNoSamples, name, needed))
+	table.Fail(fmt.Errorf("%w: nothing was counted in a function of %s that has %s", ErrNoSamples, table.Name(), needed))
 }

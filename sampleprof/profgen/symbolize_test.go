@@ -281,8 +281,8 @@ func TestUnsymbolizedRoundTrip(t *testing.T) {
 				}
 				wrong := &profgen.TextOptions{Base: (tt.base + 1) % 3}
 				if wrong.BaseOf(a.Bin) != opts.BaseOf(a.Bin) {
-					if err := stored.Read(strings.NewReader(b.String()), a.Bin, wrong); !errors.Is(err, profgen.ErrMismatch) || !strings.Contains(err.Error(), "--offset-base") {
-						t.Errorf("Read from the wrong base = %v, want an ErrMismatch that names the flag", err)
+					if err := stored.Read(strings.NewReader(b.String()), a.Bin, wrong); !errors.Is(err, profgen.ErrMismatch) || !strings.Contains(err.Error(), "TextOptions.Base") {
+						t.Errorf("Read from the wrong base = %v, want an ErrMismatch that names the option", err)
 					}
 				}
 			}

@@ -4,17 +4,15 @@ import (
 	"cmp"
 	"context"
 	"debug/elf"
-	"fmt"
 	"io"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/internal/countstext"
-	"github.com/pgokit/pgokit/internal/sat"
 	"github.com/pgokit/pgokit/lbr"
-	"github.com/pgokit/pgokit/sampleprof"
+	"github.com/pgokit/pgokit/sampleprof/internal/symtab"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/build"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/match"
 )
 
 // An OffsetBase says what the addresses in unsymbolized text count from. The
@@ -65,19 +63,21 @@ type TextOptions struct {
 // BaseOf returns the address that a binary's offsets count from, as package lbr
 // takes it.
 func (o *TextOptions) BaseOf(bin *elfload.File) uint64 {
-	o = orZero(o)
-	segment := firstCode(bin)
-	kernel := o.Kernel || isKernel(bin)
-	progs := bin.Progs()
-	if i := slices.IndexFunc(progs, func(p elf.ProgHeader) bool { return p.Type == elf.PT_LOAD }); o.FirstSegment && i >= 0 {
-		segment = progs[i]
+	o = cmp.Or(o, new(TextOptions))
+	segment := match.FirstCodeSegment(bin)
+	if o.FirstSegment {
+		progs := bin.Progs()
+		if i := slices.IndexFunc(progs, func(p elf.ProgHeader) bool { return p.Type == elf.PT_LOAD }); i >= 0 {
+			segment = progs[i]
+		}
 	}
+	const llvmPageSize = 4 << 10
 	switch {
 	case o.Base == NoBase:
 		return 0
 	case o.Base == PageBase:
-		return segment.Vaddr &^ 0xfff
-	case kernel:
+		return segment.Vaddr &^ (llvmPageSize - 1)
+	case o.Kernel || match.IsKernel(bin):
 		return segment.Vaddr
 	}
 	return segment.Vaddr - segment.Off
@@ -86,86 +86,39 @@ func (o *TextOptions) BaseOf(bin *elfload.File) uint64 {
 // WriteUnsymbolized writes a binary's counts as llvm-profgen does with
 // --skip-symbolization. Contexts are function names if the binary has debug
 // information and no pseudo probes, and addresses otherwise.
-func WriteUnsymbolized(ctx context.Context, w io.Writer, counts *lbr.Counts, bin *elfload.File, opts *TextOptions) error {
-	opts = orZero(opts)
-	p := newProgram(ctx, bin, &opts.Profile)
-	if p.byProbes && counts.HasContexts() {
+func WriteUnsymbolized(
+	ctx context.Context, w io.Writer, counts *lbr.Counts, bin *elfload.File, opts *TextOptions,
+) error {
+	opts = cmp.Or(opts, new(TextOptions))
+	base := opts.BaseOf(bin)
+	if !counts.HasContexts() || counts.AddressesOnly() {
+		return counts.Write(w, &lbr.WriteOptions{Base: base})
+	}
+	table := symtab.New(ctx, bin, opts.Profile.tableOptions())
+	builder := build.New(table, opts.Profile.buildConfig())
+	if table.ByProbes() {
 		counts = counts.Clone()
-		opts.Profile.Contexts.shortenCalls(counts)
+		builder.ShortenCalls(counts)
+	} else if bin.CheckDebugInfo() == nil {
+		return writeByNames(w, builder.ByNames(counts), table, base)
 	}
-	if !counts.HasContexts() || counts.AddressesOnly() || p.byProbes || bin.CheckDebugInfo() != nil {
-		return counts.Write(w, &lbr.WriteOptions{Base: opts.BaseOf(bin)})
-	}
-	root := new(contextTree)
-	sortByLines(newInstTable(p, counts.Total()), counts, &opts.Profile.Contexts, root)
-	var blocks []countstext.Block
-	for _, node := range slices.AppendSeq([]*contextTree{root}, root.all()) {
-		if c := node.value.pending; c != nil {
-			label, err := formatContext(node.appendContext(nil))
-			p.Fail(err)
-			blocks = append(blocks, countstext.Block{Labelled: true, Label: label, Ranges: addUp(c.ranges), Branches: addUp(c.branches)})
-		}
-	}
-	if err := p.Finish(p.file); err != nil {
+	if err := table.Finish(); err != nil {
 		return err
 	}
-	return countstext.Write(w, blocks, opts.BaseOf(bin))
+	return counts.Write(w, &lbr.WriteOptions{Base: base})
 }
 
-// addUp sorts entries, and joins those with the same ends.
-func addUp(entries []countstext.Entry) []countstext.Entry {
-	byEnds := func(a, b countstext.Entry) int { return cmp.Or(cmp.Compare(a.A, b.A), cmp.Compare(a.B, b.B)) }
-	slices.SortFunc(entries, byEnds)
-	sums := entries[:0]
-	for _, e := range entries {
-		if last := len(sums) - 1; last >= 0 && byEnds(sums[last], e) == 0 {
-			sums[last].Count = sat.Add(sums[last].Count, e.Count)
-		} else {
-			sums = append(sums, e)
-		}
+func writeByNames(w io.Writer, named []build.NamedCounts, table *symtab.Table, base uint64) error {
+	if err := table.Finish(); err != nil {
+		return err
 	}
-	return sums
-}
-
-const frameSeparator = " @ "
-
-// formatContext refuses a name that would not read back as itself.
-func formatContext(frames []sampleprof.Frame) (string, error) {
-	var fields []string
-	for i, f := range frames {
-		field := f.Func
-		if i < len(frames)-1 {
-			field += ":" + f.Location.String()
+	var blocks []countstext.Block
+	for _, c := range named {
+		label, err := formatContext(c.Context)
+		if err != nil {
+			return err
 		}
-		fields = append(fields, field)
+		blocks = append(blocks, countstext.Block{Labelled: true, Label: label, Ranges: c.Ranges, Branches: c.Branches})
 	}
-	label := strings.Join(fields, frameSeparator)
-	_, isAddresses := countstext.Callers(label, 0)
-	if back, ok := parseContext(label); len(frames) > 0 && (isAddresses || !ok || !slices.Equal(back, frames) || strings.ContainsAny(label, "\r\n")) {
-		return "", fmt.Errorf("%w: the context %q cannot be written as text", lbr.ErrUnsupported, label)
-	}
-	return label, nil
-}
-
-func parseContext(label string) ([]sampleprof.Frame, bool) {
-	fields := strings.Split(label, frameSeparator)
-	frames := make([]sampleprof.Frame, len(fields))
-	for i, field := range fields {
-		if i == len(fields)-1 {
-			frames[i].Func = field
-			break
-		}
-		colon := strings.LastIndexByte(field, ':')
-		line, rest, dotted := strings.Cut(field[colon+1:], ".")
-		if !dotted {
-			rest = "0"
-		}
-		offset, err1 := strconv.ParseUint(line, 10, 32)
-		discriminator, err2 := strconv.ParseUint(rest, 10, 32)
-		if colon <= 0 || err1 != nil || err2 != nil {
-			return nil, false
-		}
-		frames[i] = sampleprof.Frame{Func: field[:colon], Location: sampleprof.Location{Line: uint32(offset), Discriminator: uint32(discriminator)}}
-	}
-	return frames, frames[len(frames)-1].Func != ""
+	return countstext.Write(w, blocks, base)
 }

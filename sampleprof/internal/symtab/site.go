@@ -1,0 +1,142 @@
+package symtab
+
+import (
+	"iter"
+
+	"github.com/pgokit/pgokit/elfload"
+	"github.com/pgokit/pgokit/lbr"
+)
+
+// A Site is an instruction and its source. A Table has one for each address, so
+// pointers to them compare.
+type Site struct {
+	elfload.Inst
+	// Func is nil without debug information. It has at least one span, and is the
+	// same pointer for all sites of one function.
+	Func *elfload.Func
+
+	table     *Table
+	line      *Line
+	lineKnown bool
+}
+
+// A partKey identifies a function of a Symbolizer that makes a new Func for
+// each call.
+type partKey struct {
+	name  string
+	entry uint64
+}
+
+// Site returns the site at vaddr, where no instruction need begin.
+func (t *Table) Site(vaddr uint64) *Site {
+	if s := t.sites[vaddr]; s != nil {
+		return s
+	}
+	s := &Site{Inst: t.InstAt(vaddr), table: t}
+	if part := t.partAt(vaddr); part != nil && len(part.Spans) > 0 {
+		key := partKey{part.Name, part.Spans[0].Start}
+		if t.parts[key] == nil {
+			t.parts[key] = part
+		}
+		s.Func = t.parts[key]
+	}
+	t.sites[vaddr] = s
+	return s
+}
+
+// Executed yields each instruction that the ranges cover, by address, and how
+// often it ran.
+func (t *Table) Executed(ranges iter.Seq2[lbr.Range, uint64]) iter.Seq2[*Site, uint64] {
+	return func(yield func(*Site, uint64) bool) {
+		for r, n := range lbr.Disjoint(ranges) {
+			if n == 0 {
+				continue
+			}
+			for inst := range t.InstsOf(r) {
+				if !t.OK() || !yield(t.Site(inst.Addr), n) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Entry returns the address at which the site's function is entered. The site
+// must have a Func.
+func (s *Site) Entry() uint64 { return s.Func.Spans[0].Start }
+
+// IsCall reports whether the instruction is a direct or an indirect call.
+func (s *Site) IsCall() bool { return s.Kind == elfload.Call || s.Kind == elfload.IndirectCall }
+
+// IsJump reports whether the instruction is a jump of any kind.
+func (s *Site) IsJump() bool {
+	return s.Kind == elfload.Jump || s.Kind == elfload.CondJump || s.Kind == elfload.IndirectJump
+}
+
+// Frameless reports whether the frame pointer is known to be still, or again,
+// that of the function's caller. Only a [File] can tell.
+func (s *Site) Frameless() bool {
+	if s.table.file == nil || s.Func == nil {
+		return false
+	}
+	setUp := s.table.frameSetUp(s.Func)
+	beforeSetUp := s.Entry() <= s.Addr && s.Addr <= setUp
+	return setUp == noSetUp || beforeSetUp || s.Kind == elfload.Return
+}
+
+// noSetUp stands for the set-up of a function that never has a frame.
+const noSetUp = 0
+
+// frameSetUp returns the address of the instruction that gives fn its frame.
+func (t *Table) frameSetUp(fn *elfload.Func) uint64 {
+	if setUp, known := t.frameSetUps[fn]; known {
+		return setUp
+	}
+	setUp := uint64(noSetUp)
+	for inst := range t.Insts(fn.Spans[0]) {
+		if t.file.SetsFramePointer(inst.Addr) {
+			setUp = inst.Addr
+			break
+		}
+	}
+	t.frameSetUps[fn] = setUp
+	return setUp
+}
+
+// A Decl is a function as the source declares it.
+type Decl struct {
+	Name, File string
+	StartLine  int
+}
+
+// A Line is a source line in one inlined copy of a function. A Table has one of
+// each, so pointers to them compare.
+type Line struct {
+	Decl
+	Number int
+	Caller *Line // the inlined call that it is in, or nil
+}
+
+// Outermost returns the line in the function that has the code.
+func (l *Line) Outermost() *Line {
+	for l.Caller != nil {
+		l = l.Caller
+	}
+	return l
+}
+
+// Line returns the site's innermost line, or nil if it has no source position.
+func (s *Site) Line() *Line {
+	if s.lineKnown {
+		return s.line
+	}
+	for _, frame := range s.table.Frames(s.Addr) {
+		key := Line{Decl{frame.Func, frame.File, frame.StartLine}, frame.Line, s.line}
+		if s.table.lines[key] == nil {
+			s.table.lines[key] = new(key)
+		}
+		s.line = s.table.lines[key]
+	}
+	s.lineKnown = true
+	return s.line
+}

@@ -1,0 +1,202 @@
+// Package symtab is the cache of symbols behind every output format. A [Table]
+// tells which instruction, function, source line and pseudo probes are at an
+// address, and asks the binary only once.
+//
+// It has two views of a function. A [Site] has the one piece of code that the
+// debug information describes at an address. A [Function] is all the code of one
+// name, which is how LLVM's profiles know it.
+//
+// A Table keeps the first error that it meets, and finds nothing from then on.
+// So its users need no error handling at each look-up: they call [Table.OK] in
+// long loops, and [Table.Finish] once at the end.
+package symtab
+
+import (
+	"cmp"
+	"context"
+	"debug/elf"
+	"errors"
+	"iter"
+
+	"github.com/pgokit/pgokit/elfload"
+	"github.com/pgokit/pgokit/internal/sat"
+	"github.com/pgokit/pgokit/lbr"
+)
+
+// ErrNoSamples reports that nothing was counted that an output could hold.
+var ErrNoSamples = errors.New("no usable samples")
+
+// A Symbolizer is the least that a Table needs of a program. The public
+// packages declare it again, with its contract.
+type Symbolizer interface {
+	Insts(start, end uint64) iter.Seq[elfload.Inst]
+	FuncAt(vaddr uint64) (*elfload.Func, error)
+	AppendFrames(dst []elfload.Frame, vaddr uint64) ([]elfload.Frame, error)
+}
+
+// File is what an *elfload.File, or a type that embeds one, knows beyond a
+// Symbolizer.
+type File interface {
+	Name() string
+	BuildID() []byte
+	Progs() []elf.ProgHeader
+	Watch() func() error
+	CheckDebugInfo() error
+	SetsFramePointer(vaddr uint64) bool
+	Symbol(name string) (elfload.Symbol, bool)
+	SymbolAt(vaddr uint64) (elfload.Symbol, bool)
+	SymbolsIn(start, end uint64) iter.Seq[elfload.Symbol]
+	Variants(name string) iter.Seq[elfload.Symbol]
+	Funcs() iter.Seq2[*elfload.Func, error]
+	HasProbes() bool
+	Probes(*elfload.Func) ([]*elfload.ProbeNode, error)
+}
+
+var _ File = (*elfload.File)(nil)
+
+// Options say what a Table goes by.
+type Options struct {
+	// UseProbes goes by pseudo probes, if the binary has them.
+	UseProbes bool
+	// UseSymbols lets the symbol table stand in for missing DWARF, which pseudo
+	// probes can do without.
+	UseSymbols bool
+}
+
+// A Table is a Symbolizer during one run, with what the run has looked up. It
+// is for one goroutine; see [Table.Fork].
+type Table struct {
+	ctx       context.Context
+	err       error
+	readError func() error // tells of the File's failed reads since New
+
+	sym  Symbolizer
+	file File // nil for any other Symbolizer
+
+	byProbes   bool
+	useSymbols bool
+
+	sites       map[uint64]*Site
+	parts       map[partKey]*elfload.Func
+	lines       map[Line]*Line
+	frameSetUps map[*elfload.Func]uint64
+
+	functions map[string]*Function
+	byPart    map[*elfload.Func]*Function
+	callees   map[uint64]string
+
+	frames []elfload.Frame // the memory behind the results of Frames
+}
+
+// New returns an empty Table. The end of ctx is an error of the Table's.
+func New(ctx context.Context, sym Symbolizer, opts Options) *Table {
+	t := &Table{
+		ctx:         ctx,
+		readError:   func() error { return nil },
+		sym:         sym,
+		sites:       make(map[uint64]*Site),
+		parts:       make(map[partKey]*elfload.Func),
+		lines:       make(map[Line]*Line),
+		frameSetUps: make(map[*elfload.Func]uint64),
+		functions:   make(map[string]*Function),
+		byPart:      make(map[*elfload.Func]*Function),
+		callees:     make(map[uint64]string),
+	}
+	if file, ok := sym.(File); ok {
+		t.file = file
+		t.readError = file.Watch()
+		t.byProbes = opts.UseProbes && file.HasProbes()
+		t.useSymbols = opts.UseSymbols
+	}
+	return t
+}
+
+// Fork returns an empty Table of the same program, for another goroutine.
+func (t *Table) Fork() *Table {
+	return New(t.ctx, t.sym, Options{UseProbes: t.byProbes, UseSymbols: t.useSymbols})
+}
+
+// File returns the binary, or nil if the Symbolizer is of another kind.
+func (t *Table) File() File { return t.file }
+
+// Name returns what to call the program in a message.
+func (t *Table) Name() string {
+	if t.file == nil {
+		return "the program"
+	}
+	return cmp.Or(t.file.Name(), "the binary")
+}
+
+// ByProbes reports whether the Table goes by pseudo probes, and not by lines.
+func (t *Table) ByProbes() bool { return t.byProbes }
+
+// CheckDebugInfo fails if nothing can name the program's code.
+func (t *Table) CheckDebugInfo() error {
+	if t.file == nil || t.byProbes {
+		return nil
+	}
+	return t.file.CheckDebugInfo()
+}
+
+// Fail keeps err, unless it is nil or another error came before it.
+func (t *Table) Fail(err error) {
+	if t.err == nil {
+		t.err = err
+	}
+}
+
+// OK reports whether the run should go on.
+func (t *Table) OK() bool {
+	t.Fail(t.ctx.Err())
+	return t.err == nil
+}
+
+// Finish returns the first error of the run. That includes a failed read by a
+// method of the File that could not return it.
+func (t *Table) Finish() error {
+	if t.OK() {
+		t.Fail(t.readError())
+	}
+	return t.err
+}
+
+// Insts yields the instructions that begin in a span.
+func (t *Table) Insts(span elfload.Span) iter.Seq[elfload.Inst] {
+	return t.sym.Insts(span.Start, span.End)
+}
+
+// InstsOf yields the instructions that begin in a range.
+func (t *Table) InstsOf(r lbr.Range) iter.Seq[elfload.Inst] {
+	return t.sym.Insts(r.Start, sat.Add(r.End, 1))
+}
+
+// InstAt returns the instruction at vaddr. Where none begins, the result is a
+// Plain one of size 0.
+func (t *Table) InstAt(vaddr uint64) elfload.Inst {
+	for inst := range t.InstsOf(lbr.Range{Start: vaddr, End: vaddr}) {
+		return inst
+	}
+	return elfload.Inst{Addr: vaddr}
+}
+
+// Frames returns the frames at vaddr, outermost first. They are good until the
+// Table's next look-up of frames or lines.
+func (t *Table) Frames(vaddr uint64) []elfload.Frame {
+	if t.err != nil || vaddr == lbr.External {
+		return nil
+	}
+	frames, err := t.sym.AppendFrames(t.frames[:0], vaddr)
+	t.Fail(err)
+	t.frames = frames
+	return frames
+}
+
+// partAt returns the function that the debug information has at vaddr, or nil.
+func (t *Table) partAt(vaddr uint64) *elfload.Func {
+	if t.err != nil || vaddr == lbr.External {
+		return nil
+	}
+	part, err := t.sym.FuncAt(vaddr)
+	t.Fail(err)
+	return part
+}

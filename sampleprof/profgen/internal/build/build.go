@@ -1,0 +1,133 @@
+// Package build turns counts into LLVM's sample profiles. It has four ways, since
+// a profile is flat or has calling contexts, and goes by source lines or by
+// pseudo probes:
+//
+//	          by lines           by probes
+//	flat      flatlines.go       flatprobes.go
+//	contexts  linecontexts.go    probecontexts.go
+//
+// A flat profile is whole when it leaves this package. Contexts leave it as a
+// tree, which package refine makes a profile of.
+package build
+
+import (
+	"github.com/pgokit/pgokit/elfload"
+	"github.com/pgokit/pgokit/internal/sat"
+	"github.com/pgokit/pgokit/lbr"
+	"github.com/pgokit/pgokit/sampleprof"
+	"github.com/pgokit/pgokit/sampleprof/internal/discriminator"
+	"github.com/pgokit/pgokit/sampleprof/internal/symtab"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/ctxtree"
+)
+
+// Config has the fields of profgen's ProfileOptions and ContextOptions that
+// apply here, with the defaults filled in. A negative limit is none.
+type Config struct {
+	ZeroFill, SumTotals bool
+
+	MaxCycle, MaxDepth, MaxCallDepth, MaxTailCalls int
+}
+
+// A Builder makes one profile. Errors are kept by its table.
+type Builder struct {
+	table  *symtab.Table
+	config Config
+	names  ctxtree.Names
+
+	// flowSensitive says that the binary has flow-sensitive discriminators, which
+	// a profile has whole.
+	flowSensitive bool
+}
+
+// New returns a Builder for the program of a table.
+func New(table *symtab.Table, config Config) *Builder {
+	b := &Builder{table: table, config: config}
+	if file := table.File(); file != nil {
+		_, b.flowSensitive = file.Symbol("__llvm_fs_discriminator__")
+	}
+	return b
+}
+
+// Flags returns the flags that the binary gives a profile.
+func (b *Builder) Flags() sampleprof.Flags {
+	var flags sampleprof.Flags
+	if b.table.ByProbes() {
+		flags |= sampleprof.ProbeBased
+	}
+	if b.flowSensitive {
+		flags |= sampleprof.FlowSensitive
+	}
+	return flags
+}
+
+// Flat makes a profile without contexts, whose inlinees are as the binary has them.
+func (b *Builder) Flat(counts *lbr.Context) *sampleprof.Profile {
+	profile := &sampleprof.Profile{Flags: b.Flags()}
+	ranges := lbr.Disjoint(b.rangesWithZeros(counts))
+	if b.table.ByProbes() {
+		var hit symtab.FunctionSet
+		hit.AddHit(b.table, counts)
+		b.addProbes(profile, b.indexProbes(hit.List()), ranges, counts.Branches())
+	} else {
+		b.addLines(profile, ranges)
+		b.addCalls(profile, counts.Branches())
+	}
+	for f := range profile.Functions() {
+		raiseToCalls(f)
+		if b.config.SumTotals {
+			f.RecomputeTotal()
+		}
+	}
+	return profile
+}
+
+// rangesWithZeros yields the ranges, and each function that ran as a range with
+// the count 0. To the compiler a line with the count 0 is cold, and a missing one
+// is unknown.
+func (b *Builder) rangesWithZeros(counts *lbr.Context) rangeCounts {
+	var filled symtab.FunctionSet
+	if b.config.ZeroFill {
+		for _, f := range b.table.AllFunctions() {
+			filled.Add(f)
+		}
+	}
+	for r := range counts.Ranges() {
+		filled.Add(b.table.FunctionAt(r.Start))
+	}
+	return func(yield func(lbr.Range, uint64) bool) {
+		for _, f := range filled.List() {
+			for span := range f.Spans() {
+				if !yield(lbr.Range{Start: span.Start, End: span.End - 1}, 0) {
+					return
+				}
+			}
+		}
+		counts.Ranges()(yield)
+	}
+}
+
+func (b *Builder) newFinder(root *ctxtree.Node) ctxtree.Finder {
+	return ctxtree.Finder{Root: root, MaxCycle: b.config.MaxCycle, MaxDepth: b.config.MaxDepth}
+}
+
+// rawLocation returns a frame's location with its discriminator still packed.
+func rawLocation(f *elfload.Frame) sampleprof.Location {
+	return sampleprof.Location{Line: f.LineOffset(), Discriminator: f.Discriminator}
+}
+
+// location returns a raw location as a profile has it.
+func (b *Builder) location(raw sampleprof.Location) sampleprof.Location {
+	if !b.flowSensitive {
+		raw.Discriminator = discriminator.LLVM(raw.Discriminator).Base()
+	}
+	return raw
+}
+
+// countLine notes that an instruction ran n times. A line ran as often as its
+// hottest instruction.
+func (b *Builder) countLine(f *sampleprof.Function, raw sampleprof.Location, n uint64) {
+	if !b.flowSensitive {
+		n = sat.Mul(n, discriminator.LLVM(raw.Discriminator).Factor())
+	}
+	raise(f, b.location(raw), n)
+}

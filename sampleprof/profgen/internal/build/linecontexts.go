@@ -1,0 +1,141 @@
+package build
+
+import (
+	"github.com/pgokit/pgokit/internal/countstext"
+	"github.com/pgokit/pgokit/lbr"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/ctxtree"
+)
+
+// lineContexts makes a context-sensitive profile by source lines, in two steps.
+// First it sorts the ranges and branches into contexts of names, in which an
+// inlined call is a frame like any other. Only when a context has all of its
+// ranges can [lineContexts.countLines] tell how often each instruction ran.
+type lineContexts struct {
+	builder   *Builder
+	positions *positionTable
+	tree      ctxtree.Finder
+	pending   []*pendingCounts // by the slots of the nodes; the first is nil
+
+	// The context of addresses at hand.
+	callers []ctxtree.Frame
+	inlined map[inlinedCopy]*pendingCounts // under callers
+	scratch []ctxtree.Frame
+}
+
+// pendingCounts are the counts of one context that are yet to become lines. The
+// same range or branch may be listed more than once.
+type pendingCounts struct {
+	ranges, branches []countstext.Entry
+	// How the binary gets here. The limits on contexts can join the two ways.
+	byInlining, byCall bool
+}
+
+// An inlinedCopy is a function at the end of a chain of inlined calls.
+type inlinedCopy struct {
+	chain *inlineChain
+	fn    *ctxtree.Name
+}
+
+func (b *Builder) newLineContexts(root *ctxtree.Node, total *lbr.Context) *lineContexts {
+	return &lineContexts{
+		builder:   b,
+		positions: b.newPositionTable(total),
+		tree:      b.newFinder(root),
+		pending:   []*pendingCounts{nil},
+		inlined:   make(map[inlinedCopy]*pendingCounts),
+	}
+}
+
+// pendingOf returns a node's pending counts, which it creates if need be.
+func (l *lineContexts) pendingOf(node *ctxtree.Node) *pendingCounts {
+	if node.Value.Slot == 0 {
+		node.Value.Slot = len(l.pending)
+		l.pending = append(l.pending, new(pendingCounts))
+	}
+	return l.pending[node.Value.Slot]
+}
+
+// take returns a node's pending counts, or nil, and forgets them.
+func (l *lineContexts) take(node *ctxtree.Node) *pendingCounts {
+	counts := l.pending[node.Value.Slot]
+	l.pending[node.Value.Slot] = nil
+	node.Value.Slot = 0
+	return counts
+}
+
+func (l *lineContexts) addByNames(named []NamedCounts) {
+	for _, more := range named {
+		counts := l.pendingOf(l.tree.Root.Descend(more.Context, &l.builder.names))
+		counts.ranges = append(counts.ranges, more.Ranges...)
+		counts.branches = append(counts.branches, more.Branches...)
+	}
+}
+
+func (l *lineContexts) addByAddresses(counts *lbr.Counts) {
+	for x := range counts.Contexts() {
+		if !l.builder.table.OK() {
+			return
+		}
+		l.enter(x.Callers())
+		for r, n := range x.Ranges() {
+			l.addRange(r, n)
+		}
+		for b, n := range x.Branches() {
+			pending := l.pendingAt(l.positions.ofBranch(b.From))
+			pending.branches = append(pending.branches, countstext.Entry{A: b.From, B: b.To, Count: n})
+		}
+	}
+}
+
+// enter starts on a context. A caller without debug information cuts it, as an
+// external one does.
+func (l *lineContexts) enter(calls []uint64) {
+	clear(l.inlined)
+	l.callers = l.callers[:0]
+	for _, call := range calls {
+		pos := l.positions.ofBranch(call)
+		if pos.chain == nil {
+			l.callers = l.callers[:0]
+			continue
+		}
+		l.callers = append(l.callers, pos.chain.callers...)
+		l.callers = append(l.callers, ctxtree.Frame{Func: pos.fn, Site: l.builder.location(pos.raw)})
+	}
+}
+
+// addRange cuts r wherever an inlined call begins or ends.
+func (l *lineContexts) addRange(r lbr.Range, n uint64) {
+	insts := l.positions.in(r)
+	for len(insts) > 0 {
+		first := &insts[0]
+		length := 1
+		for length < len(insts) && first.chain != nil && insts[length].chain == first.chain {
+			length++
+		}
+		pending := l.pendingAt(first)
+		pending.ranges = append(pending.ranges, countstext.Entry{A: first.addr, B: insts[length-1].addr, Count: n})
+		insts = insts[length:]
+	}
+}
+
+// pendingAt returns the counts that an instruction adds to in the context at
+// hand. Code without debug information adds to the root's.
+func (l *lineContexts) pendingAt(pos *position) *pendingCounts {
+	if pos.chain == nil {
+		return l.pendingOf(l.tree.Root)
+	}
+	key := inlinedCopy{pos.chain, pos.fn}
+	if counts := l.inlined[key]; counts != nil {
+		return counts
+	}
+	l.scratch = append(l.scratch[:0], l.callers...)
+	l.scratch = append(l.scratch, pos.chain.callers...)
+	counts := l.pendingOf(l.tree.Find(l.scratch, pos.fn))
+	if len(pos.chain.callers) > 0 {
+		counts.byInlining = true
+	} else {
+		counts.byCall = true
+	}
+	l.inlined[key] = counts
+	return counts
+}

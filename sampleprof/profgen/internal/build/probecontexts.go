@@ -1,0 +1,160 @@
+package build
+
+import (
+	"github.com/pgokit/pgokit/elfload"
+	"github.com/pgokit/pgokit/lbr"
+	"github.com/pgokit/pgokit/sampleprof"
+	"github.com/pgokit/pgokit/sampleprof/internal/symtab"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/ctxtree"
+)
+
+// A probeCounter makes a context-sensitive profile by pseudo probes.
+type probeCounter struct {
+	builder *Builder
+	tree    ctxtree.Finder
+	index   probeIndex
+	tails   *tailCalls
+
+	// The context of addresses at hand, and its number from 1.
+	calls []uint64
+	visit int
+
+	// callers are those calls as frames. The tail calls among them depend on the
+	// function that they lead to, so they hold only for that one, in that context.
+	callers      []ctxtree.Frame
+	callersVisit int
+	callersOfFn  *symtab.Function
+
+	scratch []ctxtree.Frame
+}
+
+// countProbes files counts, whose sum is total, under root.
+func (b *Builder) countProbes(root *ctxtree.Node, counts *lbr.Counts, total *lbr.Context, index probeIndex) {
+	c := probeCounter{
+		builder: b,
+		tree:    b.newFinder(root),
+		index:   index,
+		tails:   newTailCalls(b.table, total.Branches(), b.config.MaxTailCalls),
+	}
+	for x := range counts.Contexts() {
+		if !b.table.OK() {
+			return
+		}
+		c.add(x)
+	}
+}
+
+func (c *probeCounter) add(x *lbr.Context) {
+	c.calls = x.Callers()
+	c.visit++
+	for r, n := range lbr.Disjoint(x.Ranges()) {
+		for _, probe := range c.index.in(r) {
+			if probe.Kind == elfload.ProbeBlock && n > 0 {
+				c.addBlock(probe, n)
+			}
+		}
+	}
+	for b, n := range x.Branches() {
+		probe, ok := c.index.callAt(b.From)
+		if !ok {
+			continue
+		}
+		f := c.contextOf(probe).Value.Function
+		addSamples(f, sampleprof.Location{Line: probe.Index}, n)
+		if callee := c.builder.table.CalleeAt(b.To); callee != "" {
+			f.AddCall(probeLocation(probe.Probe), callee, n)
+		}
+	}
+}
+
+func (c *probeCounter) addBlock(probe indexedProbe, n uint64) {
+	node := c.contextOf(probe)
+	f := node.Value.Function
+	if !probe.zeroed {
+		// A probe that did not run is cold. One that is missing was optimized
+		// away, and the compiler infers its count.
+		probe.zeroed = true
+		for i := range probe.Node.Probes {
+			f.AddSamples(probeLocation(&probe.Node.Probes[i]), 0)
+		}
+	}
+	addSamples(f, probeLocation(probe.Probe), n)
+	if probe.Index != entryProbe {
+		return
+	}
+	addHead(f, n)
+	if inliner := probe.Node.Parent; inliner != nil && !node.IsBase() {
+		caller := ctxtree.SamplesOf(node.Parent)
+		caller.Checksum = inliner.Checksum
+		addCall(caller, node.Site, f.Name(), n)
+	}
+}
+
+// contextOf returns the context of a probe's function, with samples.
+func (c *probeCounter) contextOf(probe indexedProbe) *ctxtree.Node {
+	in := probe.instance
+	if in.visit == c.visit {
+		return in.context
+	}
+	if in.visit == 0 {
+		in.function = c.builder.table.FunctionAt(probe.addr)
+	}
+	c.scratch = append(c.scratch[:0], c.callersOf(in.function)...)
+	c.scratch = c.appendInliners(c.scratch, in)
+	in.context = c.tree.Find(c.scratch, c.nameOf(in))
+	in.visit = c.visit
+	in.zeroed = false
+
+	f := ctxtree.SamplesOf(in.context)
+	f.Checksum = in.node.Checksum
+	if in.inliner != nil {
+		f.Attributes |= sampleprof.WasInlined
+	}
+	return in.context
+}
+
+func (c *probeCounter) nameOf(in *instance) *ctxtree.Name {
+	if in.name == nil {
+		in.name = c.builder.names.Of(in.node.Func)
+	}
+	return in.name
+}
+
+// callersOf returns the frames of the calls that led to callee. A call without
+// a probe, as the merging of calls leaves them, cuts the context.
+func (c *probeCounter) callersOf(callee *symtab.Function) []ctxtree.Frame {
+	if c.callersVisit == c.visit && c.callersOfFn == callee {
+		return c.callers
+	}
+	c.callersVisit = c.visit
+	c.callersOfFn = callee
+	c.callers = c.callers[:0]
+	for _, call := range c.tails.complete(c.calls, callee) {
+		probe, ok := c.index.callAt(call)
+		if !ok {
+			c.callers = c.callers[:0]
+			continue
+		}
+		c.callers = c.appendInliners(c.callers, probe.instance)
+		c.callers = append(c.callers, c.frame(probe.instance, probe.Index))
+	}
+	return c.callers
+}
+
+// appendInliners appends the frames that an instance was inlined through. An
+// inlined call that has lost its probe cuts the context too.
+func (c *probeCounter) appendInliners(frames []ctxtree.Frame, in *instance) []ctxtree.Frame {
+	switch {
+	case in.inliner == nil:
+		return frames
+	case in.node.CallIndex == 0:
+		return frames[:0]
+	}
+	frames = c.appendInliners(frames, in.inliner)
+	return append(frames, c.frame(in.inliner, in.node.CallIndex))
+}
+
+// frame returns the frame of the call with the given probe.
+func (c *probeCounter) frame(caller *instance, callProbe uint32) ctxtree.Frame {
+	return ctxtree.Frame{Func: c.nameOf(caller), Site: sampleprof.Location{Line: callProbe}}
+}

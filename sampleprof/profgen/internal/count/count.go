@@ -1,0 +1,154 @@
+// Package count reads recordings, and counts the samples of some binaries.
+//
+// Each recording goes through three steps:
+//
+//  1. A dispatcher reads it batch by batch, and follows its processes. That is the
+//     only work that must be done in order.
+//  2. Workers translate the samples and count them, each into a tally of its own.
+//     They keep every pair of an event and a [match.Candidate] apart, since only the
+//     whole recording shows which event and which candidates should count.
+//  3. With the recording read, attribution decides that. It gives each binary its
+//     counts, and a [Reason] for each sample that is not among them.
+//
+// The totals then add up what the recordings gave each binary. All sums are
+// independent of their order, so no result depends on the number of workers.
+package count
+
+import (
+	"context"
+	"errors"
+
+	"github.com/pgokit/pgokit/elfload"
+	"github.com/pgokit/pgokit/lbr/perf"
+	"github.com/pgokit/pgokit/mmap"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/match"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/stacks"
+)
+
+// Errors that package profgen exports and describes.
+var (
+	ErrNoBranches = errors.New("no branch stacks that give ranges")
+	ErrNoEvent    = errors.New("no such event")
+)
+
+// Config has the fields of profgen's CountOptions that apply here.
+type Config struct {
+	PIDs            []mmap.PID
+	Event           string
+	IgnoreStacks    bool
+	RequireBranches bool
+	AllowMismatch   bool
+	Workers         int
+
+	// Progress may be nil. It gets the bytes of the one recording, and the samples of all.
+	Progress func(recording string, bytes int64, samples uint64)
+
+	// NeedsLines, if set, reports whether a binary's samples are of use only in
+	// code that has debug information. It must be safe for concurrent use.
+	NeedsLines func(*elfload.File) bool
+}
+
+// A Source delivers records in the order in which they took effect.
+type Source interface {
+	ReadBatch(*perf.Batch) error
+}
+
+// A Recording is an open input.
+type Recording struct {
+	Name   string // for messages
+	Source Source
+	Frames stacks.Style
+}
+
+// Info describes the recording as far as it has been read, if its source can.
+func (r *Recording) Info() perf.Info {
+	if source, ok := r.Source.(interface{ Info() perf.Info }); ok {
+		return source.Info()
+	}
+	return perf.Info{}
+}
+
+// A Run counts some recordings, one after another.
+type Run struct {
+	config   Config
+	catalog  *match.Catalog
+	progress uint64 // the samples read so far
+
+	inventory Inventory
+	notes     []string
+	totals    map[*match.Binary]*binaryTotals
+	// earlier are the recordings so far, for the sake of binaries that are yet to be found.
+	earlier []*summary
+}
+
+// NewRun returns a run for the binaries of a catalog.
+func NewRun(catalog *match.Catalog, config Config) *Run {
+	return &Run{
+		config:    config,
+		catalog:   catalog,
+		inventory: newInventory(),
+		totals:    make(map[*match.Binary]*binaryTotals),
+	}
+}
+
+// Read counts a recording. After an error the run is of no further use.
+func (r *Run) Read(ctx context.Context, recording *Recording) error {
+	read, err := readRecording(ctx, recording, r.catalog, &r.config, r.progress)
+	if err != nil {
+		return err
+	}
+	r.progress = read.progress
+	r.inventory.add(read)
+	r.notes = appendNew(r.notes, read.inputProblems(&r.config)...)
+
+	sum, err := summarize(read, &r.config, r.catalog.WantsBinaries())
+	if err != nil {
+		return err
+	}
+	judged, err := judgeCandidates(read, sum, &r.config)
+	if err != nil {
+		return err
+	}
+	for _, binary := range r.catalog.Binaries() {
+		if err := r.totalsOf(binary).add(sum, judged[binary]); err != nil {
+			return err
+		}
+	}
+	if r.catalog.CanGrow() {
+		r.earlier = append(r.earlier, sum)
+	}
+	return nil
+}
+
+// totalsOf returns a binary's totals. For one that has just been found, they
+// begin with the reasons why the earlier recordings gave it nothing.
+func (r *Run) totalsOf(binary *match.Binary) *binaryTotals {
+	totals := r.totals[binary]
+	if totals == nil {
+		totals = newBinaryTotals(binary, &r.config)
+		for _, sum := range r.earlier {
+			totals.dropRest(sum, sum.byFile)
+		}
+		r.totals[binary] = totals
+	}
+	return totals
+}
+
+// A Result is what a run has counted. Nothing changes it once it is returned.
+type Result struct {
+	Inventory Inventory
+	// Notes tell of problems with the recordings.
+	Notes []string
+	// Binaries are in the order of the catalog.
+	Binaries []*BinaryResult
+}
+
+// Finish ends the run.
+func (r *Run) Finish() *Result {
+	result := &Result{Inventory: r.inventory, Notes: r.notes}
+	for _, binary := range r.catalog.Binaries() {
+		result.Binaries = append(result.Binaries, r.totalsOf(binary).finish())
+	}
+	*r = Run{}
+	return result
+}

@@ -1,0 +1,164 @@
+package count
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/pgokit/pgokit/elfload"
+	"github.com/pgokit/pgokit/internal/sat"
+	"github.com/pgokit/pgokit/lbr"
+	"github.com/pgokit/pgokit/lbr/perf"
+	"github.com/pgokit/pgokit/mmap"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/stacks"
+)
+
+// matchCounters are one worker's counts of one event under one candidate.
+type matchCounters struct {
+	countersKey
+	branches, addresses *lbr.Counter
+
+	// hasLines remembers whether an address has debug information. It is nil if a
+	// sample is of use without.
+	hasLines map[uint64]bool
+
+	others []*matchCounters // of the other workers, once their tallies are merged
+}
+
+// codeWithStubs is a binary's code as its samples are judged by it. A jump in the
+// PLT is external code, but no sign of another build.
+type codeWithStubs struct{ *elfload.File }
+
+var _ lbr.Outline = codeWithStubs{}
+
+func (c codeWithStubs) IsBranch(vaddr uint64) bool { return c.File.IsBranch(vaddr) || c.IsStub(vaddr) }
+
+func newMatchCounters(key countersKey, config *Config) *matchCounters {
+	file := key.candidate.Binary.File
+	code := codeWithStubs{file}
+	hasStacks := key.event.HasStacks || key.event.BranchFilter&perf.BranchCallStack != 0
+	contexts := hasStacks && !config.IgnoreStacks
+	c := &matchCounters{
+		countersKey: key,
+		branches:    lbr.NewCounter(code, &lbr.Options{Contexts: contexts && key.event.GivesRanges()}),
+	}
+	if !config.RequireBranches {
+		// Sampled addresses keep their stacks even in a prologue, since the skipped
+		// caller is put back later.
+		c.addresses = lbr.NewCounter(code, &lbr.Options{Contexts: contexts, ExactStacks: true, AddressesOnly: true})
+	}
+	if config.NeedsLines != nil && config.NeedsLines(file) {
+		c.hasLines = make(map[uint64]bool)
+	}
+	return c
+}
+
+// add counts a sample, given also in the binary's addresses. One that gives no
+// range is counted in both ways.
+func (c *matchCounters) add(s *perf.Sample, translated lbr.Sample, takenIn *mmap.File) outcome {
+	result := outcome{counters: c, takenIn: takenIn, byBranches: NoBranches, byAddress: NoBranches}
+	if len(s.Branches) > 0 {
+		result.byBranches = c.addBranches(s, translated)
+	} else if translated.Stack[0] == lbr.External {
+		result.byBranches = ranElsewhere
+	}
+	givesRanges := len(s.Branches) >= entriesForRange && s.Event.GivesRanges()
+	if c.addresses != nil && !givesRanges {
+		result.byAddress = c.addAddress(s, translated.Stack)
+	}
+	return result
+}
+
+func (c *matchCounters) addBranches(s *perf.Sample, translated lbr.Sample) Reason {
+	sample := lbr.Sample{Branches: translated.Branches, Weight: s.Repeat}
+	if len(s.Stack) > 0 && s.Event.GivesRanges() {
+		sample.Stack = translated.Stack
+		if !c.candidate.Binary.Kernel {
+			sample.Stack = sample.Stack[stacks.KernelFrames(s.Stack):]
+		}
+	}
+	reason := reasonOf(c.branches.Add(sample))
+	if reason == used && !slices.ContainsFunc(sample.Branches, c.branchReachesProfile) {
+		return NoDebugInfo
+	}
+	return reason
+}
+
+func (c *matchCounters) addAddress(s *perf.Sample, stack []uint64) Reason {
+	leaf := stack[0]
+	reason := reasonOf(c.addresses.Add(lbr.Sample{Stack: stack, Weight: sat.Mul(s.Period, s.Repeat)}))
+	switch {
+	case reason == used && !c.reachesProfile(leaf):
+		return NoDebugInfo
+	case reason == ranElsewhere && leaf != lbr.External && !c.candidate.Binary.File.IsStub(leaf):
+		return BadAddress
+	}
+	return reason
+}
+
+func reasonOf(outcome lbr.Outcome) Reason {
+	switch outcome {
+	case lbr.Counted:
+		return used
+	case lbr.Outside:
+		return ranElsewhere
+	case lbr.InPrologue:
+		return InPrologue
+	default:
+		return BadRanges
+	}
+}
+
+func (c *matchCounters) branchReachesProfile(b lbr.Branch) bool {
+	return c.reachesProfile(b.To) || c.reachesProfile(b.From)
+}
+
+// reachesProfile reports whether a count at vaddr would reach the profile.
+func (c *matchCounters) reachesProfile(vaddr uint64) bool {
+	if c.hasLines == nil {
+		return true
+	}
+	if vaddr == lbr.External {
+		return false
+	}
+	has, known := c.hasLines[vaddr]
+	if !known {
+		fn, err := c.candidate.Binary.File.FuncAt(vaddr)
+		has = fn != nil || err != nil // Symbolizing will meet the error, and return it.
+		c.hasLines[vaddr] = has
+	}
+	return has
+}
+
+// stats returns how well the branches of all workers fit the code.
+func (c *matchCounters) stats() lbr.Stats {
+	sum := c.branches.Stats()
+	for _, other := range c.others {
+		addStats(&sum, other.branches.Stats())
+	}
+	return sum
+}
+
+func addStats(sum *lbr.Stats, more lbr.Stats) {
+	sum.Sources = sat.Add(sum.Sources, more.Sources)
+	sum.FalseSources = sat.Add(sum.FalseSources, more.FalseSources)
+	sum.Jumps = sat.Add(sum.Jumps, more.Jumps)
+	sum.Ranges = sat.Add(sum.Ranges, more.Ranges)
+	sum.BadRanges = sat.Add(sum.BadRanges, more.BadRanges)
+}
+
+// take returns the counts of each worker, and frees their tables.
+func (c *matchCounters) take(byAddress bool) []*lbr.Counts {
+	workers := append([]*matchCounters{c}, c.others...)
+	counts := make([]*lbr.Counts, len(workers))
+	var group sync.WaitGroup
+	for i, w := range workers {
+		counter := w.branches
+		if byAddress {
+			counter = w.addresses
+		}
+		w.branches, w.addresses = nil, nil
+		group.Go(func() { counts[i] = counter.Snapshot() })
+	}
+	group.Wait()
+	return counts
+}

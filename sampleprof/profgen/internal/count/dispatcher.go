@@ -1,0 +1,150 @@
+package count
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/pgokit/pgokit/lbr/perf"
+	"github.com/pgokit/pgokit/mmap"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/match"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/stacks"
+)
+
+// A reading is one recording, read to its end.
+type reading struct {
+	name     string
+	info     perf.Info
+	tally    *tally
+	history  *match.History
+	tasks    taskFacts
+	progress uint64
+}
+
+// A dispatcher hands out the batches of one recording. The workers take turns at
+// it: the one whose turn it is reads a batch and follows the processes through it.
+// It then counts that batch against snapshots, while the others go on.
+type dispatcher struct {
+	mu        sync.Mutex
+	recording *Recording
+	config    *Config
+	processes *processTable
+	frames    stacks.Style
+	progress  uint64
+	err       error // io.EOF at the end
+}
+
+// A job is a batch with what its samples need.
+type job struct {
+	batch  perf.Batch
+	spaces []match.Spaces // by record
+	frames stacks.Style
+}
+
+// readRecording counts a recording on all workers. Its progress starts at the
+// given number of samples.
+func readRecording(
+	ctx context.Context, recording *Recording, catalog *match.Catalog, config *Config, progress uint64,
+) (*reading, error) {
+	matcher := match.NewMatcher(catalog, recording.Info().LateIDs)
+	d := &dispatcher{
+		recording: recording,
+		config:    config,
+		processes: newProcessTable(matcher, config.PIDs),
+		frames:    recording.Frames,
+		progress:  progress,
+	}
+	events := newEventSet(recording.Source)
+	tallies := make([]*tally, cmp.Or(max(config.Workers, 0), runtime.GOMAXPROCS(0)))
+	var group sync.WaitGroup
+	for i := range tallies {
+		group.Go(func() {
+			w := newWorker(config, matcher, events)
+			var j job
+			for d.next(ctx, w, &j) {
+				w.count(&j)
+			}
+			tallies[i] = w.tally
+		})
+	}
+	group.Wait()
+
+	if err := cmp.Or(ctx.Err(), d.readErr()); err != nil {
+		return nil, err
+	}
+	history, err := matcher.Finish()
+	if err != nil {
+		return nil, err
+	}
+	return &reading{
+		name:     recording.Name,
+		info:     recording.Info(),
+		tally:    mergeTallies(tallies),
+		history:  history,
+		tasks:    d.processes.facts,
+		progress: d.progress,
+	}, nil
+}
+
+// readErr returns the source's error under the recording's name, or nil if it
+// came to its end. An error that only wraps io.EOF is a failure.
+func (d *dispatcher) readErr() error {
+	if d.err == io.EOF {
+		return nil
+	}
+	if strings.HasPrefix(d.err.Error(), d.recording.Name) {
+		return d.err
+	}
+	return fmt.Errorf("%s: %w", d.recording.Name, d.err)
+}
+
+// next fills j with the next batch, and reports whether there was one.
+func (d *dispatcher) next(ctx context.Context, w *worker, j *job) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.err = cmp.Or(d.err, ctx.Err())
+	if d.err == nil {
+		d.err = d.recording.Source.ReadBatch(&j.batch)
+	}
+	if d.err != nil {
+		return false
+	}
+	d.followProcesses(j)
+	if d.frames == stacks.Undecided {
+		d.frames = w.guessFrames(j, d.processes.movedText)
+	}
+	j.frames = d.frames
+	if d.config.Progress != nil {
+		d.config.Progress(d.recording.Name, d.recording.Info().Bytes, d.progress)
+	}
+	return true
+}
+
+// followProcesses applies the batch's side-band records, and gives each sample
+// the spaces of its process at its moment.
+func (d *dispatcher) followProcesses(j *job) {
+	j.spaces = slices.Grow(j.spaces[:0], j.batch.Len())[:j.batch.Len()]
+	var spaces match.Spaces
+	var spacesPID mmap.PID
+	spacesValid := false
+	for i := range j.spaces {
+		if record := j.batch.SideBand(i); record != nil {
+			d.processes.apply(record, d.frames == stacks.Undecided)
+			j.spaces[i] = match.Spaces{}
+			spacesValid = false
+			continue
+		}
+		if pid := j.batch.PID(i); !spacesValid || pid != spacesPID {
+			spaces = d.processes.spacesOf(pid)
+			spacesPID = pid
+			spacesValid = true
+		}
+		j.spaces[i] = spaces
+		d.progress++
+	}
+}

@@ -1,0 +1,234 @@
+package count
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/pgokit/pgokit/internal/sat"
+	"github.com/pgokit/pgokit/lbr"
+	"github.com/pgokit/pgokit/mmap"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/match"
+)
+
+// A BinaryResult is what all recordings gave one binary. Each of their samples is
+// either used or dropped.
+type BinaryResult struct {
+	Binary *match.Binary
+	// Err is set if the binary could not be read or placed.
+	Err error
+
+	Usable
+	Dropped Histogram[Reason]
+
+	// OtherBuilds are the sampled files that have its name and another build id.
+	OtherBuilds []mmap.File
+	// Mismatches describe the files of its name whose samples do not fit its code.
+	Mismatches []string
+	// Notes are sorted.
+	Notes []string
+}
+
+// Usable are counts of one unit, which can be added up, and what they were made from.
+type Usable struct {
+	Counts            *lbr.Counts
+	Events            []string
+	Matched           Histogram[MatchedFile] // the used samples
+	Used              uint64
+	Ranges, BadRanges uint64
+}
+
+// A MatchedFile is a recorded file that was taken for a binary.
+type MatchedFile struct {
+	Path   string
+	Ground match.Ground
+}
+
+// A unit is what counts measure. Branch stacks count executions, whatever event
+// set them off. Sampled addresses are weighed in their own event.
+type unit struct {
+	executions bool
+	event      string // of sampled addresses
+}
+
+// binaryTotals are what the recordings so far gave one binary.
+type binaryTotals struct {
+	BinaryResult
+	config *Config
+	byUnit map[unit]*Usable
+
+	// Whether branch stacks were used that came with call stacks, and without.
+	withContexts, withoutContexts bool
+}
+
+func newBinaryTotals(binary *match.Binary, config *Config) *binaryTotals {
+	return &binaryTotals{
+		BinaryResult: BinaryResult{Binary: binary, Dropped: make(Histogram[Reason])},
+		config:       config,
+		byUnit:       make(map[unit]*Usable),
+	}
+}
+
+func (t *binaryTotals) note(text string) { t.Notes = appendNew(t.Notes, text) }
+
+// add accounts for every sample of a recording.
+func (t *binaryTotals) add(sum *summary, candidates []*judgedCandidate) error {
+	t.Err = cmp.Or(t.Err, sum.history.PlacementErr(t.Binary))
+	rest := maps.Clone(sum.byFile)
+	gotCounts := false
+	for _, c := range candidates {
+		t.Notes = appendNew(t.Notes, c.Notes...)
+		t.dropUnused(c, rest)
+		if c.Status == match.Mismatched {
+			t.Mismatches = append(t.Mismatches, c.Mismatch)
+		}
+		if c.counts != nil {
+			gotCounts = true
+			if err := t.addCounts(c, sum.chosen); err != nil {
+				return err
+			}
+		}
+	}
+	t.dropRest(sum, rest)
+	if !gotCounts && len(sum.byFile) > 0 && !sum.history.HasMappingsFor(t.Binary) {
+		t.note(sum.name + " has no mmap events; print text with perf script --show-mmap-events --show-task-events")
+	}
+	return nil
+}
+
+// dropUnused takes a candidate's samples out of the rest, and drops those that
+// gave no counts.
+func (t *binaryTotals) dropUnused(c *judgedCandidate, rest Histogram[*mmap.File]) {
+	for f, n := range c.samples {
+		reason := f.reason
+		switch {
+		case c.Status == match.Mismatched:
+			reason = Mismatch
+		case reason != ranElsewhere:
+		case f.takenIn != nil && *f.takenIn == c.File:
+			reason = InStub // It is in the binary's file, and yet outside its code.
+		default:
+			continue
+		}
+		rest.subtract(f.takenIn, n)
+		if reason != used {
+			t.Dropped.add(reason, n)
+		}
+	}
+}
+
+func (t *binaryTotals) addCounts(c *judgedCandidate, chosen eventChoice) error {
+	key := unit{executions: chosen.hasRanges}
+	if !chosen.hasRanges {
+		key.event = withoutModifiers(chosen.event.Name)
+	}
+	if t.byUnit[key] == nil {
+		t.byUnit[key] = &Usable{Counts: new(lbr.Counts), Matched: make(Histogram[MatchedFile])}
+	}
+	usable := t.byUnit[key]
+	if chosen.event.Name != "" {
+		usable.Events = appendNew(usable.Events, chosen.event.Name)
+	}
+	usable.Used = sat.Add(usable.Used, c.used)
+	// A file is listed even if none of its samples was used.
+	file := MatchedFile{c.File.Path, c.Ground}
+	usable.Matched[file] = sat.Add(usable.Matched[file], c.used)
+	if chosen.hasRanges {
+		usable.Ranges = sat.Add(usable.Ranges, c.stats.Ranges)
+		usable.BadRanges = sat.Add(usable.BadRanges, c.stats.BadRanges)
+		t.noteContexts(c, chosen)
+	}
+	for _, more := range c.counts {
+		if usable.Counts.Len() == 0 {
+			usable.Counts = more // This spares a copy.
+		} else if err := usable.Counts.Merge(more); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *binaryTotals) noteContexts(c *judgedCandidate, chosen eventChoice) {
+	switch {
+	case c.used == 0:
+	case chosen.event.HasStacks && !t.config.IgnoreStacks:
+		t.withContexts = true
+	default:
+		t.withoutContexts = true
+	}
+	if t.withContexts && t.withoutContexts {
+		t.note("only some recordings have call stacks, so the samples of the others have no callers; " +
+			"CountOptions.IgnoreStacks gives a flat profile")
+	}
+}
+
+// unmappedTolerance is how many of a text's samples may lack a mapping, as one part
+// in so many, before missing fork events are suspected.
+const unmappedTolerance = 10
+
+// dropRest drops the samples of a recording that none of the binary's candidates
+// accounts for: those that were skipped, and the rest by where they were taken.
+func (t *binaryTotals) dropRest(sum *summary, rest Histogram[*mmap.File]) {
+	t.Dropped.addAll(sum.skipped)
+	for file, n := range rest {
+		if file != nil && file.Path != match.LinkPath {
+			t.dropOtherFile(sum, sum.history.WithLateID(*file), n)
+			continue
+		}
+		t.Dropped.add(NoMapping, n)
+		if sum.textWithoutForks && sum.history.HasMappingsFor(t.Binary) && n > sum.chosen.samples/unmappedTolerance {
+			t.note(sum.name + " has no fork events, so a child process has no mappings; " +
+				"print it with perf script --show-task-events")
+		}
+	}
+}
+
+func (t *binaryTotals) dropOtherFile(sum *summary, file mmap.File, n uint64) {
+	b := t.Binary
+	if !b.ByCaller && b.Compare(file) == mmap.OtherBuild {
+		t.Dropped.add(OtherBuild, n)
+		t.OtherBuilds = append(t.OtherBuilds, file)
+		return
+	}
+	t.Dropped.add(OtherBinary, n)
+	hasOtherName := b.Compare(mmap.File{Path: file.Path}) == mmap.NoMatch
+	switch {
+	case hasOtherName && sum.history.HasLateID(file.Path, b):
+		t.note(fmt.Sprintf("%s in %s has the binary's build id, but that came after its samples; "+
+			"read the recording from a plain file", file.Path, sum.name))
+	case !b.ByCaller && b.Compare(file) == mmap.ByName:
+		t.note(file.Path + " has no build id, and was taken for another of the binaries; give each in a run of its own")
+	}
+}
+
+// finish keeps the counts of one unit, and drops the others. Executions are best,
+// and after them the unit with the most samples.
+func (t *binaryTotals) finish() *BinaryResult {
+	hasExecutions := func(u unit) bool { return u.executions && t.byUnit[u].Used > 0 }
+	units := slices.SortedFunc(maps.Keys(t.byUnit), func(a, b unit) int {
+		return cmp.Or(
+			trueFirst(hasExecutions(a), hasExecutions(b)),
+			cmp.Compare(t.byUnit[b].Used, t.byUnit[a].Used),
+			cmp.Compare(a.event, b.event),
+			trueFirst(a.executions, b.executions),
+		)
+	})
+	result := t.BinaryResult
+	result.Counts = new(lbr.Counts)
+	for i, u := range units {
+		switch {
+		case i == 0:
+			result.Usable = *t.byUnit[u]
+		case u.executions == units[0].executions:
+			result.Dropped.add(OtherEvent, t.byUnit[u].Used)
+		default:
+			result.Dropped.add(NoBranches, t.byUnit[u].Used)
+		}
+	}
+	slices.SortFunc(result.OtherBuilds, match.CompareFiles)
+	result.OtherBuilds = slices.Compact(result.OtherBuilds)
+	slices.Sort(result.Notes)
+	result.Err = cmp.Or(t.Binary.Err(), result.Err)
+	return &result
+}

@@ -1,0 +1,183 @@
+package count
+
+import (
+	"slices"
+
+	"github.com/pgokit/pgokit/lbr"
+	"github.com/pgokit/pgokit/lbr/perf"
+	"github.com/pgokit/pgokit/mmap"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/match"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/stacks"
+)
+
+// A worker translates samples, and counts them into a tally of its own.
+type worker struct {
+	config  *Config
+	matcher *match.Matcher
+	events  eventCache
+	tally   *tally
+
+	caches map[match.Spaces]*match.Cache
+	cache  *match.Cache // of the sample at hand
+
+	sample perf.Sample
+	// translated is the sample in the addresses of the current candidate's binary.
+	// That candidate stays from one sample to the next, since it mostly is the same.
+	translated lbr.Sample
+	current    *match.Candidate
+	// touched are the candidates that the sample has addresses of. Of those that
+	// share their samples, it has only the first.
+	touched []*match.Candidate
+}
+
+// maxCaches bounds a worker's caches, which keep ended processes in memory.
+const maxCaches = 256
+
+func newWorker(config *Config, matcher *match.Matcher, events *eventSet) *worker {
+	return &worker{
+		config:  config,
+		matcher: matcher,
+		events:  eventCache{set: events},
+		tally:   newTally(),
+		caches:  make(map[match.Spaces]*match.Cache),
+	}
+}
+
+// useSpaces makes the cache of the given spaces the current one.
+func (w *worker) useSpaces(spaces match.Spaces) {
+	if w.cache != nil && w.cache.Spaces == spaces {
+		return
+	}
+	w.cache = w.caches[spaces]
+	if w.cache != nil {
+		return
+	}
+	if len(w.caches) == maxCaches {
+		clear(w.caches)
+	}
+	w.cache = w.matcher.NewCache(spaces)
+	w.caches[spaces] = w.cache
+}
+
+// guessFrames tells from the first call stacks of a text what their frames are.
+func (w *worker) guessFrames(j *job, movedText bool) stacks.Style {
+	poll := stacks.Poll{MovedText: movedText}
+	for i := 0; i < j.batch.Len() && !poll.Done(); i++ {
+		if j.batch.SideBand(i) != nil {
+			continue
+		}
+		if err := j.batch.Sample(i, &w.sample); err != nil {
+			continue
+		}
+		if !w.sample.Event.HasStacks {
+			break
+		}
+		w.useSpaces(j.spaces[i])
+		poll.Add(w.sample.Stack, w.cache)
+	}
+	return poll.Result()
+}
+
+func (w *worker) count(j *job) {
+	s := &w.sample
+	for i := range j.batch.Len() {
+		if j.batch.SideBand(i) != nil {
+			continue
+		}
+		if err := j.batch.Sample(i, s); err != nil {
+			w.tally.malformed++
+			continue
+		}
+		if j.frames == stacks.FileOffsets && len(s.Stack) > len(s.StackFiles) {
+			w.tally.namelessOffsets = true
+		}
+		s.Event = w.events.shared(s.Event)
+		w.useSpaces(j.spaces[i])
+		stacks.Restore(s, j.frames, w.cache)
+		w.countSample(s)
+	}
+}
+
+func (w *worker) countSample(s *perf.Sample) {
+	takenAt := s.IP
+	if takenAt == 0 && len(s.Branches) > 0 {
+		takenAt = s.Branches[0].To
+	}
+	origin := sampleOrigin{
+		event:    s.Event,
+		file:     w.cache.Find(takenAt).File,
+		branches: min(len(s.Branches), entriesForRange),
+		pid:      s.PID,
+		excluded: len(w.config.PIDs) > 0 && s.PID != mmap.AnyPID && !slices.Contains(w.config.PIDs, s.PID),
+	}
+	w.tally.origins.add(origin, s.Repeat)
+	if origin.excluded {
+		return
+	}
+
+	w.touched = w.touched[:0]
+	w.translate(s)
+	// The current candidate goes first, while the translation is still its own.
+	if i := slices.IndexFunc(w.touched, w.isCurrent); i > 0 {
+		w.touched[0], w.touched[i] = w.touched[i], w.touched[0]
+	}
+	for _, candidate := range w.touched {
+		if !w.isCurrent(candidate) {
+			w.current = candidate
+			w.translate(s)
+		}
+		counters := w.tally.countersFor(s.Event, candidate, w.config)
+		w.tally.outcomes.add(counters.add(s, w.translated, origin.file), s.Repeat)
+	}
+}
+
+func (w *worker) isCurrent(c *match.Candidate) bool { return c.SharesSamples(w.current) }
+
+// noWindow stands in until a sample has an address of the current candidate. A
+// window cannot be empty, as that would cost a second comparison for each address.
+// So this one holds a single address that no machine can map, and makes it external.
+var noWindow = match.Window{First: unmappable, Delta: lbr.External + unmappable}
+
+const unmappable = 1 << 63
+
+// translate translates s for the current candidate, and notes all that it touches.
+func (w *worker) translate(s *perf.Sample) {
+	window := noWindow
+	translate := func(addr uint64) uint64 {
+		if window.Holds(addr) {
+			return addr + window.Delta
+		}
+		return w.translateSlowly(addr, &window)
+	}
+	branches := slices.Grow(w.translated.Branches[:0], len(s.Branches))[:len(s.Branches)]
+	for i, b := range s.Branches {
+		branches[i] = lbr.Branch{From: translate(b.From), To: translate(b.To)}
+	}
+	stack := w.translated.Stack[:0]
+	if len(s.Stack) == 0 {
+		stack = append(stack, translate(s.IP))
+	}
+	for _, frame := range s.Stack {
+		stack = append(stack, translate(frame))
+	}
+	w.translated.Branches = branches
+	w.translated.Stack = stack
+}
+
+// translateSlowly looks addr up. If it is the current candidate's, its window
+// replaces the given one.
+func (w *worker) translateSlowly(addr uint64, window *match.Window) uint64 {
+	found := w.cache.Find(addr)
+	candidate := found.Candidate
+	if candidate == nil {
+		return lbr.External
+	}
+	if !slices.ContainsFunc(w.touched, candidate.SharesSamples) {
+		w.touched = append(w.touched, candidate)
+	}
+	if !w.isCurrent(candidate) {
+		return lbr.External
+	}
+	*window = *found
+	return addr + found.Delta
+}

@@ -1,0 +1,135 @@
+package match
+
+import (
+	"debug/elf"
+	"fmt"
+	"slices"
+
+	"github.com/pgokit/pgokit/elfload"
+	"github.com/pgokit/pgokit/internal/arch"
+	"github.com/pgokit/pgokit/mmap"
+)
+
+// A Binary is one whose samples a run counts. It never changes.
+type Binary struct {
+	File *elfload.File
+	ID   mmap.BuildID
+	// Kernel says that it is the recorded kernel's vmlinux.
+	Kernel bool
+	// ByCaller says that the caller's Match decides which mappings are its own, in
+	// place of build ids and names.
+	ByCaller bool
+
+	image      *mmap.Image
+	imageErr   error
+	identities []mmap.File // under its name, and under that of the link's target
+	readError  func() error
+}
+
+func newBinary(file *elfload.File, kernel bool) *Binary {
+	b := &Binary{
+		File:      file,
+		ID:        mmap.BuildID(file.BuildID()),
+		Kernel:    kernel || IsKernel(file),
+		readError: file.Watch(),
+	}
+	image, err := mmap.NewImage(file.Progs())
+	if err != nil {
+		image = new(mmap.Image)
+		b.imageErr = fmt.Errorf("%s: %w", file.Name(), err)
+	}
+	b.image = image
+	if b.Kernel {
+		b.identities = []mmap.File{{Path: "vmlinux", BuildID: b.ID}}
+	} else {
+		b.identities = []mmap.File{{Path: file.Name(), BuildID: b.ID}, {Path: file.RealName(), BuildID: b.ID}}
+	}
+	return b
+}
+
+// Err returns why the binary cannot be used: it has no code, or a read of it has
+// failed during the run.
+func (b *Binary) Err() error {
+	if b.imageErr != nil {
+		return b.imageErr
+	}
+	return b.readError()
+}
+
+// IsKernel reports whether a binary's code is linked in the kernel's part of the
+// address space.
+func IsKernel(file *elfload.File) bool {
+	spec, ok := arch.For(file.Machine())
+	return ok && FirstCodeSegment(file).Vaddr >= spec.KernelStart
+}
+
+// FirstCodeSegment returns a binary's first executable segment, or a zero one.
+func FirstCodeSegment(file *elfload.File) elf.ProgHeader {
+	progs := file.Progs()
+	if i := slices.IndexFunc(progs, isCode); i >= 0 {
+		return progs[i]
+	}
+	return elf.ProgHeader{}
+}
+
+func isCode(prog elf.ProgHeader) bool { return prog.Type == elf.PT_LOAD && prog.Flags&elf.PF_X != 0 }
+
+// Compare says how a recorded file relates to the binary, by its build id and name.
+func (b *Binary) Compare(file mmap.File) mmap.Match {
+	m := mmap.Mapping{Path: file.Path, BuildID: file.BuildID}
+	if b.Kernel && !m.IsKernel() {
+		return mmap.NoMatch
+	}
+	for _, identity := range b.identities {
+		if match := identity.Match(m); match != mmap.NoMatch {
+			return match
+		}
+	}
+	return mmap.NoMatch
+}
+
+// atLinkAddress reports whether m puts a fixed-address executable's code
+// exactly where it was linked.
+func (b *Binary) atLinkAddress(m mmap.Mapping) bool {
+	if b.File.Type() != elf.ET_EXEC || m.Perm&mmap.Exec == 0 {
+		return false
+	}
+	for _, prog := range b.File.Progs() {
+		if vaddr, ok := b.image.Translate(m, mmap.Addr(prog.Vaddr)); ok && uint64(vaddr) == prog.Vaddr {
+			return true
+		}
+	}
+	return false
+}
+
+// LinkPath names the made-up mappings of a recording that has none of its own.
+const LinkPath = "[link addresses]"
+
+// linkSpace returns a space that has the binary's code where it was linked.
+func (b *Binary) linkSpace() mmap.Space {
+	var space mmap.Space
+	for _, prog := range b.File.Progs() {
+		if isCode(prog) {
+			space.Map(mmap.Mapping{
+				Start:  mmap.Addr(prog.Vaddr),
+				Size:   prog.Filesz,
+				Offset: mmap.Offset(prog.Off),
+				Perm:   mmap.Read | mmap.Exec,
+				Path:   LinkPath,
+			})
+		}
+	}
+	return space
+}
+
+// placeKernel returns where a mapping of the running kernel has the binary's code.
+func (b *Binary) placeKernel(m mmap.Mapping) (mmap.Window, error) {
+	window, err := b.image.PlaceKernel(m, func(name string) (uint64, bool) {
+		sym, ok := b.File.Symbol(name)
+		return sym.Addr, ok
+	})
+	if err != nil {
+		return window, fmt.Errorf("placing the kernel %s: %w", b.File.Name(), err)
+	}
+	return window, nil
+}

@@ -1,0 +1,140 @@
+package profgen
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/pgokit/pgokit/lbr"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/count"
+)
+
+// newResult returns a binary's report, with its counts or the reason why they will not do.
+func newResult(all *count.Result, own *count.BinaryResult, opts *CountOptions) *Result {
+	report := newReport(all, own)
+	result := &Result{Binary: own.Binary.File, Report: report}
+	switch {
+	case own.Err != nil:
+		result.Err = own.Err
+	case report.Used == 0:
+		result.Err = explainNoSamples(all, own, report, opts)
+	case float64(report.Used) < opts.MinUsed*float64(report.Samples):
+		result.Err = fmt.Errorf("%w: %s of them, not the %.1f%% required, are of %s; the rest: %s",
+			ErrTooFewUsed, percent(report.Used, report.Samples), 100*opts.MinUsed, report.Binary, describeDrops(report))
+	default:
+		result.Counts = own.Counts
+	}
+	return result
+}
+
+func newReport(all *count.Result, own *count.BinaryResult) *Report {
+	report := &Report{
+		Binary:    own.Binary.File.Name(),
+		BuildID:   own.Binary.ID,
+		Events:    own.Events,
+		Samples:   all.Inventory.Samples,
+		Used:      own.Used,
+		Lost:      all.Inventory.Lost,
+		Ranges:    own.Ranges,
+		BadRanges: own.BadRanges,
+		Notes:     slices.Concat(all.Notes, own.Notes),
+	}
+	for _, reason := range slices.Sorted(maps.Keys(own.Dropped)) {
+		report.Dropped = append(report.Dropped, Drop{Reason: Reason(reason), Samples: own.Dropped[reason]})
+	}
+	byPath := func(a, b count.MatchedFile) int {
+		return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Ground, b.Ground))
+	}
+	for _, file := range own.Matched.Ranked(byPath) {
+		matched := MatchedFile{Path: file.Path, Ground: Ground(file.Ground), Samples: own.Matched[file]}
+		report.Matched = append(report.Matched, matched)
+	}
+	if report.Used > 0 {
+		report.Method = methodOf(own.Counts)
+		report.Notes = append(report.Notes, notesOnUsedCounts(own, report)...)
+	}
+	return report
+}
+
+func methodOf(counts *lbr.Counts) Method {
+	switch {
+	case counts.AddressesOnly():
+		return Addresses
+	case counts.HasContexts():
+		return Contexts
+	}
+	return Branches
+}
+
+// notesOnUsedCounts returns what a user should know about counts that were used.
+func notesOnUsedCounts(own *count.BinaryResult, report *Report) []string {
+	var notes []string
+	if report.Method == Addresses {
+		notes = append(notes, "no branch stacks give ranges, so the profile is made from sampled addresses")
+	}
+	for _, file := range report.Matched {
+		switch file.Ground {
+		case ByLinkAddress:
+			notes = append(notes, "there are no mmap events, so addresses were taken for link addresses")
+		case ByPlace:
+			notes = append(notes,
+				file.Path+" was taken for the binary, as it lies at the binary's link address and its branches fit")
+		default:
+		}
+	}
+	if len(own.OtherBuilds) > 0 {
+		notes = append(notes, "samples of another build were left out: "+describeOtherBuilds(own))
+	}
+	for _, mismatch := range own.Mismatches {
+		notes = append(notes, "samples that do not fit the binary were left out: "+mismatch)
+	}
+	return notes
+}
+
+// explainNoSamples returns the likeliest reason why no sample was used.
+func explainNoSamples(all *count.Result, own *count.BinaryResult, report *Report, opts *CountOptions) error {
+	name := report.Binary
+	var err error
+	switch {
+	case len(own.OtherBuilds) > 0:
+		err = fmt.Errorf("%w: %s has build id %s, but what was recorded is %s; use that build, or record again",
+			ErrOtherBuild, name, report.BuildID, describeOtherBuilds(own))
+	case len(own.Mismatches) > 0:
+		err = fmt.Errorf("%w: %s; %s was probably rebuilt since. "+
+			"Use the build that was recorded, or count them anyway (CountOptions.AllowMismatch)",
+			ErrMismatch, strings.Join(own.Mismatches, "; "), name)
+	case report.Samples == 0:
+		err = fmt.Errorf("%w of %s: the recording holds no samples at all", ErrNoSamples, name)
+	case report.DroppedFor(NoBranches) > 0 && opts.RequireBranches:
+		err = fmt.Errorf("%w: the samples of %s have none, or filtered ones; record with perf record -b",
+			ErrNoBranches, name)
+	case report.DroppedFor(NoDebugInfo) > 0:
+		err = fmt.Errorf("%w: the code of %s that was sampled has no debug information; build it with -g",
+			ErrNoSamples, name)
+	default:
+		err = fmt.Errorf("%w of %s among %d (%s); %s",
+			ErrNoSamples, name, report.Samples, describeDrops(report), newInventory(all).headline())
+	}
+	if len(report.Notes) > 0 {
+		err = fmt.Errorf("%w\n  %s", err, strings.Join(report.Notes, "\n  "))
+	}
+	return err
+}
+
+func describeOtherBuilds(own *count.BinaryResult) string {
+	var builds []string
+	for _, f := range own.OtherBuilds {
+		builds = append(builds, fmt.Sprintf("%s with build id %s", f.Path, f.BuildID))
+	}
+	return strings.Join(builds, ", ")
+}
+
+func describeDrops(report *Report) string {
+	var drops []string
+	for _, d := range report.Dropped {
+		drops = append(drops, fmt.Sprintf("%s: %d", d.Reason, d.Samples))
+	}
+	return strings.Join(drops, ", ")
+}
