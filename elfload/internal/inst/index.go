@@ -35,6 +35,12 @@ func (m Mark) Kind() arch.Kind { return arch.Kind(m >> 4) }
 
 const pageSize = 2 << 10
 
+// A buffer holds a page of code, and what a decoder may read beyond it.
+type buffer [pageSize + arch.Window]byte
+
+// buffers are pooled, as one on the stack would escape through the call of a decoder.
+var buffers = sync.Pool{New: func() any { return new(buffer) }}
+
 // An Index knows the instructions of one section. It decodes a page of them
 // when one is first asked for. It is safe for concurrent use.
 type Index struct {
@@ -93,11 +99,12 @@ func (x *Index) decodePage(page *[pageSize]Mark, begin uint64) error {
 	offset, i := x.lastBoundary(begin)
 	end := min(begin+pageSize, x.code.Size())
 	decode := x.spec.Decode
-	buf := make([]byte, 0, pageSize+arch.Window)
+	room := buffers.Get().(*buffer)
+	defer buffers.Put(room)
 	for offset < end {
 		base := offset
 		c := x.code.At(base)
-		buf = c.AppendBytes(buf[:0], min(c.Left(), pageSize+arch.Window))
+		code := c.AppendBytes(room[:0], min(c.Left(), uint64(len(room))))
 		if c.Err() != nil {
 			return c.Err()
 		}
@@ -105,7 +112,7 @@ func (x *Index) decodePage(page *[pageSize]Mark, begin uint64) error {
 		for stop := min(nextPage*pageSize, end); offset < stop; {
 			var mark Mark
 			if !x.starts[i].Data {
-				mark = markOf(decode(buf[offset-base:]))
+				mark = markOf(decode(code[offset-base:]))
 			}
 			if offset >= begin {
 				page[offset-begin] = mark
@@ -123,19 +130,16 @@ func (x *Index) decodePage(page *[pageSize]Mark, begin uint64) error {
 	return nil
 }
 
-// instBuffers has room for instructions that lie across two pages of the file.
-// A buffer on the stack would escape through the call of a decoder.
-var instBuffers = sync.Pool{New: func() any { return new([arch.Window]byte) }}
-
 // examine returns what f makes of the code at offset, which has at least the
 // bytes of the marked instruction.
 func examine[T any](x *Index, offset uint64, mark Mark, f func(code []byte) T) (T, error) {
 	c := x.code.At(offset)
 	code := c.Peek()
 	if uint64(len(code)) < mark.Size() {
-		buf := instBuffers.Get().(*[arch.Window]byte)
-		defer instBuffers.Put(buf)
-		code = c.AppendBytes(buf[:0], mark.Size())
+		// The instruction lies across two pages of the file.
+		room := buffers.Get().(*buffer)
+		defer buffers.Put(room)
+		code = c.AppendBytes(room[:0], mark.Size())
 	}
 	if c.Err() != nil {
 		var none T
