@@ -154,3 +154,10 @@ func TestLimits(t *testing.T) {
 	_, err = dumpBytes(data, elfload.Options{MaxDecompressedSize: 1 << 50})
 	wantError(t, err, elfload.ErrMalformed, "cannot decompress")
 }
+
+func TestDecompressedSizesAddUp(t *testing.T) {
+	data := testenv.ReadFile(t, fixture("app-gcc"))
+	largest := int64(sectionOf(t, data, ".debug_info").Size)
+	_, err := dumpBytes(data, elfload.Options{MaxDecompressedSize: largest})
+	wantError(t, err, elfload.ErrLimit)
+}

@@ -226,3 +226,12 @@ func TestResolverReplacesSearch(t *testing.T) {
 		}
 	}
 }
+
+// What cannot lead to a file is a missing file, and no failure of the file system.
+func TestDebugDirThatIsNone(t *testing.T) {
+	binary := filepath.Join(install(t, "app-stripped", "app"), "app")
+	for _, dir := range []string{binary, strings.Repeat("long", 2000), "a\x00b"} {
+		f := open(t, binary, &elfload.Options{DebugDirs: []string{dir}})
+		wantError(t, f.CheckDebugInfo(), elfload.ErrNoDebugInfo)
+	}
+}

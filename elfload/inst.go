@@ -50,24 +50,17 @@ func (f *File) readInstMarks(s *codeSection, vaddr uint64) ([]inst.Mark, error) 
 	return index.Marks(vaddr - s.Start)
 }
 
-// readMarkAt returns the mark at vaddr, which is 0 if no instruction begins there.
-func (f *File) readMarkAt(vaddr uint64) (inst.Mark, error) {
+// markAt returns the mark at vaddr, which is 0 if no instruction begins there.
+func (f *File) markAt(vaddr uint64) inst.Mark {
 	s := f.codeAt(vaddr)
 	if s == nil {
-		return 0, nil
+		return 0
 	}
 	marks, err := f.readInstMarks(s, vaddr)
-	if err != nil {
-		return 0, err
+	if !f.ok(err) {
+		return 0
 	}
-	return marks[0], nil
-}
-
-// markAt is readMarkAt for the methods that return no error.
-func (f *File) markAt(vaddr uint64) inst.Mark {
-	mark, err := f.readMarkAt(vaddr)
-	f.ok(err)
-	return mark
+	return marks[0]
 }
 
 // indexOfMarked returns the index of a section in which a mark has been found.

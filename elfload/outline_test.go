@@ -11,20 +11,11 @@ import (
 
 var _ lbr.Outline = (*elfload.File)(nil)
 
-func symbolNamed(t *testing.T, f *elfload.File, name string) elfload.Symbol {
-	t.Helper()
-	sym, ok := f.Symbol(name)
-	if !ok {
-		t.Fatalf("%s has no symbol %s", f.Name(), name)
-	}
-	return sym
-}
-
 func TestOutlineOfColdPart(t *testing.T) {
 	f := open(t, fixture("app-gcc"), nil)
-	work := symbolNamed(t, f, "work")
-	cold := symbolNamed(t, f, "work.cold")
-	start := symbolNamed(t, f, "_start")
+	work := symbol(t, f, "work")
+	cold := symbol(t, f, "work.cold")
+	start := symbol(t, f, "_start")
 	last := work.Addr + work.Size - 1
 	if got, ok := f.SymbolAt(last); !ok || got != work {
 		t.Errorf("SymbolAt(the last byte of work) = %v, %v", got, ok)
@@ -59,7 +50,7 @@ func TestEntriesAndProloguesWithoutSymbols(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	work := symbolNamed(t, whole, "work")
+	work := symbol(t, whole, "work")
 	var insts []elfload.Inst
 	for i := range whole.Insts(work.Addr, work.Addr+work.Size) {
 		insts = append(insts, i)
@@ -140,20 +131,23 @@ func TestTailCalls(t *testing.T) {
 		{"a return", program, "_start", "callsLeaf", true},
 		{"the end of a throw", program, "_Unwind_Resume", "callsPointer", false},
 	} {
-		got := tt.f.MayReturnTo(symbolNamed(t, tt.f, tt.exit).Addr, symbolNamed(t, tt.f, tt.call).Addr)
+		got := tt.f.MayReturnTo(symbol(t, tt.f, tt.exit).Addr, symbol(t, tt.f, tt.call).Addr)
 		if got != tt.want {
 			t.Errorf("%s: MayReturnTo(%s, %s) = %v", tt.name, tt.exit, tt.call, got)
 		}
 	}
 
-	middle := symbolNamed(t, program, "middle").Addr
-	if !program.SameFunction(symbolNamed(t, program, "shares").Addr, middle) {
+	middle := symbol(t, program, "middle").Addr
+	if sym, _ := program.SymbolAt(middle); sym.Name != "long" {
+		t.Errorf("SymbolAt(a label inside long) = %+v", sym)
+	}
+	if !program.SameFunction(symbol(t, program, "shares").Addr, middle) {
 		t.Error("SameFunction is false for a direct jump into another function")
 	}
-	if program.SameFunction(symbolNamed(t, program, "dispatch").Addr, middle) {
+	if program.SameFunction(symbol(t, program, "dispatch").Addr, middle) {
 		t.Error("SameFunction is true for an indirect jump into another function")
 	}
-	if call, _ := program.InstAt(symbolNamed(t, program, "callsStub").Addr); !program.IsStub(call.Target) {
+	if call, _ := program.InstAt(symbol(t, program, "callsStub").Addr); !program.IsStub(call.Target) {
 		t.Errorf("IsStub(%#x) is false for the target of a call through the PLT", call.Target)
 	}
 }

@@ -214,11 +214,15 @@ func (f *File) fits(tree *ProbeNode, span Span) (bool, error) {
 		if p.Kind == ProbeBlock && p.Addr == span.End {
 			continue
 		}
-		mark, err := f.readMarkAt(p.Addr)
-		if mark == 0 {
+		s := f.codeAt(p.Addr)
+		if s == nil {
+			return false, nil
+		}
+		marks, err := f.readInstMarks(s, p.Addr)
+		if err != nil || marks[0] == 0 {
 			return false, err
 		}
-		if p.Kind != ProbeBlock && InstKind(mark.Kind()) == Plain {
+		if p.Kind != ProbeBlock && InstKind(marks[0].Kind()) == Plain {
 			return false, nil
 		}
 	}

@@ -41,7 +41,8 @@ func isNotFound(err error) bool {
 
 // A search looks for one file that the binary refers to.
 type search struct {
-	file *File
+	file     *File
+	statFile func(name string) (fs.FileInfo, error) // os.Stat, but for tests
 	// check returns nil for a file that is the one.
 	check   func(*input) error
 	missing notFoundError
@@ -53,7 +54,7 @@ type search struct {
 // find returns the first file that check accepts: the resolver's, or else one
 // of paths. If there is none, the error is a *notFoundError.
 func (f *File) find(req Request, paths func(*search) []string, check func(*input) error) (*input, error) {
-	s := &search{file: f, check: check, missing: notFoundError{kind: req.Kind}}
+	s := &search{file: f, statFile: os.Stat, check: check, missing: notFoundError{kind: req.Kind}}
 	var found *input
 	if f.opts.Resolver != nil {
 		found = s.askResolver(req)
@@ -123,7 +124,7 @@ func (s *search) try(src Source) *input {
 
 // stat returns nil if there is something at the path.
 func (s *search) stat(name string) error {
-	_, err := os.Stat(name)
+	_, err := s.statFile(name)
 	s.noteFailure(classifyPathError(err))
 	return err
 }

@@ -134,6 +134,10 @@ func TestCallerIsNotInvented(t *testing.T) {
 			"system call", "add", true, oldestFirst(out, 0x40, 0x44, out, out, 0x48), []uint64{0x48, 0x14},
 			[]uint64{0x10},
 		},
+		{
+			"interrupt at a branch", "jump", false, oldestFirst(out, 0x40, 0x44, out, out, 0x44), []uint64{0x44, 0x14},
+			[]uint64{0x10},
+		},
 		{"return from a signal", "add", true, oldestFirst(out, 0x40, 0x44, out, out, 0x80), []uint64{0x80, 0x14}, nil},
 	} {
 		program := shaped{

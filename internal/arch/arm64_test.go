@@ -39,3 +39,21 @@ func TestARM64AgreesWithArm64asm(t *testing.T) {
 		}
 	}
 }
+
+// These branches are newer than arm64asm.
+func TestARM64NewBranches(t *testing.T) {
+	for _, tt := range []struct {
+		text string
+		word uint32
+		want Inst
+	}{
+		{"cbgt w0, w1, .-4", 0x74013fe0, Inst{4, CondJump, -8}},
+		{"bc.eq .+8", 0x54000050, Inst{4, CondJump, 4}},
+		{"blraa x1, x2", 0xd73f0822, Inst{Size: 4, Kind: IndirectCall}},
+		{"retaa", 0xd65f0bff, Inst{Size: 4, Kind: Return}},
+	} {
+		if got := decodeARM64(binary.LittleEndian.AppendUint32(nil, tt.word)); got != tt.want {
+			t.Errorf("Decode(%s) = %+v, want %+v", tt.text, got, tt.want)
+		}
+	}
+}

@@ -13,6 +13,7 @@ func TestCompress(t *testing.T) {
 		{"aaab", -1, "ab"},
 		{"aaab", 0, "aaab"},
 		{"xababy", -1, "xaby"},
+		{"xababy", 2, "xaby"},
 		{"xababy", 1, "xababy"},
 		{"xyabcabcab", -1, "xyabcab"},
 		{"abbcabc", -1, "abc"},

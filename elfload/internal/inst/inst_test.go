@@ -106,3 +106,17 @@ func FuzzText(f *testing.F) {
 		}
 	})
 }
+
+// Calls of five bytes lie across the pages of a file in every way.
+func TestTargetAcrossPages(t *testing.T) {
+	call := []byte{0xe8, 0x01, 0x02, 0x03, 0x04}
+	code := bytes.Repeat(call, 5000)
+	data := section.New(bytes.NewReader(code), 0, uint64(len(code)), nil)
+	index := NewIndex(specOf(t, elf.EM_X86_64), data, []Start{{}})
+	mark := markOf(arch.Inst{Size: 5, Kind: arch.Call})
+	for offset := uint64(0); offset < data.Size(); offset += mark.Size() {
+		if got, err := index.Target(offset, 0, mark); got != 0x04030201+5 || err != nil {
+			t.Fatalf("Target(%d) = %#x, %v", offset, got, err)
+		}
+	}
+}
