@@ -2,6 +2,10 @@ package perf
 
 import (
 	"github.com/pgokit/pgokit/lbr"
+	"github.com/pgokit/pgokit/lbr/perf/internal/abi"
+	"github.com/pgokit/pgokit/lbr/perf/internal/chunk"
+	"github.com/pgokit/pgokit/lbr/perf/internal/fault"
+	"github.com/pgokit/pgokit/lbr/perf/internal/script"
 	"github.com/pgokit/pgokit/mmap"
 )
 
@@ -28,15 +32,15 @@ type Batch struct {
 
 // An item is a record on its way to the caller.
 type item struct {
-	side   Record // nil for a sample
-	attr   *attr  // for a sample of perf.data, its layout
-	data   []byte // what is left to decode: a record's body, or the text of branch entries
-	chunk  *chunk // the memory of data, to which the item holds a reference
+	side   Record       // nil for a sample
+	attr   *attr        // for a sample of perf.data, its layout
+	data   []byte       // what is left to decode: a record's body, or the text of branch entries
+	chunk  *chunk.Chunk // the memory of data, to which the item holds a reference
 	time   Time
 	pos    int64 // the offset or line, for errors
 	pid    mmap.PID
 	sample int32 // for a sample with no attr, its index in Batch.samples
-	cost   int32 // the memory that it accounts for while in a timeQueue
+	size   int32 // the bytes of memory that it keeps in use while in a timeQueue
 }
 
 // Len returns the number of records.
@@ -60,44 +64,67 @@ func (b *Batch) Sample(i int, s *Sample) error {
 	if it.side != nil {
 		panic("perf: Batch.Sample called on a side-band record")
 	}
-	err := b.decode(it, s)
-	if err != nil {
-		s.IP, s.Stack, s.StackFiles, s.Branches = 0, s.Stack[:0], s.StackFiles[:0], s.Branches[:0]
-	}
-	return err
-}
-
-func (b *Batch) decode(it *item, s *Sample) error {
+	var err error
 	if it.attr != nil {
-		if _, ok := it.attr.decodeSample(it.data, s); !ok {
-			return errorAt(it.pos, ErrMalformed, "a sample of %d bytes is too short for its fields", recordHeaderSize+len(it.data))
-		}
+		err = decodeData(it, s)
+	} else {
+		err = b.decodeText(it, s)
+	}
+	if err == nil {
 		return nil
 	}
-	stack, files, branches := s.Stack[:0], s.StackFiles[:0], s.Branches[:0]
-	*s = b.samples[it.sample]
-	stack, files, branches = append(stack, s.Stack...), append(files, s.StackFiles...), append(branches, s.Branches...)
-	branches, bad := appendEntries(branches, it.data)
-	s.Stack, s.StackFiles, s.Branches = stack, files, branches
+	s.IP = 0
+	s.Stack = s.Stack[:0]
+	s.StackFiles = s.StackFiles[:0]
+	s.Branches = s.Branches[:0]
+	return publicError(err)
+}
+
+func decodeData(it *item, s *Sample) error {
+	if ok := it.attr.decodeSample(it.data, s); !ok {
+		return fault.At(it.pos, ErrMalformed,
+			"a sample of %d bytes is too short for its fields", abi.HeaderSize+len(it.data))
+	}
+	return nil
+}
+
+// decodeText copies a sample that was read from text or appended, and adds the
+// branch entries that are still text.
+func (b *Batch) decodeText(it *item, s *Sample) error {
+	stored := &b.samples[it.sample]
+	stack := append(s.Stack[:0], stored.Stack...)
+	files := append(s.StackFiles[:0], stored.StackFiles...)
+	branches := append(s.Branches[:0], stored.Branches...)
+	branches, bad := script.AppendEntries(branches, it.data)
+	*s = *stored
+	s.Stack = stack
+	s.StackFiles = files
+	s.Branches = branches
 	if len(bad) > 0 {
-		return errorOnLine(it.pos, ErrMalformed, "want a branch entry such as 0x4005c8/0x4005dc/P/-/-/0, got %.40q", bad)
+		return fault.OnLine(it.pos, ErrMalformed,
+			"want a branch entry such as 0x4005c8/0x4005dc/P/-/-/0, got %.40q", bad)
 	}
 	return nil
 }
 
 // Reset empties b and keeps its memory.
 func (b *Batch) Reset() {
+	// Neighbours mostly share a chunk, and one atomic operation releases them all.
 	for items := b.items; len(items) > 0; {
-		c, n := items[0].chunk, 1
+		c := items[0].chunk
+		n := 1
 		for n < len(items) && items[n].chunk == c {
 			n++
 		}
-		c.release(n)
+		c.Release(n)
 		items = items[n:]
 	}
 	clear(b.items)
-	b.items, b.samples = b.items[:0], b.samples[:0]
-	b.frames, b.files, b.branches = b.frames[:0], b.files[:0], b.branches[:0]
+	b.items = b.items[:0]
+	b.samples = b.samples[:0]
+	b.frames = b.frames[:0]
+	b.files = b.files[:0]
+	b.branches = b.branches[:0]
 }
 
 // Append adds a copy of r, so that a source other than a [Reader] can fill a
@@ -130,11 +157,14 @@ func (b *Batch) addSideBand(r Record) { b.items = append(b.items, item{side: r, 
 
 // addSample adds a copy of s, to which decoding adds the branches in it.data.
 func (b *Batch) addSample(s *Sample, it item) {
-	it.pid, it.sample = s.PID, int32(len(b.samples))
+	it.pid = s.PID
+	it.sample = int32(len(b.samples))
 	b.items = append(b.items, it)
 	b.samples = append(b.samples, *s)
 	s = &b.samples[it.sample]
-	s.Stack, s.StackFiles, s.Branches = keep(&b.frames, s.Stack), keep(&b.files, s.StackFiles), keep(&b.branches, s.Branches)
+	s.Stack = keep(&b.frames, s.Stack)
+	s.StackFiles = keep(&b.files, s.StackFiles)
+	s.Branches = keep(&b.branches, s.Branches)
 	if s.Event == nil {
 		s.Event = &noEvent
 	}
@@ -150,7 +180,8 @@ func keep[T any](arena *[]T, values []T) []T {
 
 // fillDefaults gives the fields that a recording left out their stated values.
 func (s *Sample) fillDefaults() {
-	s.Period, s.Repeat = max(s.Period, 1), max(s.Repeat, 1)
+	s.Period = max(s.Period, 1)
+	s.Repeat = max(s.Repeat, 1)
 	if s.IP == 0 && len(s.Stack) > 0 {
 		s.IP = s.Stack[0]
 	}

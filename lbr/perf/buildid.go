@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pgokit/pgokit/lbr/perf/internal/datafile"
 	"github.com/pgokit/pgokit/mmap"
 )
 
@@ -37,9 +38,12 @@ func (t *buildIDs) complete(r *Mmap) {
 	}
 	name := tableName(m.Path, r.PID == mmap.KernelPID)
 	m.BuildID = t.byName[name]
+	if m.BuildID != "" || t.waiting == nil {
+		return
+	}
 	// Only the kernel has several spellings, and few.
 	const maxSpellings = 8
-	if paths := t.waiting[name]; t.waiting != nil && m.BuildID == "" && len(paths) < maxSpellings && !slices.Contains(paths, m.Path) {
+	if paths := t.waiting[name]; len(paths) < maxSpellings && !slices.Contains(paths, m.Path) {
 		t.waiting[name] = append(paths, m.Path)
 	}
 }
@@ -59,48 +63,22 @@ func (t *buildIDs) add(name string, id mmap.BuildID) []string {
 	return paths
 }
 
-func toBuildID(b []byte) mmap.BuildID {
-	if id := mmap.BuildID(b); !id.IsZero() {
-		return id
+// emptyIfZero drops the id of all zeros, which perf records for a file with none.
+func emptyIfZero(id mmap.BuildID) mmap.BuildID {
+	if id.IsZero() {
+		return ""
 	}
-	return ""
+	return id
 }
 
-// addBuildID takes in an entry of the table, which has the form of a record.
-func (d *dataReader) addBuildID(rec *rawRecord) error {
-	c := cursor{data: rec.body, order: d.order}
-	c.u32() // the machine
-	field := c.bytes(buildIDSize + 4)
-	if c.short {
-		return rec.tooShort()
+// addFileID takes in an entry of the recording's table.
+func (d *dataReader) addFileID(entry datafile.FileID) {
+	if entry.BuildID.IsZero() || entry.Misc.InGuest() {
+		return
 	}
-	size := byte(buildIDSize) // before perf 5.10, a shorter id was padded
-	if rec.misc&miscBuildIDSize != 0 {
-		size = min(field[buildIDSize], size)
+	inKernel := entry.Misc.InKernel() || strings.HasPrefix(entry.Path, kernelName)
+	waiting := d.ids.add(tableName(entry.Path, inKernel), entry.BuildID)
+	for _, path := range waiting {
+		d.pushSideBand(sideBand{record: &FileID{Path: path, BuildID: entry.BuildID}})
 	}
-	id, path := toBuildID(field[:size]), cString(c.data)
-	if id == "" || rec.guest() {
-		return nil
-	}
-	name := tableName(path, rec.mode() == modeKernel || strings.HasPrefix(path, kernelName))
-	for _, path := range d.ids.add(name, id) {
-		d.pushSideBand(&FileID{Path: path, BuildID: id}, 0, false)
-	}
-	return nil
-}
-
-// parseBuildIDs takes in the table of a file's header, which is at offset.
-func (d *dataReader) parseBuildIDs(table []byte, offset int64) error {
-	for len(table) >= recordHeaderSize {
-		size := int(d.order.u16(table[6:]))
-		if size < recordHeaderSize || size > len(table) {
-			return errorAt(offset, ErrMalformed, "an entry of the build-id table claims %d of its remaining %d bytes", size, len(table))
-		}
-		rec := rawRecord{kind: recordBuildID, misc: d.order.u16(table[4:]), body: table[recordHeaderSize:size], offset: offset}
-		if err := d.addBuildID(&rec); err != nil {
-			return err
-		}
-		table, offset = table[size:], offset+int64(size)
-	}
-	return nil
 }

@@ -6,35 +6,43 @@ import (
 	"math"
 	"slices"
 
+	"github.com/pgokit/pgokit/internal/byteorder"
+	"github.com/pgokit/pgokit/lbr/perf/internal/abi"
+	"github.com/pgokit/pgokit/lbr/perf/internal/chunk"
+	"github.com/pgokit/pgokit/lbr/perf/internal/datafile"
+	"github.com/pgokit/pgokit/lbr/perf/internal/fault"
 	"github.com/pgokit/pgokit/mmap"
 )
 
 // maxEvents limits the events of a recording, of which real ones have a few.
 const maxEvents = 1 << 14
 
-// A dataReader reads perf.data, in file or pipe mode.
+// A dataReader reads perf.data, in file or pipe mode. Its streams hand it their
+// records, which it passes through a timeQueue to a Batch.
 type dataReader struct {
 	opts *ReadOptions
 	info *Info
-	pool *chunkPool
+	pool *chunk.Pool
 
-	order   byteOrder
-	attrs   attrSet
-	ids     buildIDs
-	streams []*stream    // those that have not ended
-	atEnd   func() error // reads what follows the records, if anything does
-	err     error        // what ended reading, for after the queue has drained
+	order    byteorder.Order
+	attrs    attrSet
+	sideBand sideBandDecoder
+	ids      buildIDs
+	streams  []*stream    // those that have not ended
+	atEnd    func() error // reads what follows the records, if anything does
+	err      error        // what ended reading, for after the queue has drained
 
 	queue    timeQueue
-	timed    bool   // some event has times in its side-band records
-	threaded bool   // there are several files, whose rounds are unrelated
-	unpaid   int    // the bytes of records since the last one that was queued
-	lost     uint64 // the sum of the Lost records that the kernel wrote
+	timed    bool // some event has times in its side-band records
+	threaded bool // there are several files, whose rounds are unrelated
+	// unqueuedBytes is the size of the records since the last one that was
+	// queued. The next one keeps them in memory, if they share its chunk.
+	unqueuedBytes int
 }
 
 func (r *Reader) newDataReader() *dataReader {
-	d := &dataReader{opts: &r.opts, info: &r.info, pool: &r.pool}
-	d.queue.limit = r.opts.MaxReorderSize
+	d := &dataReader{opts: &r.opts, info: &r.info, pool: r.pool}
+	d.queue.maxSize = r.opts.MaxReorderSize
 	r.format = d
 	return d
 }
@@ -42,15 +50,17 @@ func (r *Reader) newDataReader() *dataReader {
 func (d *dataReader) events() []*Event {
 	events := make([]*Event, len(d.attrs.list))
 	for i, a := range d.attrs.list {
-		events[i], a.frozen = &a.event, true
+		a.frozen = true
+		events[i] = &a.event
 	}
 	return events
 }
 
 func (d *dataReader) fill(b *Batch) error {
-	const maxReads = 16
-	for i := 0; i < maxReads && d.err == nil && d.queue.head == len(d.queue.ready); i++ {
-		if d.err = d.advance(); d.err != nil {
+	const maxChunks = 16 // so that a call is short even if no record becomes ready
+	for i := 0; i < maxChunks && d.err == nil && !d.queue.hasReady(); i++ {
+		d.err = d.advance()
+		if d.err != nil {
 			d.queue.releaseAll()
 		}
 	}
@@ -85,135 +95,122 @@ func (d *dataReader) advance() error {
 }
 
 // handle takes in a record that has just been consumed from in.
-func (d *dataReader) handle(rec *rawRecord, in *input) error {
-	d.unpaid = min(d.unpaid+recordHeaderSize+len(rec.body), chunkSize)
+func (d *dataReader) handle(rec *abi.Record, in *chunk.Input) error {
+	d.unqueuedBytes = min(d.unqueuedBytes+abi.HeaderSize+len(rec.Body), chunk.Size)
 	switch {
-	case rec.kind == 0 || rec.kind > lastKernelRecord && rec.kind < recordAttr || rec.kind > lastPerfRecord:
+	case datafile.FromPerf(rec.Type):
+		return d.handlePerfRecord(rec, in)
+	case !rec.Type.FromKernel():
 		d.info.UnknownRecords++
-	case rec.kind >= recordAttr:
-		return d.handleSynthetic(rec, in)
 	case len(d.attrs.list) == 0:
-		return errorAt(rec.offset, ErrMalformed, "a record of type %d comes before any event is declared", rec.kind)
-	case rec.kind == recordSample:
-		d.handleSample(rec, in.chunk)
-	case !rec.guest():
-		return d.handleSideBand(rec)
+		return fault.At(rec.Offset, ErrMalformed, "a record of type %d comes before any event is declared", rec.Type)
+	case rec.Type == abi.RecordSample:
+		d.handleSample(rec, in.Chunk())
+	case !rec.Misc.InGuest():
+		side, err := d.sideBand.decode(rec, &d.attrs)
+		if side.record != nil {
+			d.pushSideBand(side)
+		}
+		return err
 	}
 	return nil
 }
 
-func (d *dataReader) handleSample(rec *rawRecord, c *chunk) {
-	a := d.attrs.ofSample(rec.body)
+func (d *dataReader) handleSample(rec *abi.Record, c *chunk.Chunk) {
+	a := d.attrs.ofSample(rec.Body)
 	switch {
 	case a == nil:
 		d.info.UnknownRecords++
-	case rec.guest():
+	case rec.Misc.InGuest():
 		d.info.GuestSamples++
 	default:
-		if !a.frozen { // no store, as other cores are reading a
+		if !a.frozen { // a store for each sample would slow the cores that are reading a
 			a.frozen = true
 		}
-		pid, time, timed := a.peekSample(rec.body)
-		d.push(item{attr: a, data: rec.body, chunk: c.retain(), time: time, pos: rec.offset, pid: pid}, timed)
+		pid, time, timed := a.PeekSample(rec.Body)
+		d.push(item{attr: a, data: rec.Body, chunk: c.Retain(), time: Time(time), pos: rec.Offset, pid: pid}, timed)
 	}
+}
+
+func (d *dataReader) pushSideBand(side sideBand) {
+	d.push(item{side: side.record, time: side.time, pid: mmap.AnyPID}, side.timed)
 }
 
 // push queues a record. One with no time stays behind the record before it.
 func (d *dataReader) push(it item, timed bool) {
-	if !timed || !d.timed || it.time == math.MaxUint64 {
+	const unknownTime = math.MaxUint64
+	if !timed || !d.timed || it.time == unknownTime {
 		it.time = d.queue.last
 	}
-	it.cost, d.unpaid = int32(d.unpaid+itemCost), 0
+	it.size = int32(d.unqueuedBytes + itemOverhead)
+	d.unqueuedBytes = 0
 	d.queue.push(it)
 	if !d.timed {
 		d.queue.releaseAll()
 	}
 }
 
-func (d *dataReader) pushSideBand(r Record, time Time, timed bool) {
-	d.push(item{side: r, time: time, pid: mmap.AnyPID}, timed)
-}
-
-// handleSynthetic takes in a record of perf's own, which has no time.
-func (d *dataReader) handleSynthetic(rec *rawRecord, in *input) error {
-	c := cursor{data: rec.body, order: d.order}
+// handlePerfRecord takes in a record of perf's own, which has no time.
+func (d *dataReader) handlePerfRecord(rec *abi.Record, in *chunk.Input) error {
+	c := abi.NewCursor(rec.Body, d.order)
 	var payload uint64 // bytes that follow the record, outside its size
 	var err error
-	switch rec.kind {
-	case recordAttr:
-		return d.handleAttr(rec)
-	case recordEventType:
-		d.nameByConfig(c.u64(), cString(c.data))
-	case recordEventUpdate:
-		if kind, a := c.u64(), d.attrs.byID[c.u64()]; kind == eventUpdateName && a != nil {
-			a.rename(cString(c.data))
+	switch rec.Type {
+	case datafile.RecordAttr:
+		err = datafile.VisitAttrRecord(rec, d.order, d.addAttr)
+	case datafile.RecordEventType:
+		// This is how pipe mode named events before perf 3.11.
+		config := c.Uint64()
+		if a := d.attrs.withConfig(config); a != nil {
+			a.rename(abi.CString(c.Rest()))
 		}
-	case recordFeature:
-		feature := c.u64()
-		err = d.parseFeature(feature, c.data, rec.offset)
-	case recordBuildID:
-		err = d.addBuildID(rec)
-	case recordFinishedRound:
+	case datafile.RecordEventUpdate:
+		kind := c.Uint64()
+		id := c.Uint64()
+		if a := d.attrs.byID[id]; a != nil && kind == datafile.EventUpdateName {
+			a.rename(abi.CString(c.Rest()))
+		}
+	case datafile.RecordFeature:
+		feature := datafile.Feature(c.Uint64())
+		err = d.addFeature(feature, c.Rest(), rec.Offset)
+	case datafile.RecordBuildID:
+		id, err := datafile.ParseFileID(rec, d.order)
+		if err != nil {
+			return err
+		}
+		d.addFileID(id)
+	case datafile.RecordFinishedRound:
 		if !d.threaded {
 			d.queue.endRound()
 		}
-	case recordTracingData:
-		payload = (uint64(c.u32()) + 7) &^ 7
-	case recordAuxtraceInfo:
-		d.info.Trace = traceKind(c.u32())
-	case recordAuxtrace:
-		payload, d.info.Trace = c.u64(), cmp.Or(d.info.Trace, OtherTrace)
+	case datafile.RecordTracingData:
+		size := uint64(c.Uint32())
+		payload = (size + abi.WordSize - 1) / abi.WordSize * abi.WordSize
+	case datafile.RecordAuxtraceInfo:
+		d.info.Trace = traceKind(c.Uint32())
+	case datafile.RecordAuxtrace:
+		payload = c.Uint64()
+		d.info.Trace = cmp.Or(d.info.Trace, OtherTrace)
 	default:
 		// Only versions of perf that mark rounds write the remaining types, so
 		// a first round is worth waiting for, however long it is.
 		d.queue.expectDisorder = true
 	}
-	if c.short {
-		return rec.tooShort()
+	if c.Short() {
+		return rec.TooShort()
 	}
-	if !in.skip(payload) {
+	whole := in.Skip(payload)
+	if !whole && in.Err() == nil {
 		d.info.Truncated = true
 	}
 	return err
 }
 
+// traceKind converts perf's enum auxtrace_type.
 func traceKind(auxtraceType uint32) Trace {
-	if kinds := [...]Trace{1: IntelPT, IntelBTS, ArmETM, ArmSPE}; auxtraceType < uint32(len(kinds)) {
-		return cmp.Or(kinds[auxtraceType], OtherTrace)
+	kinds := [...]Trace{0: OtherTrace, 1: IntelPT, 2: IntelBTS, 3: ArmETM, 4: ArmSPE}
+	if auxtraceType < uint32(len(kinds)) {
+		return kinds[auxtraceType]
 	}
 	return OtherTrace
-}
-
-// handleAttr takes in an event of pipe mode: an attribute, then its ids.
-func (d *dataReader) handleAttr(rec *rawRecord) error {
-	if len(rec.body) < minAttrSize {
-		return rec.tooShort()
-	}
-	size := cmp.Or(d.order.u32(rec.body[4:]), minAttrSize)
-	if size < minAttrSize || size > uint32(len(rec.body)) {
-		return errorAt(rec.offset, ErrMalformed, "an event's attribute claims %d bytes of a record of %d", size, len(rec.body))
-	}
-	return d.addAttr(rec.body[:size], rec.body[size:], rec.offset)
-}
-
-func (d *dataReader) addAttr(data, ids []byte, offset int64) error {
-	if len(d.attrs.list) == maxEvents {
-		return errorAt(offset, ErrLimit, "more than %d events", maxEvents)
-	}
-	a := parseAttr(data, d.order)
-	if a.event.HasBranches && a.branchType&^(branchHardwareIndex|branchCounters) == 0 {
-		a.event.BranchFilter |= d.opts.BranchFilter // perf inject does not state one
-	}
-	d.timed = d.timed || a.trailer&sampleTime != 0
-	d.attrs.add(a, ids)
-	return nil
-}
-
-// nameByConfig names events as pipe mode did before perf 3.11. The config alone
-// tells them apart, so a name is taken only if one event has it.
-func (d *dataReader) nameByConfig(config uint64, name string) {
-	match := func(a *attr) bool { return a.config == config }
-	if i := slices.IndexFunc(d.attrs.list, match); i >= 0 && !slices.ContainsFunc(d.attrs.list[i+1:], match) {
-		d.attrs.list[i].rename(name)
-	}
 }

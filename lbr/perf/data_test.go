@@ -188,6 +188,10 @@ func TestDamagedData(t *testing.T) {
 		return data
 	}
 	piped := shape{pipe: true}
+	// A frame whose first block states fewer bytes than it has.
+	cutBlock := []byte("\x28\xb5\x2f\xfd\x04\x30\x04\x01\x00" +
+		"\x94\x01\x43\x68\x00\xff\xff\xff\xff\x69\x64\x02\x00\x00\x00/lib/libx.so" +
+		"\x04\x30\x7a\x09\x90\x31\x2f\xc7\x3b\xcf\xb7\x9b\x0d")
 	for _, tt := range []struct {
 		name    string
 		data    []byte
@@ -204,6 +208,7 @@ func TestDamagedData(t *testing.T) {
 		{"joined files", slices.Concat(piped.file(good), piped.file(good)), perf.ErrUnsupported, "second recording"},
 		{"no event in pipe mode", slices.Concat(piped.file()[:16], good), perf.ErrMalformed, "before any event"},
 		{"not zstd", s.file(s.record(81, 0, good)), perf.ErrMalformed, "zstd"},
+		{"damage like a cut", s.file(s.record(81, 0, cutBlock), s.round()), perf.ErrMalformed, "zstd"},
 		{"huge zstd window", s.file(s.record(81, 0, []byte("\x28\xb5\x2f\xfd\x00\xa0\x01\x00\x00"))), perf.ErrLimit, "window"},
 		{"compressed twice", shape{compressed: 81}.file(s.record(81, 0, good)), perf.ErrMalformed, "holds another"},
 		{"build-id table", shape{features: map[int][]byte{2: make([]byte, 64)}}.file(good), perf.ErrMalformed, "build-id"},

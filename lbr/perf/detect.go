@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -11,184 +12,62 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pgokit/pgokit/internal/filetype"
 	"github.com/pgokit/pgokit/internal/textio"
+	"github.com/pgokit/pgokit/lbr/perf/internal/chunk"
+	"github.com/pgokit/pgokit/lbr/perf/internal/datafile"
+	"github.com/pgokit/pgokit/lbr/perf/internal/fault"
 )
 
-// sniffSize is how much of the input decides what it is.
-const sniffSize = 512
+// wantRecording begins the error for input of another kind.
+const wantRecording = "want perf.data or the text of perf script"
 
 // start finds out what src holds, and sets up the reader of that format.
 func (r *Reader) start(src io.Reader) error {
-	in, file := r.newInput(src)
-	const maxLayers = 2 // each may take a large window
+	in, file, err := r.newInput(src)
+	if err != nil {
+		return err
+	}
+	const maxLayers = 2 // of compression; each may take a large window
 	for range maxLayers + 1 {
-		in.need(sniffSize)
-		var err error
-		switch {
-		case isData(in.rest):
+		switch kind := detect(in); kind {
+		case filetype.PerfData:
 			return r.newDataReader().start(in, file)
-		case isGzip(in.rest):
-			src, err = decompressGzip(in, &r.opts)
-		case isZstd(in.rest):
-			src, err = decompressZstd(in, &r.opts)
+		case filetype.Gzip:
+			src, err = chunk.Gunzip(in, r.opts.MaxDecompressedSize)
+		case filetype.Zstd:
+			src, err = chunk.Unzstd(in, r.opts.MaxDecompressedSize)
 		default:
-			return r.startText(in)
+			return r.startText(in, kind)
 		}
 		if err != nil {
 			return err
 		}
-		in, file = &input{src: src, pool: &r.pool}, nil
+		in = chunk.NewInput(src, r.pool)
+		file = nil
 	}
-	return errorAt(0, ErrLimit, "the input is compressed more than %d times over", maxLayers)
+	return fault.At(0, ErrLimit, "the input is compressed more than %d times over", maxLayers)
+}
+
+func detect(in *chunk.Input) filetype.Kind {
+	in.Need(filetype.HeadSize)
+	return filetype.Detect(in.Bytes())
 }
 
 // newInput returns src as an input, and also as a file if it can seek.
-func (r *Reader) newInput(src io.Reader) (*input, *io.SectionReader) {
-	file := asFile(src)
+func (r *Reader) newInput(src io.Reader) (*chunk.Input, *io.SectionReader, error) {
+	file, err := asFile(src)
+	if err != nil {
+		return nil, nil, err
+	}
 	if file != nil {
 		src = file
 		r.info.Size += file.Size()
 	}
-	return &input{src: countingReader{src, &r.info.Bytes}, pool: &r.pool}, file
+	return chunk.NewInput(countingReader{src, &r.info.Bytes}, r.pool), file, nil
 }
 
-// startDirectory opens a recording that is a directory. Its file "data" has the
-// header, and each thread of perf wrote bare records to a file "data.N".
-func (r *Reader) startDirectory(dir string) error {
-	f, err := r.openFile(filepath.Join(dir, "data"))
-	if errors.Is(err, fs.ErrNotExist) {
-		return errorAt(0, ErrUnsupported, "this is a directory, and not one that perf record wrote")
-	} else if err != nil {
-		return err
-	}
-	in, file := r.newInput(f)
-	if in.need(sniffSize); !isData(in.rest) {
-		return cmp.Or(in.failure(), errorAt(0, ErrUnsupported, "this is a directory, and its file \"data\" is not perf.data"))
-	}
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return err
-	}
-	d := r.newDataReader()
-	var threads []*stream
-	for _, entry := range entries {
-		number, ok := strings.CutPrefix(entry.Name(), "data.")
-		if _, err := strconv.ParseUint(number, 10, 32); !ok || err != nil {
-			continue
-		}
-		f, err := r.openFile(filepath.Join(dir, entry.Name()))
-		if err != nil {
-			return err
-		}
-		in, _ := r.newInput(f)
-		threads = append(threads, &stream{d: d, plain: in, end: untilEOF})
-	}
-	d.threaded, d.queue.expectDisorder = len(threads) > 0, true
-	err = d.start(in, file)
-	d.streams = append(d.streams, threads...)
-	return err
-}
-
-func (r *Reader) startText(in *input) error {
-	head := in.rest[:min(len(in.rest), sniffSize)]
-	switch kind := foreignKind(head); {
-	case len(head) < sniffSize && in.failure() != nil:
-		return in.failure()
-	case len(head) == 0 && in.cut:
-		return errorAt(0, ErrTruncated, "the compressed input ends before it yields any data")
-	case len(head) == 0:
-		return errorAt(0, ErrTruncated, "the input is empty")
-	case strings.HasPrefix(magicLittleEndian, string(head)):
-		return headerCut(in)
-	case kind != "":
-		return errorAt(0, ErrUnsupported, "want perf.data or the text of perf script, got %s", kind)
-	}
-	if head[0] >= 0xef { // a byte order mark
-		in = &input{src: textio.UTF8(in), pool: &r.pool}
-		in.need(sniffSize)
-	}
-	if bytes.IndexByte(in.rest, '\n') < 0 && bytes.IndexByte(in.rest, '\r') >= 0 {
-		in = &input{src: textio.LineFeeds(in), pool: &r.pool}
-	}
-	r.info.Format, r.format = Text, newTextReader(in, &r.opts, &r.info)
-	return nil
-}
-
-// foreignKind says what a file that begins with head is, or "" if it is text.
-func foreignKind(head []byte) string {
-	if bytes.HasPrefix(head, []byte("\xff\xfe")) || bytes.HasPrefix(head, []byte("\xfe\xff")) {
-		return "" // UTF-16
-	}
-	const unpack = " data: unpack it first"
-	for _, known := range []struct {
-		offset      int
-		magic, kind string
-	}{
-		{0, "PERFFILE", "perf.data of the first version, which only old kernels wrote"},
-		{0, "\x7fELF", "an ELF file: were the binary and the recording swapped?"},
-		{0, "MZ\x90\x00", "a PE/COFF file"},
-		{0, "\xcf\xfa\xed\xfe", "a Mach-O file"},
-		{0, "\x81rforpl\xff", "a raw instrumentation profile"},
-		{0, "\xfflprofi\x81", "an indexed instrumentation profile"},
-		{0, "\xfd7zXZ\x00", "xz" + unpack},
-		{4, "1AY&SY", "bzip2" + unpack},
-		{0, "\x04\x22\x4d\x18", "lz4" + unpack},
-		{0, "PK\x03\x04", "zip" + unpack},
-		{257, "ustar", "tar" + unpack},
-	} {
-		if len(head) > known.offset && bytes.HasPrefix(head[known.offset:], []byte(known.magic)) {
-			return known.kind
-		}
-	}
-	for _, c := range head {
-		if c < '\a' {
-			return "binary data that begins with " + strconv.Quote(string(head[:min(len(head), 8)]))
-		}
-	}
-	return ""
-}
-
-// asFile returns the rest of r for reading at any offset, or nil if it cannot seek.
-func asFile(r io.Reader) *io.SectionReader {
-	seeker, ok := r.(io.ReadSeeker)
-	if !ok || !mayBeRegular(seeker) {
-		return nil
-	}
-	start, err := seeker.Seek(0, io.SeekCurrent)
-	if err != nil {
-		return nil
-	}
-	end, err := seeker.Seek(0, io.SeekEnd)
-	if _, backErr := seeker.Seek(start, io.SeekStart); err != nil || backErr != nil || end <= start {
-		return nil
-	}
-	at, ok := r.(io.ReaderAt)
-	if !ok {
-		at = seekingReader{seeker}
-	}
-	return io.NewSectionReader(at, start, end-start)
-}
-
-// mayBeRegular reports false for a pipe, terminal or device, on which some
-// systems let a seek succeed and do nothing.
-func mayBeRegular(stream io.Seeker) bool {
-	file, ok := stream.(interface{ Stat() (fs.FileInfo, error) })
-	if !ok {
-		return true
-	}
-	stat, err := file.Stat()
-	return err == nil && stat.Mode().IsRegular()
-}
-
-type seekingReader struct{ r io.ReadSeeker }
-
-func (s seekingReader) ReadAt(p []byte, offset int64) (int, error) {
-	if _, err := s.r.Seek(offset, io.SeekStart); err != nil {
-		return 0, err
-	}
-	return io.ReadFull(s.r, p)
-}
-
+// A countingReader adds up the bytes that are read.
 type countingReader struct {
 	r     io.Reader
 	count *int64
@@ -198,4 +77,105 @@ func (c countingReader) Read(p []byte) (int, error) {
 	n, err := c.r.Read(p)
 	*c.count += int64(n)
 	return n, err
+}
+
+// startDirectory opens a recording that is a directory. Its file "data" has the
+// header, and each thread of perf wrote bare records to a file "data.N".
+func (r *Reader) startDirectory(dir string) error {
+	in, file, err := r.openInput(filepath.Join(dir, "data"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return fault.At(0, ErrUnsupported, "this is a directory, and not one that perf record wrote")
+	}
+	if err != nil {
+		return err
+	}
+	if kind := detect(in); kind != filetype.PerfData {
+		return cmp.Or(in.Err(), fault.At(0, ErrUnsupported, `this is a directory, and its file "data" is not perf.data`))
+	}
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	d := r.newDataReader()
+	var threads []*stream
+	for _, entry := range entries {
+		if !isThreadFile(entry.Name()) {
+			continue
+		}
+		records, _, err := r.openInput(filepath.Join(dir, entry.Name()))
+		if err != nil {
+			return err
+		}
+		threads = append(threads, &stream{d: d, plain: records, end: datafile.UntilEOF})
+	}
+	d.threaded = len(threads) > 0
+	d.queue.expectDisorder = true
+	err = d.start(in, file)
+	d.streams = append(d.streams, threads...)
+	return err
+}
+
+func isThreadFile(name string) bool {
+	number, ok := strings.CutPrefix(name, "data.")
+	_, err := strconv.ParseUint(number, 10, 32)
+	return ok && err == nil
+}
+
+func (r *Reader) openInput(path string) (*chunk.Input, *io.SectionReader, error) {
+	f, err := r.openFile(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	return r.newInput(f)
+}
+
+// startText sets up the reader of text, unless in is plainly something else.
+func (r *Reader) startText(in *chunk.Input, kind filetype.Kind) error {
+	head := in.Bytes()
+	switch foreign := describeForeign(kind, head); {
+	case len(head) < filetype.HeadSize && in.Err() != nil:
+		return in.Err()
+	case len(head) == 0 && in.Cut():
+		return fault.At(0, ErrTruncated, "the compressed input ends before it yields any data")
+	case len(head) == 0:
+		return fault.At(0, ErrTruncated, "the input is empty")
+	case datafile.IsMagicPrefix(head):
+		return datafile.HeaderCut(in)
+	case foreign != "":
+		return fault.At(0, ErrUnsupported, wantRecording+", got %s", foreign)
+	}
+	// Text can have gigabytes, and each conversion is another pass over them. So
+	// only text that needs one gets it: to the parser, the CR of CRLF is a space.
+	if kind == filetype.MarkedText {
+		in = chunk.NewInput(textio.UTF8(in), r.pool)
+		in.Need(filetype.HeadSize)
+	}
+	linesEndInCR := bytes.IndexByte(in.Bytes(), '\n') < 0 && bytes.IndexByte(in.Bytes(), '\r') >= 0
+	if linesEndInCR {
+		in = chunk.NewInput(textio.LineFeeds(in), r.pool)
+	}
+	r.info.Format = Text
+	r.format = newTextReader(in, &r.opts, &r.info)
+	return nil
+}
+
+// describeForeign says what a file that begins with head is, and what to do
+// about it. It returns "" if the file may be the text of perf script.
+func describeForeign(kind filetype.Kind, head []byte) string {
+	switch {
+	case kind == filetype.MarkedText: // UTF-16 looks binary
+		return ""
+	case kind == filetype.ELF:
+		return kind.String() + ": were the binary and the recording swapped?"
+	case kind == filetype.PerfDataV1:
+		return kind.String() + ", which only old kernels wrote"
+	case kind.IsPacked():
+		return kind.String() + ": unpack it first"
+	case kind != filetype.Unknown && !kind.IsText():
+		return kind.String()
+	case filetype.LooksBinary(head):
+		const quoted = 8
+		return fmt.Sprintf("binary data that begins with %q", head[:min(len(head), quoted)])
+	}
+	return ""
 }

@@ -3,20 +3,24 @@ package perf
 import (
 	"errors"
 	"fmt"
+	"io"
+
+	"github.com/pgokit/pgokit/lbr/perf/internal/fault"
 )
 
-// The causes that a [*FormatError] wraps.
+// The causes that a [*FormatError] wraps. Each also matches the error of the
+// same name in package [github.com/pgokit/pgokit].
 var (
 	// ErrMalformed reports input that breaks the rules of its format.
-	ErrMalformed = errors.New("malformed recording")
+	ErrMalformed = fault.ErrMalformed
 	// ErrTruncated reports input that ends before its first record could be
 	// read. A later cut is no error: see [Info.Truncated].
-	ErrTruncated = errors.New("truncated recording")
+	ErrTruncated = fault.ErrTruncated
 	// ErrUnsupported reports input that is no recording, or one in a form
 	// that has to be converted first.
-	ErrUnsupported = errors.New("unsupported input")
+	ErrUnsupported = fault.ErrUnsupported
 	// ErrLimit reports input that exceeds a limit, such as those of [ReadOptions].
-	ErrLimit = errors.New("limit exceeded")
+	ErrLimit = fault.ErrLimit
 )
 
 // A FormatError says what is wrong with a recording, and where.
@@ -45,10 +49,17 @@ func (e *FormatError) Error() string {
 // Unwrap returns e.Err.
 func (e *FormatError) Unwrap() error { return e.Err }
 
-func errorAt(offset int64, cause error, format string, args ...any) error {
-	return &FormatError{Offset: offset, Err: fmt.Errorf("%w: %s", cause, fmt.Sprintf(format, args...))}
+// publicError returns a fault of the recording as a *FormatError, and any other
+// error as it is.
+func publicError(err error) error {
+	if e, ok := errors.AsType[*fault.Error](err); ok {
+		return &FormatError{Line: e.Line, Offset: e.Offset, Err: e.Err}
+	}
+	return err
 }
 
-func errorOnLine(line int64, cause error, format string, args ...any) error {
-	return &FormatError{Line: int(line), Err: fmt.Errorf("%w: %s", cause, fmt.Sprintf(format, args...))}
+// isEOF reports whether err is the clean end of the input. An error that only
+// wraps io.EOF, such as that of a lost connection, is a failure.
+func isEOF(err error) bool {
+	return err == io.EOF //nolint:errorlint // as package io says
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/pgokit/pgokit/lbr/perf/internal/abi"
 )
 
 // An Event is one thing that was counted and sampled, such as "cycles:u".
@@ -51,11 +53,10 @@ const (
 	BranchCallStack                             // stack: calls that have not returned, for --call-graph lbr
 	BranchIndirectJump                          // ind_jmp: indirect jumps
 	BranchCall                                  // call: direct calls
-
-	// These options change the layout of a branch stack, not what it holds.
-	branchHardwareIndex BranchFilter = 1 << 17
-	branchCounters      BranchFilter = 1 << 19
 )
+
+// branchLayoutOptions change the layout of a branch stack, not what it holds.
+const branchLayoutOptions BranchFilter = abi.BranchHardwareIndex | abi.BranchCounters
 
 // branchOptions has the name of each bit for perf record, then the kernel's,
 // which perf script --header prints.
@@ -66,6 +67,9 @@ var branchOptions = [...][2]string{
 	{"hw_index"}, {"priv", "priv_save"}, {"counter", "counters"},
 }
 
+// knownBranchOptions has the bit of each of branchOptions.
+const knownBranchOptions BranchFilter = 1<<len(branchOptions) - 1
+
 // ParseBranchFilter parses the argument of perf record's -j, such as
 // "any_call,u". The empty string is the zero filter.
 func ParseBranchFilter(s string) (BranchFilter, error) {
@@ -73,7 +77,7 @@ func ParseBranchFilter(s string) (BranchFilter, error) {
 	for name := range strings.FieldsFuncSeq(s, func(c rune) bool { return c == ',' || c == ' ' }) {
 		option := branchOption(name)
 		if option == 0 {
-			return 0, fmt.Errorf("unknown branch filter %q: want one of %v", name, BranchFilter(1<<len(branchOptions)-1))
+			return 0, fmt.Errorf("unknown branch filter %q: want one of %v", name, knownBranchOptions)
 		}
 		f |= option
 	}
@@ -98,7 +102,7 @@ func (f BranchFilter) String() string {
 			parts = append(parts, names[0])
 		}
 	}
-	if unknown := f &^ (1<<len(branchOptions) - 1); unknown != 0 {
+	if unknown := f &^ knownBranchOptions; unknown != 0 {
 		parts = append(parts, fmt.Sprintf("%#x", uint64(unknown)))
 	}
 	return strings.Join(parts, ",")

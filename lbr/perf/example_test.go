@@ -28,9 +28,10 @@ PERF_RECORD_MMAP2 7/7: [0x400000(0x1000) @ 0 08:04 195 35]: r-xp /bin/app
 	defer r.Close()
 	for {
 		record, err := r.Next()
-		if errors.Is(err, io.EOF) {
+		if err == io.EOF {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			log.Fatal(err)
 		}
 		switch record := record.(type) {
@@ -69,9 +70,10 @@ func ExampleReader_ReadBatch() {
 				mu.Lock()
 				err := r.ReadBatch(&batch)
 				mu.Unlock()
-				if errors.Is(err, io.EOF) {
+				if err == io.EOF {
 					return
-				} else if err != nil {
+				}
+				if err != nil {
 					log.Fatal(err)
 				}
 				branches := 0
@@ -93,8 +95,9 @@ func ExampleReader_ReadBatch() {
 func ExampleWriter() {
 	var saved bytes.Buffer
 	w := perf.NewWriter(&saved, nil)
+	app := mmap.Mapping{Start: 0x400000, Size: 0x1000, Perm: mmap.Read | mmap.Exec, Path: "/bin/app"}
 	err := errors.Join(
-		w.Write(&perf.Mmap{PID: 7, Mapping: mmap.Mapping{Start: 0x400000, Size: 0x1000, Perm: mmap.Read | mmap.Exec, Path: "/bin/app"}}),
+		w.Write(&perf.Mmap{PID: 7, Mapping: app}),
 		w.Write(&perf.Sample{PID: 7, IP: 0x4005dc, Branches: []lbr.Branch{{From: 0x4005c8, To: 0x4005dc}}}),
 		w.Close(),
 	)

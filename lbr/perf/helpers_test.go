@@ -51,8 +51,9 @@ func drain(r *perf.Reader) (rec recording, err error) {
 	for {
 		record, err := r.Next()
 		if err != nil {
-			if rec.Info = r.Info(); errors.Is(err, io.EOF) {
-				err = nil
+			rec.Info = r.Info()
+			if err == io.EOF { //nolint:errorlint // a wrapped one is a failure
+				return rec, nil
 			}
 			return rec, err
 		}

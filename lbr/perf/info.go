@@ -1,6 +1,10 @@
 package perf
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/pgokit/pgokit/lbr/perf/internal/fault"
+)
 
 // Info describes a recording as far as it has been read. It is a snapshot that
 // shares only its Events with the [Reader]; the zero Info describes nothing.
@@ -58,8 +62,8 @@ func (i Info) TraceErr() error {
 	case ArmETM:
 		itrace = "i10000il32"
 	}
-	return errorAt(0, ErrUnsupported, "the recording holds raw %v data; convert it with "+
-		"`perf inject --itrace=%s --strip -i perf.data -o converted.data`", i.Trace, itrace)
+	return publicError(fault.At(0, ErrUnsupported, "the recording holds raw %v data; convert it with "+
+		"`perf inject --itrace=%s --strip -i perf.data -o converted.data`", i.Trace, itrace))
 }
 
 // A Format is a form of recording, after any decompression. More may be added.

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/pgokit/pgokit/internal/limit"
+	"github.com/pgokit/pgokit/lbr/perf/internal/chunk"
 )
 
 // ReadOptions configure a [Reader]. A nil *ReadOptions or a zero field means the
@@ -36,15 +37,18 @@ type ReadOptions struct {
 	MaxReorderSize int64
 }
 
+const (
+	defaultMaxDepth            = 1 << 16
+	defaultMaxDecompressedSize = 1 << 40
+	defaultMaxReorderSize      = 256 << 20
+)
+
 func (o *ReadOptions) withDefaults() ReadOptions {
-	var opts ReadOptions
-	if o != nil {
-		opts = *o
-	}
+	opts := *cmp.Or(o, new(ReadOptions))
 	opts.MaxLineLength = limit.Or(opts.MaxLineLength, limit.LineLength)
-	opts.MaxDepth = cmp.Or(max(opts.MaxDepth, 0), 1<<16)
-	opts.MaxDecompressedSize = cmp.Or(max(opts.MaxDecompressedSize, 0), 1<<40)
-	opts.MaxReorderSize = cmp.Or(max(opts.MaxReorderSize, 0), 256<<20)
+	opts.MaxDepth = limit.Or(opts.MaxDepth, defaultMaxDepth)
+	opts.MaxDecompressedSize = limit.Or(opts.MaxDecompressedSize, defaultMaxDecompressedSize)
+	opts.MaxReorderSize = limit.Or(opts.MaxReorderSize, defaultMaxReorderSize)
 	return opts
 }
 
@@ -57,11 +61,11 @@ func (o *ReadOptions) withDefaults() ReadOptions {
 type Reader struct {
 	opts    ReadOptions
 	info    Info
-	pool    chunkPool
+	pool    *chunk.Pool
 	format  formatReader
 	path    string // for errors, if known
 	closers []io.Closer
-	err     error // sticks
+	err     error // once set, every read returns it
 
 	// The state of Next.
 	batch  Batch
@@ -107,7 +111,7 @@ func Open(path string, opts *ReadOptions) (*Reader, error) {
 }
 
 func newReader(opts *ReadOptions) *Reader {
-	return &Reader{opts: opts.withDefaults(), pool: chunkPool{size: chunkSize}}
+	return &Reader{opts: opts.withDefaults(), pool: chunk.NewPool(chunk.Size)}
 }
 
 func (r *Reader) openFile(path string) (*os.File, error) {
@@ -122,14 +126,19 @@ func (r *Reader) openFile(path string) (*os.File, error) {
 func (r *Reader) opened(err error) (*Reader, error) {
 	if err != nil {
 		_ = r.Close() // nothing was written, and err says more
-		return nil, r.named(err)
+		return nil, r.explain(err)
 	}
 	return r, nil
 }
 
-// named adds the recording's path to an error that lacks one.
-func (r *Reader) named(err error) error {
-	if _, ok := errors.AsType[*fs.PathError](err); ok || err == nil || errors.Is(err, io.EOF) || r.path == "" {
+// explain returns an error as the caller gets it: of a public type, and with the
+// recording's path.
+func (r *Reader) explain(err error) error {
+	if err == nil || isEOF(err) {
+		return err
+	}
+	err = publicError(err)
+	if _, hasPath := errors.AsType[*fs.PathError](err); hasPath || r.path == "" {
 		return err
 	}
 	return fmt.Errorf("%s: %w", r.path, err)
@@ -139,9 +148,9 @@ func (r *Reader) named(err error) error {
 // 256 KiB of input, and reuses its memory. So that each call is short, b is
 // left empty, with a nil error, where that much input makes no record ready.
 //
-// After the last record the error is [io.EOF]. Any other is the underlying
-// reader's or a [*FormatError]. With an error b is empty, and every later call
-// fails alike.
+// After the last record the error is [io.EOF] itself, so compare it with ==. Any
+// other is a [*FormatError] or the underlying reader's, which may wrap io.EOF.
+// With an error b is empty, and every later call fails alike.
 func (r *Reader) ReadBatch(b *Batch) error {
 	b.Reset()
 	if r.next < r.batch.Len() {
@@ -152,7 +161,7 @@ func (r *Reader) ReadBatch(b *Batch) error {
 		r.err = fs.ErrInvalid
 	}
 	if r.err == nil {
-		r.err = r.named(r.format.fill(b))
+		r.err = r.explain(r.format.fill(b))
 	}
 	if b.Len() > 0 {
 		return nil
@@ -164,9 +173,10 @@ func (r *Reader) ReadBatch(b *Batch) error {
 func (r *Reader) handOver(b *Batch) {
 	*b, r.batch = r.batch, *b
 	for _, it := range b.items[:r.next] {
-		it.chunk.release(1)
+		it.chunk.Release(1)
 	}
-	b.items, r.next = slices.Delete(b.items, 0, r.next), 0
+	b.items = slices.Delete(b.items, 0, r.next)
+	r.next = 0
 }
 
 // Next returns the next record, or [io.EOF] after the last. A [*Sample] and its
@@ -187,7 +197,7 @@ func (r *Reader) Next() (Record, error) {
 		if side := r.batch.SideBand(i); side != nil {
 			return side, nil
 		}
-		if r.batch.Sample(i, &r.sample) == nil {
+		if err := r.batch.Sample(i, &r.sample); err == nil {
 			return &r.sample, nil
 		}
 		r.info.MalformedSamples++
@@ -212,6 +222,8 @@ func (r *Reader) Close() error {
 		err = errors.Join(err, c.Close())
 	}
 	r.batch.Reset()
-	r.closers, r.next, r.err = nil, 0, fs.ErrClosed
+	r.next = 0
+	r.closers = nil
+	r.err = fs.ErrClosed
 	return err
 }

@@ -7,11 +7,13 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"testing/iotest"
 
+	"github.com/pgokit/pgokit"
 	"github.com/pgokit/pgokit/internal/testenv"
 	"github.com/pgokit/pgokit/lbr/perf"
 )
@@ -155,6 +157,7 @@ func TestForeignInput(t *testing.T) {
 		{"PERF", perf.ErrTruncated, "perf.data"},
 		{"\x7fELF\x02\x01", perf.ErrUnsupported, "ELF"},
 		{"\xfd7zXZ\x00\x00", perf.ErrUnsupported, "xz"},
+		{"\x81rforpl\xff\x0a\x00", perf.ErrUnsupported, "instrumentation"},
 		{"PERFFILE", perf.ErrUnsupported, "version"},
 		{string(gzipped(t, []byte("\x0a\x04\x08\x01\x10\x02"))), perf.ErrUnsupported, "binary data"},
 		{"main:1000:0\n 1: 20\n 2: 30 f:30\n", perf.ErrUnsupported, `line 1 is "main:1000:0"`},
@@ -181,7 +184,7 @@ func TestLimits(t *testing.T) {
 		{"MaxDecompressedSize", s.file(s.encode(s.story(100)...)), perf.ReadOptions{MaxDecompressedSize: 1000}},
 	} {
 		_, err := tryRead(pipe(tt.data), &tt.opts)
-		checkError(t, err, perf.ErrLimit, tt.name)
+		checkError(t, err, perf.ErrLimit, "raise ReadOptions."+tt.name)
 		read(t, tt.data)
 	}
 	_, err := tryRead(&repeated{body: bytes.Repeat([]byte("a"), 4096), times: 1 << 30}, nil)
@@ -191,15 +194,86 @@ func TestLimits(t *testing.T) {
 	check(t, "entries in a line of several chunks", len(long.records[0].(*perf.Sample).Branches), perf.ChunkSize/4)
 }
 
+func TestErrorsMatchTheSharedOnes(t *testing.T) {
+	for _, tt := range []struct {
+		data        string
+		own, shared error
+	}{
+		{"PERFILE2" + strings.Repeat("\x00", 100), perf.ErrMalformed, pgokit.ErrMalformed},
+		{"PERFILE2", perf.ErrTruncated, pgokit.ErrTruncated},
+		{"\x7fELF", perf.ErrUnsupported, pgokit.ErrUnsupported},
+		{"\t1\n\t2\n", perf.ErrLimit, pgokit.ErrLimit},
+	} {
+		_, err := tryRead(strings.NewReader(tt.data), &perf.ReadOptions{MaxDepth: 1})
+		checkError(t, err, tt.own, "")
+		checkError(t, err, tt.shared, "")
+	}
+}
+
+// readErrors are failures of a reader, though two of them wrap the end of input.
+var readErrors = []error{
+	errors.New("disk on fire"),
+	fmt.Errorf("connection lost: %w", io.EOF),
+	fmt.Errorf("connection lost: %w", io.ErrUnexpectedEOF),
+}
+
+// checkReadError checks that a failure of the reader is reported as itself, and
+// as no fault of the recording.
+func checkReadError(t *testing.T, what string, src io.Reader, want error) {
+	t.Helper()
+	got, err := readSmall(src, nil)
+	_, isFault := errors.AsType[*perf.FormatError](err)
+	if !errors.Is(err, want) || isFault || got.Truncated {
+		t.Fatalf("%s: got error %v and Truncated = %v, want only %q", what, err, got.Truncated, want)
+	}
+}
+
 func TestReadErrorsPassThrough(t *testing.T) {
-	broken := errors.New("disk on fire")
-	for name, data := range cutFixtures(t) {
-		for _, n := range []int{0, 5, len(data) / 2, len(data) - 1} {
-			_, err := tryRead(io.MultiReader(bytes.NewReader(data[:n]), iotest.ErrReader(broken)), nil)
-			if !errors.Is(err, broken) {
-				t.Errorf("%s, failing after %d bytes: got %v", name, n, err)
+	fixtures := cutFixtures(t)
+	s := shape{pipe: true}
+	fixtures["trace data"] = s.file(s.record(71, 0, s.words(900, 0, 0, 0, 0)), make([]byte, 900))
+	s.compressed = 81
+	fixtures["records across blocks"] = s.file(s.encode(s.story(60)...))
+	fixtures["byte order mark"] = []byte("\ufeff" + strings.Repeat(oneEntry, 100))
+	for name, data := range fixtures {
+		for _, want := range readErrors {
+			for n := len(data); n >= 0; n -= 1 + len(data)/20 {
+				src := io.MultiReader(bytes.NewReader(data[:n]), iotest.ErrReader(want))
+				checkReadError(t, fmt.Sprintf("%s, failing after %d bytes", name, n), src, want)
 			}
+			src := io.MultiReader(bytes.NewReader(data[:5]), iotest.ErrReader(want))
+			checkReadError(t, name+", failing in its magic number", src, want)
 		}
+	}
+}
+
+// A faultyFile fails to read its last byte, or to seek back.
+type faultyFile struct {
+	*bytes.Reader
+	readErr, seekErr error
+}
+
+func (f faultyFile) ReadAt(p []byte, offset int64) (int, error) {
+	if f.readErr != nil && offset+int64(len(p)) >= f.Size() {
+		return 0, f.readErr
+	}
+	return f.Reader.ReadAt(p, offset)
+}
+
+func (f faultyFile) Seek(offset int64, whence int) (int64, error) {
+	if f.seekErr != nil && whence == io.SeekStart {
+		return 0, f.seekErr
+	}
+	return f.Reader.Seek(offset, whence)
+}
+
+func TestErrorsOfAFilePassThrough(t *testing.T) {
+	var s shape
+	s.features = map[int][]byte{6: slices.Concat(s.ints(8), name("x86_64"))}
+	data := s.file(s.encode(s.story(3)...))
+	for _, want := range readErrors {
+		checkReadError(t, "reading a feature", faultyFile{Reader: bytes.NewReader(data), readErr: want}, want)
+		checkReadError(t, "seeking", faultyFile{Reader: bytes.NewReader(data), seekErr: want}, want)
 	}
 }
 

@@ -1,13 +1,14 @@
 package perf
 
 import (
-	"cmp"
 	"io"
-	"math"
-)
 
-// untilEOF is the end of a stream whose size is not known.
-const untilEOF = math.MaxInt64
+	"github.com/pgokit/pgokit/internal/filetype"
+	"github.com/pgokit/pgokit/lbr/perf/internal/abi"
+	"github.com/pgokit/pgokit/lbr/perf/internal/chunk"
+	"github.com/pgokit/pgokit/lbr/perf/internal/datafile"
+	"github.com/pgokit/pgokit/lbr/perf/internal/fault"
+)
 
 // A stream is the sequence of records in one file.
 //
@@ -19,77 +20,88 @@ const untilEOF = math.MaxInt64
 // the moment for the plain records that it passes, too.
 type stream struct {
 	d     *dataReader
-	plain *input
+	plain *chunk.Input
 	end   int64 // the offset in plain where the records end
 	time  Time  // of the last record that was queued
 
-	packed   *input // the decompressor's output, if there is one
-	payload  []byte // what the decompressor has yet to read of a compressed record
-	plainErr error  // what ended plain: io.EOF or an error
+	decompressed *chunk.Input // the decompressor's output, if there is one
+	payload      []byte       // what the decompressor has yet to read of a compressed record
+	plainErr     error        // what ended plain: io.EOF or an error
 }
 
 // advance handles about a chunk of records, and reports whether more follow.
 func (s *stream) advance() (more bool, err error) {
-	for stop := s.consumed() + chunkSize; s.consumed() < stop && err == nil; {
+	for stop := s.consumed() + chunk.Size; s.consumed() < stop; {
 		switch {
-		case s.packed != nil:
-			err = s.stepPacked()
-		case s.plainErr == io.EOF: //nolint:errorlint // never wrapped
+		case s.decompressed != nil:
+			if err := s.stepDecompressed(); err != nil {
+				return false, err
+			}
+		case s.plainErr == nil:
+			s.plainErr = s.stepPlain()
+		case isEOF(s.plainErr):
 			return false, nil
 		default:
-			if err = s.plainErr; err == nil {
-				s.stepPlain()
-			}
+			return false, s.plainErr
 		}
 	}
-	return err == nil, err
+	return true, nil
 }
 
 func (s *stream) consumed() int64 {
-	if s.packed != nil {
-		return s.plain.pos + s.packed.pos
+	if s.decompressed != nil {
+		return s.plain.Offset() + s.decompressed.Offset()
 	}
-	return s.plain.pos
+	return s.plain.Offset()
 }
 
-// stepPlain handles the next record of the file itself, or sets s.plainErr.
-func (s *stream) stepPlain() {
-	var rec rawRecord
-	if s.plainErr = s.next(s.plain, s.end, &rec); s.plainErr != nil {
-		return
+// stepPlain handles the next record of the file itself.
+func (s *stream) stepPlain() error {
+	var rec abi.Record
+	if err := s.next(s.plain, s.end, &rec); err != nil {
+		return err
 	}
-	switch rec.kind {
-	case recordCompressed:
-		s.payload = rec.body
-	case recordCompressed2: // since perf 6.16, with a size and padding
-		c := cursor{data: rec.body, order: s.d.order}
-		if s.payload = c.bytes(c.u64()); c.short {
-			s.plainErr = rec.tooShort()
+	switch rec.Type {
+	case datafile.RecordCompressed:
+		s.payload = rec.Body
+	case datafile.RecordCompressed2: // since perf 6.16, with a size and padding
+		c := abi.NewCursor(rec.Body, s.d.order)
+		s.payload = c.Bytes(c.Uint64())
+		if c.Short() {
+			return rec.TooShort()
 		}
 	default:
-		s.plainErr = s.d.handle(&rec, s.plain)
+		return s.d.handle(&rec, s.plain)
 	}
-	if len(s.payload) > 0 && s.packed == nil {
-		var src io.Reader
-		if src, s.plainErr = decompressZstd(payloads{s}, s.d.opts); s.plainErr == nil {
-			s.packed = &input{src: src, pool: s.d.pool, eager: true}
+	if len(s.payload) > 0 && s.decompressed == nil {
+		src, err := chunk.Unzstd(payloads{s}, s.d.opts.MaxDecompressedSize)
+		if err != nil {
+			return err
 		}
+		s.decompressed = chunk.NewEagerInput(src, s.d.pool)
 	}
+	return nil
 }
 
-// stepPacked handles the next decompressed record.
-func (s *stream) stepPacked() error {
-	var rec rawRecord
-	switch err := s.next(s.packed, untilEOF, &rec); {
-	case err == io.EOF: //nolint:errorlint // never wrapped
-		s.packed = nil
+// stepDecompressed handles the next decompressed record.
+func (s *stream) stepDecompressed() error {
+	var rec abi.Record
+	err := s.next(s.decompressed, datafile.UntilEOF, &rec)
+	switch {
+	case err == nil:
+	case isEOF(err) && len(s.payload) > 0:
+		// To the decompressor, some kinds of damage look like a cut.
+		return fault.At(s.decompressed.Offset(), ErrMalformed, "damaged zstd data: a block ends before its content does")
+	case isEOF(err):
+		s.decompressed = nil
 		return nil
-	case err != nil:
+	default:
 		return err
-	case rec.kind == recordCompressed || rec.kind == recordCompressed2:
-		return errorAt(s.plain.pos, ErrMalformed, "a compressed record holds another")
 	}
-	return s.d.handle(&rec, s.packed)
+	if rec.Type == datafile.RecordCompressed || rec.Type == datafile.RecordCompressed2 {
+		return fault.At(s.plain.Offset(), ErrMalformed, "a compressed record holds another")
+	}
+	return s.d.handle(&rec, s.decompressed)
 }
 
 // payloads reads the content of a stream's compressed records.
@@ -99,11 +111,16 @@ func (p payloads) Read(buf []byte) (int, error) {
 	s := p.s
 	// Nothing is delivered during this call. After a long run of plain records
 	// the frame is given up, so that they do not pile up without bound.
-	const maxPlainRun = 32 << 20
-	for start := len(s.d.queue.ready); len(s.payload) == 0; s.stepPlain() {
-		if s.plainErr != nil || (len(s.d.queue.ready)-start)*itemCost > maxPlainRun {
+	const maxPlainRecords = (32 << 20) / itemOverhead
+	readyBefore := len(s.d.queue.ready)
+	for len(s.payload) == 0 {
+		if s.plainErr != nil {
+			return 0, s.plainErr
+		}
+		if len(s.d.queue.ready)-readyBefore > maxPlainRecords {
 			return 0, io.EOF
 		}
+		s.plainErr = s.stepPlain()
 	}
 	n := copy(buf, s.payload)
 	s.payload = s.payload[n:]
@@ -112,38 +129,50 @@ func (p payloads) Read(buf []byte) (int, error) {
 
 // next consumes the next record before the offset end. If there is no whole
 // one, it notes any cut and returns io.EOF.
-func (s *stream) next(in *input, end int64, rec *rawRecord) error {
-	if in.pos >= end {
+func (s *stream) next(in *chunk.Input, end int64, rec *abi.Record) error {
+	room := end - in.Offset()
+	if room <= 0 {
 		return io.EOF
 	}
-	if end-in.pos < recordHeaderSize || !in.need(recordHeaderSize) {
+	if room < abi.HeaderSize || !in.Need(abi.HeaderSize) {
+		endsEarly := len(in.Bytes()) > 0 || end != datafile.UntilEOF
 		// The frame of compressed records is always cut, so that tells nothing.
-		return s.ended(in, len(in.rest) > 0 || end != untilEOF || in.cut && in != s.packed)
+		return s.ended(in, endsEarly || in.Cut() && in != s.decompressed)
 	}
-	order := s.d.order
-	kind, size := recordType(order.u32(in.rest)), int(order.u16(in.rest[6:]))
-	if size < recordHeaderSize || kind > maxRecordType {
-		if s.d.info.Truncated && order.u64(in.rest) == 0 {
+	kind, misc, size := abi.ParseHeader(in.Bytes(), s.d.order)
+	if size < abi.HeaderSize || kind > datafile.MaxRecordType {
+		allZero := kind == 0 && misc == 0 && size == 0
+		if allZero && s.d.info.Truncated {
 			return io.EOF // a file system kept the size of a killed recorder's file, not its end
 		}
 		return badHeader(in, kind, size)
 	}
-	if end-in.pos < int64(size) || !in.need(size) {
+	if room < int64(size) || !in.Need(size) {
 		return s.ended(in, true)
 	}
-	rec.kind, rec.misc, rec.offset = kind, order.u16(in.rest[4:]), in.pos
-	rec.body = in.take(size)[recordHeaderSize:]
+	rec.Type = kind
+	rec.Misc = misc
+	rec.Offset = in.Offset()
+	rec.Body = in.Take(size)[abi.HeaderSize:]
 	return nil
 }
 
-func (s *stream) ended(in *input, cut bool) error {
-	s.d.info.Truncated = s.d.info.Truncated || cut
-	return cmp.Or(in.failure(), io.EOF)
+// ended returns the error for an input that has no more records. Unless reading
+// it failed, that is io.EOF, and a cut is noted.
+func (s *stream) ended(in *chunk.Input, cut bool) error {
+	if err := in.Err(); err != nil {
+		return err
+	}
+	if cut {
+		s.d.info.Truncated = true
+	}
+	return io.EOF
 }
 
-func badHeader(in *input, kind recordType, size int) error {
-	if isData(in.rest) {
-		return errorAt(in.pos, ErrUnsupported, "a second recording begins here: joined files must be read one by one")
+func badHeader(in *chunk.Input, kind abi.RecordType, size int) error {
+	if filetype.Detect(in.Bytes()) == filetype.PerfData {
+		return fault.At(in.Offset(), ErrUnsupported,
+			"a second recording begins here: joined files must be read one by one")
 	}
-	return errorAt(in.pos, ErrMalformed, "want a record, got a header of type %#x and size %d", kind, size)
+	return fault.At(in.Offset(), ErrMalformed, "want a record, got a header of type %#x and size %d", kind, size)
 }

@@ -56,6 +56,8 @@ var textTests = []struct {
 		"pid=7 tid=8 time=1500000000 period=3 event=cycles ip=4005dc [{a b}]\npid=7 tid=7 [{a b}]\ntid=9 [{a b}]", 0},
 	{"names like columns", "             cc1            4005dc\n    tmux: server     8            4005dc\n        worker 2 [001]            4005dc\n",
 		"ip=4005dc\ntid=8 ip=4005dc\nip=4005dc", 0},
+	{"name like a magic number", "MZapp     8            4005dc\n", "tid=8 ip=4005dc", 0},
+	{"comment like a script", "#!\n" + oneEntry, "[{a b}]", 0},
 	{"period after short ids", "      1/1           100003 " + oneEntry, "pid=1 tid=1 period=100003 [{a b}]", 0},
 	{"idle task", "      0  ffffffff81000010\n", "pid=0 ip=ffffffff81000010", 0},
 	{"paths like columns", "           4005dc (/v 1/2 [3] /-/app)" + oneEntry, "ip=4005dc [{a b}]", 0},

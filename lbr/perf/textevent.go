@@ -2,18 +2,18 @@ package perf
 
 import (
 	"cmp"
-	"fmt"
+	"strconv"
 	"strings"
 )
 
 // textEvents holds the events of text, which are known only by their samples.
 type textEvents struct {
 	list   []*Event
-	frozen int // how many of list have been handed out
+	frozen int // how many of list have been handed out, and so must not change
 	byName map[string]int
 	last   int // the index of the last sample's event
 
-	branches bool // some sample had branch entries
+	sawBranches bool // some sample had branch entries
 
 	// The branch filters: as the caller states it, as the header of the text
 	// declares it for each event, and that of the first event to have one.
@@ -30,19 +30,24 @@ func (t *textEvents) lookUp(name []byte, hasBranches, hasStack bool) *Event {
 	if !known {
 		t.last, known = t.byName[string(name)]
 	}
-	if !known || hasBranches && t.last < t.frozen && !t.list[t.last].HasBranches {
+	branchesBeginLate := known && hasBranches && t.last < t.frozen && !t.list[t.last].HasBranches
+	if !known || branchesBeginLate {
 		if len(t.list) == maxEvents {
 			return nil
 		}
 		t.add(string(name))
 	}
 	e := t.list[t.last]
-	if t.last >= t.frozen {
-		e.HasStacks = e.HasStacks || hasStack
-		if hasBranches {
-			e.HasBranches, t.branches = true, true
-			e.BranchFilter = cmp.Or(t.declared[e.Name], t.first, t.stated)
-		}
+	if t.last < t.frozen {
+		return e
+	}
+	if hasStack {
+		e.HasStacks = true
+	}
+	if hasBranches {
+		t.sawBranches = true
+		e.HasBranches = true
+		e.BranchFilter = cmp.Or(t.declared[e.Name], t.first, t.stated)
 	}
 	return e
 }
@@ -56,34 +61,22 @@ func (t *textEvents) add(name string) {
 	t.list = append(t.list, &Event{Name: name})
 }
 
-// readHeaderLine takes what it needs from a line of perf script --header:
-//
-//	# arch : x86_64
-//	# event : name = cycles:u, , size = 128, branch_sample_type = USER|ANY_CALL
-func (t *textEvents) readHeaderLine(line string, info *Info) {
-	if arch, ok := strings.CutPrefix(line, "# arch : "); ok {
-		info.Arch = arch
-	}
-	line, isEvent := strings.CutPrefix(line, "# event : name = ")
-	_, options, hasFilter := strings.Cut(line, " branch_sample_type = ")
-	if !isEvent || !hasFilter || len(t.declared) == maxEvents {
+// declare notes an event's branch filter, which the header of the text spells
+// like "USER|ANY_CALL" or as a number.
+func (t *textEvents) declare(name, branchSampleType string) {
+	if len(t.declared) == maxEvents {
 		return
 	}
-	name, _, _ := strings.Cut(line, ", ")
-	options, _, _ = strings.Cut(options, ",")
 	var filter BranchFilter
-	for option := range strings.SplitSeq(options, "|") {
-		filter |= branchOption(option)
-	}
-	if bits, ok := parseDecimal([]byte(options)); ok { // as old versions print it
+	if bits, err := strconv.ParseUint(branchSampleType, 10, 64); err == nil {
 		filter = BranchFilter(bits)
+	}
+	for option := range strings.SplitSeq(branchSampleType, "|") {
+		filter |= branchOption(option)
 	}
 	if t.declared == nil {
 		t.declared = make(map[string]BranchFilter)
 	}
-	t.declared[strings.Clone(name)], t.first = filter, cmp.Or(t.first, filter)
-}
-
-func quoteStray(line int64, text []byte) string {
-	return fmt.Sprintf("; line %d is %.60q", line, trimEnd(text))
+	t.declared[strings.Clone(name)] = filter
+	t.first = cmp.Or(t.first, filter)
 }

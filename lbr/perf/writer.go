@@ -8,7 +8,10 @@ import (
 	"io/fs"
 	"slices"
 
-	"github.com/pgokit/pgokit/mmap"
+	"github.com/pgokit/pgokit/lbr/perf/internal/abi"
+	"github.com/pgokit/pgokit/lbr/perf/internal/chunk"
+	"github.com/pgokit/pgokit/lbr/perf/internal/datafile"
+	"github.com/pgokit/pgokit/lbr/perf/internal/fault"
 )
 
 // WriteOptions configure a [Writer]. A nil *WriteOptions means the defaults.
@@ -35,26 +38,23 @@ type WriteOptions struct {
 type Writer struct {
 	w    io.Writer
 	file io.WriteSeeker // w, in file mode
-	arch string
 
-	events   []Event // nil until they are known, and the header is written
 	declared []*Event
-	fileIDs  []FileID // in file mode, the table to come
+	events   []Event // nil until they are known, and the header is written
+	desc     datafile.Description
 
 	buf      encoder // records that are not written yet
 	dataSize uint64  // the size of those that are
-	time     Time
-	err      error // sticks
+	time     Time    // of the last record
+	err      error   // once set, every call returns it
 }
 
 // NewWriter returns a Writer to w, which must be closed to complete the
 // recording. If w can seek and is at its start, the result is a perf.data file
 // as perf record writes it. Otherwise it is in pipe mode, as from perf record -o -.
 func NewWriter(w io.Writer, opts *WriteOptions) *Writer {
-	if opts == nil {
-		opts = new(WriteOptions)
-	}
-	writer := &Writer{w: w, arch: opts.Arch}
+	opts = cmp.Or(opts, new(WriteOptions))
+	writer := &Writer{w: w, desc: datafile.Description{Arch: opts.Arch}}
 	for _, e := range opts.Events {
 		writer.declared = append(writer.declared, new(*cmp.Or(e, &noEvent)))
 	}
@@ -108,42 +108,52 @@ func (w *Writer) Write(r Record) error {
 
 func (w *Writer) writeSample(s *Sample) error {
 	if w.events == nil {
-		if err := w.beginWith(s); err != nil {
-			return err
+		w.beginWith(s)
+		if w.err != nil {
+			return w.err
 		}
 	}
 	i := 0
 	if s.Event != nil {
-		if i = slices.IndexFunc(w.events, s.Event.equal); i < 0 {
-			return refuse(ErrUnsupported, "the event %q is not among those declared: list all in WriteOptions.Events", s.Event.Name)
-		}
+		i = slices.IndexFunc(w.events, s.Event.equal)
+	}
+	if i < 0 {
+		return fault.Errorf(ErrUnsupported,
+			"the event %q is not among those declared: list all in WriteOptions.Events", s.Event.Name)
 	}
 	e := &w.events[i]
 	if len(s.Branches) > 0 && !e.HasBranches || len(s.Stack) > 0 && !e.HasStacks {
-		return refuse(ErrUnsupported, "a sample has a branch or call stack, and its event %q has none: declare it in WriteOptions.Events", e.Name)
+		return fault.Errorf(ErrUnsupported,
+			"a sample has a branch or call stack, and its event %q has none: declare it in WriteOptions.Events", e.Name)
 	}
-	for n := max(s.Repeat, 1); n > 0 && w.err == nil; n-- {
-		time := max(w.time, s.Time)
-		if err := w.buf.sample(s, e, eventID(i), time); err != nil {
+	time := max(w.time, s.Time)
+	for range max(s.Repeat, 1) {
+		if err := w.buf.sample(s, e, datafile.EventID(i), time); err != nil {
 			return err
 		}
-		w.time, w.err = time, w.flushIfFull()
+		w.time = time
+		if err := w.flushIfFull(); err != nil {
+			return err
+		}
 	}
-	return w.err
+	return nil
 }
 
 // beginWith writes the header, with the event of s unless some were declared.
-func (w *Writer) beginWith(s *Sample) error {
-	events := w.declared
-	if events == nil {
-		events = []*Event{cmp.Or(s.Event, &Event{Name: "cycles", HasBranches: len(s.Branches) > 0, HasStacks: len(s.Stack) > 0})}
+func (w *Writer) beginWith(s *Sample) {
+	switch {
+	case w.declared != nil:
+		w.begin(w.declared)
+	case s.Event != nil:
+		w.begin([]*Event{s.Event})
+	default:
+		w.begin([]*Event{{Name: "cycles", HasBranches: len(s.Branches) > 0, HasStacks: len(s.Stack) > 0}})
 	}
-	w.begin(events)
-	return w.err
 }
 
 func (e *Event) equal(other Event) bool {
-	return e.Name == other.Name && e.BranchFilter == other.BranchFilter && e.HasBranches == other.HasBranches && e.HasStacks == other.HasStacks
+	return e.Name == other.Name && e.BranchFilter == other.BranchFilter &&
+		e.HasBranches == other.HasBranches && e.HasStacks == other.HasStacks
 }
 
 func (w *Writer) addSideBand(r Record) error {
@@ -158,17 +168,17 @@ func (w *Writer) addSideBand(r Record) error {
 		err = w.buf.comm(r, time)
 	case *Fork:
 		time = max(w.time, r.Time)
-		err = w.buf.task(recordFork, r, time)
+		err = w.buf.task(abi.RecordFork, r, time)
 	case *Exit:
 		time = max(w.time, r.Time)
-		err = w.buf.task(recordExit, &Fork{PID: r.PID, Parent: r.PID, TID: r.TID, ParentTID: r.TID}, time)
+		err = w.buf.task(abi.RecordExit, &Fork{PID: r.PID, Parent: r.PID, TID: r.TID, ParentTID: r.TID}, time)
 	case *Lost:
 		time = max(w.time, r.Time)
 		err = w.buf.lost(r, time)
 	case *FileID:
 		return w.addFileID(r)
 	default:
-		return refuse(ErrUnsupported, "a nil record")
+		return fault.Errorf(ErrUnsupported, "a nil record")
 	}
 	if err == nil {
 		w.time = time
@@ -176,38 +186,47 @@ func (w *Writer) addSideBand(r Record) error {
 	return err
 }
 
+// addFileID adds a record in pipe mode, and an entry of the table in file mode.
 func (w *Writer) addFileID(r *FileID) error {
+	if err := checkNames(r.Path); err != nil {
+		return err
+	}
+	entry := tableEntry(r)
 	if w.file == nil {
-		return w.buf.buildID(r)
+		return datafile.AddFileID(&w.buf.Encoder, entry)
 	}
-	err := new(encoder).buildID(r)
-	if err == nil {
-		w.fileIDs = append(w.fileIDs, *r)
+	// The table is written by Close, which is too late to refuse an entry.
+	if err := datafile.AddFileID(new(abi.Encoder), entry); err != nil {
+		return err
 	}
-	return err
+	w.desc.FileIDs = append(w.desc.FileIDs, entry)
+	return nil
 }
 
 // begin fixes the events, and writes what comes before the records. In file
 // mode the header has no size for those yet, like that of a killed perf.
 func (w *Writer) begin(events []*Event) {
-	names := []string{w.arch}
+	names := []string{w.desc.Arch}
 	for _, e := range events {
-		w.events, names = append(w.events, *e), append(names, e.Name)
+		w.events = append(w.events, *e)
+		w.desc.Events = append(w.desc.Events, datafile.Event{Name: e.Name, Attr: writtenAttr(e)})
+		names = append(names, e.Name)
 	}
-	if w.err = checkNames(names...); w.err != nil {
+	w.err = checkNames(names...)
+	if w.err != nil {
 		return
 	}
-	var head encoder
 	if w.file != nil {
-		head.fileHeader(w.events, 0, nil)
-	} else {
-		w.err = head.pipeHeader(w.events, w.arch)
+		w.write(w.desc.FileHeader(0, nil))
+		return
 	}
-	w.write(head)
+	header, err := w.desc.PipeHeader()
+	w.err = err
+	w.write(header)
 }
 
 func (w *Writer) flushIfFull() error {
-	if len(w.buf) >= chunkSize && w.events != nil {
+	if len(w.buf.Encoder) >= chunk.Size && w.events != nil {
 		w.flush()
 	}
 	return w.err
@@ -216,10 +235,10 @@ func (w *Writer) flushIfFull() error {
 // flush writes the buffered records as one round, which lets a reader go on
 // without holding them.
 func (w *Writer) flush() {
-	_ = w.buf.end(w.buf.begin(recordFinishedRound, 0)) // an empty record is not too long
-	w.write(w.buf)
-	w.dataSize += uint64(len(w.buf))
-	w.buf = w.buf[:0]
+	w.buf.endRound()
+	w.write(w.buf.Encoder)
+	w.dataSize += uint64(len(w.buf.Encoder))
+	w.buf.Encoder = w.buf.Encoder[:0]
 }
 
 func (w *Writer) write(data []byte) {
@@ -245,16 +264,14 @@ func (w *Writer) Close() error {
 		return nil
 	}
 	if w.events == nil {
-		w.err = w.beginWith(new(Sample))
+		w.beginWith(new(Sample))
 	}
 	w.flush()
 	if w.file != nil {
-		var head, tail encoder
-		features := tail.features(dataOffset(len(w.events))+w.dataSize, w.events, w.arch, w.fileIDs)
-		head.fileHeader(w.events, w.dataSize, features)
-		w.write(tail)
+		trailer, features := w.desc.FileTrailer(w.dataSize)
+		w.write(trailer)
 		w.seek(0, io.SeekStart)
-		w.write(head)
+		w.write(w.desc.FileHeader(w.dataSize, features))
 		w.seek(0, io.SeekEnd)
 	}
 	if w.err != nil {
@@ -266,14 +283,3 @@ func (w *Writer) Close() error {
 
 // errWriterClosed differs from the fs.ErrClosed of a destination.
 var errWriterClosed = fmt.Errorf("the recording is complete: %w", fs.ErrClosed)
-
-func refuse(cause error, format string, args ...any) error {
-	return fmt.Errorf("%w: %s", cause, fmt.Sprintf(format, args...))
-}
-
-func checkPIDs(pids ...mmap.PID) error {
-	if slices.Min(pids) < mmap.KernelPID {
-		return refuse(ErrUnsupported, "perf.data needs a process for each record, and got none")
-	}
-	return nil
-}

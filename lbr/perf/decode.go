@@ -1,0 +1,144 @@
+package perf
+
+import (
+	"github.com/pgokit/pgokit/lbr/perf/internal/abi"
+	"github.com/pgokit/pgokit/mmap"
+)
+
+// This file turns the kernel's records into those of this package. It knows
+// nothing of files, rounds or the order of records.
+
+// decodeSample fills s from a sample's body, and reports whether that was long enough.
+func (a *attr) decodeSample(body []byte, s *Sample) bool {
+	var raw abi.Sample
+	ok := a.ParseSample(body, &raw)
+	s.Event = &a.event
+	s.PID = raw.PID
+	s.TID = TID(raw.TID)
+	s.Time = Time(raw.Time)
+	s.IP = raw.IP
+	s.Period = raw.Period
+	s.Repeat = 1
+	s.Stack = abi.AppendFrames(s.Stack[:0], raw.Callchain, a.Order)
+	s.StackFiles = s.StackFiles[:0]
+	s.Branches = abi.AppendBranches(s.Branches[:0], raw.BranchStack, a.Order)
+	s.fillDefaults()
+	return ok
+}
+
+// A sideBand is a decoded side-band record, with its time if it has one.
+type sideBand struct {
+	record Record // nil if there is nothing to deliver
+	time   Time
+	timed  bool
+}
+
+// A sideBandDecoder decodes the kernel's records that are no samples.
+type sideBandDecoder struct {
+	reportedLost uint64 // the sum of the Lost records that the kernel wrote
+}
+
+// decode decodes a record of one of attrs, of which there must be at least one.
+func (d *sideBandDecoder) decode(rec *abi.Record, attrs *attrSet) (sideBand, error) {
+	a := attrs.ofSideBand(rec.Body)
+	fields, time, hasTrailer := a.CutTrailer(rec.Body)
+	side := sideBand{time: Time(time), timed: a.Trailer().Has(abi.SampleTime)}
+	c := abi.NewCursor(fields, a.Order)
+	switch rec.Type {
+	case abi.RecordMmap, abi.RecordMmap2:
+		side.record = decodeMmap(&c, rec, side.time)
+	case abi.RecordComm:
+		side.record = decodeComm(&c, rec, side.time)
+	case abi.RecordFork, abi.RecordExit:
+		side.record = decodeTask(&c, rec, side.time)
+	case abi.RecordLost, abi.RecordLostSamples:
+		if n := d.lostSamples(&c, rec, a, side.time); n > 0 {
+			side.record = &Lost{Time: side.time, Samples: n}
+		}
+		if side.time == 0 { // it is a closing total, and not the oldest record
+			side.timed = false
+		}
+	default:
+		return sideBand{}, nil
+	}
+	if !hasTrailer || c.Short() {
+		return sideBand{}, rec.TooShort()
+	}
+	return side, nil
+}
+
+func decodeMmap(c *abi.Cursor, rec *abi.Record, time Time) *Mmap {
+	r := &Mmap{Time: time}
+	r.PID = abi.PID(c.Uint32())
+	r.TID = TID(c.Uint32())
+	if rec.Misc.InKernel() {
+		r.PID = mmap.KernelPID
+	}
+	m := &r.Mapping
+	m.Start = mmap.Addr(c.Uint64())
+	m.Size = c.Uint64()
+	m.Offset = mmap.Offset(c.Uint64())
+	m.Perm = mmap.Read | mmap.Exec
+	if rec.Misc.Has(abi.MiscMmapData) {
+		m.Perm = mmap.Read
+	}
+	if rec.Type == abi.RecordMmap2 {
+		// A build id takes the place of the device and inode.
+		size := c.Bytes(4) // one byte, and padding
+		id := c.Bytes(abi.BuildIDSize)
+		if !c.Short() && rec.Misc.Has(abi.MiscMmapBuildID) {
+			m.BuildID = emptyIfZero(mmap.BuildID(id[:min(size[0], abi.BuildIDSize)]))
+		}
+		// Both are zero where perf made up the record and did not know them.
+		prot := c.Uint32()
+		flags := c.Uint32()
+		if prot != 0 || flags != 0 {
+			m.Perm = mmap.Perm(prot) & (mmap.Read | mmap.Write | mmap.Exec)
+		}
+	}
+	m.Path = abi.CString(c.Rest())
+	return r
+}
+
+func decodeComm(c *abi.Cursor, rec *abi.Record, time Time) *Comm {
+	r := &Comm{Time: time, Exec: rec.Misc.Has(abi.MiscCommExec)}
+	r.PID = abi.PID(c.Uint32())
+	r.TID = TID(c.Uint32())
+	r.Name = abi.CString(c.Rest())
+	return r
+}
+
+// decodeTask decodes a fork or an exit, which have the same fields.
+func decodeTask(c *abi.Cursor, rec *abi.Record, time Time) Record {
+	pid := abi.PID(c.Uint32())
+	parent := abi.PID(c.Uint32())
+	tid := TID(c.Uint32())
+	parentTID := TID(c.Uint32())
+	if rec.Type == abi.RecordExit {
+		return &Exit{PID: pid, TID: tid, Time: time}
+	}
+	synthesized := rec.Misc.Has(abi.MiscForkExec)
+	return &Fork{PID: pid, Parent: parent, TID: tid, ParentTID: parentTID, Time: time, Synthesized: synthesized}
+}
+
+// lostSamples returns the losses in a record that no earlier one has reported.
+func (d *sideBandDecoder) lostSamples(c *abi.Cursor, rec *abi.Record, a *attr, time Time) uint64 {
+	if rec.Type == abi.RecordLost {
+		c.Uint64() // the event's id
+		n := c.Uint64()
+		d.reportedLost += n
+		return n
+	}
+	n := c.Uint64()
+	switch {
+	case rec.Misc.Has(abi.MiscLostByFilter):
+		return 0 // dropped on purpose, by perf record --filter
+	case a.ReadFormat&abi.ReadLost != 0 && time == 0:
+		// Since 6.1, perf ends a recording with each event's total, which
+		// includes what the kernel has reported along the way.
+		known := min(n, d.reportedLost)
+		d.reportedLost -= known
+		return n - known
+	}
+	return n
+}

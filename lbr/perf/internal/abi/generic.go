@@ -1,0 +1,63 @@
+package abi
+
+import (
+	"fmt"
+	"slices"
+)
+
+// The values of [Attr.Type] that mean the same on every machine.
+const (
+	typeHardware = 0
+	typeSoftware = 1
+	typeRaw      = 4
+)
+
+// genericEvents holds perf's names for the events that every machine has, by
+// the attribute's type and config.
+var genericEvents = [...][]string{
+	typeHardware: {
+		"cycles", "instructions", "cache-references", "cache-misses", "branches", "branch-misses",
+		"bus-cycles", "stalled-cycles-frontend", "stalled-cycles-backend", "ref-cycles",
+	},
+	typeSoftware: {
+		"cpu-clock", "task-clock", "page-faults", "context-switches", "cpu-migrations", "minor-faults",
+		"major-faults", "alignment-faults", "emulation-faults", "dummy", "bpf-output", "cgroup-switches",
+	},
+}
+
+// GenericEvent returns the type and config of an event that every machine has,
+// given its name without modifiers. Any other name gets those of "cycles".
+func GenericEvent(name string) (kind uint32, config uint64) {
+	for kind, names := range genericEvents {
+		if config := slices.Index(names, name); config >= 0 {
+			return uint32(kind), uint64(config)
+		}
+	}
+	return typeHardware, 0
+}
+
+// GenericName names an event from its attribute alone, such as "cycles:u".
+func (a *Attr) GenericName() string {
+	switch a.Flags & (AttrExcludeUser | AttrExcludeKernel) {
+	case AttrExcludeKernel:
+		return a.baseName() + ":u"
+	case AttrExcludeUser:
+		return a.baseName() + ":k"
+	}
+	return a.baseName()
+}
+
+func (a *Attr) baseName() string {
+	// On hybrid CPUs the upper half of config chooses the kind of core.
+	pmu, id := a.Config>>32, uint32(a.Config)
+	isGeneric := a.Type < uint32(len(genericEvents)) && id < uint32(len(genericEvents[a.Type]))
+	switch {
+	case isGeneric && pmu != 0:
+		return fmt.Sprintf("type%d/%s/", pmu, genericEvents[a.Type][id])
+	case isGeneric:
+		return genericEvents[a.Type][id]
+	case a.Type == typeRaw:
+		return fmt.Sprintf("r%x", a.Config)
+	}
+	return fmt.Sprintf("type%d/config=%#x/", a.Type, a.Config)
+}

@@ -1,0 +1,162 @@
+package abi
+
+import (
+	"slices"
+
+	"github.com/pgokit/pgokit/internal/byteorder"
+	"github.com/pgokit/pgokit/lbr"
+	"github.com/pgokit/pgokit/mmap"
+)
+
+// The body of a sample has those of these fields that its SampleType names:
+//
+//	identifier ip pid/tid time addr id stream_id cpu period    one word each
+//	read callchain raw branch_stack ...                        of varying size
+//
+// perf's own reader of this layout is evsel__parse_sample.
+const fixedFields = SampleIdentifier | SampleIP | SampleTID | SampleTime | SampleAddr |
+	SampleID | SampleStreamID | SampleCPU | SamplePeriod
+
+// A call stack holds markers among its addresses, which are small negative
+// numbers that say whose frames follow.
+const (
+	ContextKernel = 1<<64 - 128
+	ContextUser   = 1<<64 - 512
+	FirstContext  = 1<<64 - 4095 // no address is this high
+)
+
+// BranchEntrySize is the size of a perf_branch_entry: a source, a target, and a
+// word of bit fields.
+const BranchEntrySize = 3 * WordSize
+
+// The bit fields of a branch entry that are read or written.
+const (
+	BranchPredicted = 1 << 1
+	// perf inject sets this one when it makes branch stacks from Arm SPE data.
+	branchNotTaken = 1 << 33
+)
+
+// A Sample is the body of a sample, cut into its fields. Those that the event
+// does not have are zero, except as noted.
+type Sample struct {
+	PID    mmap.PID // or mmap.AnyPID
+	TID    int32
+	Time   uint64
+	IP     uint64
+	Period uint64 // or the event's
+
+	Callchain   []byte // for [AppendFrames]
+	BranchStack []byte // for [AppendBranches]
+}
+
+// SampleIDOffset returns where the body of a sample has its event's id, if it does.
+func (a *Attr) SampleIDOffset() (offset int, ok bool) {
+	if a.SampleType.Has(SampleIdentifier) {
+		return 0, true
+	}
+	return sizeOf(a.SampleType & (SampleIP | SampleTID | SampleTime | SampleAddr)), a.SampleType.Has(SampleID)
+}
+
+// PeekSample returns a sample's process and time, if it has them. That is all
+// that is needed to put it in order, and is quicker than [Attr.ParseSample].
+func (a *Attr) PeekSample(body []byte) (pid mmap.PID, time uint64, timed bool) {
+	pid = mmap.AnyPID
+	if len(body) < sizeOf(a.SampleType&fixedFields) {
+		return pid, 0, false
+	}
+	body = body[sizeOf(a.SampleType&(SampleIdentifier|SampleIP)):]
+	if a.SampleType.Has(SampleTID) {
+		pid = PID(a.Order.Uint32(body))
+		body = body[WordSize:]
+	}
+	if a.SampleType.Has(SampleTime) {
+		return pid, a.Order.Uint64(body), true
+	}
+	return pid, 0, false
+}
+
+// ParseSample sets s from the body of a sample, and reports whether that was
+// long enough. The slices of s are parts of body.
+func (a *Attr) ParseSample(body []byte, s *Sample) bool {
+	*s = Sample{PID: mmap.AnyPID, Period: a.Period}
+	fixedSize := sizeOf(a.SampleType & fixedFields)
+	if len(body) < fixedSize {
+		return false
+	}
+	a.parseFixed(body[:fixedSize], s)
+
+	c := NewCursor(body[fixedSize:], a.Order)
+	if a.SampleType.Has(SampleRead) {
+		a.skipCounters(&c)
+	}
+	if a.SampleType.Has(SampleCallchain) {
+		s.Callchain = c.Array(c.Uint64(), WordSize)
+	}
+	if a.SampleType.Has(SampleRaw) {
+		c.Bytes(uint64(c.Uint32()))
+	}
+	if a.SampleType.Has(SampleBranchStack) {
+		entries := c.Uint64()
+		if a.BranchSampleType&BranchHardwareIndex != 0 {
+			c.Bytes(WordSize)
+		}
+		s.BranchStack = c.Array(entries, BranchEntrySize)
+	}
+	return !c.Short()
+}
+
+func (a *Attr) parseFixed(b []byte, s *Sample) {
+	if a.SampleType.Has(SamplePeriod) {
+		s.Period = a.Order.Uint64(b[len(b)-WordSize:])
+	}
+	if a.SampleType.Has(SampleIdentifier) {
+		b = b[WordSize:]
+	}
+	if a.SampleType.Has(SampleIP) {
+		s.IP = a.Order.Uint64(b)
+		b = b[WordSize:]
+	}
+	if a.SampleType.Has(SampleTID) {
+		s.PID = PID(a.Order.Uint32(b))
+		s.TID = int32(a.Order.Uint32(b[4:]))
+		b = b[WordSize:]
+	}
+	if a.SampleType.Has(SampleTime) {
+		s.Time = a.Order.Uint64(b)
+	}
+}
+
+func (a *Attr) skipCounters(c *Cursor) {
+	counters := uint64(1)
+	if a.ReadFormat&ReadGroup != 0 {
+		counters = c.Uint64()
+	}
+	timesSize := sizeOf(a.ReadFormat & (ReadTimeEnabled | ReadTimeRunning))
+	counterSize := WordSize + sizeOf(a.ReadFormat&(ReadID|ReadLost))
+	c.Bytes(uint64(timesSize))
+	c.Array(counters, uint64(counterSize))
+}
+
+// AppendFrames appends the addresses of a call stack, without its markers.
+func AppendFrames(stack []uint64, callchain []byte, order byteorder.Order) []uint64 {
+	for ; len(callchain) >= WordSize; callchain = callchain[WordSize:] {
+		if addr := order.Uint64(callchain); addr < FirstContext {
+			stack = append(stack, addr)
+		}
+	}
+	return stack
+}
+
+// AppendBranches appends the entries of a branch stack, without those that are
+// all zero or marked as not taken.
+func AppendBranches(branches []lbr.Branch, entries []byte, order byteorder.Order) []lbr.Branch {
+	branches = slices.Grow(branches, len(entries)/BranchEntrySize)
+	for ; len(entries) >= BranchEntrySize; entries = entries[BranchEntrySize:] {
+		from, to := order.Uint64(entries), order.Uint64(entries[WordSize:])
+		flags := bitFields(entries[2*WordSize:], order)
+		if from|to != 0 && flags&branchNotTaken == 0 {
+			branches = append(branches, lbr.Branch{From: from, To: to})
+		}
+	}
+	return branches
+}

@@ -1,0 +1,198 @@
+package script
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math/bits"
+
+	"github.com/pgokit/pgokit/lbr"
+)
+
+// AppendEntries parses the branch entries that text begins with, such as
+//
+//	0x4005c8/0x4005dc/P/-/-/0  0x40062f(/bin/app)/0x4005b0(/bin/app)/M/-/-/3/CALL/-
+//
+// It leaves out those that are all zero or marked as not taken. If it meets
+// something else, it returns the text from there on as bad. It may load, but
+// does not depend on, bytes between the length and capacity of text.
+func AppendEntries(branches []lbr.Branch, text []byte) (_ []lbr.Branch, bad []byte) {
+	for len(text) > 0 {
+		e, rest, ok := parseEntry(text)
+		if !ok {
+			return branches, text
+		}
+		if e.taken && e.From|e.To != 0 {
+			branches = append(branches, e.Branch)
+		}
+		branches, text = appendPlainEntries(branches, SkipSpace(rest))
+		// Columns such as insn or phys_addr may follow the last entry.
+		if e.flags > 0 && !mayHoldEntries(text) {
+			break
+		}
+	}
+	return branches, nil
+}
+
+func mayHoldEntries(text []byte) bool {
+	return bytes.HasPrefix(text, []byte("0x")) || bytes.Contains(text, []byte("/0x"))
+}
+
+// An entry is one branch as text has it.
+type entry struct {
+	lbr.Branch
+	taken bool
+	flags int // the number of fields after the addresses
+}
+
+// minFlags is the number of fields that every version of perf prints after an
+// entry's addresses: prediction, transaction and abort.
+const minFlags = 3
+
+// parseEntry parses an entry of any layout, and returns the text after it.
+func parseEntry(text []byte) (e entry, rest []byte, ok bool) {
+	e.From, rest, ok = cutAddress(text)
+	if !ok {
+		return e, nil, false
+	}
+	if startsWith(rest, '(') {
+		rest = skipFileName(rest, ")/0x")
+	}
+	if !startsWith(rest, '/') {
+		return e, nil, false
+	}
+	e.To, rest, ok = cutAddress(rest[1:])
+	if !ok {
+		return e, nil, false
+	}
+	if startsWith(rest, '(') {
+		rest = skipTargetFile(rest)
+	}
+	end := 0
+	for ; end < len(rest) && rest[end] > ' '; end++ {
+		if rest[end] == '/' {
+			e.flags++
+		}
+	}
+	flags := rest[:end]
+	if len(flags) > 0 && flags[0] != '/' {
+		return e, nil, false
+	}
+	// Since perf 6.15, the flags begin like "/PN" or "/N" if the branch fell through.
+	fellThrough := len(flags) > 1 && flags[1] == 'N' || len(flags) > 2 && flags[2] == 'N'
+	e.taken = !fellThrough
+	return e, rest[end:], true
+}
+
+// skipFileName skips to just after the parenthesis that begins the first
+// instance of end. Without one, text is returned whole.
+func skipFileName(text []byte, end string) []byte {
+	return text[bytes.Index(text, []byte(end))+1:]
+}
+
+// skipTargetFile skips a file name in parentheses, which may hold more of them,
+// up to the flags. Without those, text is returned whole.
+func skipTargetFile(text []byte) []byte {
+	rest := text
+	for {
+		after := skipFileName(rest, ")/")
+		if len(after) == len(rest) {
+			return text
+		}
+		if beginsFlags(after) {
+			return after
+		}
+		rest = after
+	}
+}
+
+// beginsFlags reports whether text, which begins with a slash, goes on like
+// "/P/" or "/PN/".
+func beginsFlags(text []byte) bool {
+	if len(text) < len("/PN/") || bytes.IndexByte([]byte("PMN-"), text[1]) < 0 {
+		return false
+	}
+	return text[2] == '/' || text[2] == 'N' && text[3] == '/'
+}
+
+// An entryWindow is the text that appendPlainEntries looks for an entry in.
+type entryWindow = [128]byte
+
+// appendPlainEntries parses entries for as long as they are taken and have flags
+// and no file names, as nearly all do. It returns the text from the first other.
+//
+// This is the hottest loop of reading text. The masks on its indexes change no
+// value: they show the compiler that no bounds check is needed.
+func appendPlainEntries(branches []lbr.Branch, text []byte) ([]lbr.Branch, []byte) {
+	const (
+		wordSize     = 8  // what untilSpace looks at
+		maxEntrySize = 96 // a longer entry is left for parseEntry
+	)
+	pos := 0
+	for pos < len(text) && cap(text)-pos >= len(entryWindow{}) {
+		w := (*entryWindow)(text[pos : pos+len(entryWindow{})])
+		from, fromDigits := hexPrefix((*hexWindow)(w[2:]))
+		target := (*[64]byte)(w[2+fromDigits&31:]) // from its "/0x" on
+		to, toDigits := hexPrefix((*hexWindow)(target[3:]))
+		if string(w[:2]) != "0x" || string(target[:3]) != "/0x" || from == 0 || to == 0 {
+			break
+		}
+		// The flags must begin like "/P/", and not like "/N/" or "/PN/".
+		flags := target[3+toDigits&31:]
+		if flags[0] != '/' || flags[2] != '/' || flags[1] == 'N' {
+			break
+		}
+
+		// Find the space that ends the flags, a word at a time.
+		end := (len("0x/0x")+int(fromDigits+toDigits))&63 + len("/")
+		n := untilSpace(w[end:])
+		for n == wordSize && end < maxEntrySize {
+			end += wordSize
+			n = untilSpace(w[end:])
+		}
+		end += n
+		if n == wordSize || pos+end > len(text) {
+			break
+		}
+		branches = append(branches, lbr.Branch{From: from, To: to})
+		pos += end + 1
+		if w[(end+1)&127] == ' ' { // perf puts two spaces between entries
+			pos++
+		}
+	}
+	return branches, SkipSpace(text[min(pos, len(text)):])
+}
+
+// untilSpace returns how many of the first 8 bytes of b come before a space or
+// control character. Subtracting from all bytes at once sets the top bit of the
+// first that is so low.
+func untilSpace(b []byte) int {
+	const ones = 0x0101010101010101
+	w := binary.LittleEndian.Uint64(b)
+	return bits.TrailingZeros64((w-(' '+1)*ones)&^w&(0x80*ones)) / 8
+}
+
+// EndsWithWholeEntry reports whether the last of the entries in text has all of
+// its fields, and so was not cut.
+func EndsWithWholeEntry(text []byte) bool {
+	if bytes.HasSuffix(text, []byte("/")) {
+		return false
+	}
+	previousFlags := minFlags
+	for {
+		e, rest, ok := parseEntry(text)
+		if !ok {
+			return false
+		}
+		text = SkipSpace(rest)
+		if startsWith(text, '0') {
+			previousFlags = e.flags
+			continue
+		}
+		if len(rest) > 0 || e.flags >= max(previousFlags, minFlags) {
+			return true
+		}
+		// With no flags to end it, a target is whole if it is near its source.
+		const near = 64 << 10
+		return previousFlags == 0 && max(e.From, e.To)-min(e.From, e.To) < near
+	}
+}
