@@ -183,3 +183,40 @@ func TestDisassembly(t *testing.T) {
 		t.Errorf("splitNames = %q, want %q", got, want)
 	}
 }
+
+func TestOnlyNamedBinariesMustGetAProfile(t *testing.T) {
+	data := perfData(t, processes(t, "arm64/app", "pie/app"))
+	// The directory has the second binary of the recording, without its debug information.
+	stripped := filepath.Dir(testenv.WriteFile(t, "app", testenv.ReadFile(t, fixtures+"stripped/app")))
+	for _, tt := range []struct {
+		flag, format string
+		status       int
+		file         string
+	}{
+		{"--binary-dir=" + stripped, "text", 0, "app.prof"},
+		{"--binary-dir=" + stripped, "pprof", 0, "app.pprof"},
+		{"--binary=" + filepath.Join(stripped, "app"), "text", 1, "app.prof"},
+	} {
+		dir := t.TempDir()
+		got := invoke(t.Context(), nil, "--binary="+fixtures+"arm64/app", tt.flag, data, "--format", tt.format, "-o", dir)
+		if got.status != tt.status || strings.Contains(got.err, "profgen: skipped: ") != (tt.status == 0) {
+			t.Errorf("%s as %s: got %+v, want status %d", tt.flag, tt.format, got, tt.status)
+		}
+		if entries, _ := os.ReadDir(dir); len(entries) != 1 || entries[0].Name() != tt.file {
+			t.Errorf("%s as %s wrote %v, want only %s", tt.flag, tt.format, entries, tt.file)
+		}
+	}
+}
+
+func TestStoredCountsGiveTheRecordingsProfile(t *testing.T) {
+	app := "--binary=" + fixtures + "probes/app"
+	data := perfData(t, simulated(t, fixtures+"probes/app", withStacks))
+	text := succeed(t, app, data, "--skip-symbolization", "--output=-").out
+	counts := "--unsymbolized-profile=" + testenv.WriteFile(t, "counts", []byte(text))
+	for _, flag := range []string{"--ignore-stack-samples=0", "--ignore-stack-samples=1"} {
+		want := succeed(t, app, data, flag, "--format=text", "--output=-").out
+		if got := succeed(t, app, counts, flag, "--format=text", "--output=-").out; got != want {
+			t.Errorf("%s: from stored counts:\n%s\nfrom their recording:\n%s", flag, got, want)
+		}
+	}
+}

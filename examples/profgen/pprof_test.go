@@ -311,3 +311,10 @@ func TestRuntimeProfileAsRecording(t *testing.T) {
 		t.Errorf("the sample profile lacks %s:\n%s", leaf, got)
 	}
 }
+
+func TestPprofNamesTheCountedEvent(t *testing.T) {
+	data := perfData(t, simulated(t, pprofApp, &perf.Event{Name: "cpu-clock", HasStacks: true}))
+	if got := toPprof(t, "--binary="+pprofApp, data).SampleType[1]; got.Type != "cpu" || got.Unit != "nanoseconds" {
+		t.Errorf("the sample type is %s/%s, want cpu/nanoseconds", got.Type, got.Unit)
+	}
+}
