@@ -1,9 +1,11 @@
 package main
 
 import (
+	"context"
 	"strings"
 	"testing"
 
+	"github.com/pgokit/pgokit/examples/internal/cli"
 	"github.com/pgokit/pgokit/internal/simulate"
 	"github.com/pgokit/pgokit/internal/testenv"
 )
@@ -36,7 +38,6 @@ func TestErrorsNameFlags(t *testing.T) {
 		flags string
 	}{
 		{"another build", []string{"--binary=" + fixtures + "rebuilt/app", data}, "--allow-mismatch"},
-		{"too few samples", []string{app, perfData(t, processes(t, "pie/app", "arm64/app")), "--min-used=1"}, "--min-used"},
 		{
 			"another base", []string{app, file("--up", "0\n1\n10->20:1\n")},
 			"--offset-base=page --use-offset --use-first-loadable-segment-as-base",
@@ -81,5 +82,28 @@ func TestNotesNameFlags(t *testing.T) {
 			wantFlags(t, got.err, "--ignore-stack-samples")
 			wantFlags(t, got.out, "--ignore-stack-samples")
 		})
+	}
+}
+
+func TestFieldsHaveFlags(t *testing.T) {
+	program := func(_ context.Context, cmd *cli.Command, args []string) error {
+		_, err := parseFlags(cmd, args)
+		for field, want := range map[string]string{
+			"CountOptions.MinUsed":              "--min-used",
+			"Options.MaxDecompressedSize":       "--max-decompressed-size",
+			"ProfileOptions.IgnoreProbes":       "--use-dwarf-correlation",
+			"ReadOptions.BranchFilter=any_call": "--branch-filter=any_call",
+			"TextOptions.Base":                  "--offset-base",
+			"TextOptions.Base=NoBase":           "--use-offset=0",
+		} {
+			if got := cmd.Flags.Reword(field); got != want {
+				t.Errorf("Reword(%q) = %q, want %q", field, got, want)
+			}
+		}
+		return err
+	}
+	var stderr strings.Builder
+	if cli.Run(t.Context(), "profgen", program, []string{"--list", "--perfdata=x"}, cli.Streams{Err: &stderr}) != 0 {
+		t.Error(&stderr)
 	}
 }
