@@ -356,3 +356,21 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+// Names count towards the limit once for each file, however often it is decoded,
+// and however many guesses at its padding that takes.
+func TestNamesCountOnceTowardsTheLimit(t *testing.T) {
+	fn := profraw.Function{Name: strings.Repeat("n", 1000), Counters: []uint64{1}}
+	good := write(t, fileOf(&profraw.Profile{
+		Functions: []profraw.Function{fn, fn, fn},
+		VTables:   []profraw.VTable{{Name: "table", Address: 64, Size: 8}},
+	}), nil)
+	// With the zeros at the end, the first guess fails only after it has read the functions.
+	unpadded := append(unpad(t, good, profraw.NamesSection), make([]byte, 8)...)
+	d := profraw.NewDecoder(&profraw.ReadOptions{Repair: true, MaxDecompressedSize: 1010})
+	for i, data := range [][]byte{good, good, unpadded} {
+		if _, err := d.Decode(data); err != nil {
+			t.Errorf("Decode of file %d: %v", i, err)
+		}
+	}
+}

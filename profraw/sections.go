@@ -194,7 +194,7 @@ func (s *Sections) image() (*image, error) {
 
 // inferDelta sets s's delta so that the lowest pointer into it is to its start.
 func (img *image) inferDelta(s Section) error {
-	// Pointers may wrap around, so low and high are measured from the first one.
+	// low and high are measured from origin, the first pointer.
 	var origin, low, high int64
 	found := false
 	for _, r := range img.records() {
@@ -207,9 +207,6 @@ func (img *image) inferDelta(s Section) error {
 			found = true
 		}
 		offset := int64(l.offset) - origin
-		if img.pointerSize == 4 {
-			offset = int64(int32(offset))
-		}
 		low = min(low, offset)
 		high = max(high, offset+size)
 	}

@@ -3,6 +3,7 @@ package profraw_test
 import (
 	"bytes"
 	"debug/elf"
+	"encoding/binary"
 	"errors"
 	"os"
 	"os/exec"
@@ -239,4 +240,55 @@ func FuzzFromSections(f *testing.F) {
 			t.Errorf("(-built +read back):\n%s", diff)
 		}
 	})
+}
+
+func TestFromSectionsFollowsValueLists(t *testing.T) {
+	const (
+		headsAddress = 0x1000
+		nodeAddress  = 0x2000
+		atValues     = 40 // in a record of version 10
+	)
+	fn := profraw.Function{Name: "f", Counters: []uint64{1}, Sites: profraw.Sites{Sizes: []profraw.Site{nil}}}
+	data := write(t, fileOf(&profraw.Profile{Functions: []profraw.Function{fn}}), nil)
+	dump := func(s profraw.Section) profraw.Dump {
+		start, end, _ := extent(t, data, s)
+		return profraw.Dump{Bytes: data[start:end]}
+	}
+	words := func(address uint64, words ...uint64) profraw.Dump {
+		d := profraw.Dump{Address: address}
+		for _, word := range words {
+			d.Bytes = binary.LittleEndian.AppendUint64(d.Bytes, word)
+		}
+		return d
+	}
+	for _, tt := range []struct {
+		name string
+		next uint64
+		want error
+	}{
+		{"the list ends", 0, nil},
+		{"the list loops", nodeAddress, profraw.ErrMalformed},
+		{"the list leaves the dump", nodeAddress + 8, profraw.ErrMalformed},
+	} {
+		s := &profraw.Sections{
+			Version:    10,
+			Data:       dump(profraw.DataSection),
+			Counters:   dump(profraw.CountersSection),
+			Names:      dump(profraw.NamesSection),
+			Values:     words(headsAddress, nodeAddress),
+			ValueNodes: words(nodeAddress, 64, 5, tt.next),
+		}
+		s.Data.Bytes = patched(s.Data.Bytes, atValues, headsAddress)
+		f, err := profraw.FromSections(s, nil)
+		if !errors.Is(err, tt.want) {
+			t.Errorf("%s: FromSections = %v, want %v", tt.name, err, tt.want)
+		}
+		if err != nil {
+			continue
+		}
+		want := []profraw.Site{{{Value: 64, Count: 5}}}
+		if diff := cmp.Diff(want, f.Profiles[0].Functions[0].Sites.Sizes); diff != "" {
+			t.Errorf("%s: sizes (-want +got):\n%s", tt.name, diff)
+		}
+	}
 }

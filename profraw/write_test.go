@@ -340,3 +340,14 @@ func TestWriteToFullDisk(t *testing.T) {
 		t.Errorf("Write = %v, want ENOSPC", err)
 	}
 }
+
+func TestTargetGetsAnAddressThatNoFunctionHas(t *testing.T) {
+	calls := profraw.Sites{Calls: []profraw.Site{{{Name: "callee", Count: 3}}}}
+	f := fileOf(&profraw.Profile{Functions: []profraw.Function{
+		{Name: "caller", Address: 16, Counters: []uint64{3}, Sites: calls},
+		{Name: "callee", Counters: []uint64{3}},
+	}})
+	if got := read(t, write(t, f, nil)).Profiles[0].Functions[0].Sites.Calls[0][0]; got.Name != "callee" {
+		t.Errorf("the target reads back as %+v, want callee", got)
+	}
+}

@@ -307,3 +307,26 @@ func TestConcurrentReaders(t *testing.T) {
 	}
 	wg.Wait()
 }
+
+// LLVM visits callees by their GUID plus 33 times their location, and a base
+// function gets the attributes of the first context to reach it.
+func TestNestVisitsCalleesInLLVMsOrder(t *testing.T) {
+	for _, tt := range []struct {
+		secondLine uint32
+		want       sampleprof.Attributes
+	}{
+		{3, sampleprof.ShouldBeInlined}, // 10+33*3 is less than 100+33*1
+		{4, sampleprof.WasInlined},
+	} {
+		p := &sampleprof.Profile{Flags: sampleprof.MD5Names}
+		through := func(callee string, at uint32) *sampleprof.Function {
+			return p.AddContext([]sampleprof.Frame{{Func: "1", Location: line(at)}, {Func: callee}, {Func: "7"}})
+		}
+		through("100", 1).Attributes = sampleprof.WasInlined
+		through("10", tt.secondLine).Attributes = sampleprof.ShouldBeInlined
+		must(t, p.Nest(nil))
+		if got := p.Function("7").Attributes; got != tt.want {
+			t.Errorf("with the second call at line %d, the base function is %v, want %v", tt.secondLine, got, tt.want)
+		}
+	}
+}

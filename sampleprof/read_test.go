@@ -68,6 +68,18 @@ func TestReadAddsUpRepeats(t *testing.T) {
 	}
 }
 
+func TestReadInfersMD5Names(t *testing.T) {
+	for text, want := range map[string]sampleprof.Flags{
+		"4294967295:1:0\n7:1:0\n": 0,
+		"4294967296:1:0\n7:1:0\n": sampleprof.MD5Names,
+		"4294967296:1:0\nf:1:0\n": 0,
+	} {
+		if got := parse(t, text).Flags; got != want {
+			t.Errorf("Read(%q) has the flags %v, want %v", text, got, want)
+		}
+	}
+}
+
 func TestReadUnmangledNames(t *testing.T) {
 	f := parse(t, "ns::f(int) const:9:1\n 1: 5 a::b<char *>:3 c<d<e> >:2\n 2: g::h:4\n").Function("ns::f(int) const")
 	if f == nil || f.CallCount(line(1), "a::b<char *>") != 3 || f.CallCount(line(1), "c<d<e> >") != 2 ||
@@ -104,6 +116,15 @@ func extFile(sections ...section) string {
 		content += s.data
 	}
 	return string(file) + content
+}
+
+// overlappingSections returns a file whose table lists one section twice.
+func overlappingSections() string {
+	const entrySize = 32
+	file := []byte(extFile(section{77, 0, strings.Repeat("x", 200)}, section{}))
+	table := file[len(extFile()):]
+	copy(table[entrySize:], table[:entrySize])
+	return string(file)
 }
 
 func uleb(n uint64) string { return string(binary.AppendUvarint(nil, n)) }
@@ -183,6 +204,8 @@ func TestReadErrors(t *testing.T) {
 		{"huge name table", binaryMagic + version + noSummary + uleb(1<<60), truncated, "announces"},
 		{"name out of range", oneName + "\x00\x01", malformed, "index 1"},
 		{"deep inlining", oneName + "\x00\x00" + strings.Repeat("\x00\x00\x01\x00\x00\x00", 20_000), limit, "MaxDepth"},
+		{"wide line", oneName + "\x00\x00\x00\x01" + uleb(1<<32) + "\x00\x00\x00\x00", malformed, "32-bit"},
+		{"overlapping sections", overlappingSections(), malformed, "overlap"},
 		{"no sections", extFile(), malformed, "no sections"},
 		{"huge section table", extMagic + version + strings.Repeat("\xff", 8), truncated, "announces"},
 		{"excess bytes", extFile(section{summarySection, 0, noSummary + "x"}), malformed, "after its last record"},

@@ -279,6 +279,40 @@ func TestTracesAreSampledEvenly(t *testing.T) {
 	}
 }
 
+func TestWeightGoesOnlyToTheTraceOfARawProfile(t *testing.T) {
+	for name, want := range map[string]uint64{"temporal.profraw": 5, "temporal.profdata": 1} {
+		p, _ := merge(t, nil, profdata.Input{Path: path(name), Weight: 5})
+		if got := p.Traces[0].Weight; got != want {
+			t.Errorf("the trace of %s with weight 5 has the weight %d, want %d", name, got, want)
+		}
+	}
+}
+
+func TestProfileWithoutFunctionsBringsItsTraces(t *testing.T) {
+	counts := inMemory("counts", 1, lines(":ir f 1 1 1"))
+	traces := inMemory("traces", 1, lines(":temporal_prof_traces 1 1 1 f"))
+	for _, inputs := range [][]profdata.Input{{counts, traces}, {traces, counts}} {
+		p, _ := merge(t, nil, inputs...)
+		if p.Flags != profraw.IR|profraw.Temporal || len(p.Traces) != 1 {
+			t.Errorf("with %s first, the sum is [%v] with %d traces; want IR, temporal with 1",
+				inputs[0].Path, p.Flags, len(p.Traces))
+		}
+	}
+}
+
+func TestConflictsAreReportedOnce(t *testing.T) {
+	// The two hashes of g in one program are no conflict between builds.
+	first := inMemory("first", 1, lines("f 1 1 1 g 1 1 1 g 2 1 1"))
+	rebuilt := lines("f 1 2 5 5")
+	_, report := merge(t, nil, first, inMemory("second", 1, rebuilt), inMemory("third", 1, rebuilt))
+	want := []profdata.Conflict{
+		{Kind: profdata.CounterConflict, Name: "f", Hash: 1, FirstPath: "first", Path: "second", LeftOut: 2},
+	}
+	if diff := cmp.Diff(want, report.Conflicts); diff != "" {
+		t.Errorf("conflicts (-want +got):\n%s", diff)
+	}
+}
+
 func TestMergerSharesNothing(t *testing.T) {
 	raw, err := profraw.ReadFile(path("ir.profraw"), nil)
 	if err != nil {
@@ -359,6 +393,19 @@ func TestOverlap(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("Overlap: %v (-want +got):\n%s", err, diff)
+	}
+}
+
+func TestOverlapOfValues(t *testing.T) {
+	base := read(t, lines("f 1 1 1 1 1 1 3 1:4 8:2 16:2"))
+	test := read(t, lines("f 1 1 1 1 1 1 3 4:1 8:2 16:1"))
+	got, err := base.Overlap(test, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	// The sizes 8 and 16 are in both, each with at least a quarter of the total.
+	if diff := cmp.Diff(profdata.Share{BaseTotal: 8, TestTotal: 4, Overlap: 0.5}, got.Sizes); diff != "" {
+		t.Errorf("sizes (-want +got):\n%s", diff)
 	}
 }
 
