@@ -151,7 +151,7 @@ func (e *elfReader) wordAt(symbol elf.Symbol) uint64 {
 	if n == len(word) {
 		return e.order.Uint64(word[:])
 	}
-	if err != io.EOF { //nolint:errorlint // a wrapped EOF is a failure
+	if err != io.EOF { //nolint:errorlint // A wrapped EOF is a failed read.
 		e.err = cmp.Or(e.err, fmt.Errorf("reading %s: %w", symbol.Name, err))
 	}
 	return 0

@@ -56,7 +56,7 @@ func Read(r io.Reader, opts *ReadOptions) (*Profile, error) {
 	opts = cmp.Or(opts, new(ReadOptions))
 	in := bufio.NewReader(r)
 	head, err := in.Peek(filetype.HeadSize)
-	if err != nil && err != io.EOF {
+	if err != nil && err != io.EOF { //nolint:errorlint // A wrapped EOF is a failed read.
 		return nil, err
 	}
 	if hasMagic(head) {

@@ -72,7 +72,7 @@ func (l *loader) load(ctx context.Context, r io.Reader) (*Profile, error) {
 	l.in.Reset(readpool.WithContext(ctx, r))
 	head, err := l.in.Peek(filetype.HeadSize)
 	switch {
-	case err != nil && err != io.EOF:
+	case err != nil && err != io.EOF: //nolint:errorlint // A wrapped EOF is a failed read.
 		return nil, err
 	case len(head) == 0:
 		return nil, &FormatError{Err: errEmpty}
