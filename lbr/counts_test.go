@@ -2,6 +2,8 @@ package lbr_test
 
 import (
 	"errors"
+	"fmt"
+	"io"
 	"maps"
 	"math"
 	"math/rand/v2"
@@ -9,9 +11,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/iotest"
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/pgokit/pgokit"
 	"github.com/pgokit/pgokit/lbr"
 )
 
@@ -173,4 +177,33 @@ func FuzzRead(f *testing.F) {
 			t.Errorf("%q reads back as %q, %v", once, twice, err)
 		}
 	})
+}
+
+func TestErrorsMatchTheSharedOnes(t *testing.T) {
+	read := func(r io.Reader) error {
+		_, err := lbr.Read(r, &lbr.ReadOptions{MaxLineLength: 30, MaxDepth: 1})
+		return err
+	}
+	readText := func(text string) error { return read(strings.NewReader(text)) }
+	lostConnection := fmt.Errorf("connection lost: %w", io.EOF)
+	for _, tt := range []struct {
+		err, own, shared error
+		mention          string
+	}{
+		{readText("nonsense\n"), lbr.ErrMalformed, pgokit.ErrMalformed, "nonsense"},
+		{readText("1\n"), lbr.ErrTruncated, pgokit.ErrTruncated, "line"},
+		{readText("[main]\n0\n0\n"), lbr.ErrUnsupported, pgokit.ErrUnsupported, "main"},
+		{readText("[0x1 @ 0x2]\n0\n0\n"), lbr.ErrLimit, pgokit.ErrLimit, "ReadOptions.MaxDepth"},
+		{readText(strings.Repeat("0", 31)), lbr.ErrLimit, pgokit.ErrLimit, "ReadOptions.MaxLineLength"},
+		{read(io.MultiReader(strings.NewReader("1\n4-"), iotest.ErrReader(lostConnection))), lostConnection, nil, ""},
+	} {
+		if !errors.Is(tt.err, tt.own) || !strings.Contains(tt.err.Error(), tt.mention) {
+			t.Errorf("got %v, want %v and a mention of %s", tt.err, tt.own, tt.mention)
+		}
+		for _, kind := range []error{pgokit.ErrMalformed, pgokit.ErrTruncated, pgokit.ErrUnsupported, pgokit.ErrLimit} {
+			if got := errors.Is(tt.err, kind); got != errors.Is(tt.shared, kind) {
+				t.Errorf("errors.Is(%q, %q) = %t", tt.err, kind, got)
+			}
+		}
+	}
 }
