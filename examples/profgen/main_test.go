@@ -198,7 +198,8 @@ func TestOnlyNamedBinariesMustGetAProfile(t *testing.T) {
 		{"--binary=" + filepath.Join(stripped, "app"), "text", 1, "app.prof"},
 	} {
 		dir := t.TempDir()
-		got := invoke(t.Context(), nil, "--binary="+fixtures+"arm64/app", tt.flag, data, "--format", tt.format, "-o", dir)
+		got := invoke(t.Context(), nil, "--binary="+fixtures+"arm64/app", tt.flag, data,
+			"--format", tt.format, "-o", dir)
 		if got.status != tt.status || strings.Contains(got.err, "profgen: skipped: ") != (tt.status == 0) {
 			t.Errorf("%s as %s: got %+v, want status %d", tt.flag, tt.format, got, tt.status)
 		}
