@@ -28,5 +28,6 @@
 // byte for byte on every host and any number of cores, and files are replaced
 // whole or not at all. Bad input is a *FormatError of the package that read it,
 // which wraps one of its ErrMalformed, ErrTruncated, ErrUnsupported and ErrLimit.
+// Those match this package's errors of the same names, such as [ErrMalformed].
 // An error's identity is part of the API; its wording is not.
 package pgokit

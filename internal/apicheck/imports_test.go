@@ -1,6 +1,7 @@
 package apicheck
 
 import (
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -11,17 +12,83 @@ func dependencies(t *testing.T, pkg string) []string {
 	return strings.Fields(goCommand(t, "list", "-f", `{{join .Deps " "}}`, "./"+pkg))
 }
 
+// directImports returns what each package under the pattern imports, with this
+// module's packages named without the module.
+func directImports(t *testing.T, pattern string) map[string][]string {
+	t.Helper()
+	imports := make(map[string][]string)
+	listing := goCommand(t, "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, pattern)
+	for line := range strings.Lines(strings.ReplaceAll(listing, module, "")) {
+		fields := strings.Fields(line)
+		imports[fields[0]] = fields[1:]
+	}
+	return imports
+}
+
+var basePackages = []string{"elfload", "lbr", "mmap", "profraw", "sampleprof"}
+
+// topDirectory returns the first element of a package's path in this module.
+func topDirectory(pkg string) string {
+	top, _, _ := strings.Cut(strings.TrimPrefix(pkg, module), "/")
+	return top
+}
+
 func TestBasePackagesAreIndependent(t *testing.T) {
-	base := []string{"elfload", "lbr", "mmap", "profraw", "sampleprof"}
-	for _, pkg := range base {
+	for _, pkg := range basePackages {
 		for _, dep := range dependencies(t, pkg) {
-			if top, _, _ := strings.Cut(strings.TrimPrefix(dep, module), "/"); strings.HasPrefix(dep, module) && top != pkg && slices.Contains(base, top) {
+			if top := topDirectory(dep); top != pkg && slices.Contains(basePackages, top) {
 				t.Errorf("%s imports %s", pkg, dep)
 			}
-			if strings.Contains(dep, "google/pprof") || pkg != "elfload" && strings.HasPrefix(dep, "golang.org/x/arch") {
+			isDisassembler := strings.HasPrefix(dep, "golang.org/x/arch")
+			if strings.Contains(dep, "google/pprof") || isDisassembler && pkg != "elfload" {
 				t.Errorf("%s pulls in %s", pkg, dep)
 			}
 		}
+	}
+}
+
+// The way from a recording to a profile has no step back, and counting knows nothing
+// of profiles. Each internal package on it may import only these of the five base
+// packages and of those below them. docs/architecture.md draws the same.
+var mayImport = map[string][]string{
+	"pprofsrc": {"mmap", "perf"},
+	"match":    {"mmap", "elfload"},
+	"stacks":   {"mmap", "elfload", "lbr", "perf", "match"},
+	"count":    {"mmap", "elfload", "lbr", "perf", "match", "stacks"},
+
+	"discriminator": {},
+	"symtab":        {"elfload", "lbr"},
+	"estimate":      {"elfload", "lbr", "symtab"},
+
+	"ctxtree":   {"sampleprof"},
+	"preinline": {"sampleprof", "ctxtree"},
+	"codesize":  {"sampleprof", "elfload", "symtab", "discriminator", "ctxtree"},
+	"build":     {"sampleprof", "elfload", "lbr", "symtab", "discriminator", "ctxtree"},
+	"refine":    {"sampleprof", "symtab", "ctxtree", "codesize", "preinline"},
+
+	"sorted": {},
+}
+
+func TestProfilesAreMadeOneWay(t *testing.T) {
+	checked := 0
+	for pkg, imports := range directImports(t, "./sampleprof/...") {
+		if !strings.Contains(pkg, "/internal/") {
+			continue
+		}
+		allowed, listed := mayImport[path.Base(pkg)]
+		if !listed {
+			t.Errorf("%s has no row in the table of what may be imported", pkg)
+			continue
+		}
+		checked++
+		for _, imported := range imports {
+			if slices.Contains(basePackages, topDirectory(imported)) && !slices.Contains(allowed, path.Base(imported)) {
+				t.Errorf("%s imports %s", pkg, imported)
+			}
+		}
+	}
+	if checked != len(mayImport) {
+		t.Errorf("the table has %d rows, for %d packages", len(mayImport), checked)
 	}
 }
 
@@ -33,13 +100,14 @@ func TestLibraryRunsNoProgram(t *testing.T) {
 	}
 }
 
-// What an example needs, an importer needs. Package cli is only their manners.
+// What an example needs, an importer needs.
 func TestExamplesUseThePublicAPI(t *testing.T) {
-	for line := range strings.Lines(goCommand(t, "list", "-f", `{{.Name}} {{.ImportPath}} {{join .Imports " "}}`, "./examples/...")) {
-		fields := strings.Fields(line)
-		for _, imported := range fields[2:] {
-			if fields[0] == "main" && strings.Contains(imported, "/internal/") && imported != module+"examples/internal/cli" {
-				t.Errorf("%s imports %s", fields[1], imported)
+	for pkg, imports := range directImports(t, "./examples/...") {
+		for _, imported := range imports {
+			isInternal := slices.Contains(strings.Split(imported, "/"), "internal")
+			mayShare := topDirectory(imported) == "examples" && pkg != "examples/quickstart"
+			if isInternal && !mayShare {
+				t.Errorf("%s imports %s", pkg, imported)
 			}
 		}
 	}
