@@ -74,7 +74,7 @@ func Symbolize(ctx context.Context, counts *lbr.Counts, sym Symbolizer, opts *Op
 		calls.addTaken(table, total)
 		calls.addInlined(table, total)
 	}
-	if err := table.Finish(); err != nil {
+	if err := table.Err(); err != nil {
 		return nil, err
 	}
 	if !b.hasSource {

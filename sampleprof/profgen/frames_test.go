@@ -10,6 +10,7 @@ import (
 	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/lbr/perf"
 	"github.com/pgokit/pgokit/mmap"
+	"github.com/pgokit/pgokit/sampleprof/profgen"
 )
 
 // perf 6.1 prints frames as offsets into their files.
@@ -80,5 +81,41 @@ func TestKernelFramesAboveAUserStack(t *testing.T) {
 	got, _ := generate(t, a.Bin, asData(t, records), nil)
 	if diff := cmp.Diff(a.plain(t, hybrid, a.samples), text(t, got)); diff != "" {
 		t.Errorf("profile (-want +got):\n%s", diff)
+	}
+}
+
+// textScript is a Source whose records come from text.
+type textScript struct{ script }
+
+func (*textScript) Info() perf.Info { return perf.Info{Format: perf.Text} }
+
+// A library that is mapped below the binary has code at all the same offsets.
+func TestFramesAsOffsetsIntoOneOfTwoFiles(t *testing.T) {
+	a := load(t, "pie/app")
+	library := a.at("/lib/other.so").with(func(p *simulate.Process) { p.Bias -= 1 << 30 })
+	m := a.Maps()[0].(*perf.Mmap).Mapping
+	for _, tt := range []struct {
+		name      string
+		event     *perf.Event
+		withNames bool
+	}{
+		{"the printed name tells which", stacks, true},
+		{"or else the newest branch", hybrid, false},
+	} {
+		samples := a.Samples(tt.event, a.samples)
+		for _, r := range samples {
+			s := r.(*perf.Sample)
+			for i, frame := range s.Stack {
+				s.Stack[i] = uint64(m.OffsetOf(mmap.Addr(frame)))
+				if tt.withNames {
+					s.StackFiles = append(s.StackFiles, a.Path)
+				}
+			}
+		}
+		source := &textScript{slices.Concat(library.Maps(), a.Maps(), samples)}
+		got, _ := generate(t, a.Bin, []profgen.Recording{{Source: source}}, nil)
+		if diff := cmp.Diff(a.plain(t, tt.event, a.samples), text(t, got)); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", tt.name, diff)
+		}
 	}
 }

@@ -100,7 +100,7 @@ func symbolize(ctx context.Context, in input, sym Symbolizer, opts *ProfileOptio
 
 // failEmpty says why counts gave no function, unless an earlier error does.
 func failEmpty(table *symtab.Table) {
-	if table.Finish() != nil {
+	if table.Err() != nil {
 		return
 	}
 	needed := "debug information; build the code that runs with -g"

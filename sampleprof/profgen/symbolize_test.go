@@ -236,15 +236,17 @@ func TestDiscriminators(t *testing.T) {
 		3<<1 | 4<<1<<7,                          // and unrolled 4 times
 		1 | 8<<1<<1,                             // base 0, unrolled 8 times
 		(100&0x1f|0x20|100>>5<<6)<<1 | 2<<1<<14, // base 100, unrolled twice
+		7 | 9<<3,                                // a call's probe 9
+		7 | 9<<3 | 5<<16 | 1<<28,                // and with the base 5
 		0,                                       // never reached
 	}
 	var counts lbr.Counts
-	counts.AddRange(nil, lbr.Range{Start: 0x100, End: 0x104}, 10)
+	counts.AddRange(nil, lbr.Range{Start: 0x100, End: 0x106}, 10)
 	profile, err := profgen.Symbolize(t.Context(), &counts, code, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := "f:50:0\n 0: 10\n 1.3: 10\n 2.3: 40\n 3: 80\n 4.100: 20\n 5: 0\n"
+	want := "f:70:0\n 0: 10\n 1.3: 10\n 2.3: 40\n 3: 80\n 4.100: 20\n 5.9: 10\n 6.5: 10\n 7: 0\n"
 	if diff := cmp.Diff(want, text(t, profile)); diff != "" {
 		t.Errorf("profile (-want +got):\n%s", diff)
 	}

@@ -102,14 +102,14 @@ func WriteUnsymbolized(
 	} else if bin.CheckDebugInfo() == nil {
 		return writeByNames(w, builder.ByNames(counts), table, base)
 	}
-	if err := table.Finish(); err != nil {
+	if err := table.Err(); err != nil {
 		return err
 	}
 	return counts.Write(w, &lbr.WriteOptions{Base: base})
 }
 
 func writeByNames(w io.Writer, named []build.NamedCounts, table *symtab.Table, base uint64) error {
-	if err := table.Finish(); err != nil {
+	if err := table.Err(); err != nil {
 		return err
 	}
 	var blocks []countstext.Block

@@ -8,7 +8,7 @@
 //
 // A Table keeps the first error that it meets, and finds nothing from then on.
 // So its users need no error handling at each look-up: they call [Table.OK] in
-// long loops, and [Table.Finish] once at the end.
+// long loops, and [Table.Err] once at the end.
 package symtab
 
 import (
@@ -145,20 +145,16 @@ func (t *Table) Fail(err error) {
 	}
 }
 
-// OK reports whether the run should go on.
-func (t *Table) OK() bool {
+// Err returns the first error of the run. That includes the end of its context,
+// and a failed read by a method of the File that could not return it.
+func (t *Table) Err() error {
 	t.Fail(t.ctx.Err())
-	return t.err == nil
-}
-
-// Finish returns the first error of the run. That includes a failed read by a
-// method of the File that could not return it.
-func (t *Table) Finish() error {
-	if t.OK() {
-		t.Fail(t.readError())
-	}
+	t.Fail(t.readError())
 	return t.err
 }
+
+// OK reports whether the run should go on.
+func (t *Table) OK() bool { return t.Err() == nil }
 
 // Insts yields the instructions that begin in a span.
 func (t *Table) Insts(span elfload.Span) iter.Seq[elfload.Inst] {

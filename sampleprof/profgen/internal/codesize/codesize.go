@@ -66,7 +66,7 @@ func Start(table *symtab.Table, functions []*symtab.Function, hashedNames bool) 
 // Wait returns when all functions are measured.
 func (s *Sizes) Wait() error {
 	s.measuring.Wait()
-	return s.table.Finish()
+	return s.table.Err()
 }
 
 // measure adds each instruction of a span to the inlined copy that it is of.

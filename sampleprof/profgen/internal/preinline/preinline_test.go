@@ -80,6 +80,20 @@ func TestRun(t *testing.T) {
 			want:    contextCounts{"main": 1, "a": 200, "main b": 300, "c": 250},
 		},
 		{
+			name:    "of equally hot calls the smallest is first",
+			entries: contextCounts{"main": 1, "main a": 200, "main b": 200, "main c": 200},
+			sizes:   map[string]uint64{"a": 30, "b": 20, "c": 40},
+			change:  func(c *Config) { c.MaxSize = 20 },
+			want:    contextCounts{"main": 1, "a": 200, "main b": 200, "c": 200},
+		},
+		{
+			name:    "a callee that costs nothing goes before a hotter one",
+			entries: contextCounts{"main": 1, "main free": 20, "main hot": 300},
+			sizes:   map[string]uint64{"free": 0, "hot": 20},
+			change:  func(c *Config) { c.MaxSize = 20 },
+			want:    contextCounts{"main": 1, "main free": 20, "main hot": 300},
+		},
+		{
 			name:    "a function grows by a factor, but always to the least size",
 			entries: contextCounts{"main": 1, "main a": 400, "main b": 300, "main c": 200},
 			sizes:   map[string]uint64{"a": 20, "b": 20, "c": 20},
@@ -98,7 +112,12 @@ func TestRun(t *testing.T) {
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			config := defaults
-			config.SizeOf = func(node *ctxtree.Node) uint64 { return max(tt.sizes[node.Func.Text], 1) }
+			config.SizeOf = func(node *ctxtree.Node) uint64 {
+				if size, ok := tt.sizes[node.Func.Text]; ok {
+					return size
+				}
+				return 1
+			}
 			if tt.change != nil {
 				tt.change(&config)
 			}
@@ -163,5 +182,22 @@ func TestTopDown(t *testing.T) {
 		if got := strings.Join(order, " "); got != tt.want {
 			t.Errorf("%s: topDown(%v, %d) = %s, want %s", tt.name, tt.calls, tt.cold, got, tt.want)
 		}
+	}
+}
+
+// A profile may have been marked before it is pre-inlined again.
+func TestAMarkSurvivesBeingAddedToTheBase(t *testing.T) {
+	root := newTree(contextCounts{"main": 1, "main f": 100, "f": 1})
+	root.DepthFirst(func(node *ctxtree.Node) {
+		if !node.IsBase() {
+			node.Value.Function.Attributes = sampleprof.ShouldBeInlined
+		}
+	})
+	if err := New(root).Run(t.Context(), Config{SizeOf: func(*ctxtree.Node) uint64 { return 1 }}); err != nil {
+		t.Fatal(err)
+	}
+	f := root.Find(sampleprof.Location{}, new(ctxtree.Names).Of("f")).Value.Function
+	if f.Head != 101 || f.Attributes != sampleprof.ShouldBeInlined {
+		t.Errorf("f has %d entries and the attributes %v, want 101 and the mark", f.Head, f.Attributes)
 	}
 }

@@ -65,7 +65,7 @@ func (r *Refiner) finish(profile *sampleprof.Profile) (*sampleprof.Profile, erro
 			profile.AddSymbols(f.Name)
 		}
 	}
-	if err := r.table.Finish(); err != nil {
+	if err := r.table.Err(); err != nil {
 		return nil, err
 	}
 	if profile.Len() == 0 {
