@@ -17,7 +17,7 @@ func ExampleWriteFile() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer os.RemoveAll(dir)
+	defer func() { _ = os.RemoveAll(dir) }()
 	path := filepath.Join(dir, "app.prof")
 
 	err = pgokit.WriteFile(context.Background(), path, func(w io.Writer) error {

@@ -31,7 +31,8 @@ func TestWriteAndRead(t *testing.T) {
 	const text = "1\n10-10:1\n0\n[a:1 @ b]\n  1\n  5ff-62f:4\n  1\n  62f->5b0:3\n[b]\n  0\n  0\n"
 	want := []Block{
 		{Ranges: []Entry{{0x1010, 0x1010, 1}}},
-		{Labelled: true, Label: "a:1 @ b", Ranges: []Entry{{0x15ff, 0x162f, 4}}, Branches: []Entry{{0x162f, 0x15b0, 3}}},
+		{Labelled: true, Label: "a:1 @ b", Ranges: []Entry{{0x15ff, 0x162f, 4}},
+			Branches: []Entry{{0x162f, 0x15b0, 3}}},
 		{Labelled: true, Label: "b"},
 	}
 	var written strings.Builder
@@ -71,7 +72,8 @@ func TestFaults(t *testing.T) {
 				t.Fatalf("Read = %v after the blocks %v, want a fault and no block", fault, blocks)
 			}
 			for _, want := range tt.want {
-				if !errors.Is(fault.Err, want) || fault.Line != tt.line || !strings.Contains(fault.Err.Error(), tt.mention) {
+				if !errors.Is(fault.Err, want) || fault.Line != tt.line ||
+					!strings.Contains(fault.Err.Error(), tt.mention) {
 					t.Errorf("Read = %v, want %q on line %d with %q in it", fault, want, tt.line, tt.mention)
 				}
 			}

@@ -54,7 +54,8 @@ func TestCuts(t *testing.T) {
 						t.Fatalf("cut at %d of %d, after %q, is not reported", n, len(data), data[max(n-40, 0):n])
 					}
 					for _, s := range only[*perf.Sample](got.records) {
-						if !slices.ContainsFunc(only[*perf.Sample](whole.records), func(w *perf.Sample) bool { return partOf(s, w) }) {
+						holdsIt := func(w *perf.Sample) bool { return partOf(s, w) }
+						if !slices.ContainsFunc(only[*perf.Sample](whole.records), holdsIt) {
 							t.Fatalf("cut at %d: made up %s", n, summary([]perf.Record{s}))
 						}
 					}
@@ -94,8 +95,10 @@ func fuzzRead(t *testing.T, data []byte) {
 			t.Fatalf("got %v, want a *FormatError", err)
 		}
 		for _, s := range only[*perf.Sample](got.records) {
-			if !slices.Contains(got.Events, s.Event) || s.Period == 0 || s.Repeat == 0 || s.PID < mmap.AnyPID ||
-				len(s.StackFiles) != 0 && len(s.StackFiles) != len(s.Stack) || len(s.Branches) > 0 && !s.Event.HasBranches {
+			hasDefaults := s.Period != 0 && s.Repeat != 0 && s.PID >= mmap.AnyPID
+			filesFit := len(s.StackFiles) == 0 || len(s.StackFiles) == len(s.Stack)
+			eventFits := slices.Contains(got.Events, s.Event) && (len(s.Branches) == 0 || s.Event.HasBranches)
+			if !hasDefaults || !filesFit || !eventFits {
 				t.Fatalf("got the sample %+v of %+v", s, s.Event)
 			}
 		}

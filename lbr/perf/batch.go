@@ -91,12 +91,12 @@ func decodeData(it *item, s *Sample) error {
 // decodeText copies a sample that was read from text or appended, and adds the
 // branch entries that are still text.
 func (b *Batch) decodeText(it *item, s *Sample) error {
-	stored := &b.samples[it.sample]
-	stack := append(s.Stack[:0], stored.Stack...)
-	files := append(s.StackFiles[:0], stored.StackFiles...)
-	branches := append(s.Branches[:0], stored.Branches...)
+	stack, files, branches := s.Stack[:0], s.StackFiles[:0], s.Branches[:0]
+	*s = b.samples[it.sample]
+	stack = append(stack, s.Stack...)
+	files = append(files, s.StackFiles...)
+	branches = append(branches, s.Branches...)
 	branches, bad := script.AppendEntries(branches, it.data)
-	*s = *stored
 	s.Stack = stack
 	s.StackFiles = files
 	s.Branches = branches

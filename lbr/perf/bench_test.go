@@ -55,19 +55,23 @@ func loads() []load {
 	// Runs of branches in a program and in a library, as real ones have.
 	samples := func(stacks bool) []perf.Record {
 		records := toRecords(only[*perf.Sample](story(4, loadSamples, stacks)))
-		rng, base := rand.New(rand.NewPCG(4, 4)), uint64(0x55d0c0de0000)
+		rng := rand.New(rand.NewPCG(4, 4))
+		base := uint64(0x55d0c0de0000)
 		for _, s := range only[*perf.Sample](records) {
-			s.Time, s.Branches = 1e9, nil
+			s.Time = 1e9
+			s.Branches = nil
 			for range loadEntries {
 				if rng.IntN(8) == 0 {
 					base ^= 0x55d0c0de0000 ^ 0x7f68c5700000
 				}
-				s.Branches = append(s.Branches, lbr.Branch{From: base + rng.Uint64N(1<<16), To: base + rng.Uint64N(1<<16)})
+				branch := lbr.Branch{From: base + rng.Uint64N(1<<16), To: base + rng.Uint64N(1<<16)}
+				s.Branches = append(s.Branches, branch)
 			}
 		}
 		return records
 	}
-	s, flat := shape{killed: true}, samples(false)
+	s := shape{killed: true}
+	flat := samples(false)
 	head := s.file(s.oldMmap(2, 100, "/bin/app"))
 	return []load{
 		{"data", head, append(s.encode(flat...), s.round()...)},
@@ -102,7 +106,8 @@ func decodeAll(t testing.TB, src io.Reader, workers int, want int64) {
 			var s perf.Sample
 			for entries := int64(0); ; {
 				mu.Lock()
-				total, entries = total+entries, 0
+				total += entries
+				entries = 0
 				err := r.ReadBatch(&b)
 				mu.Unlock()
 				if err != nil {
@@ -116,7 +121,8 @@ func decodeAll(t testing.TB, src io.Reader, workers int, want int64) {
 			}
 		})
 	}
-	if wg.Wait(); total != want {
+	wg.Wait()
+	if total != want {
 		t.Fatalf("decoded %d entries, want %d", total, want)
 	}
 }
@@ -135,8 +141,10 @@ func TestMemoryDoesNotGrow(t *testing.T) {
 			times, limit = 24, 20<<20
 		}
 		for kind := range sources {
-			if small, large := allocated(l, kind, times), allocated(l, kind, 10*times); large > small+small/2 || large > limit {
-				t.Errorf("%s from a %s: allocated %d bytes, and %d for ten times the samples", l.name, kind, small, large)
+			small, large := allocated(l, kind, times), allocated(l, kind, 10*times)
+			if large > small+small/2 || large > limit {
+				t.Errorf("%s from a %s: allocated %d bytes, and %d for ten times the samples", l.name, kind, small,
+					large)
 			}
 		}
 	}

@@ -92,7 +92,8 @@ func (s shape) fields() uint64 {
 }
 
 func (s shape) attrs() [][]byte {
-	size, flags := int32(128), uint64(1<<8|1<<9|1<<13|1<<18|1<<23)
+	size := int32(128)
+	flags := uint64(1<<8 | 1<<9 | 1<<13 | 1<<18 | 1<<23)
 	if s.grown {
 		size = 200
 	}
@@ -100,7 +101,8 @@ func (s shape) attrs() [][]byte {
 		flags &^= 1 << 18
 	}
 	attr := func(kind int32, config, fields uint64) []byte {
-		b := slices.Concat(s.ints(kind, size), s.words(config, 5000, fields, s.readFormat, s.bitFields(flags), 0, 0, 0, 8|s.branchType))
+		b := slices.Concat(s.ints(kind, size),
+			s.words(config, 5000, fields, s.readFormat, s.bitFields(flags), 0, 0, 0, 8|s.branchType))
 		return padded(string(b), int(size))
 	}
 	attrs := [][]byte{attr(0, 0, s.fields())}
@@ -145,11 +147,24 @@ func (s shape) sample(r *perf.Sample) []byte {
 	if s.branchType&(1<<19) != 0 {
 		entries = append(entries, make([]byte, 8*len(r.Branches)+8)...)
 	}
-	return s.record(9, misc, s.when(fieldIdentifier, s.words(11)), s.words(r.IP), s.ints(int32(r.PID), int32(r.TID)),
-		s.words(uint64(r.Time)), s.when(fieldAddr, s.words(0xadd4)), s.when(fieldID, s.words(11)), s.when(fieldStream, s.words(11)),
-		s.when(fieldCPU, s.ints(3, 0)), s.words(r.Period), s.when(fieldRead, s.counters()),
-		s.when(fieldStack, slices.Concat(s.words(2*uint64(len(r.Stack))), stack)), s.when(fieldRaw, slices.Concat(s.ints(12), make([]byte, 12))),
-		entries, s.when(fieldWeight, s.words(77)), s.when(fieldDataSource, s.words(0x42)), s.when(fieldPhys, s.words(0xabc000)), s.when(fieldSize, s.words(4096)))
+	return s.record(9, misc,
+		s.when(fieldIdentifier, s.words(11)),
+		s.words(r.IP),
+		s.ints(int32(r.PID), int32(r.TID)),
+		s.words(uint64(r.Time)),
+		s.when(fieldAddr, s.words(0xadd4)),
+		s.when(fieldID, s.words(11)),
+		s.when(fieldStream, s.words(11)),
+		s.when(fieldCPU, s.ints(3, 0)),
+		s.words(r.Period),
+		s.when(fieldRead, s.counters()),
+		s.when(fieldStack, slices.Concat(s.words(2*uint64(len(r.Stack))), stack)),
+		s.when(fieldRaw, slices.Concat(s.ints(12), make([]byte, 12))),
+		entries,
+		s.when(fieldWeight, s.words(77)),
+		s.when(fieldDataSource, s.words(0x42)),
+		s.when(fieldPhys, s.words(0xabc000)),
+		s.when(fieldSize, s.words(4096)))
 }
 
 func (s shape) sideBand(kind uint32, misc uint16, time perf.Time, parts ...[]byte) []byte {
@@ -182,12 +197,15 @@ func (s shape) encode(records ...perf.Record) (data []byte) {
 			b = s.sample(r)
 		case *perf.Mmap:
 			m := r.Mapping
-			b = s.sideBand(10, 2|flag(m.BuildID != "", 14), r.Time, s.ints(int32(r.PID), int32(r.TID)), s.words(uint64(m.Start), m.Size, uint64(m.Offset)),
-				[]byte{byte(len(m.BuildID)), 0, 0, 0}, padded(string(m.BuildID), 20), s.ints(int32(m.Perm), 2), name(m.Path))
+			b = s.sideBand(10, 2|flag(m.BuildID != "", 14), r.Time, s.ints(int32(r.PID), int32(r.TID)),
+				s.words(uint64(m.Start), m.Size, uint64(m.Offset)),
+				[]byte{byte(len(m.BuildID)), 0, 0, 0}, padded(string(m.BuildID), 20), s.ints(int32(m.Perm), 2),
+				name(m.Path))
 		case *perf.Comm:
 			b = s.sideBand(3, 2|flag(r.Exec, 13), r.Time, s.ints(int32(r.PID), int32(r.TID)), name(r.Name))
 		case *perf.Fork:
-			b = s.sideBand(7, flag(r.Synthesized, 13), r.Time, s.ints(int32(r.PID), int32(r.Parent), int32(r.TID), int32(r.ParentTID)), s.words(uint64(r.Time)))
+			b = s.sideBand(7, flag(r.Synthesized, 13), r.Time,
+				s.ints(int32(r.PID), int32(r.Parent), int32(r.TID), int32(r.ParentTID)), s.words(uint64(r.Time)))
 		case *perf.Exit:
 			b = s.sideBand(4, 0, r.Time, s.ints(int32(r.PID), 1, int32(r.TID), 1), s.words(uint64(r.Time)))
 		case *perf.Lost:
@@ -236,7 +254,8 @@ func (s shape) file(parts ...[]byte) []byte {
 	if s.compressed != 0 {
 		data = s.compress(parts...)
 	}
-	magic, attrs := s.words(0x32454c4946524550), s.attrs()
+	magic := s.words(0x32454c4946524550)
+	attrs := s.attrs()
 	var table, index, sections []byte
 	if s.pipe {
 		for i, attr := range attrs {

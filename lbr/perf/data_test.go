@@ -48,7 +48,8 @@ func TestShapes(t *testing.T) {
 				checkRecords(t, name, got.records, want)
 				check(t, "Truncated", got.Truncated, s.killed)
 				check(t, "Event", only[*perf.Sample](got.records)[0].Event, &perf.Event{Name: "cycles",
-					BranchFilter: perf.BranchAny | perf.BranchFilter(s.branchType), HasBranches: true, HasStacks: s.extraFields&fieldStack != 0})
+					BranchFilter: perf.BranchAny | perf.BranchFilter(s.branchType), HasBranches: true,
+					HasStacks: s.extraFields&fieldStack != 0})
 			}
 		})
 	}
@@ -59,19 +60,22 @@ func TestSkippedRecords(t *testing.T) {
 	want := s.story(3)
 	sample := s.encode(want[4])
 	undeclared, guest := slices.Clone(sample), slices.Clone(sample)
-	undeclared[8], guest[4] = 99, 5
+	undeclared[8] = 99 // the id
+	guest[4] = 5       // the mode
 	got := read(t, s.file(s.record(60, 0, sample), s.record(300, 0), undeclared, guest,
 		s.oldMmap(4, 100, "[guest.kernel.kallsyms]_text"), s.sideBand(14, 0, 5), // a context switch
 		s.record(66, 0, s.ints(int32(len(sample)), 0)), sample, // tracing data
 		s.record(71, 0, s.words(uint64(len(sample)), 0, 0, 0, 0)), sample, // trace data
 		s.encode(want...)))
 	checkRecords(t, "records", got.records, want)
-	check(t, "Info", got.Info, perf.Info{Format: perf.Pipe, LateIDs: true, UnknownRecords: 3, GuestSamples: 1, Trace: perf.OtherTrace}, ignore("Events", "Bytes", "Size"))
+	check(t, "Info", got.Info, perf.Info{Format: perf.Pipe, LateIDs: true, UnknownRecords: 3, GuestSamples: 1,
+		Trace: perf.OtherTrace}, ignore("Events", "Bytes", "Size"))
 }
 
 func TestTraceErr(t *testing.T) {
 	var s shape
-	for kind, name := range map[int32]string{1: "Intel PT", 2: "Intel BTS", 3: "ETM", 4: "Arm SPE", 50: "hardware trace"} {
+	names := map[int32]string{1: "Intel PT", 2: "Intel BTS", 3: "ETM", 4: "Arm SPE", 50: "hardware trace"}
+	for kind, name := range names {
 		err := read(t, s.file(s.record(70, 0, s.ints(kind, 0)))).TraceErr()
 		checkError(t, err, perf.ErrUnsupported, name)
 		checkError(t, err, perf.ErrUnsupported, "perf inject --itrace=")
@@ -93,17 +97,21 @@ func TestAbsentFields(t *testing.T) {
 	var s shape
 	data := s.file(s.record(9, 2, s.words(2, 1<<64-512, 0x400)))
 	data = bytes.Replace(data, s.words(5000, s.fields()), s.words(5000, fieldStack), 1)
-	check(t, "sample", read(t, data).records, []perf.Record{&perf.Sample{Event: &perf.Event{Name: "cycles", HasStacks: true},
-		PID: mmap.AnyPID, IP: 0x400, Period: 5000, Repeat: 1, Stack: []uint64{0x400}}})
+	check(t, "sample", read(t, data).records,
+		[]perf.Record{&perf.Sample{Event: &perf.Event{Name: "cycles", HasStacks: true},
+			PID: mmap.AnyPID, IP: 0x400, Period: 5000, Repeat: 1, Stack: []uint64{0x400}}})
 }
 
 func TestOldMmapRecords(t *testing.T) {
 	var s shape
 	page := func(pid mmap.PID, perm mmap.Perm, path string) perf.Record {
-		return &perf.Mmap{PID: pid, Mapping: mmap.Mapping{Start: 0x1000, Size: 0x1000, Offset: 0x7000, Perm: perm, Path: path}}
+		return &perf.Mmap{PID: pid,
+			Mapping: mmap.Mapping{Start: 0x1000, Size: 0x1000, Offset: 0x7000, Perm: perm, Path: path}}
 	}
-	got := read(t, s.file(s.oldMmap(1, 0, "[kernel.kallsyms]_text"), s.oldMmap(2, 7, "/code"), s.oldMmap(2|1<<13, 7, "/data")))
-	check(t, "records", got.records, []perf.Record{page(mmap.KernelPID, rx, "[kernel.kallsyms]_text"), page(7, rx, "/code"), page(7, mmap.Read, "/data")})
+	got := read(t,
+		s.file(s.oldMmap(1, 0, "[kernel.kallsyms]_text"), s.oldMmap(2, 7, "/code"), s.oldMmap(2|1<<13, 7, "/data")))
+	check(t, "records", got.records, []perf.Record{page(mmap.KernelPID, rx, "[kernel.kallsyms]_text"),
+		page(7, rx, "/code"), page(7, mmap.Read, "/data")})
 }
 
 func TestLostSamples(t *testing.T) {
@@ -112,7 +120,8 @@ func TestLostSamples(t *testing.T) {
 	got := read(t, s.file(s.encode(&perf.Lost{Time: 5, Samples: 10}),
 		total(0, 6, 3), total(1<<15, 0, 500), // by the hardware, and by a filter
 		total(0, 0, 4), total(0, 0, 8))) // the closing totals of two CPUs
-	check(t, "records", got.records, []perf.Record{&perf.Lost{Time: 5, Samples: 10}, &perf.Lost{Time: 6, Samples: 3}, &perf.Lost{Samples: 2}})
+	check(t, "records", got.records,
+		[]perf.Record{&perf.Lost{Time: 5, Samples: 10}, &perf.Lost{Time: 6, Samples: 3}, &perf.Lost{Samples: 2}})
 	check(t, "LateRecords", got.LateRecords, 0)
 }
 
@@ -121,12 +130,15 @@ func TestBuildIDs(t *testing.T) {
 	full := strings.Repeat("k", 20)
 	for _, s := range []shape{{}, {bigEndian: true}} {
 		table := slices.Concat(s.buildID(2|sized, "/short", "12345678"), s.buildID(2, "/padded", "12345678"),
-			s.buildID(1, "/usr/lib/debug/boot/vmlinux-6.1", full), s.buildID(4, "[kernel.kallsyms]", "guest"), s.buildID(1, "/lib/a.ko", full),
+			s.buildID(1, "/usr/lib/debug/boot/vmlinux-6.1", full), s.buildID(4, "[kernel.kallsyms]", "guest"),
+			s.buildID(1, "/lib/a.ko", full),
 			s.buildID(2, "/twice", "one"), s.buildID(2, "/twice", "two"), s.buildID(2, "/own", "table"))
-		data := slices.Concat(s.oldMmap(2, 7, "/short"), s.oldMmap(2, 7, "/padded"), s.oldMmap(1, -1, "[kernel.kallsyms]_stext"),
+		data := slices.Concat(s.oldMmap(2, 7, "/short"), s.oldMmap(2, 7, "/padded"),
+			s.oldMmap(1, -1, "[kernel.kallsyms]_stext"),
 			s.oldMmap(1, -1, "/lib/a.ko"), s.oldMmap(2, 7, "/twice"), s.oldMmap(2, 7, "/unlisted"),
 			s.encode(&perf.Mmap{PID: 7, Mapping: mmap.Mapping{Path: "/own", BuildID: "record"}}))
-		want := []mmap.BuildID{"12345678", mmap.BuildID(padded("12345678", 20)), mmap.BuildID(full), mmap.BuildID(full), "", "", "record"}
+		want := []mmap.BuildID{"12345678", mmap.BuildID(padded("12345678", 20)), mmap.BuildID(full), mmap.BuildID(full),
+			"", "", "record"}
 		s.features = map[int][]byte{2: table}
 		var got []mmap.BuildID
 		for _, m := range only[*perf.Mmap](read(t, s.file(data)).records) {
@@ -138,8 +150,10 @@ func TestBuildIDs(t *testing.T) {
 
 func TestLateBuildIDs(t *testing.T) {
 	var s shape
-	table := slices.Concat(s.buildID(2|1<<15, "/app", "app"), s.buildID(1|1<<15, "[kernel.kallsyms]", "kernel"), s.buildID(2, "/unmapped", "x"))
-	data := slices.Concat(s.oldMmap(2, 7, "/app"), s.oldMmap(1, -1, "[kernel.kallsyms]_text"), s.round(), s.encode(s.story(1500)...))
+	table := slices.Concat(s.buildID(2|1<<15, "/app", "app"), s.buildID(1|1<<15, "[kernel.kallsyms]", "kernel"),
+		s.buildID(2, "/unmapped", "x"))
+	data := slices.Concat(s.oldMmap(2, 7, "/app"), s.oldMmap(1, -1, "[kernel.kallsyms]_text"), s.round(),
+		s.encode(s.story(1500)...))
 	want := []*perf.FileID{{Path: "/app", BuildID: "app"}, {Path: "[kernel.kallsyms]_text", BuildID: "kernel"}}
 	file := shape{features: map[int][]byte{2: table}}.file(data)
 	check(t, "from a pipe", only[*perf.FileID](readFrom(t, pipe(file), nil).records), want)
@@ -172,7 +186,11 @@ func TestKilledRecorder(t *testing.T) {
 	s := shape{killed: true}
 	want := s.story(5)
 	data := s.encode(want...)
-	for name, tail := range map[string][]byte{"cut record": s.encode(want[5])[:30], "cut header": {9, 0}, "zeros": make([]byte, 4096)} {
+	for name, tail := range map[string][]byte{
+		"cut record": s.encode(want[5])[:30],
+		"cut header": {9, 0},
+		"zeros":      make([]byte, 4096),
+	} {
 		got := read(t, s.file(data, tail))
 		checkRecords(t, name, got.records, want)
 		check(t, "Truncated", got.Truncated, true)
@@ -209,10 +227,13 @@ func TestDamagedData(t *testing.T) {
 		{"no event in pipe mode", slices.Concat(piped.file()[:16], good), perf.ErrMalformed, "before any event"},
 		{"not zstd", s.file(s.record(81, 0, good)), perf.ErrMalformed, "zstd"},
 		{"damage like a cut", s.file(s.record(81, 0, cutBlock), s.round()), perf.ErrMalformed, "zstd"},
-		{"huge zstd window", s.file(s.record(81, 0, []byte("\x28\xb5\x2f\xfd\x00\xa0\x01\x00\x00"))), perf.ErrLimit, "window"},
+		{"huge zstd window", s.file(s.record(81, 0, []byte("\x28\xb5\x2f\xfd\x00\xa0\x01\x00\x00"))), perf.ErrLimit,
+			"window"},
 		{"compressed twice", shape{compressed: 81}.file(s.record(81, 0, good)), perf.ErrMalformed, "holds another"},
-		{"build-id table", shape{features: map[int][]byte{2: make([]byte, 64)}}.file(good), perf.ErrMalformed, "build-id"},
-		{"one file of a directory", shape{features: map[int][]byte{24: s.words(1)}}.file(good), perf.ErrUnsupported, "directory"},
+		{"build-id table", shape{features: map[int][]byte{2: make([]byte, 64)}}.file(good), perf.ErrMalformed,
+			"build-id"},
+		{"one file of a directory", shape{features: map[int][]byte{24: s.words(1)}}.file(good), perf.ErrUnsupported,
+			"directory"},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			_, err := tryRead(bytes.NewReader(tt.data), nil)

@@ -90,7 +90,8 @@ func (r *Reader) startDirectory(dir string) error {
 		return err
 	}
 	if kind := detect(in); kind != filetype.PerfData {
-		return cmp.Or(in.Err(), fault.At(0, ErrUnsupported, `this is a directory, and its file "data" is not perf.data`))
+		notData := fault.At(0, ErrUnsupported, `this is a directory, and its file "data" is not perf.data`)
+		return cmp.Or(in.Err(), notData)
 	}
 	entries, err := os.ReadDir(dir)
 	if err != nil {

@@ -28,11 +28,12 @@ PERF_RECORD_MMAP2 7/7: [0x400000(0x1000) @ 0 08:04 195 35]: r-xp /bin/app
 	defer r.Close()
 	for {
 		record, err := r.Next()
-		if err == io.EOF {
+		if err == io.EOF { //nolint:errorlint // a wrapped io.EOF is a failure
 			break
 		}
 		if err != nil {
-			log.Fatal(err)
+			log.Print(err)
+			return
 		}
 		switch record := record.(type) {
 		case *perf.Mmap:
@@ -70,7 +71,7 @@ func ExampleReader_ReadBatch() {
 				mu.Lock()
 				err := r.ReadBatch(&batch)
 				mu.Unlock()
-				if err == io.EOF {
+				if err == io.EOF { //nolint:errorlint // a wrapped io.EOF is a failure
 					return
 				}
 				if err != nil {

@@ -59,7 +59,9 @@ func drain(r *perf.Reader) (rec recording, err error) {
 		}
 		if s, ok := record.(*perf.Sample); ok {
 			s = new(*s)
-			s.Stack, s.StackFiles, s.Branches = slices.Clone(s.Stack), slices.Clone(s.StackFiles), slices.Clone(s.Branches)
+			s.Stack = slices.Clone(s.Stack)
+			s.StackFiles = slices.Clone(s.StackFiles)
+			s.Branches = slices.Clone(s.Branches)
 			record = s
 		}
 		rec.records = append(rec.records, record)
@@ -118,11 +120,13 @@ func ignore(names ...string) cmp.Option {
 }
 
 // quickBranches spares comparisons a walk through each branch.
-var quickBranches = cmp.FilterValues(func(a, b []lbr.Branch) bool { return len(a)+len(b) > 0 }, cmp.Comparer(slices.Equal[[]lbr.Branch]))
+var quickBranches = cmp.FilterValues(func(a, b []lbr.Branch) bool { return len(a)+len(b) > 0 },
+	cmp.Comparer(slices.Equal[[]lbr.Branch]))
 
 func check[T any](t testing.TB, what string, got, want T, opts ...cmp.Option) {
 	t.Helper()
-	if opts = append(opts, ignore("_"), cmpopts.EquateEmpty(), quickBranches); !cmp.Equal(want, got, opts...) {
+	opts = append(opts, ignore("_"), cmpopts.EquateEmpty(), quickBranches)
+	if !cmp.Equal(want, got, opts...) {
 		t.Errorf("%s (-want +got):\n%.3000s", what, cmp.Diff(want, got, opts...))
 	}
 }
@@ -136,8 +140,9 @@ func checkRecords(t testing.TB, what string, got, want []perf.Record) {
 		if x == nil || y == nil {
 			return reflect.DeepEqual(a, b)
 		}
-		return x.PID == y.PID && x.TID == y.TID && x.Time == y.Time && x.IP == y.IP && x.Period == y.Period && x.Repeat == y.Repeat &&
-			slices.Equal(x.Stack, y.Stack) && slices.Equal(x.StackFiles, y.StackFiles) && slices.Equal(x.Branches, y.Branches)
+		return x.PID == y.PID && x.TID == y.TID && x.Time == y.Time && x.IP == y.IP &&
+			x.Period == y.Period && x.Repeat == y.Repeat && slices.Equal(x.Stack, y.Stack) &&
+			slices.Equal(x.StackFiles, y.StackFiles) && slices.Equal(x.Branches, y.Branches)
 	}
 	if !slices.EqualFunc(got, want, same) {
 		check(t, what, got, want, ignore("Event"))
@@ -166,16 +171,21 @@ func story(seed uint64, samples int, stacks bool) []perf.Record {
 	bases := []uint64{0x400000, 0x55d0c0de0000, 0x55d0c0de0000, 0x7f68c5700000, 0xffffffff81000000, 0x1000}
 	addr := func() uint64 { return bases[rng.IntN(len(bases))] + rng.Uint64N(0x10000) }
 	time := perf.Time(1e9)
-	now := func() perf.Time { time += 1000; return time }
+	now := func() perf.Time {
+		time += 1000
+		return time
+	}
 	records := []perf.Record{
 		&perf.Comm{PID: 100, TID: 100, Time: now(), Name: "my app: 2", Exec: true},
-		&perf.Mmap{PID: 100, TID: 100, Time: now(), Mapping: mmap.Mapping{Start: 0x55d0c0de0000, Size: 0x10000, Offset: 0x1000,
-			Perm: rx, Path: "/opt/my (old) app/[1] (deleted)", BuildID: "\x01\x02\x03\x04\x05\x06\x07\x08"}},
+		&perf.Mmap{PID: 100, TID: 100, Time: now(),
+			Mapping: mmap.Mapping{Start: 0x55d0c0de0000, Size: 0x10000, Offset: 0x1000,
+				Perm: rx, Path: "/opt/my (old) app/[1] (deleted)", BuildID: "\x01\x02\x03\x04\x05\x06\x07\x08"}},
 		&perf.Fork{PID: 100, TID: 101, Parent: 100, ParentTID: 100, Time: now()},
 		&perf.Fork{PID: 2000000, TID: 2000000, Parent: 100, ParentTID: 101, Time: now()},
 	}
 	for i := range samples {
-		s := &perf.Sample{PID: 100, TID: 100 + perf.TID(rng.IntN(2)), Time: now(), IP: addr(), Period: 1 + rng.Uint64N(200000), Repeat: 1}
+		s := &perf.Sample{PID: 100, TID: 100 + perf.TID(rng.IntN(2)), Time: now(), IP: addr(),
+			Period: 1 + rng.Uint64N(200000), Repeat: 1}
 		if i%3 == 2 {
 			s.PID, s.TID = 2000000, 2000000
 		}
@@ -188,7 +198,8 @@ func story(seed uint64, samples int, stacks bool) []perf.Record {
 		records = append(records, s)
 		if i%50 == 2 {
 			records = append(records, &perf.Mmap{PID: 100, TID: 101, Time: now(),
-				Mapping: mmap.Mapping{Start: 0x7e0000000000, Size: 0x2000, Perm: mmap.Perm(i % 8), Path: "/lib/libx.so"}})
+				Mapping: mmap.Mapping{Start: 0x7e0000000000, Size: 0x2000, Perm: mmap.Perm(i % 8),
+					Path: "/lib/libx.so"}})
 		}
 	}
 	return append(records, &perf.Lost{Time: now(), Samples: 7}, &perf.Exit{PID: 100, TID: 101, Time: now()})

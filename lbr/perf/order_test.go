@@ -24,7 +24,9 @@ func rounds(s shape, records []perf.Record, cpus int, rng *rand.Rand) (parts [][
 				i := rng.IntN(cpus)
 				buffers[i] = append(buffers[i], s.encode(r)...)
 			}
-			records, round, buffers[cpu] = records[n:], append(round, buffers[cpu]...), nil
+			records = records[n:]
+			round = append(round, buffers[cpu]...)
+			buffers[cpu] = nil
 		}
 		parts = append(parts, round)
 	}
@@ -74,7 +76,8 @@ func TestDirectory(t *testing.T) {
 		threads[i%2] = append(threads[i%2], s.encode(r)...)
 	}
 	dir := t.TempDir()
-	files := map[string][]byte{"data": shape{features: map[int][]byte{24: s.words(1)}}.file(s.encode(want[:2]...)), "data.old": {1}}
+	directory := shape{features: map[int][]byte{24: s.words(1)}}
+	files := map[string][]byte{"data": directory.file(s.encode(want[:2]...)), "data.old": {1}}
 	for i, data := range threads {
 		files["data."+strconv.Itoa(i)] = s.compress(data[:len(data)/3], nil, data[len(data)/3:])
 	}

@@ -20,7 +20,8 @@ import (
 // perfScript returns what perf script prints for a recording.
 func perfScript(t *testing.T, path string, args ...string) recording {
 	t.Helper()
-	return read(t, testenv.Run(t, "perf", append([]string{"script", "-f", "-i", path, "--ns", "--show-mmap-events", "--show-task-events"}, args...)...))
+	common := []string{"script", "-f", "-i", path, "--ns", "--show-mmap-events", "--show-task-events"}
+	return read(t, testenv.Run(t, "perf", append(common, args...)...))
 }
 
 // checkAgainstText compares a recording with perf script's text of it, which has
@@ -33,7 +34,8 @@ func checkAgainstText(t *testing.T, data, text recording) {
 			switch r := record.(type) {
 			case *perf.Sample:
 				s := *r
-				s.Event, s.Stack, s.StackFiles = &perf.Event{Name: r.Event.Name}, nil, nil
+				s.Event = &perf.Event{Name: r.Event.Name}
+				s.Stack, s.StackFiles = nil, nil
 				for _, frame := range r.Stack {
 					s.Stack = append(s.Stack, frame%4096)
 				}
@@ -56,7 +58,8 @@ func checkAgainstText(t *testing.T, data, text recording) {
 	if len(only[*perf.Sample](got)) == 0 {
 		t.Error("no samples")
 	}
-	check(t, "trouble", []uint64{data.LateRecords, data.UnknownRecords, data.MalformedSamples, text.SkippedLines, text.MalformedSamples}, make([]uint64, 5))
+	check(t, "trouble", []uint64{data.LateRecords, data.UnknownRecords, data.MalformedSamples, text.SkippedLines,
+		text.MalformedSamples}, make([]uint64, 5))
 	check(t, "Truncated", data.Truncated || text.Truncated, false)
 }
 
@@ -74,11 +77,14 @@ func TestFixtures(t *testing.T) {
 func TestFreshRecordings(t *testing.T) {
 	tool := testenv.Tool(t, "perf")
 	const work = `spin() { i=0; while [ $i -lt 30000 ]; do i=$((i+1)); done; }; spin & spin; sh -c : ; wait`
-	for _, options := range []string{"-g", "-g -z", "-g -o -", "-z -o -", "--threads -z", "--buildid-mmap -d -W -I --sample-cpu -e task-clock:u"} {
+	for _, options := range []string{
+		"-g", "-g -z", "-g -o -", "-z -o -", "--threads -z", "--buildid-mmap -d -W -I --sample-cpu -e task-clock:u",
+	} {
 		t.Run(options, func(t *testing.T) {
 			t.Parallel() // perf record mostly waits
 			path := filepath.Join(t.TempDir(), "perf.data")
-			args := slices.Concat([]string{"record", "-q", "-N", "-e", "cpu-clock", "-F", "3000", "-o", path}, strings.Fields(options), []string{"sh", "-c", work})
+			args := slices.Concat([]string{"record", "-q", "-N", "-e", "cpu-clock", "-F", "3000", "-o", path},
+				strings.Fields(options), []string{"sh", "-c", work})
 			out, err := exec.Command(tool, args...).Output()
 			if err != nil {
 				testenv.Missing(t, "a perf that can record with "+options)
@@ -109,7 +115,8 @@ func TestCorpus(t *testing.T) {
 			for kind, source := range sources {
 				got, info := countRecords(t, source(data))
 				check(t, "samples, those with branches, entries and mappings from a "+kind, got, want)
-				check(t, "Info", info, perf.Info{}, ignore("Format", "Events", "Arch", "Trace", "Bytes", "Size", "LateIDs"))
+				check(t, "Info", info, perf.Info{},
+					ignore("Format", "Events", "Arch", "Trace", "Bytes", "Size", "LateIDs"))
 				check(t, "Intel PT", info.Trace == perf.IntelPT, strings.Contains(name, "intel_pt"))
 			}
 		})
@@ -126,7 +133,9 @@ func countRecords(t *testing.T, src io.Reader) (counts [4]int, _ perf.Info) {
 			switch b.SideBand(i).(type) {
 			case nil:
 				entries := b.StoredEntries(i)
-				counts[0], counts[1], counts[2] = counts[0]+1, counts[1]+min(entries, 1), counts[2]+entries
+				counts[0]++
+				counts[1] += min(entries, 1)
+				counts[2] += entries
 				err = errors.Join(err, b.Sample(i, &s))
 			case *perf.Mmap:
 				counts[3]++
@@ -149,10 +158,12 @@ func TestColumnsOfPerfScript(t *testing.T) {
 		}
 		path := testenv.WriteFile(t, "perf.data", s.file(s.encode(records...)))
 		for _, columns := range []string{
-			"brstack", "ip,brstack", "ip", "ip,sym,dso", "comm,brstack", "comm,ip,brstack", "pid,brstack", "tid,ip,brstack", "pid,tid,ip,dso,brstack",
-			"period,ip,brstack", "event,ip,brstack", "cpu,ip,brstack", "time,ip", "comm,tid,period,event,ip,brstack", "pid,tid,period,brstack",
-			"tid,misc,ip,brstack", "tid,misc,period,ip,brstack", "pid,tid,misc,period,event,ip,brstack", "tid,event,flags,ip,brstack",
-			"tid,addr,weight,ip,brstack", "comm,pid,tid,cpu,misc,time,period,event,addr,data_src,weight,ip,sym,symoff,dso,brstack,phys_addr",
+			"brstack", "ip,brstack", "ip", "ip,sym,dso", "comm,brstack", "comm,ip,brstack", "pid,brstack",
+			"tid,ip,brstack", "pid,tid,ip,dso,brstack", "period,ip,brstack", "event,ip,brstack", "cpu,ip,brstack",
+			"time,ip", "comm,tid,period,event,ip,brstack", "pid,tid,period,brstack", "tid,misc,ip,brstack",
+			"tid,misc,period,ip,brstack", "pid,tid,misc,period,event,ip,brstack", "tid,event,flags,ip,brstack",
+			"tid,addr,weight,ip,brstack",
+			"comm,pid,tid,cpu,misc,time,period,event,addr,data_src,weight,ip,sym,symoff,dso,brstack,phys_addr",
 		} {
 			t.Run(fmt.Sprint(columns, " stacks=", stacks), func(t *testing.T) {
 				has := func(column string) bool { return slices.Contains(strings.Split(columns, ","), column) }
@@ -162,7 +173,8 @@ func TestColumnsOfPerfScript(t *testing.T) {
 				}
 				got := perfScript(t, path, "-F", columns)
 				for _, s := range only[*perf.Sample](got.records) {
-					s.Event, s.StackFiles = new(perf.Event), nil
+					s.Event = new(perf.Event)
+					s.StackFiles = nil
 					if len(s.Stack) > 0 { // they may be offsets
 						s.IP, s.Stack = 0, make([]uint64, len(s.Stack))
 					}
@@ -203,20 +215,25 @@ func printed(s perf.Sample, has func(column string) bool) *perf.Sample {
 
 func TestPerfReadsWhatIsWritten(t *testing.T) {
 	records, opts := twoEvents(8, 800)
-	kernel := mmap.Mapping{Start: 0xffffffff81000000, Size: 1 << 24, Offset: 0xffffffff81000000, Perm: rx, Path: "[kernel.kallsyms]_text"}
+	kernel := mmap.Mapping{Start: 0xffffffff81000000, Size: 1 << 24, Offset: 0xffffffff81000000, Perm: rx,
+		Path: "[kernel.kallsyms]_text"}
 	records = slices.Insert(records, 0, perf.Record(&perf.Mmap{PID: mmap.KernelPID, Mapping: kernel}))
 	id := &perf.FileID{Path: "/lib/libx.so", BuildID: "0123456789"}
-	for _, opts.Pipe = range []bool{false, true} {
+	for _, pipeMode := range []bool{false, true} {
+		opts.Pipe = pipeMode
 		path := writeFile(t, 0, opts, append(records, id)...)
-		checkAgainstText(t, recording{records: records}, perfScript(t, path, "-F", "pid,tid,time,period,event,ip,brstack"))
+		checkAgainstText(t, recording{records: records},
+			perfScript(t, path, "-F", "pid,tid,time,period,event,ip,brstack"))
 
-		cmd := exec.Command(testenv.Tool(t, "perf"), "report", "-i", path, "--stdio", "--no-branch-stack", "--no-children", "-g", "none", "-n", "--sort", "comm")
+		cmd := exec.Command(testenv.Tool(t, "perf"), "report", "-i", path, "--stdio", "--no-branch-stack",
+			"--no-children", "-g", "none", "-n", "--sort", "comm")
 		cmd.Env = append(os.Environ(), "HOME="+t.TempDir())
 		if report, _ := testenv.RunCmd(t, cmd); !bytes.Contains([]byte(report), []byte(" 400  my app: 2")) {
 			t.Errorf("with Pipe = %v, perf report does not show 400 samples of the program:\n%s", opts.Pipe, report)
 		}
 		if !opts.Pipe {
-			check(t, "perf buildid-list", strings.Fields(testenv.Run(t, "perf", "buildid-list", "-i", path)), []string{id.BuildID.String(), id.Path})
+			check(t, "perf buildid-list", strings.Fields(testenv.Run(t, "perf", "buildid-list", "-i", path)),
+				[]string{id.BuildID.String(), id.Path})
 		}
 	}
 }

@@ -43,7 +43,10 @@ func TestConcurrentBatches(t *testing.T) {
 	records := story(2, 4000, true)
 	want := only[*perf.Sample](records)
 	s := shape{extraFields: fieldStack, compressed: 81}
-	for name, data := range map[string][]byte{"data": s.file(s.encode(records[:999]...), s.encode(records[999:]...)), "text": script(records)} {
+	for name, data := range map[string][]byte{
+		"data": s.file(s.encode(records[:999]...), s.encode(records[999:]...)),
+		"text": script(records),
+	} {
 		r, err := perf.NewReader(pipe(data), nil)
 		if err != nil {
 			t.Fatal(err)
@@ -56,7 +59,8 @@ func TestConcurrentBatches(t *testing.T) {
 			wg.Go(func() {
 				for b := new(perf.Batch); ; {
 					mu.Lock()
-					err, at := r.ReadBatch(b), next
+					err := r.ReadBatch(b)
+					at := next
 					var samples []int
 					for i := range b.Len() {
 						if b.SideBand(i) == nil {
@@ -71,7 +75,8 @@ func TestConcurrentBatches(t *testing.T) {
 					for n, i := range samples {
 						s := new(perf.Sample)
 						if err := b.Sample(i, s); err != nil || s.PID != b.PID(i) || !s.Event.GivesRanges() {
-							t.Errorf("Sample(%d) = %v with PID %d and event %v; PID(%[1]d) = %[5]d", i, err, s.PID, s.Event, b.PID(i))
+							t.Errorf("Sample(%d) = %v with PID %d and event %v; PID(%[1]d) = %[5]d", i, err, s.PID,
+								s.Event, b.PID(i))
 						}
 						got[at+n] = s
 					}
@@ -112,11 +117,15 @@ func TestBatchAppend(t *testing.T) {
 	var b perf.Batch
 	b.Append(&perf.Lost{})
 	b.Reset()
-	comm, sample := &perf.Comm{Name: "a"}, &perf.Sample{PID: 7, Stack: []uint64{1, 2}, StackFiles: []string{"a", "b"}, Branches: branches(3, 4)}
+	comm := &perf.Comm{Name: "a"}
+	sample := &perf.Sample{PID: 7, Stack: []uint64{1, 2}, StackFiles: []string{"a", "b"}, Branches: branches(3, 4)}
 	b.Append(comm)
 	b.Append(nil)
 	b.Append(sample)
-	comm.Name, sample.Stack[0], sample.StackFiles[0], sample.Branches[0].To = "changed", 9, "changed", 9
+	comm.Name = "changed"
+	sample.Stack[0] = 9
+	sample.StackFiles[0] = "changed"
+	sample.Branches[0].To = 9
 
 	got := perf.Sample{TID: 5, Branches: branches(8, 8, 8, 8)}
 	if err := b.Sample(1, &got); err != nil {
@@ -178,9 +187,11 @@ func TestLimits(t *testing.T) {
 		data []byte
 		opts perf.ReadOptions
 	}{
-		{"MaxLineLength", []byte(oneEntry + strings.Repeat(" 0x1/0x2", 100) + "\n"), perf.ReadOptions{MaxLineLength: 799}},
+		{"MaxLineLength", []byte(oneEntry + strings.Repeat(" 0x1/0x2", 100) + "\n"),
+			perf.ReadOptions{MaxLineLength: 799}},
 		{"MaxDepth", []byte(strings.Repeat("\t 4005dc\n", 11)), perf.ReadOptions{MaxDepth: 10}},
-		{"MaxDecompressedSize", zstded(bytes.Repeat([]byte(oneEntry), 100)), perf.ReadOptions{MaxDecompressedSize: 1000}},
+		{"MaxDecompressedSize", zstded(bytes.Repeat([]byte(oneEntry), 100)),
+			perf.ReadOptions{MaxDecompressedSize: 1000}},
 		{"MaxDecompressedSize", s.file(s.encode(s.story(100)...)), perf.ReadOptions{MaxDecompressedSize: 1000}},
 	} {
 		_, err := tryRead(pipe(tt.data), &tt.opts)
@@ -286,7 +297,10 @@ func TestKindsOfReader(t *testing.T) {
 	if _, err := offset.Seek(4, io.SeekStart); err != nil {
 		t.Fatal(err)
 	}
-	for name, src := range map[string]io.Reader{"not at its start": offset, "only a seeker": struct{ io.ReadSeeker }{bytes.NewReader(data)}} {
+	for name, src := range map[string]io.Reader{
+		"not at its start": offset,
+		"only a seeker":    struct{ io.ReadSeeker }{bytes.NewReader(data)},
+	} {
 		check(t, name, readFrom(t, src, nil).records, want.records)
 	}
 
@@ -299,7 +313,10 @@ func TestKindsOfReader(t *testing.T) {
 		_, _ = w.Write(data) // a failure shows as missing records
 		_ = w.Close()
 	}()
-	for name, src := range map[string]io.Reader{"os.Pipe": stdin, "byte by byte": iotest.DataErrReader(iotest.OneByteReader(pipe(data)))} {
+	for name, src := range map[string]io.Reader{
+		"os.Pipe":      stdin,
+		"byte by byte": iotest.DataErrReader(iotest.OneByteReader(pipe(data))),
+	} {
 		got := readFrom(t, src, nil)
 		check(t, name, got.records, want.records)
 		check(t, "Info", got.Info, want.Info, ignore("Size", "LateIDs"))

@@ -91,7 +91,8 @@ func (s *stream) stepDecompressed() error {
 	case err == nil:
 	case isEOF(err) && len(s.payload) > 0:
 		// To the decompressor, some kinds of damage look like a cut.
-		return fault.At(s.decompressed.Offset(), ErrMalformed, "damaged zstd data: a block ends before its content does")
+		return fault.At(s.decompressed.Offset(), ErrMalformed,
+			"damaged zstd data: a block ends before its content does")
 	case isEOF(err):
 		s.decompressed = nil
 		return nil

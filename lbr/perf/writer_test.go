@@ -44,7 +44,8 @@ func writeFile(t testing.TB, flags int, opts *perf.WriteOptions, records ...perf
 func twoEvents(seed uint64, samples int) ([]perf.Record, *perf.WriteOptions) {
 	records := story(seed, samples, true)
 	events := []*perf.Event{
-		{Name: "br_inst_retired.near_taken:u", BranchFilter: perf.BranchAny | perf.BranchUser, HasBranches: true, HasStacks: true},
+		{Name: "br_inst_retired.near_taken:u", BranchFilter: perf.BranchAny | perf.BranchUser, HasBranches: true,
+			HasStacks: true},
 		{Name: "cpu-clock", BranchFilter: perf.BranchAnyCall, HasBranches: true, HasStacks: true},
 	}
 	for i, s := range only[*perf.Sample](records) {
@@ -56,7 +57,8 @@ func twoEvents(seed uint64, samples int) ([]perf.Record, *perf.WriteOptions) {
 func TestWriteRoundTrip(t *testing.T) {
 	for seed := range uint64(4) {
 		want, opts := twoEvents(seed, int(seed*seed)*80)
-		want = append(want, &perf.Comm{PID: 1, TID: 1, Time: 2e9, Name: "a\nb \xff"}, &perf.Fork{PID: 2, TID: 2, Parent: 1, ParentTID: 1, Time: 2e9, Synthesized: true})
+		want = append(want, &perf.Comm{PID: 1, TID: 1, Time: 2e9, Name: "a\nb \xff"},
+			&perf.Fork{PID: 2, TID: 2, Parent: 1, ParentTID: 1, Time: 2e9, Synthesized: true})
 		var buf bytes.Buffer
 		write(t, &buf, opts, want...)
 		for _, tt := range []struct {
@@ -68,7 +70,8 @@ func TestWriteRoundTrip(t *testing.T) {
 			{readPath(t, writeFile(t, os.O_APPEND, opts, want...)), perf.Pipe},
 		} {
 			check(t, "records", tt.got.records, want)
-			check(t, "Info", tt.got.Info, perf.Info{Format: tt.format, Events: opts.Events, Arch: "x86_64", LateIDs: tt.format == perf.Pipe}, ignore("Bytes", "Size"))
+			check(t, "Info", tt.got.Info, perf.Info{Format: tt.format, Events: opts.Events, Arch: "x86_64",
+				LateIDs: tt.format == perf.Pipe}, ignore("Bytes", "Size"))
 		}
 	}
 }
@@ -81,10 +84,12 @@ func TestWriteDefaults(t *testing.T) {
 	sample := &perf.Sample{Event: &perf.Event{Name: "cycles", HasStacks: true}, PID: 7, TID: 7, Time: 5,
 		IP: 0xffffffff81000000, Period: 1, Repeat: 1, Stack: []uint64{0xffffffff81000000, 0x400}}
 	check(t, "records", readPath(t, path).records, []perf.Record{
-		&perf.Mmap{PID: 7, TID: 7, Time: 5, Mapping: mmap.Mapping{Path: "/app", BuildID: mmap.BuildID(strings.Repeat("x", 20))}}, sample, sample})
+		&perf.Mmap{PID: 7, TID: 7, Time: 5,
+			Mapping: mmap.Mapping{Path: "/app", BuildID: mmap.BuildID(strings.Repeat("x", 20))}}, sample, sample})
 
 	empty := readPath(t, writeFile(t, 0, &perf.WriteOptions{Pipe: true}))
-	check(t, "empty recording", empty.Info, perf.Info{Format: perf.Pipe, LateIDs: true}, ignore("Bytes", "Size", "Events"))
+	check(t, "empty recording", empty.Info, perf.Info{Format: perf.Pipe, LateIDs: true},
+		ignore("Bytes", "Size", "Events"))
 }
 
 func TestWriteRefusals(t *testing.T) {

@@ -58,7 +58,8 @@ func TestEndings(t *testing.T) {
 			t.Errorf("ending in %v: read %q and Ended = %v, want ab and true", tt.end, in.Bytes(), in.Ended())
 		}
 		if in.Cut() != tt.wantCut || !errors.Is(in.Err(), tt.wantErr) {
-			t.Errorf("ending in %v: Cut = %v, Err = %v; want %v, %v", tt.end, in.Cut(), in.Err(), tt.wantCut, tt.wantErr)
+			t.Errorf("ending in %v: Cut = %v, Err = %v; want %v, %v", tt.end, in.Cut(), in.Err(), tt.wantCut,
+				tt.wantErr)
 		}
 	}
 }
