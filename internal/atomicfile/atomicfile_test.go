@@ -161,3 +161,16 @@ func TestSyncComesBetweenWritingAndRenaming(t *testing.T) {
 		t.Errorf("after a failed sync, write = %v and the file holds %q; want EIO and %q", err, got, "old")
 	}
 }
+
+func TestInterruptAfterTheLastWrite(t *testing.T) {
+	path := oldFile(t, 0o600)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	err := Write(ctx, path, func(w io.Writer) error {
+		defer cancel()
+		return text("new", nil)(w)
+	})
+	if got, _ := os.ReadFile(path); !errors.Is(err, context.Canceled) || string(got) != "old" {
+		t.Errorf("Write = %v and the file holds %q; want %v and %q", err, got, context.Canceled, "old")
+	}
+}

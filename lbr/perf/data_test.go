@@ -206,10 +206,6 @@ func TestDamagedData(t *testing.T) {
 		return data
 	}
 	piped := shape{pipe: true}
-	// A frame whose first block states fewer bytes than it has.
-	cutBlock := []byte("\x28\xb5\x2f\xfd\x04\x30\x04\x01\x00" +
-		"\x94\x01\x43\x68\x00\xff\xff\xff\xff\x69\x64\x02\x00\x00\x00/lib/libx.so" +
-		"\x04\x30\x7a\x09\x90\x31\x2f\xc7\x3b\xcf\xb7\x9b\x0d")
 	for _, tt := range []struct {
 		name    string
 		data    []byte
@@ -226,7 +222,6 @@ func TestDamagedData(t *testing.T) {
 		{"joined files", slices.Concat(piped.file(good), piped.file(good)), perf.ErrUnsupported, "second recording"},
 		{"no event in pipe mode", slices.Concat(piped.file()[:16], good), perf.ErrMalformed, "before any event"},
 		{"not zstd", s.file(s.record(81, 0, good)), perf.ErrMalformed, "zstd"},
-		{"damage like a cut", s.file(s.record(81, 0, cutBlock), s.round()), perf.ErrMalformed, "zstd"},
 		{"huge zstd window", s.file(s.record(81, 0, []byte("\x28\xb5\x2f\xfd\x00\xa0\x01\x00\x00"))), perf.ErrLimit,
 			"window"},
 		{"compressed twice", shape{compressed: 81}.file(s.record(81, 0, good)), perf.ErrMalformed, "holds another"},
@@ -252,4 +247,80 @@ func TestMalformedSampleSparesTheRest(t *testing.T) {
 	got := read(t, s.file(huge, s.record(9, 2, s.words(11)), s.encode(want...)))
 	checkRecords(t, "records", got.records, want)
 	check(t, "MalformedSamples", got.MalformedSamples, 2)
+}
+
+// A block that states too small a size makes the decompressor report a cut, which
+// is also how every frame of compressed records ends.
+func TestDamageThatLooksLikeACut(t *testing.T) {
+	s := shape{compressed: 81}
+	const size, compressedBlock = 32, 2 << 1
+	block := append([]byte{size<<3&0xff | compressedBlock, size >> 5, 0},
+		"\x94\x01\x43\x68\x00\xff\xff\xff\xff\x69\x64\x02\x00\x00\x00/lib/libx.so"+
+			"\x04\x30\x7a\x09\x90\x31\x2f\xc7\x3b\xcf\xb7\x9b\x0d"...)
+	data := shape{}.file(s.compress(s.encode(s.story(1)...)), s.record(81, 0, block), s.round())
+	_, err := tryRead(bytes.NewReader(data), nil)
+	checkError(t, err, perf.ErrMalformed, "a block ends")
+}
+
+func TestTracingDataIsPadded(t *testing.T) {
+	s := shape{pipe: true}
+	want := s.story(1)
+	got := read(t, s.file(s.record(66, 0, s.ints(9, 0)), make([]byte, 16), s.encode(want...)))
+	checkRecords(t, "records", got.records, want)
+}
+
+func TestMappingWithUnknownProtection(t *testing.T) {
+	var s shape
+	data := s.encode(&perf.Mmap{PID: 7, Mapping: mmap.Mapping{Perm: mmap.Write, Path: "/app"}})
+	data = bytes.Replace(data, s.ints(int32(mmap.Write), 2), s.ints(0, 0), 1)
+	check(t, "Perm", only[*perf.Mmap](read(t, s.file(data)).records)[0].Mapping.Perm, rx)
+}
+
+func TestNegativePIDIsTheKernel(t *testing.T) {
+	var s shape
+	got := read(t, s.file(s.encode(&perf.Sample{PID: -2})))
+	check(t, "PID", only[*perf.Sample](got.records)[0].PID, mmap.KernelPID)
+}
+
+func TestStatedBranchFilterFillsOnlyAGap(t *testing.T) {
+	var s shape
+	opts := &perf.ReadOptions{BranchFilter: perf.BranchCall}
+	data := s.file(s.round())
+	check(t, "a filter in the file", readFrom(t, pipe(data), opts).Events[0].BranchFilter, perf.BranchAny)
+	const branchSampleTypeOffset = 120 + 72
+	copy(data[branchSampleTypeOffset:], s.words(0))
+	check(t, "no filter in the file", readFrom(t, pipe(data), opts).Events[0].BranchFilter, perf.BranchCall)
+}
+
+func TestEventNames(t *testing.T) {
+	s := shape{pipe: true, tracking: true}
+	const firstID, secondID, secondConfig = 11, 12, 9
+	byConfig := func(config uint64) []byte { return s.record(65, 0, s.words(config), name("new")) }
+	byID := s.record(78, 0, s.words(2, firstID), name("new"))
+	entry := func(text string, ids ...uint64) []byte {
+		return slices.Concat(s.ints(int32(len(ids)), 8), name(text), s.words(ids...))
+	}
+	feature := func(entries ...[]byte) []byte {
+		return s.record(80, 0, s.words(12), s.ints(int32(len(entries)), 0), slices.Concat(entries...))
+	}
+	sameConfig := s.record(64, 0, s.attrs()[0], s.words(13))
+	for _, tt := range []struct {
+		name    string
+		records []byte
+		want    string
+	}{
+		{"by config", byConfig(secondConfig), "cycles new"},
+		{"by a config that two have", slices.Concat(sameConfig, byConfig(0)), "cycles dummy cycles"},
+		{"by id", byID, "new dummy"},
+		{"after its first sample", slices.Concat(s.encode(&perf.Sample{}), byID), "cycles dummy"},
+		{"feature with ids", feature(entry("b", secondID), entry("a", firstID)), "a b"},
+		{"feature without ids", feature(entry("a"), entry("b")), "a b"},
+		{"feature without ids for other events", feature(entry("a")), "cycles dummy"},
+	} {
+		var names []string
+		for _, e := range read(t, s.file(tt.records)).Events {
+			names = append(names, e.Name)
+		}
+		check(t, tt.name, strings.Join(names, " "), tt.want)
+	}
 }

@@ -2,6 +2,7 @@ package perf_test
 
 import (
 	"bytes"
+	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 	"strconv"
 	"testing"
 
+	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/lbr/perf"
 )
 
@@ -92,4 +94,27 @@ func TestDirectory(t *testing.T) {
 
 	_, err := perf.Open(t.TempDir(), nil)
 	checkError(t, err, perf.ErrUnsupported, "directory")
+}
+
+func TestLateSamplesAreCounted(t *testing.T) {
+	var s shape
+	got := read(t, s.file(s.encode(&perf.Comm{Time: 5}), s.round(), s.round(),
+		s.encode(&perf.Sample{Time: 4}, &perf.Sample{Time: 5})))
+	check(t, "LateRecords", got.LateRecords, 1)
+}
+
+func TestUnknownTimeKeepsItsPlace(t *testing.T) {
+	var s shape
+	want := []perf.Record{&perf.Comm{Time: 1}, &perf.Comm{Time: math.MaxUint64}, &perf.Comm{Time: 2}}
+	check(t, "records", read(t, s.file(s.encode(want...))).records, want)
+}
+
+// Once two records have come out of order, a long sorted run proves nothing.
+func TestDisorderIsRemembered(t *testing.T) {
+	var s shape
+	sample := s.encode(&perf.Sample{Time: 9, Branches: make([]lbr.Branch, 2000)})
+	longRun := bytes.Repeat(sample, (9<<20)/len(sample))
+	oldest := &perf.Comm{Time: 1}
+	got := read(t, s.file(s.encode(&perf.Comm{Time: 3}, &perf.Comm{Time: 2}), longRun, s.encode(oldest)))
+	check(t, "first record", got.records[0], perf.Record(oldest))
 }

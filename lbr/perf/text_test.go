@@ -197,6 +197,17 @@ func TestSideBandLines(t *testing.T) {
 	}
 }
 
+func TestGuestMappingsAreLeftOut(t *testing.T) {
+	got := read(t, "PERF_RECORD_MMAP -1/0: [0x1000(0x2000) @ 0]: x [guest.kernel.kallsyms]_text\n"+oneEntry)
+	check(t, "mappings", only[*perf.Mmap](got.records), nil)
+	check(t, "SkippedLines", got.SkippedLines, 0)
+}
+
+func TestForkAfterASampleIsReal(t *testing.T) {
+	got := read(t, oneEntry+"a 0 0.000000: PERF_RECORD_FORK(7:7):(5:5)\n")
+	check(t, "forks", only[*perf.Fork](got.records), []*perf.Fork{{PID: 7, TID: 7, Parent: 5, ParentTID: 5}})
+}
+
 func TestBrokenEntries(t *testing.T) {
 	good := strings.Repeat(" 0x4005c8/0x4005dc/P/-/-/0 ", 6)
 	for _, broken := range []string{
@@ -252,6 +263,9 @@ func TestTextEvents(t *testing.T) {
 	check(t, "declared", got.Events, []*perf.Event{{Name: "clock"},
 		{Name: "all", HasBranches: true, BranchFilter: perf.BranchUser | perf.BranchAny},
 		{Name: "calls", HasBranches: true, BranchFilter: perf.BranchUser | perf.BranchAnyCall}})
+
+	got = read(t, "# event : name = calls, , branch_sample_type = 17\n"+oneEntry)
+	check(t, "declared as a number", got.Events[0].BranchFilter, perf.BranchUser|perf.BranchAnyCall)
 
 	got = readFrom(t, strings.NewReader("\t  4005dc\n"+oneEntry), &perf.ReadOptions{BranchFilter: perf.BranchCall})
 	check(t, "stated", got.Events, []*perf.Event{{HasBranches: true, HasStacks: true, BranchFilter: perf.BranchCall}})

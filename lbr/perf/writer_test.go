@@ -127,3 +127,11 @@ func TestWriteErrorSticks(t *testing.T) {
 	checkError(t, w.Write(&perf.Lost{}), full, "")
 	checkError(t, w.Close(), full, "")
 }
+
+func TestWrittenFramesAreNoMarkers(t *testing.T) {
+	const userMarker, highestAddress = 1<<64 - 512, 1<<64 - 4096
+	var buf bytes.Buffer
+	write(t, &buf, nil, &perf.Sample{PID: 7, Stack: []uint64{0x400, userMarker, 0x500}})
+	got := only[*perf.Sample](read(t, buf.Bytes()).records)
+	check(t, "Stack", got[0].Stack, []uint64{0x400, highestAddress, 0x500})
+}
