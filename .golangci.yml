@@ -8,6 +8,7 @@ linters:
     - gocognit
     - gocritic
     - intrange
+    - lll
     - misspell
     - nolintlint
     - revive
@@ -27,6 +28,9 @@ linters:
         - (*bufio.Writer).WriteString
     gocognit:
       min-complexity: 40
+    lll:
+      line-length: 120
+      tab-width: 4
     nolintlint:
       require-explanation: true
       require-specific: true

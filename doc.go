@@ -10,7 +10,8 @@
 // Five packages import none of one another, and each is of use alone:
 //
 //   - [github.com/pgokit/pgokit/mmap] translates runtime addresses to a binary's own.
-//   - [github.com/pgokit/pgokit/elfload] tells what is at an address: instruction, function, inlined calls, pseudo probes.
+//   - [github.com/pgokit/pgokit/elfload] tells what is at an address:
+//     instruction, function, inlined calls, pseudo probes.
 //   - [github.com/pgokit/pgokit/lbr] counts branch stacks, and unwinds call stacks through them.
 //   - [github.com/pgokit/pgokit/sampleprof] reads, writes, merges and compares LLVM's sample profiles.
 //   - [github.com/pgokit/pgokit/profraw] reads, writes, checks and builds compiler-rt's raw profiles.

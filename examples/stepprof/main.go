@@ -58,17 +58,22 @@ func (p *profiler) run(ctx context.Context, std *cli.Command, args []string) (er
 	saved := flags.String("perfdata", os.DevNull, "also save the samples in this `file`, as perf.data")
 	flags.BoolVar(&p.stacks, "g", false, "take call stacks, for contexts; needs frame pointers")
 	flags.DurationVar(&p.interval, "interval", 5*time.Millisecond, "a thread's run between bursts; 0 steps throughout")
-	if args, err = std.Parse("Usage: stepprof [flags] -- PROGRAM [ARG...]\n", args); err != nil || len(args) == 0 {
+	args, err = std.Parse("Usage: stepprof [flags] -- PROGRAM [ARG...]\n", args)
+	if err != nil || len(args) == 0 {
 		return cmp.Or(err, cli.Usagef("no program to run"))
 	}
 	cmd := exec.Command(args[0], args[1:]...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = os.Stdin, os.Stdout, os.Stderr, &unix.SysProcAttr{Ptrace: true}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	cmd.SysProcAttr = &unix.SysProcAttr{Ptrace: true}
 	if *output == "-" || *saved == "-" {
 		cmd.Stdout = os.Stderr
 	}
-	if p.bin, err = elfload.Open(cmp.Or(*path, cmd.Path), nil); err != nil {
+	p.bin, err = elfload.Open(cmp.Or(*path, cmd.Path), nil)
+	if err != nil {
 		return cmp.Or(cmd.Err, err)
-	} else if p.image, err = mmap.NewImage(p.bin.Progs()); err != nil || p.bin.CheckDebugInfo() != nil {
+	}
+	p.image, err = mmap.NewImage(p.bin.Progs())
+	if err != nil || p.bin.CheckDebugInfo() != nil {
 		return cmp.Or(err, p.bin.CheckDebugInfo())
 	}
 	written := std.WriteFile(ctx, *output, func(out io.Writer) error { // a bad path fails before the run
@@ -76,7 +81,8 @@ func (p *profiler) run(ctx context.Context, std *cli.Command, args []string) (er
 			p.counter, p.saved = lbr.NewCounter(p.bin, &lbr.Options{Contexts: p.stacks}), perf.NewWriter(data, nil)
 			traced := p.trace(ctx, cmd)
 			profile, symbolized := profgen.Symbolize(ctx, p.counter.Snapshot(), p.bin, nil)
-			if err = cmp.Or(traced, symbolized); err != nil {
+			err = cmp.Or(traced, symbolized)
+			if err != nil {
 				return err
 			}
 			return profile.Write(out, nil)
@@ -95,13 +101,17 @@ func (p *profiler) trace(ctx context.Context, cmd *exec.Cmd) error {
 	defer context.AfterFunc(ctx, func() { _ = cmd.Process.Kill() })()
 	for threads, status := map[int]*thread{}, unix.WaitStatus(0); ; {
 		tid, err := unix.Wait4(-1, &status, unix.WALL, nil)
-		if threads[tid] = cmp.Or(threads[tid], &thread{tid: tid}); err == nil && status.Stopped() {
+		threads[tid] = cmp.Or(threads[tid], &thread{tid: tid})
+		if err == nil && status.Stopped() {
 			signal, request := p.stopped(threads[tid], status), uintptr(unix.PTRACE_CONT)
 			if threads[tid].steps > 0 {
 				request = unix.PTRACE_SINGLESTEP
 			}
 			_, _, _ = unix.Syscall6(unix.SYS_PTRACE, request, uintptr(tid), 0, uintptr(signal), 0, 0)
-		} else if p.sample(threads[tid]); err != nil || tid == p.pid {
+			continue
+		}
+		p.sample(threads[tid])
+		if err != nil || tid == p.pid {
 			if status != 0 {
 				fmt.Fprintf(os.Stderr, "stepprof: warning: %s failed or was killed\n", cmd.Path)
 			}
@@ -156,7 +166,9 @@ func (p *profiler) step(t *thread, pc uint64) {
 	if v := lbr.Translate(lbr.Sample{Stack: []uint64{t.pc, pc}}, p.where.Vaddr).Stack; lbr.Taken(p.bin, v[0], v[1]) {
 		t.branches = slices.Insert(t.branches, 0, lbr.Branch{From: t.pc, To: pc})
 	}
-	if t.pc, t.steps = pc, t.steps-1; t.steps == 0 && p.interval <= 0 {
+	t.pc = pc
+	t.steps--
+	if t.steps == 0 && p.interval <= 0 {
 		t.steps = burst
 	} else if t.steps == 0 {
 		go p.stopLater(t.tid)
@@ -189,7 +201,8 @@ func (p *profiler) sample(t *thread) {
 	if p.stacks {
 		s.Stack = lbr.AppendStack(nil, p.mem, t.pc, t.fp)
 	}
-	if t.branches = nil; len(s.Branches) > 0 {
+	t.branches = nil
+	if len(s.Branches) > 0 {
 		_ = p.saved.Write(&perf.Sample{PID: mmap.PID(p.pid), TID: perf.TID(t.tid), IP: t.pc, Stack: s.Stack, Branches: s.Branches})
 		p.counter.Add(lbr.Translate(s, p.where.Vaddr))
 	}

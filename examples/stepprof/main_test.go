@@ -132,7 +132,8 @@ func TestLibraryThatIsLoadedLater(t *testing.T) {
 	d := newWorkDir(t)
 	plugin := d.build("plugin.c", "-shared", "-fPIC")
 	profile, _ := d.profile("-binary", plugin, "--", d.build("app.c"), "library", "100000000", plugin)
-	if d.function(profile, "plugin"); profile.Len() != 1 {
+	d.function(profile, "plugin")
+	if profile.Len() != 1 {
 		t.Errorf("the profile has %d functions, want only the library's", profile.Len())
 	}
 }
@@ -196,7 +197,8 @@ func TestSavedRecordingGivesTheSameProfile(t *testing.T) {
 			}
 			theirs := filepath.Join(d.path, "llvm.prof")
 			testenv.Run(t, "llvm-profgen-22", "--binary", app, "--perfdata", data, "--output", theirs)
-			if got, err = sampleprof.ReadFile(theirs, nil); err != nil {
+			got, err = sampleprof.ReadFile(theirs, nil)
+			if err != nil {
 				t.Fatal(err)
 			}
 			if got, want := d.function(got, "leaf").String(), d.function(want, "leaf").String(); got != want {

@@ -89,7 +89,7 @@ func packageFeatures(t *testing.T) []string {
 		fields := strings.SplitN(strings.TrimRight(line, "\r\n"), " ", 3)
 		name, path := fields[0], fields[1]
 		exports[path] = fields[2]
-		if strings.HasPrefix(path, module) && name != "main" && !strings.Contains(path, "/internal/") {
+		if strings.HasPrefix(path+"/", module) && name != "main" && !strings.Contains(path, "/internal/") {
 			public = append(public, path)
 		}
 	}
@@ -111,6 +111,14 @@ func packageFeatures(t *testing.T) []string {
 	return l.lines
 }
 
+// shortPath names a package of this module by its directory, or the root by its name.
+func shortPath(pkg *types.Package) string {
+	if pkg.Path()+"/" == module {
+		return pkg.Name()
+	}
+	return strings.TrimPrefix(pkg.Path(), module)
+}
+
 // A listing describes declarations as Go's own api directory does.
 type listing struct {
 	pkg   *types.Package
@@ -118,7 +126,7 @@ type listing struct {
 }
 
 func (l *listing) add(parts ...string) {
-	l.lines = append(l.lines, "pkg "+strings.TrimPrefix(l.pkg.Path(), module)+", "+strings.Join(parts, ""))
+	l.lines = append(l.lines, "pkg "+shortPath(l.pkg)+", "+strings.Join(parts, ""))
 }
 
 func (l *listing) spell(t types.Type) string {
@@ -126,7 +134,7 @@ func (l *listing) spell(t types.Type) string {
 		if p == l.pkg {
 			return ""
 		}
-		return strings.TrimPrefix(p.Path(), module)
+		return shortPath(p)
 	})
 }
 

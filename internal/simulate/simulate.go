@@ -67,7 +67,8 @@ func Run(t testing.TB, bin *elfload.File, n int) []lbr.Sample {
 			stack = slices.Insert(slices.Clip(stack), 0, next)
 		}
 		branches = slices.Insert(branches, 0, lbr.Branch{From: pc, To: inst.Target})
-		if pc = inst.Target; len(branches) == Depth {
+		pc = inst.Target
+		if len(branches) == Depth {
 			samples = append(samples, lbr.Sample{Branches: branches, Stack: append([]uint64{pc}, stack...)})
 			branches = nil
 		}

@@ -224,7 +224,8 @@ type fullDisk struct{ room int }
 var errFull = errors.New("disk full")
 
 func (d *fullDisk) Write(p []byte) (int, error) {
-	if d.room -= len(p); d.room < 0 {
+	d.room -= len(p)
+	if d.room < 0 {
 		return 0, errFull
 	}
 	return len(p), nil

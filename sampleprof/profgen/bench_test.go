@@ -84,7 +84,8 @@ type churn struct {
 }
 
 func (c *churn) ReadBatch(b *perf.Batch) error {
-	if b.Reset(); c.next == c.count {
+	b.Reset()
+	if c.next == c.count {
 		return io.EOF
 	}
 	c.next++

@@ -26,7 +26,8 @@ import (
 type script []perf.Record
 
 func (s *script) ReadBatch(b *perf.Batch) error {
-	if b.Reset(); len(*s) == 0 {
+	b.Reset()
+	if len(*s) == 0 {
 		return io.EOF
 	}
 	b.Append((*s)[0])

@@ -34,7 +34,7 @@ func (u *Unsymbolized) Read(r io.Reader, bin *elfload.File, opts *TextOptions) e
 	opts = cmp.Or(opts, new(TextOptions))
 	base := opts.BaseOf(bin)
 	var text Unsymbolized
-	limits := countstext.Limits{LineLength: opts.MaxLineLength, Depth: opts.MaxDepth}
+	limits := countstext.Limits{LineLength: opts.MaxLineLength, Depth: opts.MaxDepth, Options: "TextOptions"}
 	fault := countstext.Read(r, base, limits, func(block *countstext.Block) error { return text.addBlock(block, base) })
 	if fault != nil {
 		return &lbr.FormatError{Line: fault.Line, Err: fault.Err}

@@ -117,7 +117,8 @@ func TestRefine(t *testing.T) {
 		if err := hashed.Merge(raw, 1); err != nil {
 			t.Fatal(err)
 		}
-		if hashed, err = profgen.Refine(t.Context(), hashed, a.Bin, nil); err != nil {
+		hashed, err = profgen.Refine(t.Context(), hashed, a.Bin, nil)
+		if err != nil {
 			t.Fatal(err)
 		}
 		if got, want := hashed.Function("_start").Total, refined.Function("_start").Total; got != want {

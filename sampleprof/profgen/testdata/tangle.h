@@ -1,6 +1,6 @@
 #define KEEP __attribute__((noinline))
 
-extern volatile unsigned sink;
+extern __attribute__((visibility("hidden"))) volatile unsigned sink;
 
 /* Each file gets an identical copy of this. */
 static KEEP unsigned shared(unsigned x) {

@@ -94,7 +94,7 @@ func readRecording(
 // readErr returns the source's error under the recording's name, or nil if it
 // came to its end. An error that only wraps io.EOF is a failure.
 func (d *dispatcher) readErr() error {
-	if d.err == io.EOF {
+	if d.err == io.EOF { //nolint:errorlint // A wrapped EOF is a failed read.
 		return nil
 	}
 	if strings.HasPrefix(d.err.Error(), d.recording.Name) {
