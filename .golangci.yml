@@ -36,6 +36,9 @@ linters:
       require-specific: true
   exclusions:
     rules:
+      # A row of a test's table reads best on one line.
+      - linters: [lll]
+        path: _test\.go
       # Closing what was only read cannot lose data.
       - linters: [errcheck]
         source: 'defer .*\.Close\(\)'

@@ -192,7 +192,8 @@ func (p *profiler) claim(m mmap.Mapping) (mmap.Offset, bool) {
 	mapped, _ := os.Stat(m.Path)
 	own, _ := os.Stat(p.bin.Name())
 	m.BuildID = mmap.BuildID(p.bin.BuildID())
-	return 0, m.Perm&mmap.Exec != 0 && os.SameFile(mapped, own) && p.saved.Write(&perf.Mmap{PID: mmap.PID(p.pid), TID: perf.TID(p.pid), Mapping: m}) == nil
+	isOurs := m.Perm&mmap.Exec != 0 && os.SameFile(mapped, own)
+	return 0, isOurs && p.saved.Write(&perf.Mmap{PID: mmap.PID(p.pid), TID: perf.TID(p.pid), Mapping: m}) == nil
 }
 
 // sample saves and counts a thread's branches, and forgets them.
@@ -203,7 +204,9 @@ func (p *profiler) sample(t *thread) {
 	}
 	t.branches = nil
 	if len(s.Branches) > 0 {
-		_ = p.saved.Write(&perf.Sample{PID: mmap.PID(p.pid), TID: perf.TID(t.tid), IP: t.pc, Stack: s.Stack, Branches: s.Branches})
+		_ = p.saved.Write(&perf.Sample{
+			PID: mmap.PID(p.pid), TID: perf.TID(t.tid), IP: t.pc, Stack: s.Stack, Branches: s.Branches,
+		})
 		p.counter.Add(lbr.Translate(s, p.where.Vaddr))
 	}
 }

@@ -108,5 +108,6 @@ func failEmpty(table *symtab.Table) {
 		needed = "pseudo probes; build the code that runs with -fpseudo-probe-for-profiling, " +
 			"or ignore the probes (ProfileOptions.IgnoreProbes)"
 	}
-	table.Fail(fmt.Errorf("%w: nothing was counted in a function of %s that has %s", ErrNoSamples, table.Name(), needed))
+	table.Fail(fmt.Errorf("%w: nothing was counted in a function of %s that has %s",
+		ErrNoSamples, table.Name(), needed))
 }

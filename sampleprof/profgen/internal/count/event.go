@@ -89,7 +89,8 @@ func chooseEvent(read *reading, config *Config) (eventChoice, error) {
 		}
 	}
 	if len(choices) == 1 && choices[0].event.Name == "" {
-		return eventChoice{}, fmt.Errorf("%w: %s names no events; print it with perf script -F +event", ErrNoEvent, read.name)
+		return eventChoice{}, fmt.Errorf("%w: %s names no events; print it with perf script -F +event",
+			ErrNoEvent, read.name)
 	}
 	var names []string
 	for _, c := range choices {

@@ -168,7 +168,8 @@ func (m *Matcher) placementsByCaller(file mmap.File, mapping mmap.Mapping) []pla
 	var placements []placement
 	for _, b := range m.catalog.given {
 		if inner, ok := m.catalog.askMatch(b, mapping); ok {
-			placements = append(placements, placement{m.intern(Candidate{Binary: b, File: file, Ground: ByCaller}), inner})
+			candidate := m.intern(Candidate{Binary: b, File: file, Ground: ByCaller})
+			placements = append(placements, placement{candidate, inner})
 		}
 	}
 	if len(placements) > 0 {

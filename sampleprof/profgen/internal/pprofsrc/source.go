@@ -44,8 +44,8 @@ func Read(in io.Reader, event string, maxSize int64) (*Source, error) {
 	}
 	hasAddress := func(loc *profile.Location) bool { return loc.Address != 0 }
 	if len(prof.Location) > 0 && !slices.ContainsFunc(prof.Location, hasAddress) {
-		return nil, fmt.Errorf("%w: the pprof profile has names but no addresses; export it with addresses and mappings",
-			perf.ErrUnsupported)
+		return nil, fmt.Errorf("%w: the pprof profile has names but no addresses; "+
+			"export it with addresses and mappings", perf.ErrUnsupported)
 	}
 	s := &Source{
 		weightIndex: len(prof.SampleType) - 1,
@@ -143,5 +143,6 @@ func (s *Source) appendSample(b *perf.Batch, sample *profile.Sample) {
 	for _, loc := range sample.Location {
 		s.stack = append(s.stack, s.addrs[loc])
 	}
-	b.Append(&perf.Sample{Event: s.event, PID: pid, Period: uint64(weight / count), Repeat: uint64(count), Stack: s.stack})
+	period := uint64(weight / count)
+	b.Append(&perf.Sample{Event: s.event, PID: pid, Period: period, Repeat: uint64(count), Stack: s.stack})
 }
