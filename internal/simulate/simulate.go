@@ -107,7 +107,9 @@ func (p Process) Maps() []perf.Record {
 func (p Process) Samples(event *perf.Event, samples []lbr.Sample) []perf.Record {
 	var records []perf.Record
 	for _, s := range samples {
-		placed := &perf.Sample{Event: event, PID: p.PID, TID: perf.TID(p.PID), IP: s.Stack[0] + p.Bias, Period: max(s.Weight, 1)}
+		placed := &perf.Sample{
+			Event: event, PID: p.PID, TID: perf.TID(p.PID), IP: s.Stack[0] + p.Bias, Period: max(s.Weight, 1),
+		}
 		for _, b := range s.Branches {
 			if event.HasBranches {
 				placed.Branches = append(placed.Branches, lbr.Branch{From: b.From + p.Bias, To: b.To + p.Bias})
