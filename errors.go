@@ -8,7 +8,8 @@ import "errors"
 //
 //	if errors.Is(err, pgokit.ErrMalformed) { ... }
 //
-// An error of the reader or the file system is none of these.
+// An error of the reader or the file system is none of these. But a recording whose
+// reader returns io.ErrUnexpectedEOF itself, as a decompressor does, was cut short.
 var (
 	// ErrMalformed reports input that breaks the rules of its format.
 	ErrMalformed = errors.New("malformed input")

@@ -15,9 +15,10 @@ import (
 // ctx ends first, it is removed and path stays as it was. Writes fail once ctx
 // has ended. The error names path, and wraps that of fill, ctx or the system.
 //
-// An existing file keeps its permissions, and only the owner can read its new
-// content until that is complete. A new file gets 0666, less the umask. A
-// symbolic link is followed, and stays.
+// An existing file keeps its mode bits, and only the owner can read its new
+// content until that is complete. It is still a new file: its owner and group are
+// the caller's, and other hard links keep the old content. A file that did not
+// exist gets 0666, less the umask. A symbolic link is followed, and stays.
 //
 // A device, a pipe or an open descriptor such as /dev/stdout cannot be replaced.
 // It is appended to directly, so an error may leave a part written. In all other

@@ -17,8 +17,11 @@ func (f *File) IsEntry(vaddr uint64) bool {
 			return true
 		}
 	}
+	if named {
+		return false
+	}
 	t, err := f.symbolTable()
-	if named || !f.ok(err) || !t.stripped {
+	if !f.ok(err) || !t.stripped {
 		return false
 	}
 	marks, err := f.codeMarks(t)

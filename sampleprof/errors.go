@@ -64,14 +64,21 @@ func (e *FormatError) Unwrap() error { return e.Err }
 type InputError struct {
 	_ [0]func()
 
+	// Index is the input's place among those of Merge, from 0.
+	Index int
 	// Path is the input's [Input.Path].
 	Path string
 	// Err is the cause.
 	Err error
 }
 
-// Error returns the path and the cause.
-func (e *InputError) Error() string { return e.Path + ": " + e.Err.Error() }
+// Error returns the path, or the index if the input has no path, and the cause.
+func (e *InputError) Error() string {
+	if e.Path == "" {
+		return fmt.Sprintf("input %d: %v", e.Index, e.Err)
+	}
+	return fmt.Sprintf("%s: %v", e.Path, e.Err)
+}
 
 // Unwrap returns e.Err.
 func (e *InputError) Unwrap() error { return e.Err }

@@ -73,7 +73,7 @@ type MergeReport struct {
 // input bad: see [MergeReport.Mismatched].
 //
 // When ctx ends, Merge returns its error as soon as the reads under way return.
-// With any error, the profile and the report are nil.
+// With any error the profile is nil, and the report tells of the inputs so far.
 func Merge(ctx context.Context, inputs []Input, opts *MergeOptions) (*Profile, *MergeReport, error) {
 	opts = cmp.Or(opts, new(MergeOptions))
 	read := func(ctx context.Context, i int) (*Profile, error) {
@@ -96,11 +96,11 @@ func Merge(ctx context.Context, inputs []Input, opts *MergeOptions) (*Profile, *
 			report.Merged++
 		case wasRead && errors.Is(err, ErrChecksumMismatch):
 			report.Merged++
-			report.Mismatched = append(report.Mismatched, &InputError{Path: in.Path, Err: err})
+			report.Mismatched = append(report.Mismatched, &InputError{Index: i, Path: in.Path, Err: err})
 		case opts.SkipBadInputs:
-			report.Failed = append(report.Failed, &InputError{Path: in.Path, Err: err})
+			report.Failed = append(report.Failed, &InputError{Index: i, Path: in.Path, Err: err})
 		default:
-			return &InputError{Path: in.Path, Err: err}
+			return &InputError{Index: i, Path: in.Path, Err: err}
 		}
 		if opts.Progress != nil {
 			opts.Progress(i+1, len(inputs))
@@ -108,7 +108,7 @@ func Merge(ctx context.Context, inputs []Input, opts *MergeOptions) (*Profile, *
 		return nil
 	}
 	if err := readpool.Run(ctx, len(inputs), opts.Workers, newReader, add); err != nil {
-		return nil, nil, err
+		return nil, report, err
 	}
 	return sum, report, nil
 }

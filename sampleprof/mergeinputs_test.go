@@ -68,8 +68,8 @@ func TestMergeBadInputs(t *testing.T) {
 			opts := &sampleprof.MergeOptions{Read: &sampleprof.ReadOptions{MaxDepth: 2}}
 			p, report, err := sampleprof.Merge(t.Context(), inputs, opts)
 			inputErr, ok := errors.AsType[*sampleprof.InputError](err)
-			if !ok || !errors.Is(err, tt.want) || p != nil || report != nil {
-				t.Fatalf("Merge = %v, %v, %v; want only an InputError with %v", p, report, err, tt.want)
+			if !ok || !errors.Is(err, tt.want) || p != nil || report.Merged != inputErr.Index {
+				t.Fatalf("Merge = %v, %v, %v; want an InputError with %v, after the inputs that were merged", p, report, err, tt.want)
 			}
 			if inputErr.Path != tt.bad.Path || strings.Count(err.Error(), tt.bad.Path) != 1 {
 				t.Errorf("error %q does not name %s once", err, tt.bad.Path)

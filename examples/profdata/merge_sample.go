@@ -81,23 +81,21 @@ func (m *mergeCommand) mergeSamples(ctx context.Context) error {
 // addSamples adds up the inputs, and warns of what was left out.
 func (m *mergeCommand) addSamples(ctx context.Context) (*sampleprof.Profile, error) {
 	inputs := make([]sampleprof.Input, len(m.inputs))
-	position := make(map[string]int)
 	for i, in := range m.inputs {
 		inputs[i] = sampleprof.Input{Path: in.path, Weight: in.weight, Open: m.opener(in)}
-		position[in.path] = i
 	}
 	p, report, err := sampleprof.Merge(ctx, inputs, &sampleprof.MergeOptions{
 		SkipBadInputs: m.failureMode != failIfAny,
 		Workers:       int(m.workers),
 	})
-	if err != nil {
-		return nil, err
-	}
-	inInputOrder := func(a, b *sampleprof.InputError) int { return cmp.Compare(position[a.Path], position[b.Path]) }
+	inInputOrder := func(a, b *sampleprof.InputError) int { return cmp.Compare(a.Index, b.Index) }
 	problems := slices.Concat(report.Failed, report.Mismatched)
 	slices.SortStableFunc(problems, inInputOrder)
 	for _, problem := range problems {
 		m.Warnf("%v", problem)
+	}
+	if err != nil {
+		return nil, err
 	}
 	return p, m.checkNotEmpty(report.Merged, p.Len())
 }

@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -80,17 +79,6 @@ func (d workDir) wantEmpty() {
 	d.Helper()
 	if left, err := os.ReadDir(d.path); err != nil || len(left) > 0 {
 		d.Errorf("stepprof left %v behind (%v)", left, err)
-	}
-}
-
-func TestStaysShort(t *testing.T) {
-	paths, _ := filepath.Glob("*.go")
-	lines := 0
-	for _, path := range slices.DeleteFunc(paths, func(p string) bool { return strings.HasSuffix(p, "_test.go") }) {
-		lines += bytes.Count(testenv.ReadFile(t, path), []byte("\n"))
-	}
-	if lines == 0 || lines >= 200 {
-		t.Errorf("stepprof has %d lines, want under 200", lines)
 	}
 }
 

@@ -92,6 +92,18 @@ func TestProfilesAreMadeOneWay(t *testing.T) {
 	}
 }
 
+// A profiler that embeds only these two takes on next to nothing.
+func TestTheSmallestPackagesNeedOnlyXText(t *testing.T) {
+	for _, pkg := range []string{"mmap", "lbr"} {
+		for _, dep := range dependencies(t, pkg) {
+			isStandard := !strings.Contains(topDirectory(dep), ".")
+			if !isStandard && dep+"/" != module && !strings.HasPrefix(dep, "golang.org/x/text/") {
+				t.Errorf("%s pulls in %s", pkg, dep)
+			}
+		}
+	}
+}
+
 func TestLibraryRunsNoProgram(t *testing.T) {
 	for _, pkg := range []string{"sampleprof/profgen", "sampleprof/gopgo", "profraw/profdata"} {
 		if slices.Contains(dependencies(t, pkg), "os/exec") {

@@ -37,6 +37,9 @@ func syncFile(f *os.File) error {
 func write(ctx context.Context, path string, fill func(io.Writer) error, sync syncFunc) error {
 	target, isOpenDescriptor := followLinks(path)
 	old, err := os.Stat(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return cause(err) // The permissions to keep are not known.
+	}
 	exists := err == nil
 	if exists && (isOpenDescriptor || !old.Mode().IsRegular()) {
 		return writeDirectly(ctx, path, fill)
@@ -52,6 +55,13 @@ func write(ctx context.Context, path string, fill func(io.Writer) error, sync sy
 	if err != nil {
 		return cause(err)
 	}
+	renamed := false
+	defer func() { // This runs if fill panics, too.
+		if !renamed {
+			_ = f.Close() // It may be closed already.
+			_ = os.Remove(temp)
+		}
+	}()
 	err = fill(writer{ctx, f})
 	if err == nil && exists {
 		err = cause(f.Chmod(old.Mode().Perm()))
@@ -62,12 +72,10 @@ func write(ctx context.Context, path string, fill func(io.Writer) error, sync sy
 	}
 	err = cmp.Or(err, cause(f.Close()), ctx.Err())
 	if err == nil {
-		err = os.Rename(temp, target)
+		err = cause(os.Rename(temp, target))
 	}
-	if err != nil {
-		return errors.Join(err, os.Remove(temp))
-	}
-	return nil
+	renamed = err == nil
+	return err
 }
 
 // writeDirectly writes to something that cannot be replaced, such as a pipe.
@@ -129,6 +137,9 @@ func (w writer) Seek(offset int64, whence int) (int64, error) {
 func cause(err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return pathErr.Err
+	}
+	if linkErr, ok := errors.AsType[*os.LinkError](err); ok {
+		return linkErr.Err
 	}
 	return err
 }

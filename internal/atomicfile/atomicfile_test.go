@@ -174,3 +174,14 @@ func TestInterruptAfterTheLastWrite(t *testing.T) {
 		t.Errorf("Write = %v and the file holds %q; want %v and %q", err, got, context.Canceled, "old")
 	}
 }
+
+func TestAPanicLeavesNothingBehind(t *testing.T) {
+	dir := t.TempDir()
+	defer func() {
+		left, err := os.ReadDir(dir)
+		if recover() == nil || err != nil || len(left) > 0 {
+			t.Errorf("want the panic passed on, and found %v (%v)", left, err)
+		}
+	}()
+	_ = Write(t.Context(), filepath.Join(dir, "out"), func(io.Writer) error { panic("a fault of the caller's") })
+}

@@ -48,7 +48,7 @@ func Run[T any](ctx context.Context, count, workers int, newReader func() ReadFu
 			return err
 		}
 	}
-	return nil
+	return ctx.Err()
 }
 
 type worker[T any] struct {

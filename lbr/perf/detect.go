@@ -137,7 +137,7 @@ func (r *Reader) startText(in *chunk.Input, kind filetype.Kind) error {
 	case len(head) < filetype.HeadSize && in.Err() != nil:
 		return in.Err()
 	case len(head) == 0 && in.Cut():
-		return fault.At(0, ErrTruncated, "the compressed input ends before it yields any data")
+		return fault.At(0, ErrTruncated, "the input ends before it yields any data")
 	case len(head) == 0:
 		return fault.At(0, ErrTruncated, "the input is empty")
 	case datafile.IsMagicPrefix(head):
@@ -164,7 +164,7 @@ func (r *Reader) startText(in *chunk.Input, kind filetype.Kind) error {
 // about it. It returns "" if the file may be the text of perf script.
 func describeForeign(kind filetype.Kind, head []byte) string {
 	switch {
-	case kind == filetype.MarkedText: // UTF-16 looks binary
+	case kind == filetype.MarkedText && !bytes.HasPrefix(head, []byte("\ufeff")): // UTF-16 looks binary
 		return ""
 	case kind == filetype.ELF:
 		return kind.String() + ": were the binary and the recording swapped?"

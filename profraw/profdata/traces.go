@@ -73,7 +73,8 @@ func (r *reservoir) choose(a, b *pool) *pool {
 	case len(a.traces) == 0:
 		return b
 	}
-	if run := r.below(sat.Add(a.runs, b.runs)); run < a.runs {
+	run := r.below(sat.Add(a.runs, b.runs))
+	if run < a.runs {
 		return a
 	}
 	return b

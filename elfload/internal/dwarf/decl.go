@@ -22,7 +22,8 @@ func (u *unit) declAt(offset uint64, depth int) (*decl, error) {
 	return u.file.decls.Get(offset, func() (*decl, error) {
 		var e entry
 		r := u.entries(offset)
-		if a := r.next(); a != nil {
+		a := r.next()
+		if a != nil {
 			r.read(a, &e)
 		}
 		if depth > maxIndirection {

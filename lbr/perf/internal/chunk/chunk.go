@@ -32,7 +32,8 @@ func (c *Chunk) Release(n int) {
 	if c == nil {
 		return
 	}
-	if left := c.refs.Add(int32(-n)); left == 0 {
+	left := c.refs.Add(int32(-n))
+	if left == 0 {
 		c.pool.put(c)
 	}
 }

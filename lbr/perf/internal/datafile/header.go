@@ -132,7 +132,8 @@ func (h *Header) ReadEvents(in *chunk.Input, file *io.SectionReader, visit Event
 	if err := h.visitEvents(file, missing, visit); err != nil {
 		return err
 	}
-	if !in.Skip(h.Data.Offset) {
+	skipped := in.Skip(h.Data.Offset)
+	if !skipped {
 		return HeaderCut(in)
 	}
 	return nil

@@ -75,7 +75,11 @@ type streamSections struct{ in *chunk.Input }
 
 func (f streamSections) reaches(offset uint64) (bool, error) {
 	consumed := uint64(f.in.Offset())
-	if offset <= consumed || f.in.Skip(offset-consumed) {
+	if offset <= consumed {
+		return true, nil
+	}
+	skipped := f.in.Skip(offset - consumed)
+	if skipped {
 		return true, nil
 	}
 	return false, f.in.Err()
@@ -91,7 +95,8 @@ func (f streamSections) read(s Section) ([]byte, bool, error) {
 	case s.Offset < consumed:
 		return nil, false, f.in.Err()
 	}
-	if !f.in.Skip(s.Offset-consumed) || !f.in.Need(int(s.Size)) {
+	skipped := f.in.Skip(s.Offset - consumed)
+	if !skipped || !f.in.Need(int(s.Size)) {
 		return nil, false, f.in.Err()
 	}
 	return f.in.Take(int(s.Size)), true, nil
