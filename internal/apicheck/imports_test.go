@@ -48,7 +48,7 @@ func TestBasePackagesAreIndependent(t *testing.T) {
 }
 
 // The way from a recording to a profile has no step back, and counting knows nothing
-// of profiles. Each internal package on it may import only these of the five base
+// of profiles. Each package on it may import only these of the five base
 // packages and of those below them. docs/architecture.md draws the same.
 var mayImport = map[string][]string{
 	"pprofsrc": {"mmap", "perf"},
@@ -67,12 +67,13 @@ var mayImport = map[string][]string{
 	"refine":    {"sampleprof", "symtab", "ctxtree", "codesize", "preinline"},
 
 	"sorted": {},
+	"gopgo":  {"elfload", "lbr", "symtab", "estimate"},
 }
 
 func TestProfilesAreMadeOneWay(t *testing.T) {
 	checked := 0
 	for pkg, imports := range directImports(t, "./sampleprof/...") {
-		if !strings.Contains(pkg, "/internal/") {
+		if pkg == "sampleprof" || pkg == "sampleprof/profgen" {
 			continue
 		}
 		allowed, listed := mayImport[path.Base(pkg)]

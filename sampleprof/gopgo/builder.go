@@ -21,9 +21,20 @@ const (
 
 const callsType = "samples"
 
+// A binary is what a profile takes from an *elfload.File beyond a Symbolizer.
+type binary interface {
+	Name() string
+	BuildID() []byte
+	Progs() []elf.ProgHeader
+	SymbolAt(vaddr uint64) (elfload.Symbol, bool)
+}
+
+var _ binary = (*elfload.File)(nil)
+
 // A builder collects the tables of a profile, in the order of first use.
 type builder struct {
 	table     *symtab.Table
+	file      binary // nil for any other Symbolizer
 	prof      *profile.Profile
 	weights   [][numTypes]uint64 // of each sample
 	hasSource bool               // some work was done in code with a source position
@@ -33,15 +44,16 @@ type builder struct {
 	byLine    map[symtab.Line]*profile.Location // the ends of calls, which have no address
 }
 
-func newBuilder(table *symtab.Table) *builder {
+func newBuilder(table *symtab.Table, sym Symbolizer) *builder {
+	file, _ := sym.(binary)
 	b := &builder{
 		table:     table,
+		file:      file,
 		prof:      new(profile.Profile),
 		functions: make(map[symtab.Decl]*profile.Function),
 		bySite:    make(map[*symtab.Site]*profile.Location),
 		byLine:    make(map[symtab.Line]*profile.Location),
 	}
-	file := table.File()
 	if file == nil {
 		b.addMapping(profile.Mapping{Limit: math.MaxUint64})
 		return b
@@ -92,8 +104,8 @@ func (b *builder) siteLocation(s *symtab.Site) *profile.Location {
 		return loc
 	}
 	l := s.Line()
-	if file := b.table.File(); l == nil && file != nil {
-		if sym, ok := file.SymbolAt(s.Addr); ok {
+	if l == nil && b.file != nil {
+		if sym, ok := b.file.SymbolAt(s.Addr); ok {
 			l = &symtab.Line{Decl: symtab.Decl{Name: sym.Name}}
 		}
 	}

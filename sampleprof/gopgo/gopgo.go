@@ -62,7 +62,7 @@ func Symbolize(ctx context.Context, counts *lbr.Counts, sym Symbolizer, opts *Op
 	if err := table.CheckDebugInfo(); err != nil {
 		return nil, err
 	}
-	b := newBuilder(table)
+	b := newBuilder(table, sym)
 	calls := make(callGraph)
 	work := profile.ValueType{Type: "instructions", Unit: "count"}
 	if counts.AddressesOnly() {

@@ -58,7 +58,7 @@ func (t *toy) Insts(start, end uint64) iter.Seq[elfload.Inst] {
 func (t *toy) FuncAt(vaddr uint64) (*elfload.Func, error) {
 	for _, fn := range t.funcs {
 		if fn.Spans[0].Start <= vaddr && vaddr < fn.Spans[0].End {
-			return fn, nil
+			return new(*fn), nil // A Symbolizer need not keep its Funcs.
 		}
 	}
 	return nil, nil

@@ -172,3 +172,26 @@ func TestTheSamplesBesideATrace(t *testing.T) {
 		}
 	}
 }
+
+// An id that comes after the samples means the same as one that comes before them.
+func TestLateBuildIDs(t *testing.T) {
+	library := load(t, "pie/app")
+	library.Bin = simulate.Open(t, "testdata/library/app")
+	other := library.at("/old/app").with(func(p *simulate.Process) { p.PID = 200 })
+	const otherID = "another build's id.."
+	inLeaf, inStub := lbr.Sample{Stack: []uint64{library.addr(t, "leaf")}}, lbr.Sample{Stack: []uint64{pltOf(t, library.Bin)}}
+	records := slices.Concat(
+		library.Record(clock, []lbr.Sample{inLeaf, inStub}),
+		other.Record(clock, []lbr.Sample{inLeaf, inLeaf, inLeaf}),
+		[]perf.Record{&perf.FileID{Path: library.Path, BuildID: library.withID().BuildID}, &perf.FileID{Path: other.Path, BuildID: otherID}},
+	)
+	_, report := generate(t, library.Bin, []profgen.Recording{{Source: new(script(records))}}, nil)
+	want := []profgen.Drop{{Reason: profgen.OtherBuild, Samples: 3}, {Reason: profgen.InStub, Samples: 1}}
+	if !slices.Equal(report.Dropped, want) {
+		t.Errorf("want the drops %v:\n%s", want, report)
+	}
+	inventory, err := profgen.List(t.Context(), []profgen.Recording{{Source: new(script(records))}}, nil)
+	if err != nil || inventory.Files[0].BuildID != otherID {
+		t.Errorf("List = %v, %v; want the late id beside its file", inventory, err)
+	}
+}

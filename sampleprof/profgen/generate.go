@@ -61,7 +61,8 @@ type Result struct {
 	// Counts is set by [CountAll], and Profile by [GenerateAll], unless Err is.
 	Counts  *lbr.Counts
 	Profile *sampleprof.Profile
-	// Err is what [Count] or [Generate] would return for this binary alone.
+	// Err is what [Count] or [Generate] would return for this binary alone. But a
+	// jump in another binary spares it the suspicion of filtered branch stacks.
 	Err error
 }
 

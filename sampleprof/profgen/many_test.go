@@ -1,6 +1,9 @@
 package profgen_test
 
 import (
+	"bytes"
+	"debug/elf"
+	"encoding/binary"
 	"errors"
 	"slices"
 	"testing"
@@ -9,6 +12,7 @@ import (
 
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/internal/simulate"
+	"github.com/pgokit/pgokit/internal/testenv"
 	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/lbr/perf"
 	"github.com/pgokit/pgokit/mmap"
@@ -43,13 +47,13 @@ func TestALibraryWithoutJumps(t *testing.T) {
 	} {
 		script := simulate.Text(slices.Concat(a.record(branches), callsWithoutJumps(t, library, tt.function)))
 		results, err := profgen.GenerateAll(t.Context(), tt.bins, recording(script), nil)
-		if !errors.Is(err, tt.want) {
-			t.Errorf("%s: GenerateAll = %v, want %v", tt.name, err, tt.want)
+		if err != nil {
+			t.Fatalf("%s: %v", tt.name, err)
 		}
 		for _, r := range results {
-			if r.Err != nil {
-				t.Errorf("%s: %v", tt.name, r.Err)
-			} else if r.Binary == library.Bin && r.Profile.Function(tt.function).Head != 200 {
+			if !errors.Is(r.Err, tt.want) {
+				t.Errorf("%s: the error is %v, want %v", tt.name, r.Err, tt.want)
+			} else if r.Err == nil && r.Binary == library.Bin && r.Profile.Function(tt.function).Head != 200 {
 				t.Errorf("%s: want 200 calls of %s:\n%s", tt.name, tt.function, text(t, r.Profile))
 			}
 		}
@@ -103,6 +107,65 @@ func TestMatchAndFindTogether(t *testing.T) {
 		checkAccount(t, results[i].Report)
 		if diff := cmp.Diff(want.at("/bin/app").plain(t, branches, want.samples), text(t, results[i].Profile)); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", want.Path, diff)
+		}
+	}
+}
+
+func TestALibraryWithBadRangesFailsAlone(t *testing.T) {
+	a, library := load(t, "pie/app"), loadTangle(t, "lines")
+	library.Bias += 1 << 30
+	for i := range library.samples {
+		slices.Reverse(library.samples[i].Branches)
+	}
+	script := simulate.Text(slices.Concat(a.Record(branches, a.samples[:20]), library.record(branches)))
+	results, err := profgen.CountAll(t.Context(), []*elfload.File{a.Bin, library.Bin}, recording(script), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if results[0].Err != nil || !errors.Is(results[1].Err, profgen.ErrNoBranches) {
+		t.Errorf("the errors are %v and %v, want only an ErrNoBranches for the library", results[0].Err, results[1].Err)
+	}
+}
+
+func TestABinaryWithoutCodeFailsAlone(t *testing.T) {
+	a := load(t, "pie/app")
+	data := testenv.ReadFile(t, a.Bin.Name())
+	const headerSize, progSize, flagsOffset = 64, 56, 4
+	for i := range a.Bin.Progs() {
+		binary.LittleEndian.PutUint32(data[headerSize+i*progSize+flagsOffset:], uint32(elf.PF_R))
+	}
+	noCode, err := elfload.NewFile(bytes.NewReader(data), int64(len(data)), &elfload.Options{Name: "data"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	results, err := profgen.CountAll(t.Context(), []*elfload.File{a.Bin, noCode}, asData(t, a.record(branches)), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if results[0].Err != nil || !errors.Is(results[1].Err, mmap.ErrNoCode) {
+		t.Errorf("the errors are %v and %v, want only an ErrNoCode for the second", results[0].Err, results[1].Err)
+	}
+}
+
+func TestAnErrorOfFindFailsTheRun(t *testing.T) {
+	failure := errors.New("the store is down")
+	opts := &profgen.CountOptions{Find: func(mmap.File) (*elfload.File, error) { return nil, failure }}
+	if _, err := profgen.CountAll(t.Context(), nil, asData(t, load(t, "pie/app").record(branches)), opts); !errors.Is(err, failure) {
+		t.Errorf("CountAll = %v, want Find's error", err)
+	}
+}
+
+func TestNotesDoNotDependOnTheOrderOfRecordings(t *testing.T) {
+	a := load(t, "pie/app")
+	opts := &profgen.CountOptions{Find: func(mmap.File) (*elfload.File, error) { return a.Bin, nil }}
+	unmapped, good := a.Samples(branches, a.samples), a.record(branches)
+	for _, order := range [][2][]perf.Record{{unmapped, good}, {good, unmapped}} {
+		results, err := profgen.CountAll(t.Context(), nil, slices.Concat(asData(t, order[0]), asData(t, order[1])), opts)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if !hasNote(results[0].Report, "has no mmap events") {
+			t.Errorf("want a note on the recording without mappings:\n%s", results[0].Report)
 		}
 	}
 }

@@ -155,3 +155,24 @@ func TestNoFunctionIsEnteredMoreOftenThanItsCodeRuns(t *testing.T) {
 		t.Errorf("step has %d head samples, want the 200 of its own code:\n%s", got, text(t, profile))
 	}
 }
+
+// hidingBuildID embeds a File, and has a field in place of one of its methods.
+type hidingBuildID struct {
+	*elfload.File
+	BuildID string
+}
+
+func TestATypeThatEmbedsAFileKeepsItsProbes(t *testing.T) {
+	a := load(t, "probes/app")
+	counts, _, err := profgen.Count(t.Context(), a.Bin, asData(t, a.record(branches)), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	profile, err := profgen.Symbolize(t.Context(), counts, hidingBuildID{File: a.Bin}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(a.plain(t, branches, a.samples), text(t, profile)); diff != "" {
+		t.Errorf("profile (-want +got):\n%s", diff)
+	}
+}

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/iotest"
@@ -18,6 +20,7 @@ import (
 	"github.com/pgokit/pgokit/internal/simulate"
 	"github.com/pgokit/pgokit/internal/testenv"
 	"github.com/pgokit/pgokit/lbr/perf"
+	"github.com/pgokit/pgokit/sampleprof"
 	"github.com/pgokit/pgokit/sampleprof/profgen"
 )
 
@@ -153,19 +156,26 @@ func (f *flakyFile) ReadAt(p []byte, offset int64) (int, error) {
 	return f.ReaderAt.ReadAt(p, offset)
 }
 
+// openFlaky opens a binary, which then fails one read after some good ones.
+func openFlaky(t *testing.T, data []byte, goodReads int64) (*elfload.File, *flakyFile) {
+	t.Helper()
+	file := &flakyFile{ReaderAt: bytes.NewReader(data)}
+	file.readsLeft.Store(-1)
+	bin, err := elfload.NewFile(file, int64(len(data)), &elfload.Options{Name: "app"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	file.readsLeft.Store(goodReads)
+	return bin, file
+}
+
 func TestAFailedReadFailsOnlyItsOwnRun(t *testing.T) {
 	for _, build := range []string{"pie/app", "probes/app"} {
 		a := load(t, build)
 		want := a.plain(t, hybrid, a.samples)
 		data := testenv.ReadFile(t, a.Bin.Name())
 		for goodReads := int64(0); ; goodReads++ {
-			file := &flakyFile{ReaderAt: bytes.NewReader(data)}
-			file.readsLeft.Store(-1)
-			bin, err := elfload.NewFile(file, int64(len(data)), &elfload.Options{Name: "app"})
-			if err != nil {
-				t.Fatal(err)
-			}
-			file.readsLeft.Store(goodReads)
+			bin, file := openFlaky(t, data, goodReads)
 			first, _, err := profgen.Generate(t.Context(), bin, asData(t, a.record(hybrid)), nil)
 			if file.readsLeft.Load() >= 0 {
 				if goodReads == 0 {
@@ -181,5 +191,87 @@ func TestAFailedReadFailsOnlyItsOwnRun(t *testing.T) {
 				t.Errorf("%s, after read %d failed (-want +got):\n%s", build, goodReads, diff)
 			}
 		}
+	}
+}
+
+// Within Generate, each step's check of the reads could cover for another's.
+func TestEveryCallNoticesAFailedRead(t *testing.T) {
+	a := load(t, "pie/app")
+	data := testenv.ReadFile(t, a.Bin.Name())
+	countsOf := func(bin *elfload.File) (string, error) {
+		counts, _, err := profgen.Count(t.Context(), bin, asData(t, a.record(branches)), nil)
+		if err != nil {
+			return "", err
+		}
+		var b strings.Builder
+		err = counts.Write(&b, nil)
+		return b.String(), err
+	}
+	stored, err := countsOf(a.Bin)
+	if err != nil {
+		t.Fatal(err)
+	}
+	counts, _, err := profgen.Count(t.Context(), a.Bin, asData(t, a.record(hybrid)), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	textOf := func(profile *sampleprof.Profile, err error) (string, error) {
+		if err != nil {
+			return "", err
+		}
+		return text(t, profile), nil
+	}
+	contexts, _ := generate(t, a.Bin, asData(t, a.record(hybrid)), allContexts())
+	for name, call := range map[string]func(*elfload.File) (string, error){
+		"Count": countsOf,
+		"Symbolize": func(bin *elfload.File) (string, error) {
+			return textOf(profgen.Symbolize(t.Context(), counts, bin, nil))
+		},
+		"Refine": func(bin *elfload.File) (string, error) {
+			return textOf(profgen.Refine(t.Context(), contexts, bin, nil))
+		},
+		"Unsymbolized.Read": func(bin *elfload.File) (string, error) {
+			return "", new(profgen.Unsymbolized).Read(strings.NewReader(stored), bin, &profgen.TextOptions{Base: profgen.NoBase})
+		},
+	} {
+		want, err := call(a.Bin)
+		if err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
+		for goodReads := int64(0); ; goodReads++ {
+			bin, file := openFlaky(t, data, goodReads)
+			got, err := call(bin)
+			if file.readsLeft.Load() >= 0 {
+				break
+			}
+			if !errors.Is(err, errFlaky) && (err != nil || got != want) {
+				t.Errorf("%s, read %d fails: the error is %v, want that failure or the right result", name, goodReads, err)
+			}
+		}
+	}
+}
+
+// perf record -e cycles -e cycles samples the same work twice.
+func TestARecordingsEqualEventsStayApart(t *testing.T) {
+	a := load(t, "pie/app")
+	twin := &perf.Event{Name: "cycles:x", HasBranches: true}
+	data := simulate.Data(t, slices.Concat(a.record(branches), a.Samples(twin, a.samples[:9])))
+	data = bytes.ReplaceAll(data, []byte(twin.Name), []byte(branches.Name))
+	if _, report := generate(t, a.Bin, recording(data), nil); report.DroppedFor(profgen.OtherEvent) != 9 {
+		t.Errorf("want the second event's 9 samples dropped:\n%s", report)
+	}
+}
+
+func TestAnUnreadableBinaryIsNoMismatch(t *testing.T) {
+	a := load(t, "pie/app")
+	call := firstInst(t, a.Bin, a.addr(t, "step"), elfload.IndirectCall)
+	closed := simulate.Open(t, a.Bin.Name())
+	if err := closed.Close(); err != nil {
+		t.Fatal(err)
+	}
+	stored := strings.NewReader(fmt.Sprintf("0\n1\n%x->%x:1\n", call.Addr, a.addr(t, "op_add")))
+	err := new(profgen.Unsymbolized).Read(stored, closed, &profgen.TextOptions{Base: profgen.NoBase})
+	if !errors.Is(err, fs.ErrClosed) {
+		t.Errorf("Read = %v, want fs.ErrClosed", err)
 	}
 }

@@ -74,12 +74,13 @@ func (s *Site) IsJump() bool {
 }
 
 // Frameless reports whether the frame pointer is known to be still, or again,
-// that of the function's caller. Only a [File] can tell.
+// that of the function's caller. Only an *elfload.File can tell.
 func (s *Site) Frameless() bool {
-	if s.table.file == nil || s.Func == nil {
+	code, ok := s.table.sym.(frameInspector)
+	if !ok || s.Func == nil {
 		return false
 	}
-	setUp := s.table.frameSetUp(s.Func)
+	setUp := s.table.frameSetUp(code, s.Func)
 	beforeSetUp := s.Entry() <= s.Addr && s.Addr <= setUp
 	return setUp == noSetUp || beforeSetUp || s.Kind == elfload.Return
 }
@@ -88,13 +89,13 @@ func (s *Site) Frameless() bool {
 const noSetUp = 0
 
 // frameSetUp returns the address of the instruction that gives fn its frame.
-func (t *Table) frameSetUp(fn *elfload.Func) uint64 {
+func (t *Table) frameSetUp(code frameInspector, fn *elfload.Func) uint64 {
 	if setUp, known := t.frameSetUps[fn]; known {
 		return setUp
 	}
 	setUp := uint64(noSetUp)
 	for inst := range t.Insts(fn.Spans[0]) {
-		if t.file.SetsFramePointer(inst.Addr) {
+		if code.SetsFramePointer(inst.Addr) {
 			setUp = inst.Addr
 			break
 		}

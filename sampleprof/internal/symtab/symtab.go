@@ -14,7 +14,6 @@ package symtab
 import (
 	"cmp"
 	"context"
-	"debug/elf"
 	"errors"
 	"iter"
 
@@ -34,15 +33,18 @@ type Symbolizer interface {
 	AppendFrames(dst []elfload.Frame, vaddr uint64) ([]elfload.Frame, error)
 }
 
-// File is what an *elfload.File, or a type that embeds one, knows beyond a
-// Symbolizer.
+// An *elfload.File knows more than a Symbolizer, and so does a type that embeds one.
+// Such a type may hide a method behind a field of its own, so each use asks only
+// for the methods that it needs.
+type (
+	namer          interface{ Name() string }
+	watcher        interface{ Watch() func() error }
+	debugChecker   interface{ CheckDebugInfo() error }
+	frameInspector interface{ SetsFramePointer(vaddr uint64) bool }
+)
+
+// File has the symbols, the list of all functions, and the pseudo probes.
 type File interface {
-	Name() string
-	BuildID() []byte
-	Progs() []elf.ProgHeader
-	Watch() func() error
-	CheckDebugInfo() error
-	SetsFramePointer(vaddr uint64) bool
 	Symbol(name string) (elfload.Symbol, bool)
 	SymbolAt(vaddr uint64) (elfload.Symbol, bool)
 	SymbolsIn(start, end uint64) iter.Seq[elfload.Symbol]
@@ -52,7 +54,13 @@ type File interface {
 	Probes(*elfload.Func) ([]*elfload.ProbeNode, error)
 }
 
-var _ File = (*elfload.File)(nil)
+var _ interface {
+	File
+	namer
+	watcher
+	debugChecker
+	frameInspector
+} = (*elfload.File)(nil)
 
 // Options say what a Table goes by.
 type Options struct {
@@ -102,9 +110,11 @@ func New(ctx context.Context, sym Symbolizer, opts Options) *Table {
 		byPart:      make(map[*elfload.Func]*Function),
 		callees:     make(map[uint64]string),
 	}
+	if watched, ok := sym.(watcher); ok {
+		t.readError = watched.Watch()
+	}
 	if file, ok := sym.(File); ok {
 		t.file = file
-		t.readError = file.Watch()
 		t.byProbes = opts.UseProbes && file.HasProbes()
 		t.useSymbols = opts.UseSymbols
 	}
@@ -121,10 +131,10 @@ func (t *Table) File() File { return t.file }
 
 // Name returns what to call the program in a message.
 func (t *Table) Name() string {
-	if t.file == nil {
-		return "the program"
+	if named, ok := t.sym.(namer); ok {
+		return cmp.Or(named.Name(), "the binary")
 	}
-	return cmp.Or(t.file.Name(), "the binary")
+	return "the program"
 }
 
 // ByProbes reports whether the Table goes by pseudo probes, and not by lines.
@@ -132,10 +142,10 @@ func (t *Table) ByProbes() bool { return t.byProbes }
 
 // CheckDebugInfo fails if nothing can name the program's code.
 func (t *Table) CheckDebugInfo() error {
-	if t.file == nil || t.byProbes {
-		return nil
+	if checker, ok := t.sym.(debugChecker); ok && !t.byProbes {
+		return checker.CheckDebugInfo()
 	}
-	return t.file.CheckDebugInfo()
+	return nil
 }
 
 // Fail keeps err, unless it is nil or another error came before it.

@@ -68,66 +68,61 @@ type judgedCandidate struct {
 	*match.Candidate
 	match.Judgement
 
-	samples Histogram[fate]
+	samples Histogram[finalOutcome]
 	used    uint64
 	stats   lbr.Stats
 	counts  []*lbr.Counts // of each worker; none unless it is confirmed
+	err     error         // why its binary must get no profile, or nil
 }
 
-// A fate is what became of a sample under the chosen way of counting.
-type fate struct {
+// A finalOutcome is an [outcome] under the chosen way of counting.
+type finalOutcome struct {
 	takenIn *mmap.File
 	reason  Reason
 }
 
 // judgeCandidates returns each binary's candidates that were not rejected, in a
 // fixed order.
-func judgeCandidates(read *reading, sum *summary, config *Config) (map[*match.Binary][]*judgedCandidate, error) {
-	fates := fatesByCounters(read.tally, sum.chosen)
-	inOrder := slices.SortedFunc(maps.Keys(fates), func(a, b *matchCounters) int {
+func judgeCandidates(read *reading, sum *summary, config *Config) map[*match.Binary][]*judgedCandidate {
+	outcomes := finalOutcomes(read.tally, sum.chosen)
+	inOrder := slices.SortedFunc(maps.Keys(outcomes), func(a, b *matchCounters) int {
 		return cmp.Or(
 			match.CompareFiles(a.candidate.File, b.candidate.File),
 			cmp.Compare(a.candidate.Ground, b.candidate.Ground),
 		)
 	})
 	byBinary := make(map[*match.Binary][]*judgedCandidate)
-	var confirmed []*judgedCandidate
 	for _, counters := range inOrder {
-		c := judge(counters, fates[counters], sum, config)
+		c := judge(counters, outcomes[counters], sum, config)
 		if c.Status != match.Rejected {
 			byBinary[c.Binary] = append(byBinary[c.Binary], c)
 		}
-		if c.counts != nil {
-			confirmed = append(confirmed, c)
-		}
 	}
 	if sum.chosen.hasRanges && sum.chosen.event.BranchFilter == 0 && !config.AllowMismatch {
-		if err := checkUnfiltered(read.name, confirmed); err != nil {
-			return nil, err
-		}
+		checkUnfiltered(read.name, byBinary)
 	}
-	return byBinary, nil
+	return byBinary
 }
 
-func fatesByCounters(t *tally, chosen eventChoice) map[*matchCounters]Histogram[fate] {
-	fates := make(map[*matchCounters]Histogram[fate])
+func finalOutcomes(t *tally, chosen eventChoice) map[*matchCounters]Histogram[finalOutcome] {
+	outcomes := make(map[*matchCounters]Histogram[finalOutcome])
 	for o, n := range t.outcomes {
 		if o.counters.event != chosen.event {
 			continue
 		}
-		if fates[o.counters] == nil {
-			fates[o.counters] = make(Histogram[fate])
+		if outcomes[o.counters] == nil {
+			outcomes[o.counters] = make(Histogram[finalOutcome])
 		}
 		reason := o.byAddress
 		if chosen.hasRanges {
 			reason = o.byBranches
 		}
-		fates[o.counters].add(fate{o.takenIn, reason}, n)
+		outcomes[o.counters].add(finalOutcome{o.takenIn, reason}, n)
 	}
-	return fates
+	return outcomes
 }
 
-func judge(counters *matchCounters, samples Histogram[fate], sum *summary, config *Config) *judgedCandidate {
+func judge(counters *matchCounters, samples Histogram[finalOutcome], sum *summary, config *Config) *judgedCandidate {
 	reasons := make(Histogram[Reason])
 	for f, n := range samples {
 		reasons.add(f.reason, n)

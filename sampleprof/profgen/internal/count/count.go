@@ -93,7 +93,7 @@ func NewRun(catalog *match.Catalog, config Config) *Run {
 
 // Read counts a recording. After an error the run is of no further use.
 func (r *Run) Read(ctx context.Context, recording *Recording) error {
-	read, err := readRecording(ctx, recording, r.catalog, &r.config, r.progress)
+	read, err := readRecording(ctx, recording, r.catalog, &r.config, r.progress, r.inventory.ProcessNames)
 	if err != nil {
 		return err
 	}
@@ -105,10 +105,7 @@ func (r *Run) Read(ctx context.Context, recording *Recording) error {
 	if err != nil {
 		return err
 	}
-	judged, err := judgeCandidates(read, sum, &r.config)
-	if err != nil {
-		return err
-	}
+	judged := judgeCandidates(read, sum, &r.config)
 	for _, binary := range r.catalog.Binaries() {
 		if err := r.totalsOf(binary).add(sum, judged[binary]); err != nil {
 			return err
@@ -127,7 +124,7 @@ func (r *Run) totalsOf(binary *match.Binary) *binaryTotals {
 	if totals == nil {
 		totals = newBinaryTotals(binary, &r.config)
 		for _, sum := range r.earlier {
-			totals.dropRest(sum, sum.byFile)
+			totals.addDrops(sum, nil)
 		}
 		r.totals[binary] = totals
 	}

@@ -47,15 +47,16 @@ type job struct {
 }
 
 // readRecording counts a recording on all workers. Its progress starts at the
-// given number of samples.
+// given number of samples, and it adds to the names of processes.
 func readRecording(
-	ctx context.Context, recording *Recording, catalog *match.Catalog, config *Config, progress uint64,
+	ctx context.Context, recording *Recording, catalog *match.Catalog, config *Config,
+	progress uint64, names map[mmap.PID]string,
 ) (*reading, error) {
 	matcher := match.NewMatcher(catalog, recording.Info().LateIDs)
 	d := &dispatcher{
 		recording: recording,
 		config:    config,
-		processes: newProcessTable(matcher, config.PIDs),
+		processes: newProcessTable(matcher, config.PIDs, names),
 		frames:    recording.Frames,
 		progress:  progress,
 	}

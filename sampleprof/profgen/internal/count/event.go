@@ -31,8 +31,13 @@ type eventValue struct {
 	hasBranches, hasStacks bool
 }
 
+func valueOf(e *perf.Event) eventValue {
+	return eventValue{e.Name, e.BranchFilter, e.HasBranches, e.HasStacks}
+}
+
 func newEventSet(source Source) *eventSet {
-	_, isReader := source.(*perf.Reader)
+	// This also holds for a type that embeds a Reader.
+	_, isReader := source.(interface{ Next() (perf.Record, error) })
 	return &eventSet{distinct: isReader, events: make(map[eventValue]*perf.Event)}
 }
 
@@ -42,7 +47,7 @@ func (s *eventSet) shared(e *perf.Event) *perf.Event {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	value := eventValue{e.Name, e.BranchFilter, e.HasBranches, e.HasStacks}
+	value := valueOf(e)
 	if s.events[value] == nil {
 		s.events[value] = e
 	}
@@ -119,16 +124,21 @@ func rankEvents(read *reading, config *Config) []eventChoice {
 		byEvent[origin.event] = c
 	}
 	declared := read.info.Events
+	placeOfValue := func(e *perf.Event) int {
+		return slices.IndexFunc(declared, func(other *perf.Event) bool { return valueOf(other) == valueOf(e) })
+	}
 	return slices.SortedFunc(maps.Values(byEvent), func(a, b eventChoice) int {
 		return cmp.Or(
 			trueFirst(a.hasRanges, b.hasRanges),
 			cmp.Compare(b.samples, a.samples),
 			cmp.Compare(a.event.Name, b.event.Name),
-			cmp.Compare(slices.Index(declared, a.event), slices.Index(declared, b.event)),
-			// The events of any other source differ in one of these.
+			cmp.Compare(placeOfValue(a.event), placeOfValue(b.event)),
+			// Events that are not declared differ in one of these.
 			trueFirst(a.event.HasStacks, b.event.HasStacks),
 			trueFirst(a.event.HasBranches, b.event.HasBranches),
 			cmp.Compare(a.event.BranchFilter, b.event.BranchFilter),
+			// Only a Reader has several equal events.
+			cmp.Compare(slices.Index(declared, a.event), slices.Index(declared, b.event)),
 		)
 	})
 }

@@ -2,11 +2,10 @@ package count
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/internal/sat"
-	"github.com/pgokit/pgokit/lbr"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/match"
 )
 
 const (
@@ -16,30 +15,38 @@ const (
 	badRangeTolerance = 4
 )
 
-// checkUnfiltered refuses branch stacks that lack so many branches that they must
-// have been filtered, where the recording does not say. The ranges that seem
-// possible would be wrong too.
+// checkUnfiltered gives an error to each binary whose branch stacks lack so many
+// branches that they must have been filtered, where the recording does not say. The
+// ranges that seem possible would be wrong too.
 //
-// A filter applies to a whole recording, so this looks at all binaries together.
-// One small library may well run without a single jump.
-func checkUnfiltered(recording string, confirmed []*judgedCandidate) error {
-	var stats lbr.Stats
+// There are two signs: many ranges that cannot have run, and no jumps at all. One
+// small library may well run without a jump, so a jump in any binary clears them all
+// of the second.
+func checkUnfiltered(recording string, byBinary map[*match.Binary][]*judgedCandidate) {
+	var confirmed []*judgedCandidate
+	hasJumps := false
+	for _, candidates := range byBinary {
+		for _, c := range candidates {
+			if c.Status == match.Confirmed {
+				confirmed = append(confirmed, c)
+				hasJumps = hasJumps || c.stats.Jumps > 0
+			}
+		}
+	}
 	for _, c := range confirmed {
-		addStats(&stats, c.stats)
+		all := sat.Add(c.stats.Ranges, c.stats.BadRanges)
+		if all < minRangesToJudge {
+			continue
+		}
+		manyBadRanges := c.stats.BadRanges >= all/badRangeTolerance
+		lacksJumps := !hasJumps && passesJumps(c)
+		if manyBadRanges || lacksJumps {
+			c.err = fmt.Errorf("%w: %s has %d jumps among %d branches, and %.1f%% of its ranges cannot have run, "+
+				"so it seems to be filtered; state the filter, as in ReadOptions.BranchFilter=any_call, "+
+				"or ReadOptions.BranchFilter=any if there was none",
+				ErrNoBranches, recording, c.stats.Jumps, c.stats.Sources, 100*float64(c.stats.BadRanges)/float64(all))
+		}
 	}
-	all := sat.Add(stats.Ranges, stats.BadRanges)
-	if all < minRangesToJudge {
-		return nil
-	}
-	manyBadRanges := stats.BadRanges >= all/badRangeTolerance
-	lacksJumps := stats.Jumps == 0 && slices.ContainsFunc(confirmed, passesJumps)
-	if !manyBadRanges && !lacksJumps {
-		return nil
-	}
-	return fmt.Errorf("%w: %s has %d jumps among %d branches, and %.1f%% of its ranges cannot have run, "+
-		"so it seems to be filtered; state the filter, as in ReadOptions.BranchFilter=any_call, "+
-		"or ReadOptions.BranchFilter=any if there was none",
-		ErrNoBranches, recording, stats.Jumps, stats.Sources, 100*float64(stats.BadRanges)/float64(all))
 }
 
 // passesJumps reports whether any of a candidate's ranges runs past a jump. Ranges

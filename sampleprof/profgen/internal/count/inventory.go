@@ -2,7 +2,6 @@ package count
 
 import (
 	"fmt"
-	"maps"
 
 	"github.com/pgokit/pgokit/internal/sat"
 	"github.com/pgokit/pgokit/mmap"
@@ -37,7 +36,6 @@ func (inv *Inventory) add(read *reading) {
 	inv.Samples = sat.Add(inv.Samples, read.tally.malformed)
 	inv.Samples = sat.Add(inv.Samples, read.info.GuestSamples)
 	inv.Lost = sat.Add(inv.Lost, read.tasks.lost)
-	maps.Copy(inv.ProcessNames, read.tasks.names)
 	for origin, n := range read.tally.origins {
 		inv.Samples = sat.Add(inv.Samples, n)
 		inv.Events.add(origin.event.Name, n)

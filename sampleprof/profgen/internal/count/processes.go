@@ -12,21 +12,21 @@ type processTable struct {
 	matcher   *match.Matcher
 	wanted    []mmap.PID
 	processes mmap.Processes
+	names     map[mmap.PID]string
 	facts     taskFacts
 
 	// movedText says that an anonymous mapping has taken the place of a file's code.
 	movedText bool
 }
 
-// taskFacts are what the side-band records say besides the mappings.
+// taskFacts are what the side-band records say besides mappings and names.
 type taskFacts struct {
-	names    map[mmap.PID]string
 	hasForks bool
 	lost     uint64 // samples
 }
 
-func newProcessTable(matcher *match.Matcher, wanted []mmap.PID) *processTable {
-	return &processTable{matcher: matcher, wanted: wanted, facts: taskFacts{names: make(map[mmap.PID]string)}}
+func newProcessTable(matcher *match.Matcher, wanted []mmap.PID, names map[mmap.PID]string) *processTable {
+	return &processTable{matcher: matcher, wanted: wanted, names: names}
 }
 
 // spacesOf returns what is mapped for a sample of a process now.
@@ -68,7 +68,7 @@ func (t *processTable) apply(record perf.Record, watchMovedText bool) {
 		t.facts.hasForks = true
 		if r.PID != r.Parent && !r.Synthesized {
 			t.processes.Fork(r.PID, r.Parent)
-			t.facts.names[r.PID] = t.facts.names[r.Parent]
+			t.names[r.PID] = t.names[r.Parent]
 		}
 		t.processes.StartThread(r.PID, mmap.PID(r.TID))
 	case *perf.Exit:
@@ -78,7 +78,7 @@ func (t *processTable) apply(record perf.Record, watchMovedText bool) {
 			t.processes.Exec(r.PID)
 		}
 		if mmap.PID(r.TID) == r.PID {
-			t.facts.names[r.PID] = r.Name
+			t.names[r.PID] = r.Name
 		} else if r.TID > 0 {
 			t.processes.StartThread(r.PID, mmap.PID(r.TID))
 		}

@@ -16,7 +16,7 @@ import (
 // either used or dropped.
 type BinaryResult struct {
 	Binary *match.Binary
-	// Err is set if the binary could not be read or placed.
+	// Err is set if the binary could not be read or placed, or its branches were filtered.
 	Err error
 
 	Usable
@@ -72,29 +72,36 @@ func newBinaryTotals(binary *match.Binary, config *Config) *binaryTotals {
 
 func (t *binaryTotals) note(text string) { t.Notes = appendNew(t.Notes, text) }
 
-// add accounts for every sample of a recording.
+// add adds the counts of a recording, and accounts for every sample of it.
 func (t *binaryTotals) add(sum *summary, candidates []*judgedCandidate) error {
+	t.addDrops(sum, candidates)
+	for _, c := range candidates {
+		t.Err = cmp.Or(t.Err, c.err)
+		if c.counts == nil {
+			continue
+		}
+		if err := t.addCounts(c, sum.chosen); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// addDrops accounts for the samples of a recording that give no counts.
+func (t *binaryTotals) addDrops(sum *summary, candidates []*judgedCandidate) {
 	t.Err = cmp.Or(t.Err, sum.history.PlacementErr(t.Binary))
 	rest := maps.Clone(sum.byFile)
-	gotCounts := false
 	for _, c := range candidates {
 		t.Notes = appendNew(t.Notes, c.Notes...)
 		t.dropUnused(c, rest)
 		if c.Status == match.Mismatched {
 			t.Mismatches = append(t.Mismatches, c.Mismatch)
 		}
-		if c.counts != nil {
-			gotCounts = true
-			if err := t.addCounts(c, sum.chosen); err != nil {
-				return err
-			}
-		}
 	}
 	t.dropRest(sum, rest)
-	if !gotCounts && len(sum.byFile) > 0 && !sum.history.HasMappingsFor(t.Binary) {
+	if len(candidates) == 0 && len(sum.byFile) > 0 && !sum.history.HasMappingsFor(t.Binary) {
 		t.note(sum.name + " has no mmap events; print text with perf script --show-mmap-events --show-task-events")
 	}
-	return nil
 }
 
 // dropUnused takes a candidate's samples out of the rest, and drops those that
