@@ -29,10 +29,7 @@ func addRanges(b *builder, counts *lbr.Counts) {
 		if !b.table.OK() {
 			return
 		}
-		callers = callers[:0]
-		for _, addr := range x.Callers() {
-			callers = append(callers, b.table.Site(addr))
-		}
+		callers = b.table.AppendCallers(callers[:0], x)
 		for _, s := range order {
 			b.addWork(callers, s, sums[s])
 			delete(sums, s)

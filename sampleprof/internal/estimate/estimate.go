@@ -123,11 +123,26 @@ func callsOnStacks(table *symtab.Table, counts *lbr.Counts) branchWeights {
 // the next frame.
 func stepsOnStacks(table *symtab.Table, counts *lbr.Counts) branchWeights {
 	steps := make(branchWeights)
-	for stack := range NewSurvey(table, counts).Stacks() {
+	// The steps between a context's callers are the same for all of its samples.
+	for x := range counts.Contexts() {
+		var weight uint64
+		for _, n := range x.Ranges() {
+			weight = sat.Add(weight, n)
+		}
 		from := lbr.External
-		for _, call := range stack.Callers {
-			steps.add(from, call.Addr, stack.Weight)
-			from = call.Addr
+		for _, call := range x.Callers() {
+			steps.add(from, call, weight)
+			from = call
+		}
+	}
+	for stack := range NewSurvey(table, counts).Stacks() {
+		innermost := len(stack.Callers) - 1
+		from := lbr.External
+		if innermost >= 0 {
+			from = stack.Callers[innermost].Addr
+		}
+		if stack.Mended {
+			steps.add(stack.Callers[innermost-1].Addr, from, stack.Weight)
 		}
 		steps.add(from, stack.Leaf.Addr, stack.Weight)
 	}

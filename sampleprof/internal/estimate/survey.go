@@ -99,6 +99,8 @@ type Stack struct {
 	Callers []*symtab.Site
 	Leaf    *symtab.Site
 	Weight  uint64
+	// Mended says that the innermost caller was put back, below one that was recorded.
+	Mended bool
 }
 
 // Stacks yields the samples by context and then by address, with the callers put
@@ -110,12 +112,9 @@ func (s *Survey) Stacks() iter.Seq[Stack] {
 			if !s.table.OK() {
 				return
 			}
-			callers = callers[:0]
-			for _, addr := range x.Callers() {
-				callers = append(callers, s.table.Site(addr))
-			}
+			callers = s.table.AppendCallers(callers[:0], x)
 			for r, weight := range x.Ranges() {
-				if !s.yieldMended(Stack{callers, s.table.Site(r.Start), weight}, yield) {
+				if !s.yieldMended(Stack{Callers: callers, Leaf: s.table.Site(r.Start), Weight: weight}, yield) {
 					return
 				}
 			}
@@ -133,7 +132,8 @@ func (s *Survey) yieldMended(stack Stack, yield func(Stack) bool) bool {
 		return yield(stack)
 	}
 	for addr, weight := range share(skipped, stack.Weight) {
-		if !yield(Stack{append(stack.Callers, s.table.Site(addr)), stack.Leaf, weight}) {
+		callers := append(stack.Callers, s.table.Site(addr)) //nolint:gocritic // Each share reuses the slot.
+		if !yield(Stack{Callers: callers, Leaf: stack.Leaf, Weight: weight, Mended: true}) {
 			return false
 		}
 	}

@@ -44,6 +44,14 @@ func (t *Table) Site(vaddr uint64) *Site {
 	return s
 }
 
+// AppendCallers appends the sites of the calls that led to a context, outermost first.
+func (t *Table) AppendCallers(dst []*Site, x *lbr.Context) []*Site {
+	for _, call := range x.Callers() {
+		dst = append(dst, t.Site(call))
+	}
+	return dst
+}
+
 // Executed yields each instruction that the ranges cover, by address, and how
 // often it ran.
 func (t *Table) Executed(ranges iter.Seq2[lbr.Range, uint64]) iter.Seq2[*Site, uint64] {
