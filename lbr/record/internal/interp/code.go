@@ -1,0 +1,148 @@
+package interp
+
+import (
+	"hash/maphash"
+
+	"github.com/pgokit/pgokit/internal/arch"
+)
+
+// A Code is a cache of decoded instructions, of a machine's type Inst.
+//
+// It finds a page's instructions by the page's content, which every burst reads
+// anew. So processes share what was decoded wherever they map it, and code that
+// a JIT or a patch has changed is decoded again. An Inst must therefore not
+// depend on its own address.
+type Code[Inst any] struct {
+	memory *Memory
+	decode func(code []byte, inst *Inst) (size int)
+
+	seed   maphash.Seed
+	byHash map[uint64]*decodedPage[Inst]
+	weight int // of all in byHash, in instructions
+
+	// What follows holds for one burst.
+	addr       uint64 // of the page that ran last
+	page       *decodedPage[Inst]
+	byAddr     map[uint64]*decodedPage[Inst]
+	straddlers map[uint64]*Inst // instructions that end on another page
+}
+
+type decodedPage[Inst any] struct {
+	content Page
+	index   [PageSize]uint16 // by offset: 1 more than the index in insts, or 0
+	insts   []*Inst
+}
+
+const (
+	// maxWeight bounds the cache to some tens of megabytes.
+	maxWeight = 1 << 18
+	// pageWeight is the size of a decodedPage, in instructions.
+	pageWeight = 100
+)
+
+// NewCode returns an empty cache of the instructions in memory.
+//
+// decode fills in the instruction with which code begins, and returns its size.
+// It gets [arch.MaxInstSize] bytes, unless readable memory ends before that. For
+// bytes that are no instruction it makes an Inst that ends the burst, and returns 0.
+func NewCode[Inst any](memory *Memory, decode func(code []byte, inst *Inst) (size int)) *Code[Inst] {
+	return &Code[Inst]{
+		memory:     memory,
+		decode:     decode,
+		seed:       maphash.MakeSeed(),
+		byHash:     make(map[uint64]*decodedPage[Inst]),
+		byAddr:     make(map[uint64]*decodedPage[Inst]),
+		straddlers: make(map[uint64]*Inst),
+	}
+}
+
+// Reset forgets which code lies where. It must follow each [Memory.Reset].
+func (c *Code[Inst]) Reset() {
+	c.page = nil
+	clear(c.byAddr)
+	clear(c.straddlers)
+	if c.weight > maxWeight {
+		clear(c.byHash)
+		c.weight = 0
+	}
+}
+
+// At returns the instruction at pc. If that is nil, [Memory.Failure] says why.
+func (c *Code[Inst]) At(pc uint64) *Inst {
+	if c.page == nil || pc-c.addr >= PageSize {
+		c.addr = pc - pc%PageSize
+		c.page = c.pageAt(c.addr)
+		if c.page == nil {
+			return nil
+		}
+	}
+	if i := c.page.index[pc%PageSize]; i != 0 {
+		return c.page.insts[i-1]
+	}
+	return c.decodeAt(pc)
+}
+
+func (c *Code[Inst]) pageAt(addr uint64) *decodedPage[Inst] {
+	if page := c.byAddr[addr]; page != nil {
+		return page
+	}
+	content := c.memory.execute(addr)
+	if content == nil {
+		return nil
+	}
+	hash := maphash.Bytes(c.seed, content[:])
+	page := c.byHash[hash]
+	if page == nil || page.content != *content {
+		page = &decodedPage[Inst]{content: *content}
+		c.byHash[hash] = page
+		c.weight += pageWeight
+		c.memory.burst.effort -= pageEffort
+	}
+	c.byAddr[addr] = page
+	return page
+}
+
+func (c *Code[Inst]) decodeAt(pc uint64) *Inst {
+	if inst := c.straddlers[pc]; inst != nil {
+		return inst
+	}
+	offset := int(pc % PageSize)
+	code := c.page.content[offset:min(offset+arch.MaxInstSize, PageSize)]
+	onPage := len(code)
+	if onPage < arch.MaxInstSize {
+		if next := c.memory.page(c.addr + PageSize); next != nil {
+			code = append(code[:onPage:onPage], next.data[:arch.MaxInstSize-onPage]...)
+		}
+	}
+	inst := new(Inst)
+	size := c.decode(code, inst)
+	c.memory.burst.effort -= decodeEffort
+
+	mayStraddle := size > onPage || size == 0 && onPage < arch.MaxInstSize
+	if mayStraddle {
+		if c.memory.execute(c.addr+PageSize) == nil {
+			return nil
+		}
+		c.straddlers[pc] = inst
+		return inst
+	}
+	c.page.insts = append(c.page.insts, inst)
+	c.page.index[offset] = uint16(len(c.page.insts))
+	c.weight++
+	return inst
+}
+
+// execute returns the page at addr, which no store may change from now on, or nil.
+func (m *Memory) execute(addr uint64) *Page {
+	p := m.page(addr)
+	switch {
+	case p == nil:
+		m.failure = Fault
+		return nil
+	case p.written:
+		m.failure = CodeChanged
+		return nil
+	}
+	p.executed = true
+	return &p.data
+}
