@@ -1,0 +1,179 @@
+package decode
+
+import (
+	"strings"
+	"sync"
+
+	"golang.org/x/arch/x86/x86asm"
+
+	"github.com/pgokit/pgokit/internal/arch"
+)
+
+// Decode returns the instruction with which code begins, and whether there is one.
+// It may accept an encoding that a processor refuses for a reserved bit.
+func Decode(code []byte) (Inst, bool) {
+	code = code[:min(len(code), arch.MaxInstSize)]
+	p := readPrefixes(code)
+	rest := code[p.size:]
+	if p.ambiguous || len(rest) == 0 {
+		return Inst{}, false
+	}
+	var in Inst
+	in.Width = 16
+	in.Lock = p.lock
+	in.Repeat = p.repeat
+	in.Is16Bit = p.operandSize && p.rex&rexW == 0
+	in.Address = Address{Segment: p.segment, Base: Zero, Index: Zero, Is32Bit: p.addressSize}
+
+	var parsed x86asm.Inst
+	var ok bool
+	newer := findNewer(p, rest)
+	switch {
+	case newer != nil:
+		parsed, ok = newer.decode(p, rest)
+		in.Name = newer.name
+	case rest[0] == twoByteVEX, rest[0] == threeByteVEX, rest[0] == fourByteEVEX:
+		parsed, ok = in.decodeVector(p, rest)
+		in.Name = names()[parsed.Op]
+	default:
+		parsed, ok = decodeLegacy(code)
+		parsed.Len -= p.size
+		in.Name = names()[parsed.Op]
+	}
+	if !ok || !in.setOperands(&parsed, rest) {
+		return Inst{}, false
+	}
+	in.Size = uint8(p.size + parsed.Len)
+	return in, true
+}
+
+func decodeLegacy(code []byte) (parsed x86asm.Inst, ok bool) {
+	parsed, err := x86asm.Decode(code, 64)
+	for _, prefix := range parsed.Prefix {
+		if prefix&x86asm.PrefixInvalid != 0 {
+			return parsed, false
+		}
+	}
+	return parsed, err == nil && parsed.Op != 0
+}
+
+// names has the mnemonic of each of x86asm's operations.
+var names = sync.OnceValue(func() []string {
+	const moreThanAnyOp = 4096
+	list := make([]string, moreThanAnyOp)
+	for op := range list {
+		list[op] = strings.ToLower(x86asm.Op(op).String())
+	}
+	for op := range stringSizes {
+		list[op] = list[op][:len("movs")]
+	}
+	list[x86asm.MOVSD_XMM] = "movsd"
+	list[x86asm.CMPSD_XMM] = "cmpsd"
+	return list
+})
+
+// stringSizes has the size of an element of each string instruction.
+var stringSizes = map[x86asm.Op]int{
+	x86asm.MOVSB: 1, x86asm.MOVSW: 2, x86asm.MOVSD: 4, x86asm.MOVSQ: 8,
+	x86asm.CMPSB: 1, x86asm.CMPSW: 2, x86asm.CMPSD: 4, x86asm.CMPSQ: 8,
+	x86asm.STOSB: 1, x86asm.STOSW: 2, x86asm.STOSD: 4, x86asm.STOSQ: 8,
+	x86asm.LODSB: 1, x86asm.LODSW: 2, x86asm.LODSD: 4, x86asm.LODSQ: 8,
+	x86asm.SCASB: 1, x86asm.SCASW: 2, x86asm.SCASD: 4, x86asm.SCASQ: 8,
+}
+
+// setOperands reports whether it could. The code is what follows the legacy prefixes.
+func (in *Inst) setOperands(parsed *x86asm.Inst, code []byte) bool {
+	if size := stringSizes[parsed.Op]; size != 0 {
+		parsed.MemBytes = size
+	}
+	hasVector := false
+	for i, arg := range parsed.Args {
+		isWriteMask := i == 1 && in.WriteMask != 0
+		if arg == nil || isWriteMask {
+			continue
+		}
+		if in.Count == len(in.Operands) {
+			return false
+		}
+		operand := in.operand(parsed, arg, code)
+		hasVector = hasVector || operand.Kind == Vector || operand.Kind == Mask
+		in.Operands[in.Count] = operand
+		in.Count++
+	}
+	if in.WriteMask != 0 && parsed.Args[1] != x86asm.K0+x86asm.Reg(in.WriteMask-K0) {
+		return false
+	}
+	// APX has EVEX forms of integer instructions, which may leave the flags alone.
+	return hasVector || in.Encoding != EVEX
+}
+
+func (in *Inst) operand(parsed *x86asm.Inst, arg x86asm.Arg, code []byte) Operand {
+	switch arg := arg.(type) {
+	case x86asm.Reg:
+		return register(arg)
+	case x86asm.Mem:
+		in.setAddress(arg, code)
+		return Operand{Kind: Memory, Size: uint8(parsed.MemBytes)}
+	case x86asm.Imm:
+		in.Immediate = uint64(arg)
+	case x86asm.Rel:
+		in.Immediate = uint64(arg)
+	}
+	return Operand{Kind: Immediate, Size: 8}
+}
+
+func (in *Inst) setAddress(mem x86asm.Mem, code []byte) {
+	address := &in.Address
+	// x86asm does not extend the sign of 32 bits. Only some moves have 64.
+	address.Displacement = uint64(int32(mem.Disp))
+	if hasWholeAddress := code[0]&0xfc == 0xa0; hasWholeAddress {
+		address.Displacement = uint64(mem.Disp)
+	}
+	switch {
+	case mem.Base == x86asm.RIP, mem.Base == x86asm.EIP, in.Encoding != Legacy && isRelativeToPC(code):
+		address.Base = NextPC
+	case mem.Base != 0:
+		address.Base = register(mem.Base).Register
+	}
+	index := register(mem.Index)
+	switch index.Kind {
+	case General:
+		address.Index = index.Register
+	case Vector:
+		address.VectorIndex = index.Register
+	default:
+		return
+	}
+	for 2<<address.Scale <= mem.Scale {
+		address.Scale++
+	}
+}
+
+// registerRuns has the runs of x86asm's register numbers.
+var registerRuns = []struct {
+	first, last x86asm.Reg
+	operand     Operand // for the first
+}{
+	{x86asm.RAX, x86asm.R15, Operand{Kind: General, Size: 8}},
+	{x86asm.EAX, x86asm.R15L, Operand{Kind: General, Size: 4}},
+	{x86asm.AX, x86asm.R15W, Operand{Kind: General, Size: 2}},
+	{x86asm.AL, x86asm.BL, Operand{Kind: General, Size: 1}},
+	{x86asm.AH, x86asm.BH, Operand{Kind: General, Size: 1, Shift: 8}},
+	{x86asm.SPB, x86asm.R15B, Operand{Kind: General, Register: RSP, Size: 1}},
+	{x86asm.X0, x86asm.X31, Operand{Kind: Vector, Size: 16}},
+	{x86asm.Y0, x86asm.Y31, Operand{Kind: Vector, Size: 32}},
+	{x86asm.Z0, x86asm.Z31, Operand{Kind: Vector, Size: 64}},
+	{x86asm.K0, x86asm.K7, Operand{Kind: Mask, Register: K0, Size: 8}},
+	{x86asm.F0, x86asm.F7, Operand{Kind: X87, Size: 10}},
+}
+
+func register(reg x86asm.Reg) Operand {
+	for _, run := range registerRuns {
+		if run.first <= reg && reg <= run.last {
+			operand := run.operand
+			operand.Register += Register(reg - run.first)
+			return operand
+		}
+	}
+	return Operand{Kind: Other}
+}

@@ -1,0 +1,195 @@
+// Package x86 interprets the instructions of an x86-64 thread in user mode.
+//
+// The table of instructions is assembled in table.go. Its rows stand beside the
+// code that runs them, in one file for each subject. An instruction is decoded
+// once, into an inst that holds its row's function and its operands.
+//
+// Each bit of a general or mask register, each flag, and each byte of a vector
+// register or of memory is either known or unknown. The x87 registers are never
+// known, and MMX is not supported.
+package x86
+
+import (
+	"github.com/pgokit/pgokit/lbr/record/internal/interp"
+	"github.com/pgokit/pgokit/lbr/record/internal/interp/x86/decode"
+)
+
+// Registers are the state that every burst needs.
+type Registers struct {
+	// General is in the processor's order: rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, r8 to r15.
+	General        [16]uint64
+	PC, Flags      uint64
+	FSBase, GSBase uint64
+}
+
+// VectorRegisters are the state that a burst asks for when it first needs any of it.
+// What the processor lacks is zero.
+type VectorRegisters struct {
+	Vector     [32][64]byte
+	Mask       [8]uint64
+	MXCSR      uint32
+	X87Control uint16
+}
+
+// A Thread has the state that costs time to get.
+type Thread interface {
+	// ReadVectors reports whether it could fill in all of the registers.
+	ReadVectors(*VectorRegisters) bool
+	// MayHaveShadowStack returns false if the thread surely runs without one.
+	MayHaveShadowStack() bool
+}
+
+// A Processor says what differs between processors for the same bytes of code.
+// The zero Processor is right for any, at the price of more unknown values.
+type Processor struct {
+	// HasTZCNT and HasLZCNT say that these do not run as bsf and bsr.
+	HasTZCNT, HasLZCNT bool
+	// Components has, by their numbers, the parts of the state that xsave can store
+	// after its header.
+	Components []Component
+}
+
+// A Component is a place in the standard form of xsave's area. Its Size is 0 if it is not enabled.
+type Component struct{ Offset, Size int }
+
+// A Machine runs bursts, one after another, and keeps what it has decoded.
+// It is not safe for concurrent use.
+type Machine struct {
+	// registers has the general and mask registers, and the other parts of addresses.
+	registers    [decode.Registers]value
+	pc           uint64 // of the instruction that runs
+	flags        flagSet
+	unknownFlags flagSet
+	systemFlags  uint64 // the other bits of rflags
+	stopped      bool   // the instruction did not run to its end
+
+	memory    *interp.Memory
+	code      *interp.Code[inst]
+	burst     *interp.Burst
+	thread    Thread
+	processor Processor
+
+	hasVectors bool // whether what follows, and the mask registers, were fetched
+	vectors    [decode.Registers + 1]vector
+	mxcsr      value
+	x87Control value
+
+	// These are working space, kept here so that no instruction allocates.
+	fetched        VectorRegisters
+	loaded, result vector
+	evens, odds    vector
+	float          floatLane
+}
+
+// zeroVector is the number of a vector register that is always zero.
+const zeroVector = decode.Registers
+
+// New returns a Machine that works on memory.
+func New(memory *interp.Memory, processor Processor) *Machine {
+	return &Machine{memory: memory, code: interp.NewCode(memory, compile), processor: processor}
+}
+
+// Run interprets a thread from the given registers on, until the burst is over.
+// The memory must have been reset for this thread and burst.
+func (m *Machine) Run(registers *Registers, thread Thread, burst *interp.Burst) {
+	m.start(registers, thread, burst)
+	m.run()
+}
+
+func (m *Machine) start(registers *Registers, thread Thread, burst *interp.Burst) {
+	m.code.Reset()
+	m.thread = thread
+	m.burst = burst
+	m.stopped = false
+	m.hasVectors = false
+	m.pc = registers.PC
+	for i, bits := range registers.General {
+		m.registers[i] = known(bits)
+	}
+	m.registers[decode.FSBase] = known(registers.FSBase)
+	m.registers[decode.GSBase] = known(registers.GSBase)
+	m.systemFlags = registers.Flags &^ (allFlags.inRFLAGS() | resumeFlag)
+	m.setFlagsFrom(known(registers.Flags), allFlags)
+}
+
+func (m *Machine) run() {
+	burst := m.burst
+	memory := m.memory
+	for burst.Continues() {
+		in := m.code.At(m.pc)
+		if in == nil {
+			burst.End(memory.Failure(), "")
+			return
+		}
+		if in.usesVectors && !m.hasVectors {
+			m.fetchVectors()
+		}
+		m.registers[decode.NextPC].bits = m.pc + uint64(in.Size)
+		in.run(m, in)
+		if memory.Failure() != interp.Complete {
+			m.end(in, memory.Failure())
+		}
+		if m.stopped {
+			return
+		}
+		m.pc = m.registers[decode.NextPC].bits
+		burst.Retire(int(in.cost))
+	}
+}
+
+// SystemCall returns the number of the system call before which the last burst
+// ended, if that is known.
+func (m *Machine) SystemCall() (number uint64, isKnown bool) {
+	if m.burst == nil || m.burst.Ending != (interp.Ending{Reason: interp.SystemCall, Instruction: "syscall"}) {
+		return 0, false
+	}
+	// Linux looks only at eax.
+	eax := m.registers[decode.RAX].low(4)
+	return eax.bits, eax.isKnown()
+}
+
+// end ends the burst before the instruction, which may have done part of its work.
+func (m *Machine) end(in *inst, reason interp.Reason) {
+	if m.memory.Failure() != interp.Complete {
+		// A failed load gives an unknown value, which is not the cause.
+		reason = m.memory.Failure()
+	}
+	m.burst.End(reason, in.row.name)
+	m.stopped = true
+}
+
+// cannotCompute returns an unknown value, of which the instruction is the origin.
+func (m *Machine) cannotCompute(in *inst) value {
+	m.burst.MadeUnknown(in.row.name)
+	return unknown
+}
+
+func (m *Machine) fetchVectors() {
+	m.hasVectors = true
+	state := &m.fetched
+	if !m.thread.ReadVectors(state) {
+		m.forgetVectors()
+		return
+	}
+	for i := range state.Vector {
+		m.vectors[i].bytes = state.Vector[i]
+		m.vectors[i].unknown = 0
+	}
+	for i, bits := range state.Mask {
+		m.registers[int(decode.K0)+i] = known(bits)
+	}
+	m.mxcsr = known(uint64(state.MXCSR))
+	m.x87Control = known(uint64(state.X87Control))
+}
+
+// forgetVectors makes all that VectorRegisters hold unknown.
+func (m *Machine) forgetVectors() {
+	for i := range zeroVector {
+		m.vectors[i].unknown = interp.AllBytes(maxWidth)
+	}
+	for i := decode.K0; i < decode.Registers; i++ {
+		m.registers[i] = unknown
+	}
+	m.mxcsr = unknown
+	m.x87Control = unknown
+}
