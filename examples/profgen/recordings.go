@@ -87,7 +87,7 @@ func (c command) manyFromRecordings(ctx context.Context, named []*elfload.File) 
 func (c command) writeResults(ctx context.Context, results []*profgen.Result, numNamed int) error {
 	var failures, skipped []error
 	written := 0
-	for i, name := range outputNames(results, c.format.Suffix) {
+	for i, name := range c.format.Names(results) {
 		r := results[i]
 		err := r.Err
 		if err == nil {
@@ -123,28 +123,4 @@ func (c command) writeInDirectory(ctx context.Context, name string, r *profgen.R
 		return err
 	}
 	return c.writeResult(ctx, filepath.Join(c.output, name), r)
-}
-
-// outputNames names each output after its binary, with the build id or a number
-// for the later ones of one name. A result that failed takes up no name.
-func outputNames(results []*profgen.Result, suffix string) []string {
-	names := make([]string, len(results))
-	taken := make(map[string]bool)
-	for i, r := range results {
-		base := filepath.Base(r.Binary.Name())
-		if base == "elf" && len(r.Report.Matched) > 0 {
-			// perf's build-id cache calls every binary "elf".
-			base = filepath.Base(r.Report.Matched[0].Path)
-		}
-		name := base + suffix
-		if taken[name] && r.Report.BuildID != "" {
-			name = base + "." + r.Report.BuildID.String() + suffix
-		}
-		for n := 2; taken[name]; n++ {
-			name = fmt.Sprintf("%s.%d%s", base, n, suffix)
-		}
-		names[i] = name
-		taken[name] = r.Err == nil
-	}
-	return names
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -23,10 +24,8 @@ func writeReport[R *profgen.Report | []*profgen.Report](ctx context.Context, c c
 
 // writeResult writes what the recordings gave for one binary, and prints its report.
 func (c command) writeResult(ctx context.Context, path string, r *profgen.Result) error {
-	job := &output.Job{Path: path, Profile: r.Profile, Counts: r.Counts, Binary: r.Binary, Event: c.count.Event}
-	if len(r.Report.Events) > 0 {
-		job.Event = r.Report.Events[0]
-	}
+	job := output.NewJob(path, r)
+	job.Event = cmp.Or(job.Event, c.count.Event)
 	if err := c.writeOutput(ctx, job); err != nil {
 		return err
 	}

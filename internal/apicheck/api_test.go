@@ -60,10 +60,10 @@ func TestAPIOnlyGrows(t *testing.T) {
 // flagFeatures returns a line for each flag of each example.
 func flagFeatures(t *testing.T) []string {
 	dir := t.TempDir()
-	goCommand(t, "build", "-o", dir, "./examples/profgen", "./examples/profdata", "./examples/quickstart")
+	goCommand(t, "build", "-o", dir, "./examples/...")
 	var lines []string
 	for _, command := range []string{
-		"profgen", "quickstart",
+		"profgen", "quickstart", "stepprof",
 		"profdata show", "profdata merge", "profdata overlap", "profdata check", "profdata rewrite",
 	} {
 		words := strings.Fields(command)
@@ -71,11 +71,6 @@ func flagFeatures(t *testing.T) []string {
 		for _, m := range regexp.MustCompile(`(?m)^  (-[\w-]+)`).FindAllStringSubmatch(help, -1) {
 			lines = append(lines, fmt.Sprintf("cmd %s, flag %s", command, m[1]))
 		}
-	}
-	// stepprof builds only for some systems, so its flags come from its source.
-	source := testenv.ReadFile(t, filepath.Join(testenv.Root(), "examples", "stepprof", "main.go"))
-	for _, m := range regexp.MustCompile(`flags?\.\w+\((?:&[\w.]+, )?"([\w-]+)"`).FindAllSubmatch(source, -1) {
-		lines = append(lines, fmt.Sprintf("cmd stepprof, flag -%s", m[1]))
 	}
 	return lines
 }

@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -38,6 +39,8 @@ type Command struct {
 	Name string
 	// Flags is empty until the program declares some.
 	Flags *FlagSet
+
+	onInterrupt atomic.Pointer[func()]
 }
 
 // Main runs program on the process's arguments and exits. An interrupt ends
@@ -45,33 +48,53 @@ type Command struct {
 func Main(name string, program Program) {
 	// With a handler, writing to a closed pipe is an error and does not kill the process.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	context.AfterFunc(ctx, func() {
-		stop()
+	interrupts := make(chan os.Signal, 1)
+	signal.Notify(interrupts, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	cmd := newCommand(name, Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr})
+	ctx, cancel := context.WithCancel(context.Background())
+	go func() {
+		<-interrupts
+		if finish := cmd.onInterrupt.Load(); finish != nil {
+			(*finish)()
+			<-interrupts
+		}
+		signal.Stop(interrupts)
+		cancel()
 		// No context ends a read that blocks on a terminal or a pipe.
 		time.Sleep(interruptGrace)
 		fmt.Fprintf(os.Stderr, "%s: interrupted\n", name)
 		os.Exit(statusFailure)
-	})
-	os.Exit(Run(ctx, name, program, os.Args[1:], Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}))
+	}()
+	os.Exit(cmd.run(ctx, program, os.Args[1:]))
 }
+
+// OnInterrupt makes the first interrupt call finish, which must not block. Only the
+// second then ends the context.
+func (c *Command) OnInterrupt(finish func()) { c.onInterrupt.Store(&finish) }
 
 // Run runs program, prints its error, and returns the exit status: 0, 1 for
 // bad input or a failure, 2 for bad usage.
 func Run(ctx context.Context, name string, program Program, args []string, std Streams) int {
-	cmd := &Command{Streams: std, Name: name, Flags: newFlagSet(name)}
-	err := program(ctx, cmd, args)
+	return newCommand(name, std).run(ctx, program, args)
+}
+
+func newCommand(name string, std Streams) *Command {
+	return &Command{Streams: std, Name: name, Flags: newFlagSet(name)}
+}
+
+func (c *Command) run(ctx context.Context, program Program, args []string) int {
+	err := program(ctx, c, args)
 	_, isUsage := errors.AsType[usageError](err)
 	switch {
 	case err == nil, errors.Is(err, flag.ErrHelp):
 		return statusSuccess
 	case isUsage:
-		cmd.Logf("%v\nRun '%s --help' for usage.", err, name)
+		c.Logf("%v\nRun '%s --help' for usage.", err, c.Name)
 		return statusBadUsage
 	case errors.Is(err, context.Canceled):
-		cmd.Logf("interrupted")
+		c.Logf("interrupted")
 	default:
-		cmd.Logf("%v", err)
+		c.Logf("%v", err)
 	}
 	return statusFailure
 }

@@ -64,6 +64,15 @@ type Job struct {
 	Options
 }
 
+// NewJob returns the job of writing what recordings gave for a binary.
+func NewJob(path string, r *profgen.Result) *Job {
+	job := &Job{Path: path, Profile: r.Profile, Counts: r.Counts, Binary: r.Binary}
+	if len(r.Report.Events) > 0 {
+		job.Event = r.Report.Events[0]
+	}
+	return job
+}
+
 // Options are the settings of all formats. Each format reads its own.
 type Options struct {
 	// Sample is for LLVM's sample profiles. Its Format is ignored.

@@ -1,0 +1,32 @@
+package output
+
+import (
+	"fmt"
+	"path/filepath"
+
+	"github.com/pgokit/pgokit/sampleprof/profgen"
+)
+
+// Names names the outputs in a directory: each after its binary, with the build id or
+// a number for the later ones of one name. A result that failed takes up no name.
+func (f Format) Names(results []*profgen.Result) []string {
+	names := make([]string, len(results))
+	taken := make(map[string]bool)
+	for i, r := range results {
+		base := filepath.Base(r.Binary.Name())
+		if base == "elf" && len(r.Report.Matched) > 0 {
+			// perf's build-id cache calls every binary "elf".
+			base = filepath.Base(r.Report.Matched[0].Path)
+		}
+		name := base + f.Suffix
+		if taken[name] && r.Report.BuildID != "" {
+			name = base + "." + r.Report.BuildID.String() + f.Suffix
+		}
+		for n := 2; taken[name]; n++ {
+			name = fmt.Sprintf("%s.%d%s", base, n, f.Suffix)
+		}
+		names[i] = name
+		taken[name] = r.Err == nil
+	}
+	return names
+}

@@ -1,0 +1,126 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+
+	"github.com/pgokit/pgokit"
+	"github.com/pgokit/pgokit/elfload"
+	"github.com/pgokit/pgokit/examples/internal/cli"
+	"github.com/pgokit/pgokit/examples/internal/output"
+	"github.com/pgokit/pgokit/mmap"
+)
+
+// openBinaries opens the files to make profiles for: those of -binary, or else the programs.
+func (c *command) openBinaries() error {
+	paths, err := c.binaryPaths()
+	if err != nil {
+		return err
+	}
+	var opened []os.FileInfo
+	for _, path := range paths {
+		info, err := os.Stat(path)
+		if err != nil {
+			return fmt.Errorf("cannot use the binary: %w", err)
+		}
+		if slices.ContainsFunc(opened, func(other os.FileInfo) bool { return os.SameFile(info, other) }) {
+			continue
+		}
+		opened = append(opened, info)
+		err = c.openBinary(path)
+		if err != nil && len(c.binaries) == 0 {
+			return fmt.Errorf("%w\nIf the program only runs the one to profile, name that with -binary", err)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *command) openBinary(path string) error {
+	bin, err := elfload.Open(resolve(path), nil)
+	if err != nil {
+		return fmt.Errorf("cannot use the binary: %w", err)
+	}
+	c.bins = append(c.bins, bin)
+	if c.format.From == output.SampleProfile {
+		return bin.CheckDebugInfo()
+	}
+	return nil
+}
+
+// resolve follows a path's symbolic links if that gives the same file. A binary with
+// no build id is known by its name, and the kernel reports the name that is no link.
+func resolve(path string) string {
+	target, _ := filepath.EvalSymlinks(path)
+	linked, _ := os.Stat(path)
+	final, _ := os.Stat(target)
+	if os.SameFile(linked, final) {
+		return target
+	}
+	return path
+}
+
+func (c *command) closeBinaries() {
+	for _, bin := range c.bins {
+		_ = bin.Close() // It was only read.
+	}
+}
+
+func (c *command) binaryPaths() ([]string, error) {
+	if len(c.binaries) > 0 {
+		return c.binaries, nil
+	}
+	if len(c.program) > 0 {
+		path, err := exec.LookPath(c.program[0])
+		return []string{path}, err
+	}
+	var paths []string
+	for _, pid := range c.pids {
+		paths = append(paths, programOf(pid))
+	}
+	return paths, nil
+}
+
+// programOf returns a path of a process's program, which holds even if the file has
+// been replaced or is in a container.
+func programOf(pid mmap.PID) string { return fmt.Sprintf("/proc/%d/exe", pid) }
+
+// checkOutput settles where the profiles go, and finds out whether they can be written there.
+func (c *command) checkOutput(ctx context.Context) error {
+	if len(c.bins) == 1 {
+		c.output = cmp.Or(c.output, "app"+c.format.Suffix)
+		return tryWriting(ctx, c.output)
+	}
+	c.output = cmp.Or(c.output, "profiles")
+	if c.output == cli.Stdio {
+		return cli.Usagef("the profiles of several binaries go to a directory, and not to standard output")
+	}
+	if _, err := os.Stat(c.output); err != nil {
+		return tryWriting(ctx, filepath.Clean(c.output))
+	}
+	return tryWriting(ctx, filepath.Join(c.output, filepath.Base(c.bins[0].Name())+c.format.Suffix))
+}
+
+// tryWriting begins to write a file, and leaves all as it was.
+func tryWriting(ctx context.Context, path string) error {
+	// To open a pipe would end its reader's input.
+	info, err := os.Stat(path)
+	if path == cli.Stdio || err == nil && info.Mode()&os.ModeNamedPipe != 0 {
+		return nil
+	}
+	errOnlyTrying := errors.New("only trying")
+	err = pgokit.WriteFile(ctx, path, func(io.Writer) error { return errOnlyTrying })
+	if errors.Is(err, errOnlyTrying) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,37 @@
+// Package record records the branches that running programs take, on any Linux
+// machine. It needs no branch hardware, no perf, no privileges and no rebuild of
+// the program, and by default costs 5% of the program's CPU time.
+//
+// [Start] runs a command, and [Attach] joins processes that are running. Either
+// follows all threads and children, through exec and the loading of libraries. The
+// [Recorder] delivers the records that "perf record -b" would: it is a Source for
+// package profgen, and a [perf.Writer] can save it for other tools.
+//
+// # Method
+//
+// At random moments of its CPU time a thread is stopped with ptrace, for about a
+// tenth of a millisecond. Its next few thousand instructions are interpreted on a
+// private copy of its registers and memory, and it goes on unchanged. The branches
+// of such a burst are those that it is about to take, unless a signal or another
+// thread's store comes between. What cannot be computed, such as the time, is never
+// guessed: it ends the burst where it matters, and the [Report] says how often.
+//
+// # Safety
+//
+// A thread is traced only during its bursts. It gets no signal, its signals and job
+// control work as ever, and it runs on if the recorder dies. Its memory is never
+// written. A register is written in one case: Linux makes epoll_wait and a few other
+// calls fail with EINTR if a thread is stopped just as it enters them, and the
+// recorder then has the call begin again. docs/recorder.md has the limits.
+//
+// # The process that records
+//
+// To Linux, a stop of a traced thread is an event of a child. So while it records,
+// this process gets SIGCHLDs, and nothing in it may wait for a recorded process or
+// for any child at all. Waiting for other children by their ids, as package os/exec
+// does, is fine. The recorder also ends operating-system threads, as any goroutine
+// does that exits while locked to one, which matters to users of Pdeathsig.
+//
+// The package builds for every system, but records only 64-bit programs on Linux
+// for x86-64 and AArch64. Elsewhere Start and Attach return [ErrUnsupported].
+package record

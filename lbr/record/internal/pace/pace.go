@@ -1,0 +1,125 @@
+// Package pace decides when a recorder looks at a program and for how long, so
+// that it keeps to its budget and weighs all of the program's time alike.
+//
+// The recorder wakes at random moments, its ticks, and takes a burst from each
+// thread that is running. A burst's weight is the time that it stands for, in
+// units. So when bursts are dear and ticks are rare, each weighs more, and no
+// part of a run counts for less because it was costly to record.
+package pace
+
+import (
+	"math/rand/v2"
+	"time"
+)
+
+const (
+	// FullLength is the length of a burst, in the units of [interp.Limits].
+	FullLength = 8000
+
+	// cheapBurst is what a burst costs on a fast machine. It sets the unit of weight.
+	cheapBurst = 100 * time.Microsecond
+	// idleLoad is the least number of processors that a program is taken to keep
+	// busy. Without it the budget of an idle program would never allow another tick.
+	idleLoad = 0.1
+	// memory is the number of ticks over which costs are averaged.
+	memory = 16
+	// maxLateness bounds the time that one tick stands for, should the recorder
+	// itself have been stopped.
+	maxLateness = 250 * time.Millisecond
+)
+
+// Config says how often to tick. At least one of Overhead and Interval must be set.
+type Config struct {
+	// Overhead is the most that recording may cost, as a share of the program's CPU time.
+	Overhead float64
+	// Interval is the mean time between ticks, unless Overhead asks for more.
+	Interval time.Duration
+	// Processors is the most threads that can run at once.
+	Processors int
+}
+
+// A Pacer is the state of those decisions. It is not safe for concurrent use.
+type Pacer struct {
+	config Config
+	unit   time.Duration
+
+	// These are averages for one tick, in nanoseconds.
+	cost, programTime, elapsed float64
+
+	// shortening is what the length of bursts is divided by.
+	shortening float64
+	mean, wait time.Duration // of the coming tick
+}
+
+// New returns a Pacer that expects one busy thread.
+func New(config Config) *Pacer {
+	p := &Pacer{config: config, unit: config.Interval, shortening: 1}
+	if p.unit == 0 {
+		p.unit = time.Duration(float64(cheapBurst) / config.Overhead)
+	}
+	p.cost = float64(cheapBurst)
+	p.programTime = float64(p.unit)
+	p.elapsed = float64(p.unit)
+	p.plan()
+	return p
+}
+
+// Wait returns the time from the last tick to the next.
+func (p *Pacer) Wait() time.Duration { return p.wait }
+
+// Spent is what happened between two ticks.
+type Spent struct {
+	// Elapsed is the time on the clock, Cost the CPU time that recording took, and
+	// ProgramTime the CPU time of the program.
+	Elapsed, Cost, ProgramTime time.Duration
+}
+
+// Tick returns the time on the clock that a tick stands for, and plans the next.
+func (p *Pacer) Tick(spent Spent) time.Duration {
+	lateness := min(max(spent.Elapsed-p.wait, 0), maxLateness)
+	span := p.mean + lateness
+	p.cost += (float64(spent.Cost) - p.cost) / memory
+	p.programTime += (float64(spent.ProgramTime) - p.programTime) / memory
+	p.elapsed += (float64(spent.Elapsed) - p.elapsed) / memory
+	p.plan()
+	return span
+}
+
+func (p *Pacer) plan() {
+	p.mean = p.unit
+	if p.config.Interval == 0 {
+		// Short bursts are cheap, so there may be more of them.
+		p.mean = time.Duration(float64(p.unit) / p.shortening)
+	}
+	if p.config.Overhead > 0 {
+		load := min(max(p.programTime/p.elapsed, idleLoad), float64(p.config.Processors))
+		p.mean = max(p.mean, time.Duration(p.cost/(p.config.Overhead*load)))
+	}
+	// The randomness keeps ticks from falling in step with a program that has a period.
+	p.wait = time.Duration(float64(p.mean) * (0.5 + rand.Float64()))
+}
+
+// Burst returns the length and the weight of a burst that stands for some CPU time.
+func (p *Pacer) Burst(cpuTime time.Duration) (length int, weight float64) {
+	return int(FullLength / p.shortening), float64(cpuTime) / float64(p.unit) * p.shortening
+}
+
+// Code that follows a place where bursts must end is seen only by the bursts that
+// begin in it, and other code by all that begin within a length before. To keep
+// that error small, bursts are shortened until few end early. With these factors
+// that is one in fourteen.
+const (
+	shortenBy     = 1.3
+	lengthenBy    = 1.02
+	maxShortening = 16
+)
+
+// Completed notes a burst that had its whole length.
+func (p *Pacer) Completed() { p.shortening = max(p.shortening/lengthenBy, 1) }
+
+// EndedEarly notes a burst that had only some of its length.
+func (p *Pacer) EndedEarly(used int) {
+	if shortestWouldFit := used >= FullLength/maxShortening; shortestWouldFit {
+		p.shortening = min(p.shortening*shortenBy, maxShortening)
+	}
+}

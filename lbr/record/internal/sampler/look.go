@@ -1,0 +1,174 @@
+//go:build linux && (amd64 || arm64)
+
+package sampler
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/pgokit/pgokit/lbr/record/internal/interp"
+	"github.com/pgokit/pgokit/lbr/record/internal/samples"
+	"github.com/pgokit/pgokit/lbr/record/internal/stats"
+)
+
+// beginBurst deals with a thread that a tick has stopped.
+func (s *Sampler) beginBurst(t *thread) {
+	if t.inOpening() && s.opening.isInLoader(s.regs.PC()) && !s.isClosing {
+		t.span = 0
+		t.coast()
+		return
+	}
+	s.endBurst(t)
+	inKernel := t.WasInKernel(&s.regs)
+	s.undoInterruption(t)
+	if s.effort == 0 && !inKernel {
+		s.release(t, 0) // Its next burst stands for this time too.
+		return
+	}
+	span := float64(t.span)
+	t.span = 0
+	s.spent.ProgramTime += time.Duration(span * t.measure())
+	if inKernel {
+		// A burst from here would charge the kernel's time to the code after the call.
+		s.stats.Update(func(f *stats.Figures) { f.InKernel++ })
+		s.release(t, 0)
+		return
+	}
+	length, weight := s.pacer.Burst(time.Duration(span * t.share))
+	// A sample weighs at least 1. A lighter burst is taken only at times, and then whole.
+	if rand.Float64() >= weight {
+		s.release(t, 0)
+		return
+	}
+	t.burst = &burst{thread: t.Thread, weight: max(weight, 1), length: length, left: length}
+	s.lookAhead(t)
+}
+
+// lookAhead adds a look to the burst of a thread that is stopped before one of its
+// instructions, and lets the thread go on.
+func (s *Sampler) lookAhead(t *thread) {
+	b := t.burst
+	if t.call == unix.SYS_RT_SIGRETURN {
+		b.breakTrace()
+	}
+	if b.isOpening && !s.prepareOpeningLook(t) {
+		t.coast()
+		return
+	}
+	s.look.Reset(interp.Limits{Length: b.left, Effort: s.effort})
+	s.memory.Reset(t, &s.look)
+	s.cpu.Run(int(t.Thread.Thread), &s.regs.PtraceRegs, &s.look)
+	if !s.keepLook(t) {
+		s.stats.Update(func(f *stats.Figures) { f.Discarded++ })
+		s.release(t, 0)
+		return
+	}
+	b.call, b.callIsKnown = s.cpu.SystemCall()
+	switch {
+	case s.isClosing:
+		s.release(t, 0)
+	case b.isOpening && !s.opening.keepsLook(t, &s.look), b.isOpening && b.endedEarly():
+		b.breakTrace()
+		t.coast()
+	case b.ending.Reason == interp.SystemCall:
+		t.ToSystemCall(0)
+		t.expect(approaching)
+	default:
+		s.release(t, 0)
+	}
+}
+
+// maxMappingsWhileHeld is the most mappings that are read while a thread waits.
+const maxMappingsWhileHeld = 300
+
+// keepLook adds the look to the thread's burst, once the records of mappings are right for it.
+func (s *Sampler) keepLook(t *thread) bool {
+	b := t.burst
+	pc := s.regs.PC()
+	trace := samples.Trace{Branches: s.look.Branches}
+	if b.needsTrace(pc) {
+		trace.Callers = s.table.Callers(t.Thread, s.regs.FramePointer())
+	}
+	if t.MappingsAreStale(trace) {
+		if t.Process.Code.Size() > maxMappingsWhileHeld {
+			s.unmapped = append(s.unmapped, t)
+			return false
+		}
+		if !s.readMappings(t) {
+			return false
+		}
+		trace.Callers = s.table.Callers(t.Thread, s.regs.FramePointer())
+	}
+	b.add(&s.look, pc, trace.Callers)
+	return true
+}
+
+// readMappings brings the records of a process's mappings up to date, and reports
+// whether it could. First it writes the branches that were taken under the old ones.
+func (s *Sampler) readMappings(t *thread) bool {
+	s.finishBursts()
+	for _, other := range s.traced {
+		if other.Process == t.Process && other.burst != nil {
+			s.writeTraces(other.burst)
+		}
+	}
+	if err := s.table.ReadMappings(t.Thread); err != nil {
+		s.refuse(t, err)
+		return false
+	}
+	return true
+}
+
+// settle does the work that can wait until no thread is held.
+func (s *Sampler) settle() {
+	s.finishBursts()
+	for _, t := range s.unmapped {
+		s.readMappings(t)
+	}
+	s.unmapped = nil
+}
+
+func (s *Sampler) finishBursts() {
+	for _, b := range s.finished {
+		s.finish(b)
+	}
+	s.finished = nil
+}
+
+// finish writes a burst that is over.
+func (s *Sampler) finish(b *burst) {
+	if b.isOpening {
+		s.writeTraces(b)
+		return
+	}
+	if b.endedEarly() {
+		s.pacer.EndedEarly(b.length - b.left)
+		b.makeUpForEarlyEnd()
+	} else {
+		s.pacer.Completed()
+	}
+	s.stats.AddBurst(b.instructions, b.ending)
+	if b.instructions > 0 {
+		s.opening.bursts++
+	}
+	s.writeTraces(b)
+}
+
+func (s *Sampler) writeTraces(b *burst) {
+	for _, trace := range b.traces {
+		all := s.table.Samples(b.thread, trace, b.weight)
+		s.spent.Cost += time.Duration(len(all)) * sampleCost
+		if b.isOpening {
+			s.opening.hold(all)
+			continue
+		}
+		s.stats.AddSamples(all)
+		for _, sample := range all {
+			s.emit(sample)
+		}
+	}
+	b.traces = nil
+	b.lastLook = lookSize{}
+}

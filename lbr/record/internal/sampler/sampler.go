@@ -1,0 +1,214 @@
+//go:build linux && (amd64 || arm64)
+
+package sampler
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/pgokit/pgokit/lbr/perf"
+	"github.com/pgokit/pgokit/lbr/record/internal/interp"
+	"github.com/pgokit/pgokit/lbr/record/internal/journal"
+	"github.com/pgokit/pgokit/lbr/record/internal/native"
+	"github.com/pgokit/pgokit/lbr/record/internal/pace"
+	"github.com/pgokit/pgokit/lbr/record/internal/ptrace"
+	"github.com/pgokit/pgokit/lbr/record/internal/stats"
+	"github.com/pgokit/pgokit/lbr/record/internal/tasks"
+)
+
+// A Sampler makes one recording.
+type Sampler struct {
+	journal *journal.Journal
+	stats   *stats.Stats
+	table   *tasks.Table
+	finder  *tasks.Finder
+	pacer   *pace.Pacer
+
+	threads []*thread
+	traced  []*thread // those that are seized
+	refused map[*tasks.Process]time.Time
+	opening opening
+	// isClosing is whether the recording is over, but for threads that are still traced.
+	isClosing bool
+	// lost counts the skipped ticks of which the reader has not been told.
+	lost uint64
+
+	// This work waits until no thread is held.
+	finished []*burst  // to be written
+	unmapped []*thread // whose processes' mappings are to be read
+
+	lastTick  time.Time
+	lastSweep time.Time
+	spent     pace.Spent    // since lastTick
+	cpuClock  time.Duration // of the tracing thread, when spent was last brought up to date
+
+	// These serve the one thread that is being looked at.
+	regs   ptrace.Regs
+	memory *interp.Memory
+	cpu    *native.CPU
+	look   interp.Burst
+	effort int
+}
+
+// New returns a Sampler that writes samples of an event to a journal.
+func New(config pace.Config, event *perf.Event, out *journal.Journal, figures *stats.Stats) *Sampler {
+	s := &Sampler{
+		journal: out,
+		stats:   figures,
+		pacer:   pace.New(config),
+		refused: make(map[*tasks.Process]time.Time),
+		memory:  interp.NewMemory(),
+	}
+	s.cpu = native.NewCPU(s.memory)
+	s.table = tasks.NewTable(event, s.emit, figures)
+	return s
+}
+
+// RecordRunning records processes until they have ended or ctx is done. When it
+// returns, no thread is traced.
+func (s *Sampler) RecordRunning(ctx context.Context, pids []int) {
+	s.opening.isDecided = true
+	for _, pid := range pids {
+		s.table.AddRoot(pid)
+	}
+	s.finder = tasks.NewFinder(s.table)
+	s.finder.Search()
+	s.adoptNew()
+	for _, t := range s.threads {
+		t.misses = missesUntilIdle
+	}
+	s.record(ctx, func() {})
+}
+
+// RecordStarted is [Sampler.RecordRunning] for a process that [ptrace.StartStopped]
+// has left. It calls began with nil once the process runs, or with why it cannot.
+func (s *Sampler) RecordStarted(ctx context.Context, pid int, began func(error)) {
+	s.finder = tasks.NewFinderFrom(s.table, pid)
+	s.record(ctx, func() { began(s.beginOpening(pid)) })
+	s.decideOpening(true)
+}
+
+// record calls begin and then serves, on as many tracing threads as it takes.
+func (s *Sampler) record(ctx context.Context, begin func()) {
+	s.lastTick = time.Now()
+	for {
+		ptrace.OnNewThread(func() {
+			s.cpuClock = threadCPUTime()
+			begin()
+			s.serve(ctx)
+			s.chargeCPUTime()
+		})
+		for len(s.traced) > 0 {
+			s.forget(s.traced[0])
+		}
+		s.settle()
+		if s.isClosing {
+			s.reportLost()
+			s.closeAccount()
+			return
+		}
+		begin = func() {}
+	}
+}
+
+func (s *Sampler) isOver(ctx context.Context) bool { return ctx.Err() != nil || !s.table.HasRoots() }
+
+const (
+	// patience is how long a thread may stay traced without stopping, as it does if
+	// it sleeps in a system call.
+	patience = time.Second
+	// sweepInterval is how often the end of the recording is looked for, if ticks are rarer.
+	sweepInterval = 20 * time.Millisecond
+	// minNap is about the time in which a thread that is on a processor stops.
+	minNap = 50 * time.Microsecond
+)
+
+// serve ticks and answers stops. It returns when the tracing thread should end:
+// because the recording is over, or to be rid of a thread that does not stop.
+func (s *Sampler) serve(ctx context.Context) {
+	for {
+		s.answerStops()
+		s.journal.Deliver()
+		if !s.isClosing && s.isOver(ctx) {
+			s.beginClosing()
+		}
+		mustLeave := s.isClosing || slices.ContainsFunc(s.traced, (*thread).isOverdue)
+		if mustLeave && !slices.ContainsFunc(s.traced, (*thread).isAboutToStop) {
+			return
+		}
+		untilTick := s.pacer.Wait() - time.Since(s.lastTick)
+		switch {
+		case s.isClosing:
+			ptrace.Nap(s.napTime())
+		case untilTick <= 0:
+			s.tick()
+		case time.Since(s.lastSweep) >= sweepInterval:
+			s.sweep()
+		default:
+			ptrace.Nap(min(untilTick, s.napTime()))
+		}
+	}
+}
+
+// beginClosing makes every thread's next stop its last.
+func (s *Sampler) beginClosing() {
+	s.isClosing = true
+	for _, t := range s.traced {
+		if t.state == coasting {
+			t.Interrupt()
+			t.expect(leaving)
+		}
+	}
+}
+
+// napTime returns how long the tracer may sleep. A stop nearly always wakes it. In
+// case one does not, it looks again the sooner, the sooner a stop is expected.
+func (s *Sampler) napTime() time.Duration {
+	nap := sweepInterval
+	for _, t := range s.traced {
+		nap = min(nap, max(time.Since(t.resumed), minNap))
+	}
+	return nap
+}
+
+// emit passes a record on, or keeps it back until the opening's fate is decided.
+func (s *Sampler) emit(r perf.Record) {
+	if s.opening.isDecided {
+		s.journal.Add(r)
+		return
+	}
+	s.opening.held = append(s.opening.held, heldRecord{Record: r})
+	s.decideOpening(false)
+}
+
+// What recording costs outside the tracing thread, as measured on a virtual machine.
+const (
+	stopCost   = 10 * time.Microsecond // to the thread that stops
+	sampleCost = time.Microsecond      // to whoever reads and counts it
+)
+
+func (s *Sampler) chargeCPUTime() {
+	now := threadCPUTime()
+	s.spent.Cost += now - s.cpuClock
+	s.cpuClock = now
+}
+
+// closeAccount adds what was spent since the last tick to the report, and returns it.
+func (s *Sampler) closeAccount() pace.Spent {
+	spent := s.spent
+	s.spent = pace.Spent{}
+	s.stats.Update(func(f *stats.Figures) {
+		f.Cost += spent.Cost
+		f.ProgramTime += spent.ProgramTime
+	})
+	return spent
+}
+
+func threadCPUTime() time.Duration {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &now) // This clock always exists.
+	return time.Duration(now.Nano())
+}

@@ -1,0 +1,104 @@
+//go:build linux && (amd64 || arm64)
+
+package sampler
+
+import (
+	"time"
+
+	"github.com/pgokit/pgokit/lbr/record/internal/procfs"
+	"github.com/pgokit/pgokit/lbr/record/internal/tasks"
+)
+
+// A thread is what the sampler knows of one.
+type thread struct {
+	*tasks.Thread
+	state   state
+	resumed time.Time // when it was last interrupted or resumed
+	// call is the system call that it is in, or has just left.
+	call uint64
+
+	// span is the time on the clock that its next burst stands for.
+	span  time.Duration
+	burst *burst // nil unless one is under way
+
+	// misses is how often in a row it was found asleep.
+	misses int
+	// share is how much of the time that it was ready to run its own code it did run.
+	share float64
+	// These are as of the last measuring of the share.
+	times               procfs.Times
+	sleeps, preemptions uint64
+	// stops counts those that the sampler has caused since then.
+	stops uint64
+}
+
+// A state says which stop of a thread the sampler expects.
+type state uint8
+
+const (
+	free        state = iota // none: it is not traced
+	stopping                 // the one with which a burst begins
+	approaching              // the system call at which looking ahead has ended
+	coasting                 // any system call, during the opening
+	inCall                   // the end of a system call
+	returning                // one before its next instruction, from which the burst goes on
+	leaving                  // one before its next instruction, at which it is released
+	ended                    // none: it is gone
+)
+
+// isAboutToStop reports whether a stop of the thread is coming that the tracer must
+// stay for, since a system call could be cut short otherwise.
+func (t *thread) isAboutToStop() bool { return t.state != inCall && !t.isOverdue() }
+
+func (t *thread) isOverdue() bool { return time.Since(t.resumed) > patience }
+
+// isAlive reports whether the thread has neither ended nor begun to. Late in its
+// exit it has no program any more.
+func (t *thread) isAlive() bool {
+	program, err := t.Dir.Program()
+	isExiting := err == nil && program == procfs.Program{}
+	return !isExiting && !t.Dir.State().Ended()
+}
+
+// period returns in one of how many ticks the thread is looked at.
+func (t *thread) period(threads int) float64 {
+	if t.misses >= missesUntilIdle {
+		return max(float64(threads)/idleProbes, 1)
+	}
+	return min(1/t.share, float64(threads))
+}
+
+// negligibleWait is the share of its running time that a thread may wait for a
+// processor before that is allowed for.
+const negligibleWait = 0.05
+
+// measure sets the share of the stopped thread, and returns how much of all its
+// runnable time it ran. Both are of the time since the last call.
+//
+// A tick finds a thread runnable whether it is on a processor or waits for one. One
+// that was preempted waits among its own instructions, so its bursts would weigh too
+// much. One that was woken waits in a system call, where no burst begins.
+func (t *thread) measure() (running float64) {
+	times := t.Dir.Times()
+	ran := float64(times.Running - t.times.Running)
+	waited := float64(times.Waiting - t.times.Waiting)
+	t.times = times
+	t.share = 1
+	if waited <= ran*negligibleWait || ran < 0 {
+		return 1
+	}
+	status, err := t.Dir.Status()
+	if err != nil {
+		return 1
+	}
+	// The kernel counts the sampler's stops as sleeps, but they are like preemptions.
+	preemptions := float64(status.Preemptions - t.preemptions + t.stops)
+	switches := float64(status.Preemptions - t.preemptions + status.Sleeps - t.sleeps)
+	t.sleeps = status.Sleeps
+	t.preemptions = status.Preemptions
+	t.stops = 0
+	if preemptions > 0 {
+		t.share = ran / (ran + waited*min(preemptions/switches, 1))
+	}
+	return ran / (ran + waited)
+}

@@ -1,0 +1,160 @@
+//go:build linux && (amd64 || arm64)
+
+package sampler
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/pgokit/pgokit/lbr/perf"
+	"github.com/pgokit/pgokit/lbr/record/internal/procfs"
+	"github.com/pgokit/pgokit/lbr/record/internal/ptrace"
+	"github.com/pgokit/pgokit/lbr/record/internal/stats"
+	"github.com/pgokit/pgokit/lbr/record/internal/tasks"
+)
+
+const (
+	// missesUntilIdle is how often in a row a thread is found asleep before it counts as idle.
+	missesUntilIdle = 8
+	// idleProbes is how many idle threads a tick looks at, on average.
+	idleProbes = 16
+	// refusalTime is how long a process that may not be traced is left alone.
+	refusalTime = time.Second
+)
+
+// tick begins a burst in each thread that is runnable.
+//
+// A thread that is seldom on a processor is looked at only in some ticks, chosen at
+// random, and weighs that much more when it is. So hundreds of them cost little.
+func (s *Sampler) tick() {
+	now := time.Now()
+	s.chargeCPUTime()
+	spent := s.closeAccount()
+	spent.Elapsed = now.Sub(s.lastTick)
+	if s.opening.ranSinceTick {
+		// Its cost is fixed, and would leave a short run no budget.
+		s.opening.ranSinceTick = false
+		spent.Cost = 0
+	}
+	span := s.pacer.Tick(spent)
+	s.lastTick = now
+	if s.journal.Full() {
+		s.skipTick()
+		return
+	}
+
+	s.reportLost()
+	s.finder.Search()
+	s.adoptNew()
+	maps.DeleteFunc(s.refused, func(_ *tasks.Process, until time.Time) bool { return now.After(until) })
+	for _, t := range s.threads {
+		period := t.period(len(s.threads))
+		if period == 1 || rand.Float64()*period < 1 {
+			s.probe(t, time.Duration(float64(span)*period))
+		}
+	}
+	s.dropEnded()
+}
+
+// skipTick accounts for a tick that is left out because the reader has fallen behind.
+func (s *Sampler) skipTick() {
+	s.stats.Update(func(f *stats.Figures) { f.Skipped++ })
+	s.lost++
+}
+
+// reportLost tells the reader of the ticks that were skipped.
+func (s *Sampler) reportLost() {
+	if s.lost > 0 {
+		s.emit(&perf.Lost{Time: tasks.Now(), Samples: s.lost})
+		s.lost = 0
+	}
+}
+
+// probe begins a burst in a thread if it is runnable. The burst stands for span.
+func (s *Sampler) probe(t *thread, span time.Duration) {
+	if t.state == stopping {
+		t.span += span // It is still waiting for a processor.
+		return
+	}
+	state := t.Dir.State()
+	switch {
+	case state.Ended() && t.state == free:
+		s.remove(t)
+	case state != procfs.Runnable:
+		t.misses++
+	case t.state == coasting:
+		t.span += span
+		s.interrupt(t)
+	case t.state == free:
+		t.misses = 0
+		if s.seize(t) {
+			t.span += span
+			s.interrupt(t)
+		}
+	}
+}
+
+// seize begins to trace a thread, and reports whether that worked.
+func (s *Sampler) seize(t *thread) bool {
+	if _, isRefused := s.refused[t.Process]; isRefused {
+		return false
+	}
+	if err := t.Seize(0); err != nil {
+		s.refuse(t, err)
+		return false
+	}
+	s.traced = append(s.traced, t)
+	return true
+}
+
+// refuse tells the user that a process cannot be recorded, and leaves it alone for a while.
+func (s *Sampler) refuse(t *thread, err error) {
+	switch {
+	case errors.Is(err, ptrace.ErrNot64Bit):
+		err = fmt.Errorf("process %d is not recorded: %w", t.Process.PID, err)
+	case errors.Is(err, fs.ErrPermission) && t.isAlive():
+		err = ptrace.Explain(t.Process.PID, err)
+	default:
+		return // The thread has ended.
+	}
+	s.refused[t.Process] = time.Now().Add(refusalTime)
+	s.stats.Note(err.Error())
+}
+
+// adoptNew takes on the threads that the table has found.
+func (s *Sampler) adoptNew() {
+	for _, found := range s.table.TakeNew() {
+		s.threads = append(s.threads, &thread{Thread: found, share: 1})
+	}
+}
+
+func (s *Sampler) remove(t *thread) {
+	t.state = ended
+	s.table.Remove(t.Thread)
+}
+
+func (s *Sampler) dropEnded() {
+	s.threads = slices.DeleteFunc(s.threads, func(t *thread) bool { return t.state == ended })
+	s.adoptNew()
+}
+
+// sweep finds out whether the processes that the user named have ended, without
+// waiting for ticks to look at each of their threads.
+func (s *Sampler) sweep() {
+	s.lastSweep = time.Now()
+	for _, t := range s.threads {
+		if !t.Process.IsRoot || t.state != free {
+			continue
+		}
+		if !t.Dir.State().Ended() {
+			break
+		}
+		s.remove(t)
+	}
+	s.dropEnded()
+}

@@ -1,0 +1,205 @@
+package record
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pgokit/pgokit/lbr/record/internal/interp"
+)
+
+// A Report says what a recording has done and what it has cost. It is a plain value.
+type Report struct {
+	_ [0]func()
+
+	// Processes and Threads count those that were followed.
+	Processes, Threads int
+	// Bursts counts the stretches of looking ahead, and Instructions what they ran. With
+	// [Options.EveryInstruction] there are no bursts, and Instructions counts the steps.
+	Bursts, Instructions uint64
+	// Samples counts those that were delivered, each as often as its Repeat says.
+	Samples uint64
+	// Endings say how the bursts ended, the most frequent first.
+	Endings []Ending
+	// StartUpOnly is set if a command ended too soon to be sampled. Then its start-up,
+	// which otherwise has no more weight than its time gives it, was recorded whole.
+	StartUpOnly bool
+
+	// InKernel counts the stops that found their thread in the kernel, and so began no burst.
+	InKernel uint64
+	// Discarded counts the bursts that lost their last part: because the thread went another
+	// way, or because the mappings of its process had to be read first.
+	Discarded uint64
+	// Skipped counts the moments at which no burst was taken, because records were not being read.
+	Skipped uint64
+	// Restarted counts the system calls that a stop had cut short, and that were made to begin again.
+	Restarted uint64
+
+	// ProgramTime is an estimate of the programs' CPU time, and Cost of the CPU time that
+	// recording them has taken.
+	ProgramTime, Cost time.Duration
+	// LongestHold is the longest time from seeing a thread stopped to letting it go, apart
+	// from a command's start-up.
+	LongestHold time.Duration
+
+	// Notes tell of processes that could not be recorded, and why. Their wording may change.
+	Notes []string
+}
+
+// An Ending is one way in which bursts ended. Endings are comparable.
+type Ending struct {
+	_      struct{}
+	Reason Reason
+	// Instruction is the mnemonic of the instruction before which they ended, if one is to
+	// blame. For bytes that have no mnemonic it has the first few, in hexadecimal.
+	Instruction string
+	// Origin is, if an unknown value ended them, the last instruction that had made one.
+	Origin string
+	Bursts uint64
+}
+
+// A Reason is why a burst ended. More may be added.
+type Reason uint8
+
+// The reasons.
+const (
+	Complete       Reason = iota // it had its whole length
+	SystemCall                   // the thread was not followed through a system call, such as an exit or a long sleep
+	UnknownBranch                // a branch depended on a value that cannot be computed
+	UnknownAddress               // so did the address of a store
+	Unsupported                  // the interpreter does not know the instruction
+	Fault                        // the instruction traps, or uses memory that cannot be read, as the vDSO's clock does
+	CodeChanged                  // the thread wrote to a page of code that it was running
+	TooSlow                      // to go on would have held the thread too long
+)
+
+var reasons = [...]struct {
+	internal interp.Reason
+	words    string
+}{
+	Complete:       {interp.Complete, "complete"},
+	SystemCall:     {interp.SystemCall, "system call"},
+	UnknownBranch:  {interp.UnknownBranch, "unknown branch"},
+	UnknownAddress: {interp.UnknownAddress, "unknown address"},
+	Unsupported:    {interp.Unsupported, "unsupported instruction"},
+	Fault:          {interp.Fault, "fault"},
+	CodeChanged:    {interp.CodeChanged, "code changed"},
+	TooSlow:        {interp.TooSlow, "too slow"},
+}
+
+// String returns the reason in words.
+func (r Reason) String() string {
+	if int(r) < len(reasons) {
+		return reasons[r].words
+	}
+	return fmt.Sprintf("Reason(%d)", uint8(r))
+}
+
+func publicReason(internal interp.Reason) Reason {
+	for r := range reasons {
+		if reasons[r].internal == internal {
+			return Reason(r)
+		}
+	}
+	return Unsupported
+}
+
+// Report returns the report so far. It is final once the recording has ended.
+func (r *Recorder) Report() *Report {
+	f := r.stats.Figures()
+	report := &Report{
+		Processes:    f.Processes,
+		Threads:      f.Threads,
+		Bursts:       f.Bursts,
+		Instructions: f.Instructions,
+		Samples:      f.Samples,
+		StartUpOnly:  f.StartUpOnly,
+		InKernel:     f.InKernel,
+		Discarded:    f.Discarded,
+		Skipped:      f.Skipped,
+		Restarted:    f.Restarted,
+		ProgramTime:  f.ProgramTime,
+		Cost:         f.Cost,
+		LongestHold:  f.LongestHold,
+		Notes:        f.Notes,
+	}
+	for e, bursts := range f.Endings {
+		ending := Ending{Reason: publicReason(e.Reason), Instruction: e.Instruction, Origin: e.Origin, Bursts: bursts}
+		report.Endings = append(report.Endings, ending)
+	}
+	slices.SortFunc(report.Endings, func(a, b Ending) int {
+		return cmp.Or(cmp.Compare(b.Bursts, a.Bursts), cmp.Compare(a.describe(), b.describe()))
+	})
+	return report
+}
+
+func (e Ending) describe() string {
+	text := e.Reason.String()
+	if e.Instruction != "" && e.Reason != SystemCall {
+		text += " at " + e.Instruction
+	}
+	if e.Origin != "" {
+		text += ", after " + e.Origin
+	}
+	return text
+}
+
+// shownEndings is how many [Report.String] lists.
+const shownEndings = 8
+
+// String returns the report as lines for people. Their form may change.
+func (r *Report) String() string {
+	var text strings.Builder
+	line := func(format string, args ...any) { fmt.Fprintf(&text, format+"\n", args...) }
+	line("recorded %s of %s: %s", count(r.Threads, "thread"), count(r.Processes, "process"), count(r.Samples, "sample"))
+	if r.Bursts > 0 {
+		line("  %s, %s", count(r.Bursts, "burst"), count(r.Instructions, "instruction"))
+	} else if r.Instructions > 0 {
+		line("  %s in single steps", count(r.Instructions, "instruction"))
+	}
+	others := r.Bursts
+	for _, e := range r.Endings[:min(len(r.Endings), shownEndings)] {
+		line("  %10d ended: %s", e.Bursts, e.describe())
+		others -= e.Bursts
+	}
+	if len(r.Endings) > shownEndings {
+		line("  %10d ended in other ways", others)
+	}
+	for _, row := range []struct {
+		n    uint64
+		what string
+	}{
+		{r.Discarded, "lost their last part"},
+		{r.InKernel, "not begun: the thread was in the kernel"},
+		{r.Skipped, "not begun: the records were not being read"},
+		{r.Restarted, "restarted a system call"},
+	} {
+		if row.n > 0 {
+			line("  %10d %s", row.n, row.what)
+		}
+	}
+	if r.ProgramTime > 0 && !r.StartUpOnly {
+		line("  cost %v of CPU time, for about %v of the program's; longest hold %v",
+			r.Cost.Round(time.Millisecond), r.ProgramTime.Round(time.Millisecond), r.LongestHold.Round(time.Microsecond))
+	}
+	if r.StartUpOnly {
+		line("  note: the program ran too little to be sampled, so its start-up was recorded instead")
+	}
+	for _, note := range r.Notes {
+		line("  note: %s", note)
+	}
+	return text.String()
+}
+
+// count returns a number with its noun, as in "2 processes".
+func count[N int | uint64](n N, noun string) string {
+	switch {
+	case n == 1:
+		return "1 " + noun
+	case strings.HasSuffix(noun, "s"):
+		return fmt.Sprintf("%d %ses", n, noun)
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
