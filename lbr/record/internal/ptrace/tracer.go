@@ -40,13 +40,6 @@ func OnNewThread(trace func()) {
 
 const exitPollInterval = 50 * time.Microsecond
 
-// Nap sleeps for at most d. A stop of a thread that the caller traces nearly always
-// ends it early, since the kernel sends the tracer a SIGCHLD.
-func Nap(d time.Duration) {
-	timeout := unix.NsecToTimespec(max(d, 0).Nanoseconds())
-	_ = unix.Nanosleep(&timeout, nil)
-}
-
 // StartStopped starts a command, and leaves it stopped before its first
 // instruction and not traced. A tracer then calls [Thread.SeizeStopped].
 func StartStopped(cmd *exec.Cmd) error {

@@ -42,6 +42,7 @@ type Sampler struct {
 
 	lastTick  time.Time
 	lastSweep time.Time
+	lastYield time.Time
 	spent     pace.Spent    // since lastTick
 	cpuClock  time.Duration // of the tracing thread, when spent was last brought up to date
 

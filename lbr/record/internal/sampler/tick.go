@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"maps"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"time"
 
@@ -32,6 +33,7 @@ const (
 // A thread that is seldom on a processor is looked at only in some ticks, chosen at
 // random, and weighs that much more when it is. So hundreds of them cost little.
 func (s *Sampler) tick() {
+	s.yield()
 	now := time.Now()
 	s.chargeCPUTime()
 	spent := s.closeAccount()
@@ -59,6 +61,18 @@ func (s *Sampler) tick() {
 		}
 	}
 	s.dropEnded()
+}
+
+// timeSlice is a little less than the time after which Go preempts a goroutine.
+const timeSlice = 9 * time.Millisecond
+
+// yield lets other goroutines run now, if Go might otherwise make the tracer wait for
+// them while it holds a thread.
+func (s *Sampler) yield() {
+	if time.Since(s.lastYield) > timeSlice {
+		runtime.Gosched()
+		s.lastYield = time.Now()
+	}
 }
 
 // skipTick accounts for a tick that is left out because the reader has fallen behind.
