@@ -8,6 +8,9 @@ import (
 
 func cpuid(leaf, subleaf uint32) (eax, ebx, ecx, edx uint32)
 
+// xgetbv returns the set of components that the kernel has enabled.
+func xgetbv() (low, high uint32)
+
 // hostProcessor describes the processor that this program runs on. It has no
 // components if the kernel does not use xsave.
 var hostProcessor = sync.OnceValue(func() x86.Processor {
@@ -16,6 +19,7 @@ var hostProcessor = sync.OnceValue(func() x86.Processor {
 		moreFeaturesLeaf, hasBMI1    = 7, 1 << 3
 		extendedLeaf, hasLZCNT       = 0x80000001, 1 << 5
 		stateLeaf, firstAfterTheHead = 0xd, 2
+		isAligned                    = 1 << 1
 	)
 	var processor x86.Processor
 	lastLeaf, _, _, _ := cpuid(0, 0)
@@ -27,13 +31,13 @@ var hostProcessor = sync.OnceValue(func() x86.Processor {
 	if lastLeaf < stateLeaf || features&osUsesXSAVE == 0 {
 		return processor
 	}
-	low, _, _, high := cpuid(stateLeaf, 0)
-	supported := uint64(high)<<32 | uint64(low)
+	low, high := xgetbv()
+	enabled := uint64(high)<<32 | uint64(low)
 	processor.Components = make([]x86.Component, 64)
 	for i := firstAfterTheHead; i < len(processor.Components); i++ {
-		if supported>>i&1 != 0 {
-			size, offset, _, _ := cpuid(stateLeaf, uint32(i))
-			processor.Components[i] = x86.Component{Offset: int(offset), Size: int(size)}
+		if enabled>>i&1 != 0 {
+			size, offset, flags, _ := cpuid(stateLeaf, uint32(i))
+			processor.Components[i] = x86.Component{Offset: int(offset), Size: int(size), IsAligned: flags&isAligned != 0}
 		}
 	}
 	return processor

@@ -50,7 +50,11 @@ type Processor struct {
 }
 
 // A Component is a place in the standard form of xsave's area. Its Size is 0 if it is not enabled.
-type Component struct{ Offset, Size int }
+type Component struct {
+	Offset, Size int
+	// IsAligned says that it begins at a multiple of 64 bytes in the compact form too.
+	IsAligned bool
+}
 
 // A Machine runs bursts, one after another, and keeps what it has decoded.
 // It is not safe for concurrent use.
@@ -73,6 +77,7 @@ type Machine struct {
 	vectors    [decode.Registers + 1]vector
 	mxcsr      value
 	x87Control value
+	saved      savedState
 
 	// These are working space, kept here so that no instruction allocates.
 	fetched        VectorRegisters
@@ -102,6 +107,7 @@ func (m *Machine) start(registers *Registers, thread Thread, burst *interp.Burst
 	m.burst = burst
 	m.stopped = false
 	m.hasVectors = false
+	m.saved.size = 0
 	m.pc = registers.PC
 	for i, bits := range registers.General {
 		m.registers[i] = known(bits)

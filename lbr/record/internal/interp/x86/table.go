@@ -80,6 +80,7 @@ func allRows() []row {
 	return slices.Concat(
 		controlRows(), moveRows(), arithmeticRows(), shiftRows(), bitRows(), stringRows(),
 		vectorMoveRows(), laneRows(), shuffleRows(), floatRows(), convertRows(),
+		cryptoRows(), systemRows(), x87Rows(), xsaveRows(),
 	)
 }
 

@@ -162,6 +162,7 @@ func (m *Machine) store(in *inst, address value, size uint8, v value) {
 	default:
 		var bytes [8]byte
 		binary.LittleEndian.PutUint64(bytes[:], v.bits)
+		m.saved.forgetIfTouched(address.bits, size)
 		m.memory.StoreBytes(address.bits, bytes[:size], bytesOfBits(v.low(size).unknown))
 	}
 }

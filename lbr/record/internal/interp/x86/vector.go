@@ -67,6 +67,13 @@ func (v *vector) set(i int, size uint8, x value) {
 	}
 }
 
+// copyBytes copies size bytes of source, from one place there to another here.
+func (v *vector) copyBytes(to int, source *vector, from, size int) {
+	copy(v.bytes[to:], source.bytes[from:from+size])
+	copied := interp.AllBytes(size)
+	v.unknown = v.unknown&^(copied<<to) | source.unknown>>from&copied<<to
+}
+
 // fill sets all lanes to x.
 func (v *vector) fill(x value, size uint8) {
 	x = x.low(size)
@@ -113,6 +120,9 @@ func (m *Machine) storeVector(in *inst, address value, size uint8, v *vector) {
 	if !address.isKnown() {
 		m.end(in, interp.UnknownAddress)
 		return
+	}
+	if v.unknown != 0 {
+		m.saved.forgetIfTouched(address.bits, size)
 	}
 	m.memory.StoreBytes(address.bits, v.bytes[:size], v.unknown&interp.AllBytes(int(size)))
 }
