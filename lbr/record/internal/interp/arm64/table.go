@@ -129,11 +129,8 @@ func (c *class) entries() []entry {
 	return entries
 }
 
-// tryDecode reports whether w is an instruction of this entry.
+// tryDecode reports whether w, which has this entry's bits, is one of its instructions.
 func (e *entry) tryDecode(w word, in *inst) bool {
-	if w&e.mask != e.bits {
-		return false
-	}
 	r := e.row
 	*in = inst{run: r.run, row: r, traits: r.traits, cost: r.cost, d: zr, n: zr, m: zr, a: zr}
 	in.Signed = r.traits.has(signed)
@@ -159,16 +156,22 @@ var sharedIndex = sync.OnceValue(func() *index {
 	return x
 })
 
+// find decodes w, and returns its entry. That is nil if the table has none.
+func (x *index) find(w word, in *inst) *entry {
+	for _, e := range x[w>>indexShift] {
+		if w&e.mask == e.bits && e.tryDecode(w, in) {
+			return e
+		}
+	}
+	return nil
+}
+
 // decode fills in the instruction with which code begins. An instruction is
 // aligned, so code has all of it.
 func (x *index) decode(code []byte, in *inst) (size int) {
-	w := word(binary.LittleEndian.Uint32(code))
-	for _, e := range x[w>>indexShift] {
-		if w&e.mask == e.bits && e.tryDecode(w, in) {
-			return instSize
-		}
+	if x.find(word(binary.LittleEndian.Uint32(code)), in) == nil {
+		*in = inst{run: unsupported, row: &row{name: hex.EncodeToString(code[:instSize])}}
 	}
-	*in = inst{run: unsupported, row: &row{name: hex.EncodeToString(code[:instSize])}}
 	return instSize
 }
 
