@@ -1,11 +1,13 @@
 package arm64
 
 import (
+	"debug/elf"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/pgokit/pgokit/internal/arch"
 	"github.com/pgokit/pgokit/lbr/record/internal/interp"
 )
 
@@ -133,12 +135,25 @@ func (r *rowTest) try(t *testing.T, e *entry) (ran bool, problem string) {
 		problem = "its result is unknown"
 	default:
 		ran = true
-		problem = got.mistakes(want)
+		problem = got.mistakes(want) + branchMistake(w, got)
 	}
 	if problem != "" {
 		problem = fmt.Sprintf("%08x: %s\nwith %s", w, problem, before.operands())
 	}
 	return ran, problem
+}
+
+// branchMistake says how the branches of one instruction differ from where it went,
+// and from the kind that package arch gives it.
+func branchMistake(w word, got *outcome) string {
+	spec, _ := arch.For(elf.EM_AARCH64)
+	want := []interp.Branch{{From: codeAddr, To: got.pc, Next: codeAddr + instSize, Kind: spec.Decode(rawBytes(&w)).Kind}}
+	mayFallThrough := want[0].Kind == arch.Plain || want[0].Kind == arch.CondJump
+	fellThrough := mayFallThrough && got.pc == want[0].Next && len(got.burst.Branches) == 0
+	if fellThrough || want[0].Kind != arch.Plain && slices.Equal(got.burst.Branches, want) {
+		return ""
+	}
+	return fmt.Sprintf("its branches are %x, want %x", got.burst.Branches, want)
 }
 
 // mayBeUnknown reports whether the package's documentation lets an instruction make an unknown value of known ones.
