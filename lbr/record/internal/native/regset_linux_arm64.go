@@ -46,6 +46,26 @@ func (t *stoppedThread) SignatureMask() (mask uint64, ok bool) {
 	return masks.code, err == nil && masks.code == masks.data
 }
 
+// scalableHeader is the kernel's struct user_sve_header.
+type scalableHeader struct {
+	_      [2]uint32
+	length uint16
+	_      uint16
+	flags  uint16
+	_      uint16
+}
+
+func (t *stoppedThread) VectorLength() (size uint64, ok bool) {
+	// A thread in SME's streaming mode has registers in this set, and another length.
+	const hasRegisters = 1 // SVE_PT_REGS_SVE
+	var header scalableHeader
+	err := readSet(t.tid, unix.NT_ARM_SSVE, &header)
+	if err != nil || header.flags&hasRegisters == 0 {
+		err = readSet(t.tid, unix.NT_ARM_SVE, &header)
+	}
+	return uint64(header.length), err == nil
+}
+
 // readSet fills in the beginning of one of a thread's sets of registers.
 func readSet[Set any](tid int, kind uintptr, set *Set) error {
 	size := uint64(unsafe.Sizeof(*set))

@@ -96,6 +96,7 @@ func (c *CPU) loadVector(number uint8, addr uint64, size uint8) {
 	v := &c.vectors[number]
 	v.unknown = uint16(c.loadBytes(addr, bytes[:size]))
 	v.halves = halvesOf(&bytes)
+	v.isScalable = false
 }
 
 func (c *CPU) storeVector(in *inst, number uint8, addr uint64, size uint8) {

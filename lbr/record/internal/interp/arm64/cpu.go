@@ -27,6 +27,9 @@ type Thread interface {
 	// SignatureMask returns the bits of a pointer that hold its signature. It
 	// is 0 on a machine without pointer authentication.
 	SignatureMask() (mask uint64, ok bool)
+	// VectorLength returns how many bytes SVE's vectors have. It reports false on a
+	// machine without SVE.
+	VectorLength() (size uint64, ok bool)
 }
 
 // A CPU runs bursts, one after another, and keeps what it has decoded. It is not
@@ -40,8 +43,9 @@ type CPU struct {
 	thread Thread
 	burst  *interp.Burst
 	state
-	slots   signedSlots
-	fetched Vectors
+	slots           signedSlots
+	fetched         Vectors
+	scalableVectors [32]scalableVector
 }
 
 // NewCPU returns a CPU that works on memory. dczid is the machine's DCZID_EL0,
@@ -93,8 +97,9 @@ func (c *CPU) loop() {
 		}
 		c.taint = known
 		c.next = c.pc + instSize
-		if in.has(usesVectors | opaque) {
-			c.prepare(in)
+		if in.has(usesVectors|scalable|opaque) && !c.prepare(in) {
+			c.end(interp.Unsupported, in)
+			return
 		}
 		in.run(c, in)
 		c.regs[zr] = register{}
@@ -109,14 +114,16 @@ func (c *CPU) loop() {
 	}
 }
 
-// prepare does what the traits of an instruction ask for before it runs.
-func (c *CPU) prepare(in *inst) {
+// prepare does what the traits of an instruction ask for before it runs, and
+// reports whether it can.
+func (c *CPU) prepare(in *inst) bool {
 	if in.has(usesVectors) && !c.hasVectors {
 		c.fetchVectors()
 	}
 	if in.has(opaque) || in.has(floating) && !c.isDefaultMode() {
 		c.makeUnknown(in)
 	}
+	return !in.has(scalable) || c.fetchVectorLength()
 }
 
 func (c *CPU) fetchVectors() {

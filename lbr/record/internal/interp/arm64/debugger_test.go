@@ -19,7 +19,7 @@ import (
 // stopped, it is the interpreter's process and thread.
 type debugger struct {
 	machine
-	t       *testing.T
+	t       testing.TB
 	conn    net.Conn
 	replies *bufio.Reader
 	// threadPointerNumber is qemu's number for TPIDR_EL0.
@@ -30,7 +30,7 @@ type debugger struct {
 const patience = 2 * time.Minute
 
 // await returns when a condition holds.
-func await(t *testing.T, what string, holds func() bool) {
+func await(t testing.TB, what string, holds func() bool) {
 	deadline := time.Now().Add(patience)
 	for !holds() {
 		if time.Now().After(deadline) {
@@ -40,7 +40,7 @@ func await(t *testing.T, what string, holds func() bool) {
 	}
 }
 
-func connectDebugger(t *testing.T, socket string, m machine) *debugger {
+func connectDebugger(t testing.TB, socket string, m machine) *debugger {
 	t.Helper()
 	d := &debugger{machine: m, t: t}
 	await(t, "socket", func() bool {
@@ -139,5 +139,3 @@ func (d *debugger) ThreadPointer() (uint64, bool) {
 	d.mustRead(value[:], "p%x", d.threadPointerNumber)
 	return binary.LittleEndian.Uint64(value[:]), true
 }
-
-func (d *debugger) SignatureMask() (uint64, bool) { return d.signatureMask, true }

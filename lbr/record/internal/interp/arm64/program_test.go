@@ -180,6 +180,8 @@ func (s *silentThread) ThreadPointer() (uint64, bool) { return 0, s.ask("pointer
 
 func (s *silentThread) SignatureMask() (uint64, bool) { return 0, s.ask("mask") }
 
+func (s *silentThread) VectorLength() (uint64, bool) { return 0, s.ask("length") }
+
 func TestThreadIsAskedOnceAndMayNotKnow(t *testing.T) {
 	for what, read := range map[string]word{
 		"vectors": 0x9e660000, // fmov x0, d0

@@ -1,7 +1,6 @@
 package arm64
 
 import (
-	"context"
 	"io"
 	"os"
 	"os/exec"
@@ -19,11 +18,11 @@ const (
 	crossFlags = "--target=aarch64-linux-gnu -fuse-ld=lld"
 	// newestModel is qemu's processor with all that the table has. The signatures
 	// of the standard algorithm would take long to compute.
-	newestModel = "max,sve=off,sme=off,pauth-impdef=on"
+	newestModel = "max,sme=off,sve-default-vector-length=32,pauth-impdef=on"
 )
 
 // needEmulator skips the test unless programs for AArch64 can be built and run.
-func needEmulator(t *testing.T) {
+func needEmulator(t testing.TB) {
 	t.Helper()
 	if runtime.GOOS != "linux" {
 		t.Skip("qemu-user needs Linux")
@@ -35,7 +34,7 @@ func needEmulator(t *testing.T) {
 }
 
 // build runs a compiler's command, in which OUT stands for the program, and returns the program's path.
-func build(t *testing.T, command string) string {
+func build(t testing.TB, command string) string {
 	t.Helper()
 	program := filepath.Join(t.TempDir(), "program")
 	args := strings.Fields(command)
@@ -51,22 +50,16 @@ func build(t *testing.T, command string) string {
 }
 
 // startEmulator starts qemu-user, after prepare has seen its command. It is killed at the end of the test.
-func startEmulator(t *testing.T, args []string, prepare func(*exec.Cmd)) *exec.Cmd {
+func startEmulator(t testing.TB, args []string, prepare func(*exec.Cmd)) *exec.Cmd {
 	t.Helper()
-	ctx := t.Context()
-	if deadline, ok := t.Deadline(); ok {
-		var cancel func()
-		ctx, cancel = context.WithDeadline(ctx, deadline)
-		t.Cleanup(cancel)
-	}
-	cmd := exec.CommandContext(ctx, "qemu-aarch64", args...)
+	cmd := exec.CommandContext(t.Context(), "qemu-aarch64", args...)
 	prepare(cmd)
 	check(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() })
 	return cmd
 }
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	if err != nil {
 		t.Helper()
 		t.Fatal(err)
@@ -82,12 +75,12 @@ const (
 // A reference is testdata/reference.c, which runs snapshots under qemu-user.
 type reference struct {
 	machine
-	t      *testing.T
+	t      testing.TB
 	input  io.Writer
 	output io.Reader
 }
 
-func startReference(t *testing.T, model string) *reference {
+func startReference(t testing.TB, model string) *reference {
 	t.Helper()
 	needEmulator(t)
 	program := build(t, "clang-22 "+crossFlags+" -O1 -static -o OUT testdata/reference.c")

@@ -22,10 +22,16 @@ const (
 )
 
 // A machine is what instructions can learn about the processor and the thread.
-type machine struct{ dczid, threadPointer, signatureMask uint64 }
+type machine struct{ dczid, threadPointer, signatureMask, vectorLength uint64 }
+
+func (m machine) ThreadPointer() (uint64, bool) { return m.threadPointer, true }
+
+func (m machine) SignatureMask() (uint64, bool) { return m.signatureMask, true }
+
+func (m machine) VectorLength() (uint64, bool) { return m.vectorLength, m.vectorLength != 0 }
 
 // typicalMachine is for the tests that need no reference.
-var typicalMachine = machine{dczid: 4, threadPointer: 0x7f12_3456_7000, signatureMask: 0x7f << 48}
+var typicalMachine = machine{dczid: 4, threadPointer: 0x7f12_3456_7000, signatureMask: 0x7f << 48, vectorLength: 32}
 
 // A snapshot is a few instructions, and all that they can change. As a mask, it
 // has ones in what is unknown.
@@ -141,10 +147,6 @@ func (s *sandbox) ReadVectors(vectors *Vectors) bool {
 	*vectors = Vectors{V: s.before.v, FPCR: uint32(s.before.fpcr)}
 	return true
 }
-
-func (s *sandbox) ThreadPointer() (uint64, bool) { return s.threadPointer, true }
-
-func (s *sandbox) SignatureMask() (uint64, bool) { return s.signatureMask, true }
 
 // run interprets a snapshot for a burst of some length. What the mask hidden has
 // is unknown from the start; it may be nil.

@@ -20,6 +20,9 @@ type state struct {
 	vectors    [zr + 1]vector
 	fpcr       register
 
+	predicates [16]predicate
+
+	vectorLength  lazyRegister
 	threadPointer lazyRegister
 	signatureMask lazyRegister
 	monitor       monitor
@@ -118,6 +121,8 @@ func (h *halves) put(at, width uint8, value uint64) {
 type vector struct {
 	halves
 	unknown uint16 // bit i is set if byte i is unknown
+	// isScalable says that SVE wrote it last, so that the CPU has the rest of it.
+	isScalable bool
 }
 
 const (
@@ -141,6 +146,7 @@ func (s *state) setV(number uint8, low, high uint64) {
 	v := &s.vectors[number]
 	v.halves = halves{low, high}
 	v.unknown = 0
+	v.isScalable = false
 	if s.taint != known {
 		v.unknown = allBytes
 	}
@@ -160,6 +166,7 @@ func (s *state) setLane(number, at, width uint8, value uint64) {
 	v := &s.vectors[number]
 	v.halves[at/64%2] &^= lane.Ones(width) << (at % 64)
 	v.put(at, width, value)
+	v.isScalable = false
 	v.unknown &^= bytesOf(at, width)
 	if s.taint != known {
 		v.unknown |= bytesOf(at, width)

@@ -50,6 +50,7 @@ var systemClasses = []class{
 			{name: "msr nzcv", opcode: "0 11 011 0100 0010 000", run: writeNZCV},
 			{name: "msr fpcr", opcode: "0 11 011 0100 0100 000", run: writeFPCR, traits: usesVectors},
 			{name: "msr fpsr", opcode: "0 11 011 0100 0100 001", run: nop},
+			{name: "msr dit", opcode: "0 11 011 0100 0010 101", run: nop},
 			{name: "mrs nzcv", opcode: "1 11 011 0100 0010 000", run: readNZCV},
 			{name: "mrs fpcr", opcode: "1 11 011 0100 0100 000", run: readFPCR, traits: usesVectors},
 			{name: "mrs tpidr_el0", opcode: "1 11 011 1101 0000 010", run: readThreadPointer},

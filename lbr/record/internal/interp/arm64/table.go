@@ -17,7 +17,7 @@ var table = slices.Concat(
 	integerClasses, branchClasses, authenticationClasses, systemClasses,
 	loadStoreClasses, atomicClasses, structureClasses,
 	floatClasses, neonMoveClasses, neonIntegerClasses, neonShiftClasses, neonFloatClasses, cryptoClasses,
-	unsupportedClasses,
+	scalableClasses, unsupportedClasses,
 )
 
 // A class is a set of instructions that are encoded alike. Each row exists in each form.
@@ -69,6 +69,7 @@ type traits uint16
 
 const (
 	usesVectors traits = 1 << iota // it needs the vector registers or FPCR
+	scalable                       // it needs the length of SVE's vectors
 	opaque                         // what it writes is unknown
 	floating                       // its result depends on FPCR
 	signed                         // it extends its operands with their signs
@@ -178,8 +179,7 @@ func (x *index) decode(code []byte, in *inst) (size int) {
 func unsupported(c *CPU, in *inst) { c.end(interp.Unsupported, in) }
 
 // unsupportedClasses name what programs run but the interpreter does not. The
-// names of SVE's instructions are for those with which its loops and glibc's
-// memcpy and memset begin.
+// names of SVE's instructions are for those with which its loops begin.
 var unsupportedClasses = []class{{
 	forms:  []form{{pattern: strings.Repeat("?", 32)}},
 	common: row{run: unsupported},

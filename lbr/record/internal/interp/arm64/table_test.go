@@ -166,7 +166,8 @@ func mayBeUnknown(before *snapshot, in *inst) bool {
 func TestRowsAgreeWithQEMU(t *testing.T) {
 	reference := startReference(t, newestModel)
 	r := rowTest{newGenerator(), reference, newSandbox(reference.machine)}
-	entries := allEntries()
+	// TestScalableRowsAgreeWithQEMU has the others.
+	entries := slices.DeleteFunc(allEntries(), func(e *entry) bool { return e.row.traits.has(scalable) })
 	total := 0
 	for _, e := range entries {
 		reached := 0

@@ -32,7 +32,7 @@ type emulation struct {
 }
 
 // emulate returns a program that is stopped before its first instruction.
-func emulate(t *testing.T, program, model string, m machine) *emulation {
+func emulate(t testing.TB, program, model string, m machine) *emulation {
 	t.Helper()
 	dir := t.TempDir()
 	log, err := os.OpenFile(filepath.Join(dir, "log"), os.O_CREATE|os.O_RDWR|os.O_APPEND, 0o600)

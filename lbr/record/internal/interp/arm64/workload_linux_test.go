@@ -23,8 +23,11 @@ const (
 	rustFlags   = " --target " + rustTarget + " -C linker=clang-22 -C link-arg=--target=aarch64-linux-gnu -C link-arg=-fuse-ld=lld"
 )
 
-// workloads are programs that never end. Most are static, since qemu would log their loading for many seconds.
-var workloads = []struct{ name, model, command string }{
+// A workload is a program that never ends, and the processor on which qemu runs it.
+type workload struct{ name, model, command string }
+
+// Most workloads are static, since qemu would log their loading for many seconds.
+var workloads = []workload{
 	{"C", oldestModel, "clang-22 " + crossFlags + " -O2 -o OUT " + sources + "work.c -lm"},
 	{"C newest", newestModel, "clang-22 " + crossFlags + newestFlags + " -static -o OUT " + sources + "work.c -lm"},
 	{"C++", oldestModel, "clang++-22 " + crossFlags + " -O2 -static -o OUT " + sources + "work.cpp"},
@@ -35,7 +38,7 @@ var workloads = []struct{ name, model, command string }{
 }
 
 // needRustTarget skips the test even in CI, since Debian has this library only for arm64 systems.
-func needRustTarget(t *testing.T) {
+func needRustTarget(t testing.TB) {
 	t.Helper()
 	dir := testenv.Run(t, "rustc", "--print", "target-libdir", "--target", rustTarget)
 	if _, err := os.Stat(strings.TrimSpace(dir)); err != nil {
@@ -43,17 +46,23 @@ func needRustTarget(t *testing.T) {
 	}
 }
 
-func TestBurstsAgreeWithQEMU(t *testing.T) {
-	machines := map[string]machine{
-		oldestModel: startReference(t, oldestModel).machine,
-		newestModel: startReference(t, newestModel).machine,
+// start returns the program, stopped some way into its run.
+func (w workload) start(t testing.TB) *emulation {
+	t.Helper()
+	const startUp = 200_000
+	reference := startReference(t, w.model)
+	if w.name == "Rust" {
+		needRustTarget(t)
 	}
+	program := emulate(t, build(t, w.command), w.model, reference.machine)
+	program.advance(startUp)
+	return program
+}
+
+func TestBurstsAgreeWithQEMU(t *testing.T) {
 	for _, w := range workloads {
 		t.Run(w.name, func(t *testing.T) {
-			if w.name == "Rust" {
-				needRustTarget(t)
-			}
-			counts := compareWithTrace(t, emulate(t, build(t, w.command), w.model, machines[w.model]))
+			counts := compareWithTrace(t, w.start(t))
 			t.Log(counts)
 			// Bursts that end at once would agree with anything.
 			if counts.Instructions < *comparedSteps {
@@ -70,7 +79,6 @@ func TestBurstsAgreeWithQEMU(t *testing.T) {
 
 func compareWithTrace(t *testing.T, program *emulation) *tracetest.Tally {
 	const (
-		startUp     = 200_000
 		length      = 4000
 		longestSkip = 4000
 		maxWrong    = 3
@@ -80,7 +88,6 @@ func compareWithTrace(t *testing.T, program *emulation) *tracetest.Tally {
 	processor := NewCPU(memory, program.dczid)
 	counts := new(tracetest.Tally)
 	var burst interp.Burst
-	program.advance(startUp)
 	for counts.Instructions < *comparedSteps && counts.Bursts < *comparedSteps/100 && counts.Wrong < maxWrong {
 		program.clearLog()
 		registers := program.registers()

@@ -8,6 +8,7 @@
 #include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 // These and the two structs are repeated in snapshot_test.go.
@@ -19,7 +20,7 @@
 #define WINDOW (DATA + PAGE - sizeof snapshot.window / 2)
 
 struct machine {
-  uint64_t dczid, thread_pointer, signature_mask;
+  uint64_t dczid, thread_pointer, signature_mask, vector_length;
 };
 
 static struct snapshot {
@@ -42,6 +43,17 @@ static void receive(void *data, size_t size) {
     data = (char *)data + n;
     size -= n;
   }
+}
+
+// With SVE, the return from a handler takes the vectors from another record of the context.
+static void set_scalable_vectors(struct _aarch64_ctx *record) {
+  while (record->magic != 0 && record->magic != SVE_MAGIC)
+    record = (struct _aarch64_ctx *)((char *)record + record->size);
+  if (record->magic == 0)
+    return;
+  size_t quadwords = sve_vq_from_vl(((struct sve_context *)record)->vl);
+  for (int i = 0; i < 32; i++)
+    memcpy((char *)record + SVE_SIG_ZREG_OFFSET(quadwords, i), snapshot.v[i], sizeof snapshot.v[i]);
 }
 
 static void on_signal(int signal, siginfo_t *info, void *context) {
@@ -68,6 +80,7 @@ static void on_signal(int signal, siginfo_t *info, void *context) {
   registers->pc = snapshot.pc;
   registers->pstate = snapshot.nzcv;
   vectors->fpcr = snapshot.fpcr;
+  set_scalable_vectors(&vectors->head);
 }
 
 static void map(uint64_t addr, size_t size, int protection) {
@@ -83,6 +96,8 @@ static struct machine describe(void) {
   uint64_t stripped;
   __asm__("mov x30, %1; xpaclri; mov %0, x30" : "=r"(stripped) : "r"(address_bits) : "x30");
   machine.signature_mask = address_bits ^ stripped;
+  int length = prctl(PR_SVE_GET_VL);
+  machine.vector_length = length < 0 ? 0 : length & PR_SVE_VL_LEN_MASK;
   return machine;
 }
 
