@@ -16,7 +16,8 @@ type CPU struct {
 // NewCPU returns a CPU that works on memory.
 func NewCPU(memory *interp.Memory) *CPU {
 	processor := hostProcessor()
-	return &CPU{machine: x86.New(memory, processor), thread: newStoppedThread(processor.Components)}
+	thread := stoppedThread{hasXSAVE: len(processor.Components) > 0, area: make([]byte, processor.StateSize())}
+	return &CPU{machine: x86.New(memory, processor), thread: thread}
 }
 
 // Run interprets the next instructions of the stopped thread tid, whose general
@@ -30,7 +31,12 @@ func (c *CPU) Run(tid int, regs *unix.PtraceRegs, burst *interp.Burst) {
 		burst.End(interp.Unsupported, "32-bit code")
 	}
 	c.thread.tid = tid
-	registers := x86.Registers{
+	registers := registersOf(regs)
+	c.machine.Run(&registers, &c.thread, burst)
+}
+
+func registersOf(regs *unix.PtraceRegs) x86.Registers {
+	return x86.Registers{
 		General: [...]uint64{
 			regs.Rax, regs.Rcx, regs.Rdx, regs.Rbx, regs.Rsp, regs.Rbp, regs.Rsi, regs.Rdi,
 			regs.R8, regs.R9, regs.R10, regs.R11, regs.R12, regs.R13, regs.R14, regs.R15,
@@ -40,7 +46,6 @@ func (c *CPU) Run(tid int, regs *unix.PtraceRegs, burst *interp.Burst) {
 		FSBase: regs.Fs_base,
 		GSBase: regs.Gs_base,
 	}
-	c.machine.Run(&registers, &c.thread, burst)
 }
 
 // SystemCall returns the number of the system call before which the last burst

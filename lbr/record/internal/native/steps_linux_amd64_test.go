@@ -43,7 +43,7 @@ var workloads = []workload{
 	{name: "Go v3", command: "go build -o OUT ./testdata/gowork", env: "GOAMD64=v3"},
 }
 
-func (w workload) build(t *testing.T) string {
+func (w workload) build(t testing.TB) string {
 	t.Helper()
 	if w.env == "GOAMD64=v3" && !(cpu.X86.HasAVX2 && cpu.X86.HasBMI2 && cpu.X86.HasFMA) {
 		t.Skip("the processor is too old")

@@ -17,13 +17,13 @@ import (
 
 // A tracee is a child of the test, whose first thread is stopped between the calls of its methods.
 type tracee struct {
-	t       *testing.T
+	t       testing.TB
 	pid     int
 	regs    unix.PtraceRegs
 	pending syscall.Signal // held back during single steps
 }
 
-func startTracee(t *testing.T, path string) *tracee {
+func startTracee(t testing.TB, path string) *tracee {
 	t.Helper()
 	runtime.LockOSThread()
 	cmd := exec.Command(path)

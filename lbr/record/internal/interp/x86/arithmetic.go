@@ -10,21 +10,21 @@ import (
 // arithmeticRows has the arithmetic and logic of general registers.
 func arithmeticRows() []row {
 	return []row{
-		{name: "add", run: add},
+		{name: "add", run: add, shortcuts: addShortcuts},
 		{name: "adc", run: addWithCarry},
 		{name: "adcx", run: addThrough(carryFlag)},
 		{name: "adox", run: addThrough(overflowFlag)},
-		{name: "sub", run: subtract, traits: cancels},
+		{name: "sub", run: subtract, traits: cancels, shortcuts: subtractShortcuts},
 		{name: "sbb", run: subtractWithBorrow, traits: cancels},
-		{name: "cmp", run: compare, traits: cancels},
-		{name: "inc", run: increment},
-		{name: "dec", run: decrement},
+		{name: "cmp", run: compare, traits: cancels, shortcuts: compareShortcuts},
+		{name: "inc", run: increment, shortcuts: incrementShortcuts},
+		{name: "dec", run: decrement, shortcuts: decrementShortcuts},
 		{name: "neg", run: negate},
 
-		{name: "and", run: and},
-		{name: "or", run: or},
-		{name: "xor", run: xor, traits: cancels},
-		{name: "test", run: testBits},
+		{name: "and", run: and, shortcuts: andShortcuts},
+		{name: "or", run: or, shortcuts: orShortcuts},
+		{name: "xor", run: xor, traits: cancels, shortcuts: xorShortcuts},
+		{name: "test", run: testBits, shortcuts: testShortcuts},
 		{name: "not", run: func(m *Machine, in *inst) { m.write(in, in.dst, m.read(in, in.b).not()) }},
 
 		{name: "mul", run: multiply, cost: multiplyCost},

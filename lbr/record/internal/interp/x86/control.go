@@ -12,15 +12,16 @@ func controlRows() []row {
 	always := condition{truth: ^uint32(0)}
 	// Processors differ in what a branch does with operands of 16 bits.
 	rows := []row{
-		{name: "jmp", run: jump, traits: no16Bit},
-		{name: "call", run: call, traits: no16Bit},
-		{name: "ret", run: ret, traits: no16Bit},
+		{name: "jmp", run: jump, traits: no16Bit, shortcuts: jumpShortcuts},
+		{name: "call", run: call, traits: no16Bit, shortcuts: callShortcuts},
+		{name: "ret", run: ret, traits: no16Bit, shortcuts: returnShortcuts},
 		{name: "jrcxz jecxz", run: jumpIfNoCount, traits: no16Bit},
 		{name: "loop", run: loop(always), traits: no16Bit},
 		{name: "loope", run: loop(bySuffix["e"]), traits: no16Bit},
 		{name: "loopne", run: loop(bySuffix["ne"]), traits: no16Bit},
 
-		{name: "nop endbr64 endbr32 prefetchnta prefetcht0 prefetcht1 prefetcht2 prefetchw", run: nothing},
+		{name: "nop endbr64 endbr32", run: nothing, shortcuts: nothingShortcuts},
+		{name: "prefetchnta prefetcht0 prefetcht1 prefetcht2 prefetchw", run: nothing, shortcuts: nothingShortcuts},
 		{name: "lfence sfence mfence", run: nothing, cost: atomicCost},
 		{name: "pause", run: nothing, cost: systemCost},
 
@@ -29,7 +30,7 @@ func controlRows() []row {
 		{name: "ud0 ud1 ud2 hlt icebp", run: trap},
 	}
 	for suffix, c := range bySuffix {
-		rows = append(rows, row{name: "j" + suffix, run: jumpIf(c), traits: no16Bit})
+		rows = append(rows, row{name: "j" + suffix, run: jumpIf(c), traits: no16Bit, shortcuts: jumpIfShortcuts(c)})
 	}
 	return rows
 }
@@ -49,11 +50,12 @@ func interrupt(m *Machine, in *inst) {
 	trap(m, in)
 }
 
+// addressLimit is the first address that is not canonical. A branch there traps before it
+// is taken. Where addresses have 57 bits, programs keep their code below it all the same.
+const addressLimit = 1 << 47
+
 // branch goes to a target, unless the instruction has failed.
 func (m *Machine) branch(in *inst, target value, kind arch.Kind) {
-	// A branch to an address that is not canonical traps before it is taken. Where
-	// addresses have 57 bits, programs keep their code below this limit all the same.
-	const addressLimit = 1 << 47
 	switch {
 	case !target.isKnown():
 		m.end(in, interp.UnknownBranch)

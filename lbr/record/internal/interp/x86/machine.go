@@ -22,19 +22,12 @@ type Registers struct {
 	FSBase, GSBase uint64
 }
 
-// VectorRegisters are the state that a burst asks for when it first needs any of it.
-// What the processor lacks is zero.
-type VectorRegisters struct {
-	Vector     [32][64]byte
-	Mask       [8]uint64
-	MXCSR      uint32
-	X87Control uint16
-}
-
-// A Thread has the state that costs time to get.
+// A Thread has the state that costs time to get. A burst asks for it only when an instruction needs it.
 type Thread interface {
-	// ReadVectors reports whether it could fill in all of the registers.
-	ReadVectors(*VectorRegisters) bool
+	// ExtendedState returns the vector registers and their controls, as xsave stores
+	// them in its standard form, or as fxsave does if the [Processor] has no components.
+	// They are unknown if it returns fewer than [Processor.StateSize] bytes.
+	ExtendedState() []byte
 	// MayHaveShadowStack returns false if the thread surely runs without one.
 	MayHaveShadowStack() bool
 }
@@ -68,10 +61,14 @@ type Machine struct {
 	stopped      bool   // the instruction did not run to its end
 
 	memory    *interp.Memory
-	code      *interp.Code[inst]
+	code      *interp.Code[step]
 	burst     *interp.Burst
 	thread    Thread
 	processor Processor
+	enabled   componentSet // by the processor
+	stateSize int
+
+	visits [keptVisits]visit
 
 	hasVectors bool // whether what follows, and the mask registers, were fetched
 	vectors    [decode.Registers + 1]vector
@@ -80,7 +77,6 @@ type Machine struct {
 	saved      savedState
 
 	// These are working space, kept here so that no instruction allocates.
-	fetched        VectorRegisters
 	loaded, result vector
 	evens, odds    vector
 	float          floatLane
@@ -91,7 +87,15 @@ const zeroVector = decode.Registers
 
 // New returns a Machine that works on memory.
 func New(memory *interp.Memory, processor Processor) *Machine {
-	return &Machine{memory: memory, code: interp.NewCode(memory, compile), processor: processor}
+	// The table is built now, so that no thread waits for it.
+	table()
+	return &Machine{
+		memory:    memory,
+		code:      interp.NewCode(memory, compileStep),
+		processor: processor,
+		enabled:   processor.enabledComponents(),
+		stateSize: processor.StateSize(),
+	}
 }
 
 // Run interprets a thread from the given registers on, until the burst is over.
@@ -108,7 +112,8 @@ func (m *Machine) start(registers *Registers, thread Thread, burst *interp.Burst
 	m.stopped = false
 	m.hasVectors = false
 	m.saved.size = 0
-	m.pc = registers.PC
+	clear(m.visits[:])
+	m.registers[decode.NextPC] = known(registers.PC)
 	for i, bits := range registers.General {
 		m.registers[i] = known(bits)
 	}
@@ -116,31 +121,6 @@ func (m *Machine) start(registers *Registers, thread Thread, burst *interp.Burst
 	m.registers[decode.GSBase] = known(registers.GSBase)
 	m.systemFlags = registers.Flags &^ (allFlags.inRFLAGS() | resumeFlag)
 	m.setFlagsFrom(known(registers.Flags), allFlags)
-}
-
-func (m *Machine) run() {
-	burst := m.burst
-	memory := m.memory
-	for burst.Continues() {
-		in := m.code.At(m.pc)
-		if in == nil {
-			burst.End(memory.Failure(), "")
-			return
-		}
-		if in.usesVectors && !m.hasVectors {
-			m.fetchVectors()
-		}
-		m.registers[decode.NextPC].bits = m.pc + uint64(in.Size)
-		in.run(m, in)
-		if memory.Failure() != interp.Complete {
-			m.end(in, memory.Failure())
-		}
-		if m.stopped {
-			return
-		}
-		m.pc = m.registers[decode.NextPC].bits
-		burst.Retire(int(in.cost))
-	}
 }
 
 // SystemCall returns the number of the system call before which the last burst
@@ -170,25 +150,7 @@ func (m *Machine) cannotCompute(in *inst) value {
 	return unknown
 }
 
-func (m *Machine) fetchVectors() {
-	m.hasVectors = true
-	state := &m.fetched
-	if !m.thread.ReadVectors(state) {
-		m.forgetVectors()
-		return
-	}
-	for i := range state.Vector {
-		m.vectors[i].bytes = state.Vector[i]
-		m.vectors[i].unknown = 0
-	}
-	for i, bits := range state.Mask {
-		m.registers[int(decode.K0)+i] = known(bits)
-	}
-	m.mxcsr = known(uint64(state.MXCSR))
-	m.x87Control = known(uint64(state.X87Control))
-}
-
-// forgetVectors makes all that VectorRegisters hold unknown.
+// forgetVectors makes all of the extended state unknown.
 func (m *Machine) forgetVectors() {
 	for i := range zeroVector {
 		m.vectors[i].unknown = interp.AllBytes(maxWidth)

@@ -10,11 +10,11 @@ import (
 // moveRows has what moves integers and flags between registers, memory and the stack.
 func moveRows() []row {
 	rows := []row{
-		{name: "mov movzx movnti", run: move},
-		{name: "movsx movsxd", run: moveSigned},
+		{name: "mov movzx movnti", run: move, shortcuts: moveShortcuts},
+		{name: "movsx movsxd", run: moveSigned, shortcuts: moveSignedShortcuts},
 		{name: "movbe", run: moveSwapped},
 		{name: "bswap", run: moveSwapped, traits: no16Bit},
-		{name: "lea", run: loadAddress},
+		{name: "lea", run: loadAddress, shortcuts: addressShortcuts},
 		{name: "cbw", run: extendAccumulator(2)},
 		{name: "cwde", run: extendAccumulator(4)},
 		{name: "cdqe", run: extendAccumulator(8)},
@@ -28,8 +28,8 @@ func moveRows() []row {
 		{name: "cmpxchg8b", run: compareAndExchangePair(4)},
 		{name: "cmpxchg16b", run: compareAndExchangePair(8)},
 
-		{name: "push", run: push, traits: no16Bit},
-		{name: "pop", run: pop, traits: no16Bit},
+		{name: "push", run: push, traits: no16Bit, shortcuts: pushShortcuts},
+		{name: "pop", run: pop, traits: no16Bit, shortcuts: popShortcuts},
 		{name: "leave", run: leave, traits: no16Bit},
 
 		{name: "pushfq", run: func(m *Machine, in *inst) { m.push(in, m.rflags()) }},
@@ -43,7 +43,10 @@ func moveRows() []row {
 		{name: "std", run: func(m *Machine, _ *inst) { m.systemFlags |= directionFlag }},
 	}
 	for suffix, c := range conditions() {
-		rows = append(rows, row{name: "cmov" + suffix, run: moveIf(c)}, row{name: "set" + suffix, run: setIf(c)})
+		rows = append(rows,
+			row{name: "cmov" + suffix, run: moveIf(c), shortcuts: moveIfShortcuts(c)},
+			row{name: "set" + suffix, run: setIf(c), shortcuts: setIfShortcuts(c)},
+		)
 	}
 	return rows
 }

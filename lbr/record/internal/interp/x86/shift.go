@@ -3,9 +3,9 @@ package x86
 // shiftRows has the shifts and rotations of general registers.
 func shiftRows() []row {
 	return []row{
-		{name: "shl", run: shiftWithFlags(shiftLeft)},
-		{name: "shr", run: shiftWithFlags(shiftRight)},
-		{name: "sar", run: shiftWithFlags(shiftRightSigned)},
+		{name: "shl", run: shiftWithFlags(shiftLeft), shortcuts: shiftLeftShortcuts},
+		{name: "shr", run: shiftWithFlags(shiftRight), shortcuts: shiftRightShortcuts},
+		{name: "sar", run: shiftWithFlags(shiftRightSigned), shortcuts: shiftRightSignedShortcuts},
 		{name: "shlx", run: shiftWithoutFlags(shiftLeft)},
 		{name: "shrx", run: shiftWithoutFlags(shiftRight)},
 		{name: "sarx", run: shiftWithoutFlags(shiftRightSigned)},

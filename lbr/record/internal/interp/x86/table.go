@@ -23,6 +23,8 @@ type row struct {
 	// from is the size of a lane of the sources, where that differs.
 	from   uint8
 	traits trait
+	// shortcuts is nil if the row has none.
+	shortcuts *shortcuts
 }
 
 // A handler runs an instruction.
@@ -49,7 +51,7 @@ const (
 	horizontal
 	// hasSelector says that the last operand is a third source.
 	hasSelector
-	// vectorState says that the instruction uses [VectorRegisters], though no operand shows it.
+	// vectorState says that the instruction uses the extended state, though no operand shows it.
 	vectorState
 )
 

@@ -22,62 +22,6 @@ func xsaveRows() []row {
 	}
 }
 
-// A form is a layout of the area.
-type form uint8
-
-const (
-	legacyForm   form = iota // of fxsave: no header, and only x87 and SSE
-	standardForm             // each component has a fixed place
-	compactForm              // the components that were asked for follow each other
-)
-
-// The places in the area.
-const (
-	x87ControlOffset = 0
-	mxcsrOffset      = 24
-	xmmOffset        = 160
-	legacySize       = 512
-	inUseOffset      = 512 // the set of components that do not have their initial values
-	compactOffset    = 520 // the set of components in a compact area
-	headerEnd        = 576
-)
-
-// The numbers of the components.
-const (
-	x87Component     = 0
-	xmmComponent     = 1
-	ymmComponent     = 2
-	maskComponent    = 5
-	zmmComponent     = 6
-	highZMMComponent = 7
-)
-
-// A componentSet has a bit for each component.
-type componentSet uint64
-
-const (
-	legacyComponents componentSet = 1<<x87Component | 1<<xmmComponent
-	// isCompact is a bit of the set at compactOffset.
-	isCompact = 63
-)
-
-func (s componentSet) has(component int) bool { return s>>component&1 != 0 }
-
-// vectorParts says which bytes of which vector registers each component holds.
-var vectorParts = [...]struct{ component, firstRegister, firstByte, size int }{
-	{xmmComponent, 0, 0, 16},
-	{ymmComponent, 0, 16, 16},
-	{zmmComponent, 0, 32, 32},
-	{highZMMComponent, 16, 0, 64},
-}
-
-const (
-	registersPerPart  = 16
-	maskRegisters     = 8
-	initialMXCSR      = 0x1f80
-	initialX87Control = 0x37f
-)
-
 // A savedState is a copy of the registers that an area holds.
 type savedState struct {
 	address, size uint64 // the size is 0 if there is no copy
@@ -96,41 +40,6 @@ func (s *savedState) forgetIfTouched(address uint64, size uint8) {
 	}
 }
 
-// place returns the offset of a component after the header. An area in compact form has the components in compact.
-func (p *Processor) place(component int, compact componentSet) uint64 {
-	if !compact.has(isCompact) {
-		return uint64(p.Components[component].Offset)
-	}
-	offset := headerEnd
-	for i, c := range p.Components[:component+1] {
-		if compact.has(i) && c.IsAligned {
-			offset = (offset + maxWidth - 1) &^ (maxWidth - 1)
-		}
-		if compact.has(i) && i < component {
-			offset += c.Size
-		}
-	}
-	return uint64(offset)
-}
-
-// areaSize returns how many bytes xsave may write.
-func (p *Processor) areaSize(f form, components componentSet) uint64 {
-	if f == legacyForm {
-		return legacySize
-	}
-	var compact componentSet
-	if f == compactForm {
-		compact = components | 1<<isCompact
-	}
-	size := uint64(headerEnd)
-	for i, c := range p.Components {
-		if components.has(i) && c.Size != 0 {
-			size = max(size, p.place(i, compact)+uint64(c.Size))
-		}
-	}
-	return size
-}
-
 // stateOperands returns the address of the area and the components that the
 // instruction asks for, or ends the burst.
 func (m *Machine) stateOperands(in *inst, f form) (area uint64, components componentSet, ok bool) {
@@ -138,11 +47,7 @@ func (m *Machine) stateOperands(in *inst, f form) (area uint64, components compo
 	asked := known(uint64(legacyComponents))
 	alignment := uint64(blockSize)
 	if f != legacyForm {
-		enabled := uint64(legacyComponents)
-		for i, c := range m.processor.Components {
-			enabled |= oneIf(c.Size != 0) << i
-		}
-		asked = m.registers[decode.RDX].shiftedLeft(32).or(m.registers[decode.RAX].low(4)).masked(enabled)
+		asked = m.registers[decode.RDX].shiftedLeft(32).or(m.registers[decode.RAX].low(4)).masked(uint64(m.enabled))
 		alignment = maxWidth
 	}
 	switch {
@@ -212,70 +117,23 @@ func restoreState(f form) handler {
 		if !ok {
 			return
 		}
-		if !m.holdsSaved(area, f, components) && !m.readArea(area, f, components) {
-			m.burst.MadeUnknown(in.row.name)
-			m.forgetVectors()
+		if m.holdsSaved(area, f, components) {
+			m.restoreSaved(components)
 			return
 		}
-		m.restore(components)
+		hasKnownHeader := m.loadArea(f, components, func(offset uint64, size uint8) *vector {
+			m.loadVector(known(area+offset), size, &m.loaded)
+			return &m.loaded
+		})
+		if !hasKnownHeader {
+			m.burst.MadeUnknown(in.row.name)
+		}
 	}
 }
 
-// readArea fills m.saved from memory, and reports whether the header is known.
-func (m *Machine) readArea(area uint64, f form, components componentSet) bool {
-	inUse := legacyComponents
-	var compact componentSet
-	if f != legacyForm {
-		first := m.load(known(area+inUseOffset), 8)
-		second := m.load(known(area+compactOffset), 8)
-		if !first.isKnown() || !second.isKnown() {
-			return false
-		}
-		inUse = componentSet(first.bits) & components
-		compact = componentSet(second.bits)
-	}
+func (m *Machine) restoreSaved(components componentSet) {
 	saved := &m.saved
-	*saved = savedState{mxcsr: known(initialMXCSR), x87Control: known(initialX87Control)}
-	if inUse.has(x87Component) {
-		saved.x87Control = x87ControlFrom(m.load(known(area+x87ControlOffset), 2))
-	}
-	if inUse.has(xmmComponent) || !compact.has(isCompact) {
-		saved.mxcsr = m.load(known(area+mxcsrOffset), 4)
-	}
-	if inUse.has(maskComponent) {
-		start := area + m.processor.place(maskComponent, compact)
-		for i := range saved.masks {
-			saved.masks[i] = m.load(known(start+8*uint64(i)), 8)
-		}
-	}
-	for _, part := range vectorParts {
-		if !inUse.has(part.component) {
-			continue
-		}
-		start := area + xmmOffset
-		if part.component != xmmComponent {
-			start = area + m.processor.place(part.component, compact)
-		}
-		for i := range registersPerPart {
-			m.loadVector(known(start+uint64(i*part.size)), uint8(part.size), &m.loaded)
-			saved.vectors[part.firstRegister+i].copyBytes(part.firstByte, &m.loaded, 0, part.size)
-		}
-	}
-	return true
-}
-
-// restore copies some components from m.saved.
-func (m *Machine) restore(components componentSet) {
-	saved := &m.saved
-	if components.has(x87Component) {
-		m.x87Control = saved.x87Control
-	}
-	if components.has(xmmComponent) {
-		m.mxcsr = saved.mxcsr
-	} else if components.has(ymmComponent) {
-		// Whether it belongs to this component too depends on the form and the processor.
-		m.mxcsr = unknown
-	}
+	m.restoreControls(components, saved.x87Control, saved.mxcsr)
 	if components.has(maskComponent) {
 		copy(m.registers[decode.K0:], saved.masks[:])
 	}

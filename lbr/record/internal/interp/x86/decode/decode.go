@@ -2,7 +2,6 @@ package decode
 
 import (
 	"strings"
-	"sync"
 
 	"golang.org/x/arch/x86/x86asm"
 
@@ -13,6 +12,14 @@ import (
 // It may accept an encoding that a processor refuses for a reserved bit.
 func Decode(code []byte) (Inst, bool) {
 	code = code[:min(len(code), arch.MaxInstSize)]
+	var in Inst
+	if in.decodeCommon(code) {
+		return in, true
+	}
+	return decodeAny(code)
+}
+
+func decodeAny(code []byte) (Inst, bool) {
 	p := readPrefixes(code)
 	rest := code[p.size:]
 	if p.ambiguous || len(rest) == 0 {
@@ -34,11 +41,11 @@ func Decode(code []byte) (Inst, bool) {
 		in.Name = newer.name
 	case rest[0] == twoByteVEX, rest[0] == threeByteVEX, rest[0] == fourByteEVEX:
 		parsed, ok = in.decodeVector(p, rest)
-		in.Name = names()[parsed.Op]
+		in.Name = mnemonic(parsed.Op)
 	default:
 		parsed, ok = decodeLegacy(code)
 		parsed.Len -= p.size
-		in.Name = names()[parsed.Op]
+		in.Name = mnemonic(parsed.Op)
 	}
 	if !ok || !in.setOperands(&parsed, rest) {
 		return Inst{}, false
@@ -57,20 +64,13 @@ func decodeLegacy(code []byte) (parsed x86asm.Inst, ok bool) {
 	return parsed, err == nil && parsed.Op != 0
 }
 
-// names has the mnemonic of each of x86asm's operations.
-var names = sync.OnceValue(func() []string {
-	const moreThanAnyOp = 4096
-	list := make([]string, moreThanAnyOp)
-	for op := range list {
-		list[op] = strings.ToLower(x86asm.Op(op).String())
+func mnemonic(op x86asm.Op) string {
+	name := strings.ToLower(op.String())
+	if stringSizes[op] != 0 {
+		return name[:len("movs")]
 	}
-	for op := range stringSizes {
-		list[op] = list[op][:len("movs")]
-	}
-	list[x86asm.MOVSD_XMM] = "movsd"
-	list[x86asm.CMPSD_XMM] = "cmpsd"
-	return list
-})
+	return strings.TrimSuffix(name, "_xmm")
+}
 
 // stringSizes has the size of an element of each string instruction.
 var stringSizes = map[x86asm.Op]int{
