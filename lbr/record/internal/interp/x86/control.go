@@ -22,7 +22,7 @@ func controlRows() []row {
 
 		{name: "nop endbr64 endbr32", run: nothing, shortcuts: nothingShortcuts},
 		{name: "prefetchnta prefetcht0 prefetcht1 prefetcht2 prefetchw", run: nothing, shortcuts: nothingShortcuts},
-		{name: "lfence sfence mfence", run: nothing, cost: atomicCost},
+		{name: "lfence sfence mfence clflush", run: nothing, cost: atomicCost},
 		{name: "pause", run: nothing, cost: systemCost},
 
 		{name: "syscall sysenter", run: systemCall},

@@ -36,7 +36,7 @@ func convertRows() []row {
 		} {
 			float, traits := "p"+precision, trait(0)
 			if integer.size == asOperand {
-				float, traits = "s"+precision, scalar
+				float, traits = "s"+precision, scalar|vectorState
 			}
 			convert := func(name string, run handler, from, to uint8) {
 				names := "v" + name

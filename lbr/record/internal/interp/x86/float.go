@@ -29,6 +29,11 @@ func floatRows() []row {
 		shaped("ps pd", row{name: "hsub* vhsub*", run: difference, cost: floatCost, traits: horizontal}),
 		shaped("ps pd", row{name: "addsub* vaddsub*", run: floating(aAndB, subtractOrAdd), cost: floatCost}),
 		shaped("ss sd", row{name: "comi* vcomi* ucomi* vucomi*", run: compareToFlags, cost: floatCost}),
+		shaped("ps ss", row{name: "rcp* vrcp* rsqrt* vrsqrt*", run: floating(onlyB, notComputed), cost: floatCost}),
+		shaped("ps pd ss sd", row{name: "vrcp14* vrsqrt14*", run: floating(onlyB, notComputed), cost: floatCost}),
+		shaped("ps pd ss sd", row{name: "vgetexp* vgetmant* vreduce*", run: floating(onlyB, notComputed)}),
+		shaped("ps pd ss sd", row{name: "vscalef* vrange* vfixupimm*", run: floating(aAndB, notComputed)}),
+		shaped("ps pd", row{name: "dp* vdp*", run: floating(aAndB, notComputed), cost: complexCost}),
 		fusedRows(),
 		[]row{
 			{name: "stmxcsr vstmxcsr", run: storeMXCSR, cost: complexCost, traits: vectorState},
@@ -64,6 +69,12 @@ func multiplyFloats(l *floatLane) uint64 { return l.round(l.number(l.a) * l.numb
 func divideFloats(l *floatLane) uint64 { return l.round(l.number(l.a) / l.number(l.b)) }
 
 func squareRoot(l *floatLane) uint64 { return l.round(math.Sqrt(l.number(l.b))) }
+
+// notComputed is for estimates, in which processors differ, and for rare instructions.
+func notComputed(l *floatLane) uint64 {
+	l.events |= undefined
+	return 0
+}
 
 func subtractOrAdd(l *floatLane) uint64 {
 	if l.index%2 == 0 {

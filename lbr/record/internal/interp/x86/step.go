@@ -76,15 +76,19 @@ func (m *Machine) run() {
 				return
 			}
 		}
-		m.pc = m.registers[decode.NextPC].bits
-		m.registers[decode.NextPC].bits = m.pc + uint64(s.length)
 		last = s
-		s = s.run(m, s)
+		s = m.runStep(s)
 		if m.stopped {
 			return
 		}
 		burst.Retire(int(last.cost))
 	}
+}
+
+func (m *Machine) runStep(s *step) *step {
+	m.pc = m.registers[decode.NextPC].bits
+	m.registers[decode.NextPC].bits += uint64(s.length)
+	return s.run(m, s)
 }
 
 // A visit is a step that was looked up in this burst.

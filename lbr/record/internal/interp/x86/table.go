@@ -83,6 +83,7 @@ func allRows() []row {
 		controlRows(), moveRows(), arithmeticRows(), shiftRows(), bitRows(), stringRows(),
 		vectorMoveRows(), laneRows(), shuffleRows(), floatRows(), convertRows(),
 		cryptoRows(), systemRows(), x87Rows(), xsaveRows(),
+		maskRows(), gatherRows(), textRows(), acrossRows(),
 	)
 }
 

@@ -245,11 +245,15 @@ func (m *Machine) writeResult(in *inst, result *vector) {
 
 // applyWriteMask puts what the destination shall have into the lanes that are not selected.
 func (m *Machine) applyWriteMask(in *inst, result *vector) {
-	other := &m.vectors[in.dst.Register]
+	blend(in, m.selectedLanes(in), result, m.unselected(in))
+}
+
+// unselected returns the vector from which the destination gets the lanes that are not selected.
+func (m *Machine) unselected(in *inst) *vector {
 	if in.Zeroing {
-		other = &m.vectors[zeroVector]
+		return &m.vectors[zeroVector]
 	}
-	blend(in, m.selectedLanes(in), result, other)
+	return &m.vectors[in.dst.Register]
 }
 
 // blend replaces the lanes of result that are not selected by those of other.

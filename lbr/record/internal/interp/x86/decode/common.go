@@ -207,6 +207,7 @@ func (in *Inst) decodeCommon(code []byte) bool {
 	}
 	in.Name = form.name
 	in.Width = 16
+	in.IsWide = r.rex&rexW != 0
 	in.Address = Address{Segment: Zero, Base: Zero, Index: Zero}
 	for _, operand := range form.operands {
 		if operand.field == 0 {

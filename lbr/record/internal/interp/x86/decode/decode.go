@@ -29,7 +29,8 @@ func decodeAny(code []byte) (Inst, bool) {
 	in.Width = 16
 	in.Lock = p.lock
 	in.Repeat = p.repeat
-	in.Is16Bit = p.operandSize && p.rex&rexW == 0
+	in.IsWide = p.rex&rexW != 0
+	in.Is16Bit = p.operandSize && !in.IsWide
 	in.Address = Address{Segment: p.segment, Base: Zero, Index: Zero, Is32Bit: p.addressSize}
 
 	var parsed x86asm.Inst
@@ -44,6 +45,7 @@ func decodeAny(code []byte) (Inst, bool) {
 		in.Name = mnemonic(parsed.Op)
 	default:
 		parsed, ok = decodeLegacy(code)
+		ok = ok && !mayBeAnother(p, rest, parsed.Op)
 		parsed.Len -= p.size
 		in.Name = mnemonic(parsed.Op)
 	}
@@ -64,12 +66,27 @@ func decodeLegacy(code []byte) (parsed x86asm.Inst, ok bool) {
 	return parsed, err == nil && parsed.Op != 0
 }
 
+// mayBeAnother reports whether a prefix that x86asm ignores may make a newer instruction
+// of the opcode, as 66 makes clwb of xsaveopt.
+func mayBeAnother(p prefixes, code []byte, op x86asm.Op) bool {
+	const crowdedOpcodes = "\x01\xae\xc7"
+	if code[0] != escape || len(code) < 2 || op == x86asm.RDFSBASE || op == x86asm.RDGSBASE {
+		return false
+	}
+	return (p.operandSize || p.repeat != Once) && strings.IndexByte(crowdedOpcodes, code[1]) >= 0
+}
+
 func mnemonic(op x86asm.Op) string {
 	name := strings.ToLower(op.String())
 	if stringSizes[op] != 0 {
 		return name[:len("movs")]
 	}
-	return strings.TrimSuffix(name, "_xmm")
+	// x86asm has suffixes for some encodings of one mnemonic.
+	name, _, _ = strings.Cut(name, "_")
+	if strings.HasPrefix(name, "vpcmp") {
+		return strings.TrimSuffix(name, "64")
+	}
+	return name
 }
 
 // stringSizes has the size of an element of each string instruction.

@@ -30,8 +30,10 @@ type Details struct {
 	Encoding Encoding
 	// Is16Bit says that a prefix asks for operands of 16 bits.
 	Is16Bit bool
-	Lock    bool
-	Repeat  Repeat
+	// IsWide says that the bit W of a prefix is set, which mostly asks for operands of 64 bits.
+	IsWide bool
+	Lock   bool
+	Repeat Repeat
 
 	// Width is the length of the instruction's vectors, in bytes.
 	Width uint8

@@ -22,6 +22,7 @@ type newerInst struct {
 const (
 	likeAdd  = "\x03"     // add r, r/m
 	likeNot  = "\xf7"     // a group of instructions on r/m
+	likeDec  = "\xff"     // another
 	likeNone = "\x90"     // nop
 	likeSSE  = "\x0f\x58" // addps xmm, xmm/m128
 	likeImm  = "\x0f\xc6" // shufps xmm, xmm/m128, imm8
@@ -31,8 +32,9 @@ var newerInsts = []newerInst{
 	{name: "endbr64", repeat: WhileEqual, opcode: "\x0f\x1e\xfa", like: likeNone},
 	{name: "endbr32", repeat: WhileEqual, opcode: "\x0f\x1e\xfb", like: likeNone},
 	{name: "rdpkru", opcode: "\x0f\x01\xee", like: likeNone},
-	{name: "rdssp", repeat: WhileEqual, opcode: "\x0f\x1e", isGroup: true, extension: 1, like: likeNot},
+	{name: "rdssp", repeat: WhileEqual, opcode: "\x0f\x1e", isGroup: true, extension: 1, like: likeDec},
 	{name: "rdpid", repeat: WhileEqual, opcode: "\x0f\xc7", isGroup: true, extension: 7, like: likeNot},
+	{name: "rdrand", opcode: "\x0f\xc7", isGroup: true, extension: 6, like: likeNot},
 	{name: "rdseed", opcode: "\x0f\xc7", isGroup: true, extension: 7, like: likeNot},
 	{name: "adcx", operandSize: true, opcode: "\x0f\x38\xf6", like: likeAdd},
 	{name: "adox", repeat: WhileEqual, opcode: "\x0f\x38\xf6", like: likeAdd},

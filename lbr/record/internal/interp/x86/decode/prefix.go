@@ -93,6 +93,7 @@ func (in *Inst) decodeVector(p prefixes, code []byte) (parsed x86asm.Inst, ok bo
 		// x86asm takes what follows for a ModRM operand.
 		parsed.Len = opcodeAt + 1
 	}
+	in.IsWide = code[0] != twoByteVEX && code[2]>>7 != 0
 	if code[0] == fourByteEVEX {
 		return parsed, in.readEVEX(code, &parsed)
 	}
