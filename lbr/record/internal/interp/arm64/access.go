@@ -27,7 +27,10 @@ const (
 // address returns where an instruction loads or stores, and moves its base register.
 func (s *state) address(in *inst) uint64 {
 	base := s.x(in.n)
-	moved := base + s.operand(in)
+	moved := base + s.plainOperand(in)
+	if in.modifier.kind != unmodified {
+		moved = base + s.operand(in)
+	}
 	if in.indexing == offsetOnly {
 		return moved
 	}
@@ -38,8 +41,15 @@ func (s *state) address(in *inst) uint64 {
 	return moved
 }
 
+// checkAccess ends the burst if memory could not be read or written.
+func (c *CPU) checkAccess(in *inst) {
+	if failure := c.memory.Failure(); failure != interp.Complete {
+		c.end(failure, in)
+	}
+}
+
 // load returns the unsigned integer of 1, 2, 4 or 8 bytes at addr.
-func (c *CPU) load(addr uint64, size uint8) register {
+func (c *CPU) load(in *inst, addr uint64, size uint8) register {
 	if c.taint != known {
 		return register{state: unknown}
 	}
@@ -48,7 +58,7 @@ func (c *CPU) load(addr uint64, size uint8) register {
 		return register{value: value}
 	}
 	var bytes [pointerSize]byte
-	if c.loadBytes(addr, bytes[:size]) == interp.AllBytes(pointerSize) {
+	if c.loadBytes(in, addr, bytes[:size]) == interp.AllBytes(pointerSize) {
 		return c.slots.recall(untagged(addr))
 	}
 	return register{state: unknown}
@@ -62,6 +72,7 @@ func (c *CPU) store(in *inst, addr uint64, size uint8, data register) {
 	addr = untagged(addr)
 	c.monitor.sawStore = true
 	c.memory.Store(addr, int(size), data.value, data.state == known)
+	c.checkAccess(in)
 	if data.state != known {
 		c.slots.forget(addr, int(size))
 	}
@@ -70,11 +81,13 @@ func (c *CPU) store(in *inst, addr uint64, size uint8, data register) {
 	}
 }
 
-func (c *CPU) loadBytes(addr uint64, dst []byte) (unknownBytes interp.ByteMask) {
+func (c *CPU) loadBytes(in *inst, addr uint64, dst []byte) (unknownBytes interp.ByteMask) {
 	if c.taint != known {
 		return interp.AllBytes(len(dst))
 	}
-	return c.memory.LoadBytes(untagged(addr), dst)
+	unknownBytes = c.memory.LoadBytes(untagged(addr), dst)
+	c.checkAccess(in)
+	return unknownBytes
 }
 
 func (c *CPU) storeBytes(in *inst, addr uint64, src []byte, unknownBytes interp.ByteMask) {
@@ -85,16 +98,17 @@ func (c *CPU) storeBytes(in *inst, addr uint64, src []byte, unknownBytes interp.
 	addr = untagged(addr)
 	c.monitor.sawStore = true
 	c.memory.StoreBytes(addr, src, unknownBytes)
+	c.checkAccess(in)
 	if unknownBytes != 0 {
 		c.slots.forget(addr, len(src))
 	}
 }
 
 // loadVector fills the low size bytes of a vector register, and clears the rest.
-func (c *CPU) loadVector(number uint8, addr uint64, size uint8) {
+func (c *CPU) loadVector(in *inst, number uint8, addr uint64, size uint8) {
 	var bytes [vectorSize]byte
 	v := &c.vectors[number]
-	v.unknown = uint16(c.loadBytes(addr, bytes[:size]))
+	v.unknown = uint16(c.loadBytes(in, addr, bytes[:size]))
 	v.halves = halvesOf(&bytes)
 	v.isScalable = false
 }

@@ -116,9 +116,9 @@ func loadExclusive(c *CPU, in *inst) {
 		return
 	}
 	c.monitor = monitor{addr: addr, size: size}
-	c.regs[in.d] = c.load(addr, in.size)
+	c.regs[in.d] = c.load(in, addr, in.size)
 	if in.row.count == 2 {
-		c.regs[in.a] = c.load(addr+uint64(in.size), in.size)
+		c.regs[in.a] = c.load(in, addr+uint64(in.size), in.size)
 	}
 }
 
@@ -165,7 +165,7 @@ func compareAndSwap(c *CPU, in *inst) {
 	isEqual := true
 	outcome := known
 	for i := range in.row.count {
-		old[i] = c.load(addr+uint64(i*in.size), in.size)
+		old[i] = c.load(in, addr+uint64(i*in.size), in.size)
 		expected := c.regs[pairedWith(in.m, i)]
 		isEqual = isEqual && old[i].value == expected.value&lane.Ones(8*in.size)
 		outcome |= old[i].state | expected.state
@@ -188,7 +188,7 @@ func loadAndUpdate(c *CPU, in *inst) {
 	if !ok {
 		return
 	}
-	old := c.load(addr, in.size)
+	old := c.load(in, addr, in.size)
 	operand := c.regs[in.m]
 	updated := in.row.op(lane.Operands{
 		N:    lane.Extend(old.value, in.Bits, in.Signed),
@@ -204,7 +204,7 @@ func swap(c *CPU, in *inst) {
 	if !ok {
 		return
 	}
-	old := c.load(addr, in.size)
+	old := c.load(in, addr, in.size)
 	c.store(in, addr, in.size, c.regs[in.m])
 	c.regs[in.d] = old
 }

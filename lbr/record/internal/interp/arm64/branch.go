@@ -78,7 +78,8 @@ func decodeTarget(w word, in *inst) bool {
 
 func (c *CPU) take(target uint64, kind arch.Kind) {
 	c.burst.Taken(interp.Branch{From: c.pc, To: target, Next: c.pc + instSize, Kind: kind})
-	c.next = target
+	// The program counter moves on after every instruction.
+	c.pc = target - instSize
 }
 
 func jump(c *CPU, in *inst) { c.take(c.pc+in.imm, arch.Jump) }

@@ -35,14 +35,16 @@ type Thread interface {
 // A CPU runs bursts, one after another, and keeps what it has decoded. It is not
 // safe for concurrent use.
 type CPU struct {
-	memory *interp.Memory
-	code   *interp.Code[inst]
-	dczid  uint64
+	memory  *interp.Memory
+	code    *interp.Code[block]
+	dczid   uint64
+	decoded [maxBlockSize]inst // a block, until its size is known
 
 	// What follows holds for one burst.
 	thread Thread
 	burst  *interp.Burst
 	state
+	recent          [recentBlocks]recentBlock // by the low bits of the address
 	slots           signedSlots
 	fetched         Vectors
 	scalableVectors [32]scalableVector
@@ -51,7 +53,9 @@ type CPU struct {
 // NewCPU returns a CPU that works on memory. dczid is the machine's DCZID_EL0,
 // which says how much "dc zva" clears.
 func NewCPU(memory *interp.Memory, dczid uint64) *CPU {
-	return &CPU{memory: memory, code: interp.NewCode(memory, sharedIndex().decode), dczid: dczid}
+	c := &CPU{memory: memory, dczid: dczid}
+	c.code = interp.NewCode(memory, c.decodeBlock)
+	return c
 }
 
 // Run interprets a thread's next instructions until the burst is over. The memory
@@ -76,6 +80,7 @@ func (c *CPU) start(registers *Registers, thread Thread, burst *interp.Burst) {
 	c.thread = thread
 	c.burst = burst
 	c.code.Reset()
+	clear(c.recent[:])
 	c.slots.reset()
 	c.state = state{pc: registers.PC, nzcv: uint8(registers.PState >> flagsShift & 0xf)}
 	for i, value := range registers.X {
@@ -88,42 +93,43 @@ func (c *CPU) start(registers *Registers, thread Thread, burst *interp.Burst) {
 }
 
 func (c *CPU) loop() {
-	burst := c.burst
-	for burst.Continues() {
-		in := c.code.At(c.pc)
-		if in == nil {
-			burst.End(c.memory.Failure(), "")
+	for c.burst.Continues() {
+		b := c.nextBlock()
+		if b == nil {
+			c.burst.End(c.memory.Failure(), "")
 			return
 		}
-		c.taint = known
-		c.next = c.pc + instSize
-		if in.has(usesVectors|scalable|opaque) && !c.prepare(in) {
-			c.end(interp.Unsupported, in)
-			return
+		insts := b.within(c.burst.Left())
+		for i := range insts {
+			in := &insts[i]
+			c.taint = known
+			in.run(c, in)
+			c.regs[zr] = register{}
+			if c.hasEnded {
+				return
+			}
+			c.burst.Retire(int(in.cost))
+			c.pc += instSize
 		}
-		in.run(c, in)
-		c.regs[zr] = register{}
-		if c.memory.Failure() != interp.Complete {
-			c.end(c.memory.Failure(), in)
-		}
-		if burst.Ending.Reason != interp.Complete {
-			return
-		}
-		burst.Retire(int(in.cost))
-		c.pc = c.next
 	}
 }
 
-// prepare does what the traits of an instruction ask for before it runs, and
-// reports whether it can.
-func (c *CPU) prepare(in *inst) bool {
+// needsPreparation are the traits for which an instruction runs by way of prepareAndRun.
+const needsPreparation = usesVectors | scalable | opaque
+
+// prepareAndRun does what the traits of an instruction ask for, and runs it.
+func prepareAndRun(c *CPU, in *inst) {
+	if in.has(scalable) && !c.fetchVectorLength() {
+		c.end(interp.Unsupported, in)
+		return
+	}
 	if in.has(usesVectors) && !c.hasVectors {
 		c.fetchVectors()
 	}
 	if in.has(opaque) || in.has(floating) && !c.isDefaultMode() {
 		c.makeUnknown(in)
 	}
-	return !in.has(scalable) || c.fetchVectorLength()
+	in.row.run(c, in)
 }
 
 func (c *CPU) fetchVectors() {
@@ -150,4 +156,8 @@ func (c *CPU) makeUnknown(in *inst) {
 	c.burst.MadeUnknown(in.row.name)
 }
 
-func (c *CPU) end(reason interp.Reason, in *inst) { c.burst.End(reason, in.row.name) }
+// end ends the burst before the running instruction.
+func (c *CPU) end(reason interp.Reason, in *inst) {
+	c.hasEnded = true
+	c.burst.End(reason, in.row.name)
+}

@@ -1,6 +1,7 @@
 // Package arm64 interprets the AArch64 instructions of a Linux thread: the base
-// set with its atomics, floating point and NEON. SVE, SME, memory tagging and the
-// instructions that copy and set memory end a burst as unsupported.
+// set with its atomics, floating point, NEON, and the few instructions of SVE with
+// which glibc copies and sets memory. The rest of SVE, SME, memory tagging and the
+// instructions of FEAT_MOPS and FEAT_CSSC end a burst as unsupported.
 //
 // # Unknown values
 //
@@ -11,7 +12,8 @@
 // These results are always unknown: counters, random numbers, the processor's
 // identity, FPSR, half precision, estimates, SHA, and the few others whose rows are
 // marked opaque. All floating-point arithmetic is unknown while FPCR asks for
-// anything but the default.
+// anything but the default. SVE's predicates, and its vectors beyond NEON's 128 bits,
+// are unknown until the burst writes them.
 //
 // # Exclusives
 //
@@ -34,4 +36,14 @@
 //
 // The table follows the encoding index of Arm's manual. It is a list of classes,
 // which stand beside the functions that decode and run them; see table.go.
+// Instructions are decoded once, in blocks that end at a branch.
+//
+// # Tests
+//
+// The reference is qemu-user. Each form of each row runs on both with seeded
+// operands, and bursts in real programs are compared with qemu's trace. These are the
+// long forms, of which the second compares over ten million instructions:
+//
+//	go test -run 'Rows|Unknown' -trials 2000 -seed 2
+//	go test -run BurstsAgree -steps 1700000 -timeout 1h -v
 package arm64

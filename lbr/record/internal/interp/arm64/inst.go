@@ -130,6 +130,9 @@ func extension(option, left uint8) modifier {
 	return bitField(8<<(option%signedOption)-1, 0, left, option >= signedOption)
 }
 
+// plainOperand is operand for an instruction without a modifier.
+func (s *state) plainOperand(in *inst) uint64 { return s.x(in.m) + in.imm }
+
 // operand returns the second operand: the modified register m, or else imm.
 func (s *state) operand(in *inst) uint64 {
 	value := s.x(in.m)

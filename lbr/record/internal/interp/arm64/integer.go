@@ -36,6 +36,26 @@ func adds(c *CPU, in *inst) { c.addAndSetFlags(in, c.operand(in), 0) }
 
 func subs(c *CPU, in *inst) { c.addAndSetFlags(in, ^c.operand(in), 1) }
 
+func plainAdd(c *CPU, in *inst) { c.write(in, c.x(in.n)+c.plainOperand(in)) }
+
+func plainSub(c *CPU, in *inst) { c.write(in, c.x(in.n)-c.plainOperand(in)) }
+
+// plainSubs is nearly every comparison.
+func plainSubs(c *CPU, in *inst) {
+	// Operands of 32 bits go to the top, where they give the same flags.
+	unused := (64 - in.Bits) % 64
+	a := c.x(in.n) << unused
+	b := c.plainOperand(in) << unused
+	difference, borrow := bits.Sub64(a, b, 0)
+	overflow := (a ^ b) & (a ^ difference) >> 63
+	nzcv := uint8(difference>>63*flagN | (1-borrow)*flagC | overflow*flagV)
+	if difference == 0 {
+		nzcv |= flagZ
+	}
+	c.setFlags(nzcv)
+	c.setX(in.d, difference>>unused)
+}
+
 func (s *state) carry() uint64 { return uint64(s.flags() / flagC & 1) }
 
 func adc(c *CPU, in *inst) { c.write(in, c.x(in.n)+c.x(in.m)+c.carry()) }
@@ -64,9 +84,13 @@ func (s *state) addAndSetFlags(in *inst, b, carry uint64) {
 
 func and(c *CPU, in *inst) { c.write(in, c.x(in.n)&c.operand(in)) }
 
+func plainAnd(c *CPU, in *inst) { c.write(in, c.x(in.n)&c.plainOperand(in)) }
+
 func bic(c *CPU, in *inst) { c.write(in, c.x(in.n)&^c.operand(in)) }
 
 func orr(c *CPU, in *inst) { c.write(in, c.x(in.n)|c.operand(in)) }
+
+func plainOrr(c *CPU, in *inst) { c.write(in, c.x(in.n)|c.plainOperand(in)) }
 
 func orn(c *CPU, in *inst) { c.write(in, c.x(in.n)|^c.operand(in)) }
 

@@ -23,10 +23,10 @@ var integerClasses = []class{
 			{pattern: ". ?? 01011 00 1 ..... ... ... ..... .....", decode: decodeAddExtended},
 		},
 		rows: []row{
-			{name: "add", opcode: "00", run: add},
+			{name: "add", opcode: "00", run: add, plain: plainAdd},
 			{name: "adds", opcode: "01", run: adds},
-			{name: "sub", opcode: "10", run: sub, traits: cancels},
-			{name: "subs", opcode: "11", run: subs, traits: cancels},
+			{name: "sub", opcode: "10", run: sub, plain: plainSub, traits: cancels},
+			{name: "subs", opcode: "11", run: subs, plain: plainSubs, traits: cancels},
 		},
 	},
 	{
@@ -40,8 +40,8 @@ var integerClasses = []class{
 			{pattern: ". ?? 01010 .. 0 ..... ...... ..... .....", decode: decodeShifted},
 		},
 		rows: []row{
-			{name: "and", opcode: "00", run: and},
-			{name: "orr", opcode: "01", run: orr},
+			{name: "and", opcode: "00", run: and, plain: plainAnd},
+			{name: "orr", opcode: "01", run: orr, plain: plainOrr},
 			{name: "eor", opcode: "10", run: eor, traits: cancels},
 			{name: "ands", opcode: "11", run: ands},
 		},

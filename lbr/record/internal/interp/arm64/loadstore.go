@@ -14,12 +14,12 @@ var loadStoreClasses = []class{
 			{pattern: "?? 011 0 01 ?? 0 ......... 00 ..... .....", decode: decodeUnscaledOffset},
 		},
 		rows: []row{
-			{name: "strb", opcode: "00 00", run: storeRegister},
-			{name: "strh", opcode: "01 00", run: storeRegister},
-			{name: "str", opcode: "1. 00", run: storeRegister},
-			{name: "ldrb", opcode: "00 01", run: loadRegister},
-			{name: "ldrh", opcode: "01 01", run: loadRegister},
-			{name: "ldr", opcode: "1. 01", run: loadRegister},
+			{name: "strb", opcode: "00 00", run: storeRegister, plain: plainStore},
+			{name: "strh", opcode: "01 00", run: storeRegister, plain: plainStore},
+			{name: "str", opcode: "1. 00", run: storeRegister, plain: plainStore},
+			{name: "ldrb", opcode: "00 01", run: loadRegister, plain: plainLoad},
+			{name: "ldrh", opcode: "01 01", run: loadRegister, plain: plainLoad},
+			{name: "ldr", opcode: "1. 01", run: loadRegister, plain: plainLoad},
 			{name: "ldrsb", opcode: "00 1.", run: loadSigned},
 			{name: "ldrsh", opcode: "01 1.", run: loadSigned},
 			{name: "ldrsw", opcode: "10 10", run: loadSigned},
@@ -160,34 +160,38 @@ func signExtended(data register, size uint8) register {
 	return data
 }
 
-func loadRegister(c *CPU, in *inst) { c.regs[in.d] = c.load(c.address(in), in.size) }
+func loadRegister(c *CPU, in *inst) { c.regs[in.d] = c.load(in, c.address(in), in.size) }
+
+func plainLoad(c *CPU, in *inst) { c.regs[in.d] = c.load(in, c.x(in.n)+in.imm, in.size) }
 
 func loadSigned(c *CPU, in *inst) {
-	data := signExtended(c.load(c.address(in), in.size), in.size)
+	data := signExtended(c.load(in, c.address(in), in.size), in.size)
 	data.value &= in.mask
 	c.regs[in.d] = data
 }
 
 func storeRegister(c *CPU, in *inst) { c.store(in, c.address(in), in.size, c.regs[in.d]) }
 
-func loadVectorRegister(c *CPU, in *inst) { c.loadVector(in.d, c.address(in), in.size) }
+func plainStore(c *CPU, in *inst) { c.store(in, c.x(in.n)+in.imm, in.size, c.regs[in.d]) }
+
+func loadVectorRegister(c *CPU, in *inst) { c.loadVector(in, in.d, c.address(in), in.size) }
 
 func storeVectorRegister(c *CPU, in *inst) { c.storeVector(in, in.d, c.address(in), in.size) }
 
 func loadLiteral(c *CPU, in *inst) {
-	data := c.load(c.pc+in.imm, in.size)
+	data := c.load(in, c.pc+in.imm, in.size)
 	if in.Signed {
 		data = signExtended(data, in.size)
 	}
 	c.regs[in.d] = data
 }
 
-func loadVectorLiteral(c *CPU, in *inst) { c.loadVector(in.d, c.pc+in.imm, in.size) }
+func loadVectorLiteral(c *CPU, in *inst) { c.loadVector(in, in.d, c.pc+in.imm, in.size) }
 
 func loadPair(c *CPU, in *inst) {
 	addr := c.address(in)
-	c.regs[in.d] = c.load(addr, in.size)
-	c.regs[in.a] = c.load(addr+uint64(in.size), in.size)
+	c.regs[in.d] = c.load(in, addr, in.size)
+	c.regs[in.a] = c.load(in, addr+uint64(in.size), in.size)
 }
 
 func loadSignedPair(c *CPU, in *inst) {
@@ -204,8 +208,8 @@ func storePair(c *CPU, in *inst) {
 
 func loadVectorPair(c *CPU, in *inst) {
 	addr := c.address(in)
-	c.loadVector(in.d, addr, in.size)
-	c.loadVector(in.a, addr+uint64(in.size), in.size)
+	c.loadVector(in, in.d, addr, in.size)
+	c.loadVector(in, in.a, addr+uint64(in.size), in.size)
 }
 
 func storeVectorPair(c *CPU, in *inst) {

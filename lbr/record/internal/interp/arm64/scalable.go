@@ -166,7 +166,7 @@ func (c *CPU) activeBytes(in *inst) (addr uint64, size int) {
 func loadScalable(c *CPU, in *inst) {
 	var z scalableVector
 	addr, size := c.activeBytes(in)
-	z.unknown = c.loadBytes(addr, z.bytes[:size])
+	z.unknown = c.loadBytes(in, addr, z.bytes[:size])
 	c.setZ(in.d, &z)
 }
 

@@ -8,9 +8,9 @@ import "github.com/pgokit/pgokit/lbr/record/internal/interp/arm64/lane"
 // one through a method of state sets taint, and what is written through a method
 // while taint is set is unknown. Each instruction starts without taint.
 type state struct {
-	pc    uint64
-	next  uint64 // the address of the instruction that runs after this one
-	taint certainty
+	pc       uint64
+	taint    certainty
+	hasEnded bool
 
 	regs       [zr + 1]register
 	nzcv       uint8

@@ -111,7 +111,7 @@ func listed(first, i uint8) uint8 { return (first + i) % 32 }
 func loadList(c *CPU, in *inst) {
 	addr := c.address(in)
 	for i := range in.row.count {
-		c.loadVector(listed(in.d, i), addr+uint64(i*in.size), in.size)
+		c.loadVector(in, listed(in.d, i), addr+uint64(i*in.size), in.size)
 	}
 }
 
@@ -136,7 +136,7 @@ func loadLanes(c *CPU, in *inst) {
 	width := in.dLanes.bits
 	for i := range in.lanes {
 		for member := range in.row.count {
-			c.setLane(listed(in.d, member), in.dLanes.at(i), width, c.use(c.load(addr, width/8)))
+			c.setLane(listed(in.d, member), in.dLanes.at(i), width, c.use(c.load(in, addr, width/8)))
 			c.taint = ofAddress
 			addr += uint64(width / 8)
 		}
@@ -167,7 +167,7 @@ func loadReplicated(c *CPU, in *inst) {
 	addr := c.address(in)
 	ofAddress := c.taint
 	for i := range in.row.count {
-		element := c.use(c.load(addr+uint64(i*in.size), in.size))
+		element := c.use(c.load(in, addr+uint64(i*in.size), in.size))
 		c.fill(in, listed(in.d, i), element)
 		c.taint = ofAddress
 	}

@@ -47,6 +47,8 @@ type row struct {
 	// opcode has the characters that take the places of the '?' in a pattern.
 	opcode string
 	run    func(*CPU, *inst)
+	// plain is a faster run, or nil, for when no register is modified and no base moves.
+	plain  func(*CPU, *inst)
 	op     lane.Op // for a run that serves many rows
 	traits traits
 	cost   uint8 // for [interp.Burst.Retire]; 0 stands for 1
@@ -135,7 +137,13 @@ func (e *entry) tryDecode(w word, in *inst) bool {
 	r := e.row
 	*in = inst{run: r.run, row: r, traits: r.traits, cost: r.cost, d: zr, n: zr, m: zr, a: zr}
 	in.Signed = r.traits.has(signed)
-	return e.decode == nil || e.decode(w, in)
+	ok := e.decode == nil || e.decode(w, in)
+	if in.has(needsPreparation) {
+		in.run = prepareAndRun
+	} else if r.plain != nil && in.modifier.kind == unmodified && in.indexing == offsetOnly {
+		in.run = r.plain
+	}
+	return ok
 }
 
 // An index lists the entries that a word may match, by its bits from indexShift up.
@@ -167,13 +175,12 @@ func (x *index) find(w word, in *inst) *entry {
 	return nil
 }
 
-// decode fills in the instruction with which code begins. An instruction is
-// aligned, so code has all of it.
-func (x *index) decode(code []byte, in *inst) (size int) {
-	if x.find(word(binary.LittleEndian.Uint32(code)), in) == nil {
-		*in = inst{run: unsupported, row: &row{name: hex.EncodeToString(code[:instSize])}}
+// decode fills in an instruction. One that the table lacks is named by its bytes, and ends a burst.
+func (x *index) decode(w word, in *inst) {
+	if x.find(w, in) == nil {
+		name := hex.EncodeToString(binary.LittleEndian.AppendUint32(nil, uint32(w)))
+		*in = inst{run: unsupported, row: &row{name: name}, cost: 1}
 	}
-	return instSize
 }
 
 func unsupported(c *CPU, in *inst) { c.end(interp.Unsupported, in) }
