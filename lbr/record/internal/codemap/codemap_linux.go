@@ -24,8 +24,8 @@ type Map struct {
 type region struct {
 	mmap.Mapping
 	image image
-	// link is the mapping's name in the directory map_files, or "" if it has none.
-	// The name is there only while a file is mapped at exactly these addresses.
+	// link is the mapping's name in the directory map_files, or "". The name is there
+	// only while a file is mapped at exactly these addresses. A build id makes it needless.
 	link string
 }
 
@@ -49,6 +49,8 @@ func Read(tid int, memory io.ReaderAt) (Map, error) {
 		if !mapping.IsAnonymous() {
 			r.image = readImage(mappedFile{pieces: piecesAround(all, i), memory: memory})
 			r.BuildID = r.image.buildID
+		}
+		if !mapping.IsAnonymous() && r.BuildID == "" {
 			link := fmt.Sprintf("map_files/%x-%x", uint64(mapping.Start), uint64(mapping.End()))
 			if _, err := os.Readlink(dir.Path(link)); err == nil {
 				r.link = link

@@ -10,7 +10,7 @@ import (
 )
 
 // read reads a small file into buf. It makes three system calls where
-// [os.ReadFile] makes eight, which counts as it runs for every tick of a recorder.
+// [os.ReadFile] makes eight, which counts while a thread is held.
 func read(path string, buf []byte) ([]byte, error) {
 	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {

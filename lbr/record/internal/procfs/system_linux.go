@@ -1,7 +1,6 @@
 package procfs
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"strconv"
@@ -25,13 +24,6 @@ func Processes() ([]int, error) { return listNumbers("/proc") }
 
 // Threads returns the ids of a process's threads.
 func Threads(pid int) ([]int, error) { return listNumbers("/proc/" + strconv.Itoa(pid) + "/task") }
-
-// LastID returns the id that was last given to a process or thread, or 0.
-func LastID() int {
-	var buf [128]byte
-	text, _ := read("/proc/loadavg", buf[:])
-	return int(number(text[bytes.LastIndexByte(text, ' ')+1:], 10))
-}
 
 // YamaScope returns the setting kernel.yama.ptrace_scope, which is 0 without Yama.
 func YamaScope() int {

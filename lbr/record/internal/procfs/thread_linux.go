@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"syscall"
-	"time"
 )
 
 // A Thread is a thread's directory. Its files also tell of the whole process,
@@ -40,29 +39,24 @@ const (
 // Ended reports whether the thread will never run again.
 func (s State) Ended() bool { return s == Zombie || s == Dead }
 
+// shortLine is the size of all that is wanted of the files that have one line.
+const shortLine = 128
+
 // State returns the thread's state, which is [Dead] if there is no such thread.
 func (t Thread) State() State {
-	// The line begins "1234 (name) R ". The name may hold any byte, but is short,
-	// and only numbers follow it.
-	var buf [128]byte
+	var buf [shortLine]byte
 	text, _ := read(t.Path("stat"), buf[:])
+	return parseState(text)
+}
+
+// parseState reads a line that begins "1234 (name) R ". The name may hold any byte,
+// but is short, and only numbers follow it.
+func parseState(text []byte) State {
 	at := bytes.LastIndexByte(text, ')') + len(") ")
 	if at >= len(text) {
 		return Dead
 	}
 	return State(text[at])
-}
-
-// Times is where a thread's runnable time has gone since it began.
-type Times struct{ Running, Waiting time.Duration }
-
-// Times returns the thread's times, or zeros if the kernel does not keep them.
-func (t Thread) Times() Times {
-	var buf [128]byte
-	text, _ := read(t.Path("schedstat"), buf[:])
-	running, rest, _ := bytes.Cut(text, []byte(" "))
-	waiting, _, _ := bytes.Cut(rest, []byte(" "))
-	return Times{Running: time.Duration(number(running, 10)), Waiting: time.Duration(number(waiting, 10))}
 }
 
 // Status is the part of a thread's file "status" that matters here.

@@ -29,7 +29,7 @@ func (s *Sampler) beginBurst(t *thread) {
 	}
 	span := float64(t.span)
 	t.span = 0
-	s.spent.ProgramTime += time.Duration(span * t.measure())
+	s.spent.ProgramTime += time.Duration(span * t.measure(s.proc.Times(t.Dir)))
 	if inKernel {
 		// A burst from here would charge the kernel's time to the code after the call.
 		s.stats.Update(func(f *stats.Figures) { f.InKernel++ })

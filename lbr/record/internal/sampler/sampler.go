@@ -14,6 +14,7 @@ import (
 	"github.com/pgokit/pgokit/lbr/record/internal/journal"
 	"github.com/pgokit/pgokit/lbr/record/internal/native"
 	"github.com/pgokit/pgokit/lbr/record/internal/pace"
+	"github.com/pgokit/pgokit/lbr/record/internal/procfs"
 	"github.com/pgokit/pgokit/lbr/record/internal/ptrace"
 	"github.com/pgokit/pgokit/lbr/record/internal/stats"
 	"github.com/pgokit/pgokit/lbr/record/internal/tasks"
@@ -26,6 +27,7 @@ type Sampler struct {
 	table   *tasks.Table
 	finder  *tasks.Finder
 	pacer   *pace.Pacer
+	proc    procfs.Poller
 
 	threads []*thread
 	traced  []*thread // those that are seized
@@ -76,7 +78,7 @@ func (s *Sampler) RecordRunning(ctx context.Context, pids []int) {
 		s.table.AddRoot(pid)
 	}
 	s.finder = tasks.NewFinder(s.table)
-	s.finder.Search()
+	s.finder.Search(s.proc.LastID())
 	s.adoptNew()
 	for _, t := range s.threads {
 		t.misses = missesUntilIdle
@@ -94,6 +96,7 @@ func (s *Sampler) RecordStarted(ctx context.Context, pid int, began func(error))
 
 // record calls begin and then serves, on as many tracing threads as it takes.
 func (s *Sampler) record(ctx context.Context, begin func()) {
+	defer s.proc.Close()
 	s.lastTick = time.Now()
 	for {
 		ptrace.OnNewThread(func() {

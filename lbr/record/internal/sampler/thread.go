@@ -78,8 +78,7 @@ const negligibleWait = 0.05
 // A tick finds a thread runnable whether it is on a processor or waits for one. One
 // that was preempted waits among its own instructions, so its bursts would weigh too
 // much. One that was woken waits in a system call, where no burst begins.
-func (t *thread) measure() (running float64) {
-	times := t.Dir.Times()
+func (t *thread) measure(times procfs.Times) (running float64) {
 	ran := float64(times.Running - t.times.Running)
 	waited := float64(times.Waiting - t.times.Waiting)
 	t.times = times

@@ -51,7 +51,7 @@ func (s *Sampler) tick() {
 	}
 
 	s.reportLost()
-	s.finder.Search()
+	s.finder.Search(s.proc.LastID())
 	s.adoptNew()
 	maps.DeleteFunc(s.refused, func(_ *tasks.Process, until time.Time) bool { return now.After(until) })
 	for _, t := range s.threads {
@@ -95,7 +95,10 @@ func (s *Sampler) probe(t *thread, span time.Duration) {
 		t.span += span // It is still waiting for a processor.
 		return
 	}
-	state := t.Dir.State()
+	state := s.proc.State(t.Dir)
+	if t.Process.IsRoot && !state.Ended() {
+		s.lastSweep = s.lastTick // A sweep would find no more.
+	}
 	switch {
 	case state.Ended() && t.state == free:
 		s.remove(t)
@@ -165,7 +168,7 @@ func (s *Sampler) sweep() {
 		if !t.Process.IsRoot || t.state != free {
 			continue
 		}
-		if !t.Dir.State().Ended() {
+		if !s.proc.State(t.Dir).Ended() {
 			break
 		}
 		s.remove(t)

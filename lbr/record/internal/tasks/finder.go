@@ -39,10 +39,10 @@ func NewFinderFrom(table *Table, id int) *Finder {
 	return &Finder{table: table, lastID: id, untilListing: searchesPerListing}
 }
 
-// Search adds the new tasks to the table.
-func (f *Finder) Search() {
+// Search adds the new tasks to the table. The id that was last given out is lastID.
+func (f *Finder) Search(lastID int) {
 	first := f.lastID + 1
-	f.lastID = procfs.LastID()
+	f.lastID = lastID
 	f.untilListing--
 	count := f.lastID + 1 - first
 	if f.untilListing <= 0 || count < 0 || count > maxNewIDs {
