@@ -1,6 +1,10 @@
 package interp
 
-import "github.com/pgokit/pgokit/internal/arch"
+import (
+	"time"
+
+	"github.com/pgokit/pgokit/internal/arch"
+)
 
 // A Burst is one stretch of looking ahead. A machine's loop is:
 //
@@ -18,9 +22,11 @@ type Burst struct {
 	// Ending says why the burst is over.
 	Ending Ending
 
-	left   int    // estimated time
-	effort int    // what is left of the allowance
-	origin string // the last instruction that made an unknown value
+	left     int // estimated time
+	effort   int // what may be spent before the next look at the clock
+	reserve  int // the rest of the allowance
+	deadline time.Time
+	origin   string // the last instruction that made an unknown value
 }
 
 // A Branch is a taken branch.
@@ -65,7 +71,12 @@ type Limits struct {
 	// Effort bounds the interpreter's own work, and so how long the thread is held.
 	// Its unit is the interpreter's time for one simple instruction.
 	Effort int
+	// Deadline, unless it is zero, ends a burst that takes too long on the clock.
+	Deadline time.Time
 }
+
+// portion is the effort between two looks at the clock.
+const portion = 1000
 
 // The efforts of what is not a simple instruction.
 const (
@@ -75,18 +86,26 @@ const (
 
 // Reset makes b an empty burst, and keeps its memory.
 func (b *Burst) Reset(limits Limits) {
-	*b = Burst{Branches: b.Branches[:0], left: limits.Length, effort: limits.Effort}
+	*b = Burst{Branches: b.Branches[:0], left: limits.Length, deadline: limits.Deadline}
+	b.effort = min(limits.Effort, portion)
+	b.reserve = limits.Effort - b.effort
 }
 
 // Continues reports whether another instruction should run.
 func (b *Burst) Continues() bool {
-	if b.left <= 0 || b.Ending.Reason != Complete {
-		return false
-	}
-	if b.effort <= 0 {
+	return b.left > 0 && b.Ending.Reason == Complete && (b.effort > 0 || b.takePortion())
+}
+
+// takePortion renews the effort, or ends the burst and reports false.
+func (b *Burst) takePortion() bool {
+	remaining := b.reserve + b.effort
+	isLate := !b.deadline.IsZero() && time.Until(b.deadline) <= 0
+	if remaining <= 0 || isLate {
 		b.Ending.Reason = TooSlow
 		return false
 	}
+	b.effort = min(remaining, portion)
+	b.reserve = remaining - b.effort
 	return true
 }
 

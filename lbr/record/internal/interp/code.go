@@ -8,8 +8,8 @@ import (
 
 // A Code is a cache of decoded instructions, of a machine's type Inst.
 //
-// It finds a page's instructions by the page's content, which every burst reads
-// anew. So processes share what was decoded wherever they map it, and code that
+// It finds a page's instructions by a hash of the page's content, which every
+// burst reads anew. So processes share what was decoded wherever they map it, and code that
 // a JIT or a patch has changed is decoded again. An Inst must therefore not
 // depend on its own address.
 type Code[Inst any] struct {
@@ -28,7 +28,7 @@ type Code[Inst any] struct {
 }
 
 type decodedPage[Inst any] struct {
-	content Page
+	content *Page            // the copy of the last burst that ran the page
 	index   [PageSize]uint16 // by offset: 1 more than the index in insts, or 0
 	insts   []*Inst
 }
@@ -37,7 +37,7 @@ const (
 	// maxWeight bounds the cache to some tens of megabytes.
 	maxWeight = 1 << 18
 	// pageWeight is the size of a decodedPage, in instructions.
-	pageWeight = 100
+	pageWeight = 64
 )
 
 // NewCode returns an empty cache of the instructions in memory.
@@ -92,12 +92,13 @@ func (c *Code[Inst]) pageAt(addr uint64) *decodedPage[Inst] {
 	}
 	hash := maphash.Bytes(c.seed, content[:])
 	page := c.byHash[hash]
-	if page == nil || page.content != *content {
-		page = &decodedPage[Inst]{content: *content}
+	if page == nil {
+		page = new(decodedPage[Inst])
 		c.byHash[hash] = page
 		c.weight += pageWeight
 		c.memory.burst.effort -= pageEffort
 	}
+	page.content = content
 	c.byAddr[addr] = page
 	return page
 }

@@ -14,7 +14,7 @@ import (
 
 const (
 	// FullLength is the length of a burst, in the units of [interp.Limits].
-	FullLength = 8000
+	FullLength = 3000
 
 	// cheapBurst is what a burst costs on a fast machine. It sets the unit of weight.
 	cheapBurst = 100 * time.Microsecond

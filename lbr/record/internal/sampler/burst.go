@@ -98,6 +98,9 @@ func (b *burst) endedEarly() bool {
 	return b.ending.Reason != interp.Complete && b.ending.Reason != interp.SystemCall
 }
 
+// endedAtAPlace reports whether the burst ended early where any other would have, too.
+func (b *burst) endedAtAPlace() bool { return b.endedEarly() && b.ending.Reason != interp.TooSlow }
+
 const (
 	// headShare is the part of a burst that ended early which is kept: one in so many branches.
 	headShare = 4
@@ -114,8 +117,7 @@ const (
 // further back. Their first parts cover it evenly, so only those are kept.
 func (b *burst) makeUpForEarlyEnd() {
 	stretch := float64(b.length) / float64(max(b.length-b.left, 1))
-	endedAtAPlace := b.ending.Reason != interp.TooSlow
-	if endedAtAPlace && len(b.traces) == 1 {
+	if b.endedAtAPlace() && len(b.traces) == 1 {
 		branches := b.traces[0].Branches
 		if kept := max(len(branches)/headShare, minHead); kept < len(branches) {
 			stretch *= float64(len(branches)) / float64(kept)

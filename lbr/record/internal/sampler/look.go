@@ -23,13 +23,16 @@ func (s *Sampler) beginBurst(t *thread) {
 	s.endBurst(t)
 	inKernel := t.WasInKernel(&s.regs)
 	s.undoInterruption(t)
-	if s.effort == 0 && !inKernel {
+	if !s.hasTurn && !inKernel {
 		s.release(t, 0) // Its next burst stands for this time too.
 		return
 	}
 	span := float64(t.span)
 	t.span = 0
-	s.spent.ProgramTime += time.Duration(span * t.measure(s.proc.Times(t.Dir)))
+	if time.Since(t.measured) >= measureInterval {
+		t.measure(s.proc.Times(t.Dir))
+	}
+	s.spent.ProgramTime += time.Duration(span * t.running)
 	if inKernel {
 		// A burst from here would charge the kernel's time to the code after the call.
 		s.stats.Update(func(f *stats.Figures) { f.InKernel++ })
@@ -46,6 +49,9 @@ func (s *Sampler) beginBurst(t *thread) {
 	s.lookAhead(t)
 }
 
+// maxEffort bounds the memory that one look takes, and the time of one in the opening.
+const maxEffort = 500_000
+
 // lookAhead adds a look to the burst of a thread that is stopped before one of its
 // instructions, and lets the thread go on.
 func (s *Sampler) lookAhead(t *thread) {
@@ -57,7 +63,11 @@ func (s *Sampler) lookAhead(t *thread) {
 		t.coast()
 		return
 	}
-	s.look.Reset(interp.Limits{Length: b.left, Effort: s.effort})
+	limits := interp.Limits{Length: b.left, Effort: maxEffort}
+	if !b.isOpening {
+		limits.Deadline = s.deadline
+	}
+	s.look.Reset(limits)
 	s.memory.Reset(t, &s.look)
 	s.cpu.Run(int(t.Thread.Thread), &s.regs.PtraceRegs, &s.look)
 	if !s.keepLook(t) {
@@ -143,11 +153,13 @@ func (s *Sampler) finish(b *burst) {
 		s.writeTraces(b)
 		return
 	}
-	if b.endedEarly() {
+	if b.endedAtAPlace() {
 		s.pacer.EndedEarly(b.length - b.left)
-		b.makeUpForEarlyEnd()
 	} else {
 		s.pacer.Completed()
+	}
+	if b.endedEarly() {
+		b.makeUpForEarlyEnd()
 	}
 	s.stats.AddBurst(b.instructions, b.ending)
 	if b.instructions > 0 {
@@ -159,7 +171,6 @@ func (s *Sampler) finish(b *burst) {
 func (s *Sampler) writeTraces(b *burst) {
 	for _, trace := range b.traces {
 		all := s.table.Samples(b.thread, trace, b.weight)
-		s.spent.Cost += time.Duration(len(all)) * sampleCost
 		if b.isOpening {
 			s.opening.hold(all)
 			continue

@@ -43,9 +43,8 @@ type heldRecord struct {
 }
 
 const (
-	// openingLength and openingEffort are the limits of looking ahead in the opening.
+	// openingLength is the length of the opening, in the units of [interp.Limits].
 	openingLength = 200_000
-	openingEffort = 500_000
 	// maxOpeningCalls is the most system calls that the opening follows.
 	maxOpeningCalls = 200
 	// enoughBursts is the number of ordinary bursts that make the opening needless.
@@ -86,7 +85,6 @@ func (o *opening) countCall() bool {
 // prepareOpeningLook reports whether to look ahead after the thread's last system call.
 func (s *Sampler) prepareOpeningLook(t *thread) bool {
 	o := &s.opening
-	s.effort = openingEffort
 	if isExec(t.call) {
 		o.entered = false
 		t.burst.breakTrace()

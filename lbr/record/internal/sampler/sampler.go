@@ -53,7 +53,9 @@ type Sampler struct {
 	memory *interp.Memory
 	cpu    *native.CPU
 	look   interp.Burst
-	effort int
+	// hasTurn is whether there is time to look ahead in it, which there is until deadline.
+	hasTurn  bool
+	deadline time.Time
 }
 
 // New returns a Sampler that writes samples of an event to a journal.
@@ -188,15 +190,13 @@ func (s *Sampler) emit(r perf.Record) {
 	s.decideOpening(false)
 }
 
-// What recording costs outside the tracing thread, as measured on a virtual machine.
-const (
-	stopCost   = 10 * time.Microsecond // to the thread that stops
-	sampleCost = time.Microsecond      // to whoever reads and counts it
-)
+// indirectCost is what recording costs outside the tracing thread, as a share of what it
+// costs inside: to the threads that stop, to the garbage collector, and to a reader who counts.
+const indirectCost = 0.2
 
 func (s *Sampler) chargeCPUTime() {
 	now := threadCPUTime()
-	s.spent.Cost += now - s.cpuClock
+	s.spent.Cost += time.Duration(float64(now-s.cpuClock) * (1 + indirectCost))
 	s.cpuClock = now
 }
 

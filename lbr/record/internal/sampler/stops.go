@@ -13,9 +13,8 @@ import (
 )
 
 const (
-	// maxEffort bounds the looking ahead for all threads that are stopped at one
-	// moment, in the units of [interp.Limits]. It takes about half a millisecond.
-	maxEffort = 40_000
+	// maxLookTime bounds the looking ahead for all threads that are stopped at one moment.
+	maxLookTime = 700 * time.Microsecond
 	// maxStopped is the most threads that are kept waiting for their turn.
 	maxStopped = 4
 	// spinTime is how long the tracer waits for a stop before it does something else.
@@ -56,11 +55,12 @@ func (s *Sampler) answerStops() {
 	noticed := time.Now()
 	// The opening is before the program has begun, and takes longer.
 	inOpening := slices.ContainsFunc(stopped, func(t stoppedThread) bool { return t.inOpening() })
+	served := min(len(stopped), maxStopped)
 	for i, t := range stopped {
-		s.effort = maxEffort / min(len(stopped), maxStopped)
-		if isSurplus := len(stopped)-i > maxStopped; isSurplus {
-			s.effort = 0
-		}
+		// The surplus threads come first, since they go on at once.
+		turn := i + 1 - (len(stopped) - served)
+		s.hasTurn = turn > 0
+		s.deadline = noticed.Add(maxLookTime * time.Duration(turn) / time.Duration(served))
 		s.answer(t.thread, t.stop)
 	}
 	if held := time.Since(noticed); !inOpening {
@@ -76,7 +76,6 @@ func (s *Sampler) answer(t *thread, stop ptrace.Stop) {
 		return
 	}
 	t.stops++
-	s.spent.Cost += stopCost
 	if err := t.ReadRegs(&s.regs); err != nil {
 		s.release(t, stop.Signal)
 		s.refuse(t, err)

@@ -25,7 +25,10 @@ type thread struct {
 	misses int
 	// share is how much of the time that it was ready to run its own code it did run.
 	share float64
-	// These are as of the last measuring of the share.
+	// running is how much of all its runnable time it ran.
+	running float64
+	// These are as of the last measuring of those two.
+	measured            time.Time
 	times               procfs.Times
 	sleeps, preemptions uint64
 	// stops counts those that the sampler has caused since then.
@@ -72,23 +75,27 @@ func (t *thread) period(threads int) float64 {
 // processor before that is allowed for.
 const negligibleWait = 0.05
 
-// measure sets the share of the stopped thread, and returns how much of all its
-// runnable time it ran. Both are of the time since the last call.
+// measureInterval is how often a thread's share is measured, at most.
+const measureInterval = 50 * time.Millisecond
+
+// measure sets share and running for the stopped thread, from the time since the last call.
 //
 // A tick finds a thread runnable whether it is on a processor or waits for one. One
 // that was preempted waits among its own instructions, so its bursts would weigh too
 // much. One that was woken waits in a system call, where no burst begins.
-func (t *thread) measure(times procfs.Times) (running float64) {
+func (t *thread) measure(times procfs.Times) {
 	ran := float64(times.Running - t.times.Running)
 	waited := float64(times.Waiting - t.times.Waiting)
 	t.times = times
+	t.measured = time.Now()
 	t.share = 1
-	if waited <= ran*negligibleWait || ran < 0 {
-		return 1
+	t.running = 1
+	if waited <= ran*negligibleWait || ran <= 0 {
+		return
 	}
 	status, err := t.Dir.Status()
 	if err != nil {
-		return 1
+		return
 	}
 	// The kernel counts the sampler's stops as sleeps, but they are like preemptions.
 	preemptions := float64(status.Preemptions - t.preemptions + t.stops)
@@ -99,5 +106,5 @@ func (t *thread) measure(times procfs.Times) (running float64) {
 	if preemptions > 0 {
 		t.share = ran / (ran + waited*min(preemptions/switches, 1))
 	}
-	return ran / (ran + waited)
+	t.running = ran / (ran + waited)
 }

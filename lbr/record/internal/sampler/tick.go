@@ -146,7 +146,7 @@ func (s *Sampler) refuse(t *thread, err error) {
 // adoptNew takes on the threads that the table has found.
 func (s *Sampler) adoptNew() {
 	for _, found := range s.table.TakeNew() {
-		s.threads = append(s.threads, &thread{Thread: found, share: 1})
+		s.threads = append(s.threads, &thread{Thread: found, share: 1, running: 1})
 	}
 }
 
