@@ -101,8 +101,6 @@ func (c *CPU) jumpIf(in *inst, isTaken bool) {
 		c.end(interp.UnknownBranch, in)
 	case isTaken:
 		c.take(c.pc+in.imm, arch.CondJump)
-	default:
-		c.burst.NotTaken(c.pc)
 	}
 }
 
