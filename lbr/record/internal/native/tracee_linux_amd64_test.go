@@ -76,6 +76,9 @@ func (p *tracee) runFor(duration time.Duration) {
 		p.check(unix.Tgkill(p.pid, p.pid, unix.SIGSTOP))
 		p.pending = p.wait()
 		for p.pending != unix.SIGSTOP {
+			if p.pending == unix.SIGTRAP {
+				p.pending = 0 // after an exec
+			}
 			p.check(unix.PtraceCont(p.pid, int(p.pending)))
 			p.pending = p.wait()
 		}

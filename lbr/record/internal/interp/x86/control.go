@@ -104,8 +104,6 @@ func (m *Machine) branchIf(in *inst, taken value) {
 		m.end(in, interp.UnknownBranch)
 	case taken.bits != 0:
 		m.branch(in, m.directTarget(in), arch.CondJump)
-	default:
-		m.burst.NotTaken(m.pc)
 	}
 }
 

@@ -135,12 +135,7 @@ func compareFloats(l *floatLane) uint64 {
 }
 
 func compareToFlags(m *Machine, in *inst) {
-	a := m.readVector(in, in.a).get(0, in.lane)
-	b := m.readVector(in, in.b).get(0, in.lane)
-	l := m.startFloat(in)
-	l.a = a.bits
-	l.b = b.bits
-	outcome := m.computeFloat(l, func(l *floatLane) uint64 { return uint64(l.order()) }, a.unknown|b.unknown != 0)
+	outcome := m.computeScalar(in, aAndB, func(l *floatLane) uint64 { return uint64(l.order()) })
 	is := func(outcomes order) bool { return order(outcome.bits)&outcomes != 0 }
 	m.setFlags(
 		carryFlag.when(is(less|unordered))|zeroFlag.when(is(equal|unordered))|parityFlag.when(is(unordered)),

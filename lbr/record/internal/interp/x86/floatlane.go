@@ -158,6 +158,9 @@ func (m *Machine) computeFloat(l *floatLane, compute floatFunc, hasUnknownInput 
 		m.mayRaise(allExceptions)
 		return unknown
 	}
+	if l.events < denormal && isUsualMXCSR(m.mxcsr) && !l.in.DirectedRounding {
+		return known(bits)
+	}
 	raised := precisionException&allOnesIf(l.events != 0) | allExceptions&allOnesIf(l.events >= denormal)
 	m.mayRaise(raised)
 	mayBeSet := m.mxcsr.bits | m.mxcsr.unknown
@@ -174,20 +177,47 @@ func (m *Machine) computeFloat(l *floatLane, compute floatFunc, hasUnknownInput 
 	return known(bits)
 }
 
+// isUsualMXCSR reports whether it rounds to nearest, and a loss of precision neither traps nor is news.
+func isUsualMXCSR(mxcsr value) bool {
+	const usual = precisionException | precisionException<<exceptionMaskShift
+	return mxcsr.masked(usual|roundingMode) == known(usual)
+}
+
 func (m *Machine) mayRaise(exceptions uint64) { m.mxcsr.unknown |= exceptions &^ m.mxcsr.bits }
+
+// computeScalar computes the first lane.
+func (m *Machine) computeScalar(in *inst, reads arity, compute floatFunc) value {
+	var a, old value
+	b := m.readScalar(in, in.b, in.from)
+	if reads != onlyB {
+		a = m.vectors[in.a.Register].get(0, in.from)
+	}
+	if reads == allThree {
+		old = m.vectors[in.dst.Register].get(0, in.from)
+	}
+	l := m.startFloat(in)
+	l.a = a.bits
+	l.b = b.bits
+	l.old = old.bits
+	return m.computeFloat(l, compute, a.unknown|b.unknown|old.unknown != 0)
+}
 
 // floating computes each lane. A scalar instruction copies the other lanes from its first source.
 func floating(reads arity, compute floatFunc) handler {
 	return func(m *Machine, in *inst) {
-		a, b, old := m.sources(in, reads)
 		rest := &m.vectors[zeroVector]
 		switch {
 		case !in.has(scalar), in.dst.Kind != decode.Vector:
 		case reads == allThree:
-			rest = old
+			rest = &m.vectors[in.dst.Register]
 		default:
 			rest = &m.vectors[in.a.Register]
 		}
+		if in.has(scalar) && in.WriteMask == 0 && in.dst.Kind != decode.Mask {
+			m.writeScalar(in, m.computeScalar(in, reads, compute), rest)
+			return
+		}
+		a, b, old := m.sources(in, reads)
 		result := m.resultFrom(rest)
 		unknownInputs := a.unknown | b.unknown | old.unknown
 		selected := m.selectedLanes(in)

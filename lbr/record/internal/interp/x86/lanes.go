@@ -61,8 +61,8 @@ func sumRows() []row {
 	absolute := unary(func(l lane) uint64 { return uint64(max(l.signedB(), -l.signedB())) })
 	timesSign := binaryOf(func(l lane) uint64 { return l.a * uint64(min(max(l.signedB(), -1), 1)) })
 	return slices.Concat(
-		sized("bwdq", row{name: "padd* vpadd*", run: plus}),
-		sized("bwdq", row{name: "psub* vpsub*", run: minus, traits: cancels}),
+		sized("bwdq", row{name: "padd* vpadd*", run: wordwise(addLanes, plus)}),
+		sized("bwdq", row{name: "psub* vpsub*", run: wordwise(subtractLanes, minus), traits: cancels}),
 		sized("bw", row{name: "padds* vpadds*", run: plusSigned}),
 		sized("bw", row{name: "psubs* vpsubs*", run: minusSigned}),
 		sized("bw", row{name: "paddus* vpaddus*", run: plusUnsigned}),
@@ -157,10 +157,10 @@ func comparisonRows() []row {
 	return slices.Concat(
 		sized("wdq", row{name: "pcmpeq* vpcmpeq*", run: equal, traits: cancels}),
 		sized("bwdq", row{name: "pcmpgt* vpcmpgt*", run: greater, traits: cancels}),
-		sized("bwdq", row{name: "vpcmp*", run: bySigned, traits: cancels}),
-		sized("bwdq", row{name: "vpcmpu*", run: byUnsigned, traits: cancels}),
-		sized("bwdq", row{name: "vptestm*", run: binaryOf(func(l lane) uint64 { return allOnesIf(l.a&l.b != 0) })}),
-		sized("bwdq", row{name: "vptestnm*", run: binaryOf(func(l lane) uint64 { return allOnesIf(l.a&l.b == 0) })}),
+		sized("wdq", row{name: "vpcmp*", run: bySigned, traits: cancels}),
+		sized("wdq", row{name: "vpcmpu*", run: byUnsigned, traits: cancels}),
+		sized("wdq", row{name: "vptestm*", run: binaryOf(func(l lane) uint64 { return allOnesIf(l.a&l.b != 0) })}),
+		sized("wdq", row{name: "vptestnm*", run: binaryOf(func(l lane) uint64 { return allOnesIf(l.a&l.b == 0) })}),
 		sized("wd", row{name: "pminu* vpminu*", run: least}),
 		sized("bwd", row{name: "pmaxu* vpmaxu*", run: most}),
 		sized("bwd", row{name: "pmins* vpmins*", run: leastSigned}),
@@ -170,16 +170,38 @@ func comparisonRows() []row {
 			{name: "vpmaxuq", run: most},
 			{name: "vpminsq", run: leastSigned},
 			{name: "vpmaxsq", run: mostSigned},
-			// String routines spend their time in these two.
+			// String routines spend their time in these.
 			{name: "pcmpeqb vpcmpeqb", run: bytewise(equalBytes), lane: 1, traits: cancels},
 			{name: "pminub vpminub", run: bytewise(leastBytes), lane: 1},
+			{name: "vpcmpb", run: mostlyForEquality(bySigned), lane: 1, traits: cancels},
+			{name: "vpcmpub", run: mostlyForEquality(byUnsigned), lane: 1, traits: cancels},
+			{name: "vptestmb", run: bytewise(func(a, b uint64) uint64 { return ^equalBytes(a&b, 0) }), lane: 1},
+			{name: "vptestnmb", run: bytewise(func(a, b uint64) uint64 { return equalBytes(a&b, 0) }), lane: 1},
 		},
 	)
 }
 
+// The comparisons that an immediate can name, and the bit that negates them.
+const ifEqual, ifLess, ifLessOrEqual, negated = 0, 1, 2, 4
+
+// mostlyForEquality compares bytes, and leaves their order to another handler.
+func mostlyForEquality(ordering handler) handler {
+	same := bytewise(equalBytes)
+	differing := bytewise(func(a, b uint64) uint64 { return ^equalBytes(a, b) })
+	return func(m *Machine, in *inst) {
+		switch in.Immediate % (2 * negated) {
+		case ifEqual:
+			same(m, in)
+		case ifEqual | negated:
+			differing(m, in)
+		default:
+			ordering(m, in)
+		}
+	}
+}
+
 // predicate returns all ones if the comparison that the immediate names holds.
 func (l lane) predicate(less bool) uint64 {
-	const ifEqual, ifLess, ifLessOrEqual, negated = 0, 1, 2, 4
 	holds := false
 	switch l.in.Immediate % negated {
 	case ifEqual:

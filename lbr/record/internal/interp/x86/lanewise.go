@@ -68,8 +68,8 @@ func (m *Machine) splitNeighbours(in *inst, a, b *vector) {
 
 // pairedSource says from which source, and from which of its lanes of twice the size, lane i is made.
 func pairedSource(in *inst, i int, a, b *vector) (source *vector, from int) {
-	half := blockSize / 2 / int(in.lane)
-	from = i/(2*half)*half + i%half
+	half := in.perBlock() / 2
+	from = in.blockStart(i)/2 + i&(half-1)
 	if i&half != 0 {
 		return b, from
 	}
@@ -110,6 +110,33 @@ func bytewise(compute func(a, b uint64) uint64) handler {
 		m.writeResult(in, result)
 	}
 }
+
+// wordwise computes 8 bytes at a time. It gives compute the highest bit of each lane too.
+// If any input is unknown it leaves the work to exactly.
+func wordwise(compute func(a, b, signs uint64) uint64, exactly handler) handler {
+	return func(m *Machine, in *inst) {
+		a, b, _ := m.sources(in, aAndB)
+		if a.unknown|b.unknown != 0 {
+			exactly(m, in)
+			return
+		}
+		signs := laneSigns[in.lane]
+		result := &m.result
+		for i := range int(in.Width) / 8 {
+			result.setWord(i, compute(a.word(i), b.word(i), signs))
+		}
+		result.unknown = 0
+		m.writeResult(in, result)
+	}
+}
+
+// laneSigns has the highest bits of the lanes in 8 bytes, by their size.
+var laneSigns = [...]uint64{1: highBits, 2: 0x8000800080008000, 4: 0x8000000080000000, 8: 1 << 63}
+
+// addLanes and subtractLanes keep the highest bit of each lane apart, so that no carry leaves it.
+func addLanes(a, b, signs uint64) uint64 { return (a&^signs + b&^signs) ^ (a^b)&signs }
+
+func subtractLanes(a, b, signs uint64) uint64 { return ((a | signs) - b&^signs) ^ (a^^b)&signs }
 
 // byCount shifts all lanes by one count, which compute gets as b. The count is the
 // immediate, or else the first 8 bytes of the last operand.

@@ -90,6 +90,12 @@ func (p *realProcessor) mapWorld() {
 	if r.Rax != codeAddress {
 		p.t.Skipf("cannot map memory for code: %v", unix.Errno(-r.Rax))
 	}
+	// A stray address must fault here too.
+	const worldEnd, userEnd = dataAddress + dataSize, addressLimit - 4096
+	for _, rest := range [][2]uint64{{0, codeAddress}, {worldEnd, userEnd}} {
+		r.Rip, r.Rax, r.Rdi, r.Rsi = codeAddress, unix.SYS_MUNMAP, rest[0], rest[1]-rest[0]
+		p.runCode("\x0f\x05")
+	}
 }
 
 func (p *realProcessor) describe() {

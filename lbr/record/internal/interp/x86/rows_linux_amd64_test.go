@@ -99,6 +99,8 @@ func compareRow(processor *realProcessor, b *bench, name string, maker *worldMak
 func judge(b *bench, in *decode.Inst, ran bool, signal unix.Signal, want *world) string {
 	// A write mask hides faults. The interpreter must know that only where string routines rely on it.
 	mayFault := in.WriteMask != 0 && !strings.HasPrefix(in.Name, "vmovdqu") && !strings.HasPrefix(in.Name, "vpcmp")
+	// Only Intel's processors insist that the operands of SHA are aligned.
+	mayFault = mayFault || strings.HasPrefix(in.Name, "sha") && b.address(&inst{Details: in.Details}).bits%blockSize != 0
 	switch {
 	case !ran && (mayFault || want.PC >= addressLimit):
 	case ran && signal == unix.SIGTRAP:

@@ -1,6 +1,9 @@
 package x86
 
-import "slices"
+import (
+	"math/bits"
+	"slices"
+)
 
 // shuffleRows has what moves lanes to other places.
 func shuffleRows() []row { return slices.Concat(fixedShuffleRows(), blockRows(), permutationRows()) }
@@ -23,7 +26,7 @@ const (
 type picker func(in *inst, i int) place
 
 // perBlock returns the number of lanes in a block.
-func (in *inst) perBlock() int { return int(blockSize / in.lane) }
+func (in *inst) perBlock() int { return blockSize >> bits.TrailingZeros8(in.lane) }
 
 // blockStart returns the first lane of the block that has lane i.
 func (in *inst) blockStart(i int) int { return i &^ (in.perBlock() - 1) }

@@ -97,6 +97,7 @@ type inst struct {
 	// selector is the operand after b, in a row that has that trait.
 	selector decode.Operand
 
+	traits       trait // as in the row
 	operands     uint8 // how many there are, with the immediate
 	cost         uint8
 	usesVectors  bool
@@ -120,6 +121,9 @@ func compile(code []byte, in *inst) (size int) {
 	in.Details = decoded.Details
 	in.row = table()[decoded.Name]
 	operands := decoded.Operands[:decoded.Count]
+	if in.row != nil {
+		in.traits = in.row.traits
+	}
 	if in.row == nil || in.has(no16Bit) && in.Is16Bit || hasKind(operands, decode.Other) {
 		in.refuse(decoded.Name)
 		return int(in.Size)
@@ -144,7 +148,7 @@ func (in *inst) refuse(name string) {
 
 func unsupported(m *Machine, in *inst) { m.end(in, interp.Unsupported) }
 
-func (in *inst) has(t trait) bool { return in.row.traits&t != 0 }
+func (in *inst) has(t trait) bool { return in.traits&t != 0 }
 
 func hasKind(operands []decode.Operand, kind decode.Kind) bool {
 	return slices.ContainsFunc(operands, func(operand decode.Operand) bool { return operand.Kind == kind })

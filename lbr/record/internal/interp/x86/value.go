@@ -169,12 +169,9 @@ func (m *Machine) store(in *inst, address value, size uint8, v value) {
 
 // bitsOfBytes returns the bits of those of the first 8 bytes that are in the mask.
 func bitsOfBytes(mask interp.ByteMask) uint64 {
-	var bits uint64
-	for shift := 0; mask != 0 && shift < 64; shift += 8 {
-		bits |= uint64(mask&1) * 0xff << shift
-		mask >>= 1
-	}
-	return bits
+	const eachByte, ownBit = 0x0101010101010101, 0x8040201008040201
+	// Each byte gets the whole mask, keeps its own bit, and carries that to its highest.
+	return spreadHighBits(uint64(uint8(mask))*eachByte&ownBit + ^uint64(highBits))
 }
 
 // bytesOfBits returns the mask of the bytes in which a bit is set.

@@ -2,6 +2,7 @@ package x86
 
 import (
 	"encoding/binary"
+	"math/bits"
 
 	"github.com/pgokit/pgokit/lbr/record/internal/interp"
 	"github.com/pgokit/pgokit/lbr/record/internal/interp/x86/decode"
@@ -35,9 +36,12 @@ func (v *vector) lane(i int, size uint8) uint64 {
 }
 
 // word returns lane i of 8 bytes.
-func (v *vector) word(i int) uint64 { return binary.LittleEndian.Uint64(v.bytes[8*i:]) }
+func (v *vector) word(i int) uint64 { return binary.LittleEndian.Uint64(v.bytes[i&7*8:]) }
 
-func (v *vector) setWord(i int, bits uint64) { binary.LittleEndian.PutUint64(v.bytes[8*i:], bits) }
+func (v *vector) setWord(i int, bits uint64) { binary.LittleEndian.PutUint64(v.bytes[i&7*8:], bits) }
+
+// part returns the bytes of block i.
+func (v *vector) part(i int) *[blockSize]byte { return (*[blockSize]byte)(v.bytes[i&3*blockSize:]) }
 
 // bytesOfLane returns the mask of the bytes of lane i.
 func bytesOfLane(i int, size uint8) interp.ByteMask {
@@ -72,6 +76,22 @@ func (v *vector) copyBytes(to int, source *vector, from, size int) {
 	copy(v.bytes[to:], source.bytes[from:from+size])
 	copied := interp.AllBytes(size)
 	v.unknown = v.unknown&^(copied<<to) | source.unknown>>from&copied<<to
+}
+
+// copyLanes copies the lanes of source that have a bit in which.
+func (v *vector) copyLanes(which uint64, size uint8, source *vector) {
+	bytes := which
+	if size > 1 {
+		bytes = 0
+		for rest := which; rest != 0; rest &= rest - 1 {
+			bytes |= uint64(bytesOfLane(bits.TrailingZeros64(rest), size))
+		}
+	}
+	for i := range (bits.Len64(bytes) + 7) / 8 {
+		copied := bitsOfBytes(interp.ByteMask(bytes >> (8 * i)))
+		v.setWord(i, v.word(i)&^copied|source.word(i)&copied)
+	}
+	v.unknown = v.unknown&^interp.ByteMask(bytes) | source.unknown&interp.ByteMask(bytes)
 }
 
 // fill sets all lanes to x.
@@ -184,6 +204,12 @@ func (m *Machine) selectedLanes(in *inst) value {
 func (m *Machine) loadSelected(address, selected value, count, size uint8) *vector {
 	v := &m.loaded
 	*v = vector{}
+	if selected.isKnown() && selected.bits != 0 && liesInOnePage(address, count*size) {
+		// If one lane can be read, all can.
+		m.loadVector(address, count*size, v)
+		v.copyLanes(lowBits(uint64(count))&^selected.bits, size, &m.vectors[zeroVector])
+		return v
+	}
 	for i := range uint64(count) {
 		isSelected := selected.bit(i)
 		switch {
@@ -196,10 +222,20 @@ func (m *Machine) loadSelected(address, selected value, count, size uint8) *vect
 	return v
 }
 
+func liesInOnePage(address value, size uint8) bool {
+	return address.isKnown() && address.bits%interp.PageSize+uint64(size) <= interp.PageSize
+}
+
 // storeSelected stores some of the lanes of a result.
 func (m *Machine) storeSelected(in *inst, address, selected value, v *vector) {
 	if !selected.isKnown() {
 		m.end(in, interp.UnknownAddress)
+		return
+	}
+	areFirstLanes := selected.bits&(selected.bits+1) == 0
+	if areFirstLanes {
+		// That is how string routines store a few bytes.
+		m.storeVector(in, address, uint8(bits.Len64(selected.bits))*in.lane, v)
 		return
 	}
 	for i := range uint64(in.lanes) {
@@ -258,10 +294,10 @@ func (m *Machine) unselected(in *inst) *vector {
 
 // blend replaces the lanes of result that are not selected by those of other.
 func blend(in *inst, selected value, result, other *vector) {
-	for i := range int(in.lanes) {
-		if isSelected := selected.bit(uint64(i)); isSelected != known(1) {
-			result.set(i, in.lane, choose(isSelected, unknown, other.get(i, in.lane)))
-		}
+	all := lowBits(uint64(in.lanes))
+	result.copyLanes(all&^selected.bits, in.lane, other)
+	for rest := all & selected.unknown; rest != 0; rest &= rest - 1 {
+		result.unknown |= bytesOfLane(bits.TrailingZeros64(rest), in.lane)
 	}
 }
 
@@ -269,14 +305,39 @@ func blend(in *inst, selected value, result, other *vector) {
 func (m *Machine) setVector(in *inst, register decode.Operand, v *vector) {
 	dst := &m.vectors[register.Register]
 	written := interp.AllBytes(int(register.Size))
+	*dst.part(0) = *v.part(0)
 	if in.Encoding == decode.Legacy {
-		dst.setWord(0, v.word(0))
-		dst.setWord(1, v.word(1))
 		dst.unknown = dst.unknown&^written | v.unknown&written
 		return
 	}
-	for i := range maxWidth / 8 {
-		dst.setWord(i, v.word(i)&allOnesIf(8*i < int(register.Size)))
+	for i := 1; i < maxWidth/blockSize; i++ {
+		if i*blockSize < int(register.Size) {
+			*dst.part(i) = *v.part(i)
+		} else {
+			clear(dst.part(i)[:])
+		}
 	}
 	dst.unknown = v.unknown & written
+}
+
+// readScalar returns the first lane of an operand.
+func (m *Machine) readScalar(in *inst, operand decode.Operand, size uint8) value {
+	if operand.Kind == decode.Vector {
+		return m.vectors[operand.Register].get(0, size)
+	}
+	return m.read(in, operand).low(size)
+}
+
+// writeScalar writes the first lane of a result that has no write mask. A vector
+// register gets the other lanes of its first block from rest.
+func (m *Machine) writeScalar(in *inst, x value, rest *vector) {
+	if in.dst.Kind != decode.Vector {
+		m.write(in, in.dst, x.low(in.lane))
+		return
+	}
+	dst := &m.vectors[in.dst.Register]
+	if dst != rest || in.Encoding != decode.Legacy {
+		m.setVector(in, in.dst, rest)
+	}
+	dst.set(0, in.lane, x)
 }

@@ -17,8 +17,8 @@ func vectorMoveRows() []row {
 		{name: "movntps vmovntps movntpd vmovntpd", run: moveVector, traits: aligned},
 		{name: "movntdq vmovntdq movntdqa vmovntdqa", run: moveVector, traits: aligned},
 
-		{name: "movd vmovd", run: extractLane, lane: 4, traits: scalar},
-		{name: "movq vmovq", run: extractLane, traits: scalar},
+		{name: "movd vmovd", run: moveInteger, lane: 4, traits: scalar},
+		{name: "movq vmovq", run: moveInteger, traits: scalar},
 		{name: "movss vmovss", run: moveScalar, lane: 4, traits: scalar},
 		{name: "movsd vmovsd", run: moveScalar, traits: scalar},
 		{name: "movlps vmovlps movlpd vmovlpd", run: moveHalf(0, 0)},
@@ -59,23 +59,31 @@ func vectorMoveRows() []row {
 }
 
 func moveVector(m *Machine, in *inst) {
-	source := m.readLanes(in, in.b)
-	if in.WriteMask != 0 {
+	switch {
+	case in.WriteMask != 0:
 		// The mask is applied in place.
-		source = m.resultFrom(source)
+		m.writeResult(in, m.resultFrom(m.readLanes(in, in.b)))
+	case in.b.Kind == decode.Memory:
+		m.loadVector(m.vectorAddress(in), in.b.Size, &m.loaded)
+		m.setVector(in, in.dst, &m.loaded)
+	default:
+		m.writeResult(in, &m.vectors[in.b.Register])
 	}
-	m.writeResult(in, source)
 }
 
 // selectedLane returns the lane of a block that the immediate names.
 func selectedLane(in *inst) int {
-	return int(uint8(in.Immediate) % blockSize * in.lane % blockSize / in.lane)
+	return int(uint8(in.Immediate)) & (in.perBlock() - 1)
 }
 
 func extractLane(m *Machine, in *inst) {
-	result := m.newResult()
-	result.set(0, in.lane, m.readVector(in, in.b).get(selectedLane(in), in.lane))
-	m.writeResult(in, result)
+	lane := m.vectors[in.b.Register].get(selectedLane(in), in.lane)
+	m.writeScalar(in, lane, &m.vectors[zeroVector])
+}
+
+// moveInteger clears the rest of a vector register.
+func moveInteger(m *Machine, in *inst) {
+	m.writeScalar(in, m.readScalar(in, in.b, in.lane), &m.vectors[zeroVector])
 }
 
 func insertLane(m *Machine, in *inst) {
@@ -97,10 +105,15 @@ func insertSingle(m *Machine, in *inst) {
 
 // moveScalar keeps the other lanes between registers, and clears them in a load.
 func moveScalar(m *Machine, in *inst) {
-	result := m.newResult()
+	rest := &m.vectors[zeroVector]
 	if in.dst.Kind == decode.Vector && in.b.Kind == decode.Vector {
-		result = m.resultFrom(m.readVector(in, in.a))
+		rest = &m.vectors[in.a.Register]
 	}
+	if in.WriteMask == 0 {
+		m.writeScalar(in, m.readScalar(in, in.b, in.lane), rest)
+		return
+	}
+	result := m.resultFrom(rest)
 	result.set(0, in.lane, m.readLanes(in, in.b).get(0, in.lane))
 	m.writeResult(in, result)
 }

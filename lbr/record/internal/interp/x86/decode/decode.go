@@ -45,7 +45,7 @@ func decodeAny(code []byte) (Inst, bool) {
 		in.Name = mnemonic(parsed.Op)
 	default:
 		parsed, ok = decodeLegacy(code)
-		ok = ok && !mayBeAnother(p, rest, parsed.Op)
+		ok = ok && !mayBeAnother(p, rest, parsed.Op) && !differsByMaker(p, parsed.Op)
 		parsed.Len -= p.size
 		in.Name = mnemonic(parsed.Op)
 	}
@@ -74,6 +74,19 @@ func mayBeAnother(p prefixes, code []byte, op x86asm.Op) bool {
 		return false
 	}
 	return (p.operandSize || p.repeat != Once) && strings.IndexByte(crowdedOpcodes, code[1]) >= 0
+}
+
+// differsByMaker reports whether processors disagree on what a needless prefix does.
+func differsByMaker(p prefixes, op x86asm.Op) bool {
+	switch op {
+	case x86asm.LOOPE, x86asm.LOOPNE:
+		// AMD's take the condition from the prefix.
+		return p.repeat != Once
+	case x86asm.PAUSE:
+		// AMD's exchange rax and r8.
+		return p.rex&rexB != 0
+	}
+	return false
 }
 
 func mnemonic(op x86asm.Op) string {
