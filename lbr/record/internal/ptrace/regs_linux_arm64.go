@@ -1,9 +1,15 @@
 package ptrace
 
 import (
+	"bytes"
 	"debug/elf"
+	"encoding/binary"
 	"fmt"
+	"math"
 	"os"
+	"slices"
+	"strings"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -48,34 +54,112 @@ func (t Thread) isSystemCall(addr uint64) bool {
 	return err == nil && IsSystemCall(code[:])
 }
 
-// UndoInterruption makes an epoll_pwait that the stop has cut short begin again,
+// ClearTrapFlag does nothing, since a program cannot save this machine's flag for
+// single steps.
+func (t Thread) ClearTrapFlag(*Regs) {}
+
+// UndoInterruption makes a system call that the stop has cut short begin again,
 // and reports whether there was one. The thread must be in a [Trap], [Signal] or
 // [GroupStop] stop.
 //
-// Here the kernel has decided against a restart before the stop, so the thread is
-// moved back as the kernel would have moved it. That needs the call's first argument,
-// which is right only if the thread really comes from this call and not, say, from a
-// signal handler. An epoll descriptor is one that can be checked.
+// The kernel restarts most calls by itself. For the others it has decided against a
+// restart before the stop, so the thread is moved back as the kernel would have moved it.
+//
+// That must not happen to a thread that has just returned from a signal handler to a
+// call which the signal cut short. It has the same registers, but its EINTR is due, and
+// the kernel no longer has the call's first argument. The handler's frame gives it away,
+// unless that is on an alternate stack. So the argument must also fit the call. In any
+// doubt the thread keeps its EINTR.
 func (t Thread) UndoInterruption(regs *Regs) bool {
-	number := regs.SystemCall()
-	isEpoll := number == unix.SYS_EPOLL_PWAIT || number == unix.SYS_EPOLL_PWAIT2
-	if !isEpoll || regs.Result() != -int64(unix.EINTR) || !t.isSystemCall(regs.Pc-systemCallSize) {
+	fits := interruptible[regs.SystemCall()]
+	if fits == nil || regs.Result() != -int64(unix.EINTR) || !t.isSystemCall(regs.Pc-systemCallSize) {
 		return false
 	}
-	dir := procfs.AnyThread(int(t))
-	status, err := dir.Status()
-	handlerWillRun := status.Pending&status.Caught&^status.Blocked != 0 || status.Caught.Has(t.Poll().Signal)
-	if err != nil || handlerWillRun {
+	argument, ok := t.firstArgument(int32(regs.SystemCall()))
+	if !ok || !fits(t, argument) || t.hasSignalFrameOf(regs) {
 		return false
 	}
-	descriptor, ok := t.firstArgument(int32(number))
-	file, _ := os.Readlink(dir.Path(fmt.Sprintf("fd/%d", descriptor)))
-	if !ok || file != "anon_inode:[eventpoll]" {
+	signal := t.Poll().Signal
+	if t.mayRunHandler(signal) {
 		return false
 	}
-	regs.Regs[0] = descriptor
+	regs.Regs[0] = argument
 	regs.Pc -= systemCallSize
-	return t.writeRegs(regs) == nil
+	if t.writeRegs(regs) != nil {
+		return false
+	}
+	t.restoreSignalMask(signal)
+	return true
+}
+
+// An argumentCheck reports whether a value can be the first argument of a call that waits.
+type argumentCheck func(t Thread, argument uint64) bool
+
+// interruptible are the system calls that fail with EINTR when a thread is merely
+// stopped, as signal(7) lists them. Those on sockets do so if a timeout is set.
+var interruptible = map[uint64]argumentCheck{
+	unix.SYS_EPOLL_PWAIT:     isOpenAs("anon_inode:[eventpoll]"),
+	unix.SYS_EPOLL_PWAIT2:    isOpenAs("anon_inode:[eventpoll]"),
+	unix.SYS_RT_SIGTIMEDWAIT: isSetOfBlockedSignals,
+	unix.SYS_SEMOP:           isSemaphoreSet,
+	unix.SYS_SEMTIMEDOP:      isSemaphoreSet,
+	unix.SYS_IO_GETEVENTS:    isEventRing,
+	unix.SYS_IO_URING_ENTER:  isOpenAs("anon_inode:[io_uring]"),
+	unix.SYS_ACCEPT:          isSocket,
+	unix.SYS_ACCEPT4:         isSocket,
+	unix.SYS_CONNECT:         isSocket,
+	unix.SYS_READ:            isSocket,
+	unix.SYS_READV:           isSocket,
+	unix.SYS_PREADV2:         isSocket,
+	unix.SYS_RECVFROM:        isSocket,
+	unix.SYS_RECVMSG:         isSocket,
+	unix.SYS_RECVMMSG:        isSocket,
+	unix.SYS_WRITE:           isSocket,
+	unix.SYS_WRITEV:          isSocket,
+	unix.SYS_PWRITEV2:        isSocket,
+	unix.SYS_SENDTO:          isSocket,
+	unix.SYS_SENDMSG:         isSocket,
+	unix.SYS_SENDMMSG:        isSocket,
+	unix.SYS_SENDFILE:        isSocket,
+	unix.SYS_SPLICE:          isOpenAs("socket:", "pipe:"),
+}
+
+var isSocket = isOpenAs("socket:")
+
+// isOpenAs checks for a file descriptor whose name in /proc has one of the prefixes.
+func isOpenAs(prefixes ...string) argumentCheck {
+	return func(t Thread, descriptor uint64) bool {
+		name, _ := os.Readlink(procfs.AnyThread(int(t)).Path(fmt.Sprintf("fd/%d", descriptor)))
+		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+	}
+}
+
+// isSetOfBlockedSignals relies on POSIX, which lets a thread wait only for signals that it blocks.
+func isSetOfBlockedSignals(t Thread, addr uint64) bool {
+	const unblockable = 1<<(unix.SIGKILL-1) | 1<<(unix.SIGSTOP-1)
+	var set [8]byte
+	if _, err := t.ReadAt(set[:], int64(addr)); err != nil {
+		return false
+	}
+	awaited := procfs.Signals(binary.LittleEndian.Uint64(set[:]))
+	var blocked procfs.Signals
+	err := t.transferSignalMask(unix.PTRACE_GETSIGMASK, &blocked)
+	return err == nil && awaited&^unblockable&^blocked == 0
+}
+
+// isSemaphoreSet knows only the sets of the tracer's own IPC namespace.
+func isSemaphoreSet(_ Thread, id uint64) bool {
+	const getValue = 12 // GETVAL
+	_, _, errno := unix.RawSyscall(unix.SYS_SEMCTL, uintptr(id), 0, getValue)
+	return id <= math.MaxInt32 && errno == 0
+}
+
+// isEventRing checks for a context of io_setup, which is the address of the kernel's struct aio_ring.
+func isEventRing(t Thread, addr uint64) bool {
+	const magicOffset, magic = 16, 0xa10a10a1
+	var word [4]byte
+	_, err := t.ReadAt(word[:], int64(addr+magicOffset))
+	return err == nil && binary.LittleEndian.Uint32(word[:]) == magic
 }
 
 // firstArgument returns the first argument of the thread's last system call, whose
@@ -92,6 +176,50 @@ func (t Thread) firstArgument(number int32) (argument uint64, ok bool) {
 	return argument, scanErr == nil && err == nil
 }
 
-// ClearTrapFlag does nothing, since a program cannot save this machine's flag for
-// single steps.
-func (t Thread) ClearTrapFlag(*Regs) {}
+// hasSignalFrameOf reports whether the frame of a signal that found the thread with
+// just these registers lies below its stack pointer. It may be left from an earlier call.
+func (t Thread) hasSignalFrameOf(regs *Regs) bool {
+	// A frame takes 4.6 KiB, and 13 KiB with the longest vectors that SVE allows.
+	const maxFrameSize, pageSize = 16 << 10, 4 << 10
+	var saved []byte // as struct sigcontext has them
+	for _, value := range append(regs.Regs[:], regs.Sp, regs.Pc) {
+		saved = binary.LittleEndian.AppendUint64(saved, value)
+	}
+	// The stack may end sooner.
+	for size := uint64(maxFrameSize); size > 0; size -= pageSize {
+		below := make([]byte, size+regs.Sp%pageSize)
+		if _, err := t.ReadAt(below, int64(regs.Sp)-int64(len(below))); err == nil {
+			return bytes.Contains(below, saved)
+		}
+	}
+	return false
+}
+
+// mayRunHandler reports whether the thread may enter a handler when it goes on with a signal or 0.
+func (t Thread) mayRunHandler(signal unix.Signal) bool {
+	status, err := procfs.AnyThread(int(t)).Status()
+	return err != nil || status.Caught.Has(signal) || status.Pending&status.Caught&^status.Blocked != 0
+}
+
+// restoreSignalMask ends the temporary mask of a call such as epoll_pwait, which the kernel
+// would keep until the thread goes on. A signal that came meanwhile would otherwise be
+// handled before the restart, and so fail to end the wait.
+//
+// Since Linux 5.1 the mask that is read is the thread's lasting one. Before, this changes nothing.
+func (t Thread) restoreSignalMask(passedOn unix.Signal) {
+	var lasting procfs.Signals
+	err := t.transferSignalMask(unix.PTRACE_GETSIGMASK, &lasting)
+	// A signal that is blocked as it is passed on stays pending, and would end the next wait.
+	if err == nil && !lasting.Has(passedOn) {
+		_ = t.transferSignalMask(unix.PTRACE_SETSIGMASK, &lasting)
+	}
+}
+
+func (t Thread) transferSignalMask(request uintptr, mask *procfs.Signals) error {
+	_, _, errno := unix.RawSyscall6(
+		unix.SYS_PTRACE, request, uintptr(t), unsafe.Sizeof(*mask), uintptr(unsafe.Pointer(mask)), 0, 0)
+	if errno != 0 {
+		return errno
+	}
+	return nil
+}
