@@ -8,11 +8,13 @@ import (
 	"math"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/pgokit/pgokit/lbr/record/internal/interp/arm64/callsite"
 	"github.com/pgokit/pgokit/lbr/record/internal/procfs"
 )
 
@@ -67,15 +69,15 @@ func (t Thread) ClearTrapFlag(*Regs) {}
 //
 // That must not happen to a thread that has just returned from a signal handler to a
 // call which the signal cut short. It has the same registers, but its EINTR is due, and
-// the kernel no longer has the call's first argument. The handler's frame gives it away,
-// unless that is on an alternate stack. So the argument must also fit the call. In any
-// doubt the thread keeps its EINTR.
+// the first argument that the kernel remembers is another call's. The handler's frame gives
+// it away, unless that is on an alternate stack. So the argument must also fit the call.
+// In any doubt, and if the argument cannot be found, the thread keeps its EINTR.
 func (t Thread) UndoInterruption(regs *Regs) bool {
 	fits := interruptible[regs.SystemCall()]
 	if fits == nil || regs.Result() != -int64(unix.EINTR) || !t.isSystemCall(regs.Pc-systemCallSize) {
 		return false
 	}
-	argument, ok := t.firstArgument(int32(regs.SystemCall()))
+	argument, ok := t.firstArgument(regs)
 	if !ok || !fits(t, argument) || t.hasSignalFrameOf(regs) {
 		return false
 	}
@@ -98,8 +100,8 @@ type argumentCheck func(t Thread, argument uint64) bool
 // interruptible are the system calls that fail with EINTR when a thread is merely
 // stopped, as signal(7) lists them. Those on sockets do so if a timeout is set.
 var interruptible = map[uint64]argumentCheck{
-	unix.SYS_EPOLL_PWAIT:     isOpenAs("anon_inode:[eventpoll]"),
-	unix.SYS_EPOLL_PWAIT2:    isOpenAs("anon_inode:[eventpoll]"),
+	unix.SYS_EPOLL_PWAIT:     isEpoll,
+	unix.SYS_EPOLL_PWAIT2:    isEpoll,
 	unix.SYS_RT_SIGTIMEDWAIT: isSetOfBlockedSignals,
 	unix.SYS_SEMOP:           isSemaphoreSet,
 	unix.SYS_SEMTIMEDOP:      isSemaphoreSet,
@@ -124,7 +126,10 @@ var interruptible = map[uint64]argumentCheck{
 	unix.SYS_SPLICE:          isOpenAs("socket:", "pipe:"),
 }
 
-var isSocket = isOpenAs("socket:")
+var (
+	isEpoll  = isOpenAs("anon_inode:[eventpoll]")
+	isSocket = isOpenAs("socket:")
+)
 
 // isOpenAs checks for a file descriptor whose name in /proc has one of the prefixes.
 func isOpenAs(prefixes ...string) argumentCheck {
@@ -162,9 +167,25 @@ func isEventRing(t Thread, addr uint64) bool {
 	return err == nil && binary.LittleEndian.Uint32(word[:]) == magic
 }
 
-// firstArgument returns the first argument of the thread's last system call, whose
-// register now holds the result. The kernel shows it only while a call is under way.
-func (t Thread) firstArgument(number int32) (argument uint64, ok bool) {
+// firstArgument returns the first argument of the system call after which the thread
+// stands, and whose register now holds the result.
+func (t Thread) firstArgument(regs *Regs) (argument uint64, ok bool) {
+	number := regs.SystemCall()
+	argument, ok = t.rememberedArgument(int32(number))
+	if ok && argument != regs.Regs[0] {
+		return argument, true
+	}
+	argument, ok = callsite.FirstArgument(&callsite.Registers{X: regs.Regs, SP: regs.Sp, PC: regs.Pc}, t)
+	if !ok && (number == unix.SYS_EPOLL_PWAIT || number == unix.SYS_EPOLL_PWAIT2) {
+		return t.onlyEpoll()
+	}
+	return argument, ok
+}
+
+// rememberedArgument asks the kernel for the first argument of the thread's last system
+// call. It tells only while a call is under way, so the call's number is put back for a
+// moment. That makes newer kernels, such as 6.1.195 and 6.12.122, replace the argument with x0.
+func (t Thread) rememberedArgument(number int32) (argument uint64, ok bool) {
 	const systemCallSet elf.NType = 0x404 // NT_ARM_SYSTEM_CALL
 	if _, err := transfer(t, unix.PTRACE_SETREGSET, systemCallSet, &number); err != nil {
 		return 0, false
@@ -174,6 +195,29 @@ func (t Thread) firstArgument(number int32) (argument uint64, ok bool) {
 	number = -1
 	_, err := transfer(t, unix.PTRACE_SETREGSET, systemCallSet, &number)
 	return argument, scanErr == nil && err == nil
+}
+
+// onlyEpoll returns the process's epoll descriptor, if it has just one.
+func (t Thread) onlyEpoll() (descriptor uint64, ok bool) {
+	const maxDescriptors = 256 // To look at more would hold the thread too long.
+	dir, err := os.Open(procfs.AnyThread(int(t)).Path("fd"))
+	if err != nil {
+		return 0, false
+	}
+	defer dir.Close()
+	names, err := dir.Readdirnames(maxDescriptors + 1)
+	if err != nil || len(names) > maxDescriptors {
+		return 0, false
+	}
+	found := 0
+	for _, name := range names {
+		number, err := strconv.ParseUint(name, 10, 32)
+		if err == nil && isEpoll(t, number) {
+			descriptor = number
+			found++
+		}
+	}
+	return descriptor, found == 1
 }
 
 // hasSignalFrameOf reports whether the frame of a signal that found the thread with
