@@ -14,9 +14,10 @@ type stoppedThread struct{ tid int }
 
 // floatSet is the kernel's struct user_fpsimd_state.
 type floatSet struct {
-	v          [32][16]byte
-	fpsr, fpcr uint32
-	_          [2]uint32
+	v    [32][16]byte
+	_    uint32 // FPSR
+	fpcr uint32
+	_    [2]uint32
 }
 
 // ReadVectors is right for a thread that uses SVE too: the kernel then gives the
