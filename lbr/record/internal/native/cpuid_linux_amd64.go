@@ -19,14 +19,16 @@ var hostProcessor = sync.OnceValue(func() x86.Processor {
 		moreFeaturesLeaf, hasBMI1    = 7, 1 << 3
 		extendedLeaf, hasLZCNT       = 0x80000001, 1 << 5
 		stateLeaf, firstAfterTheHead = 0xd, 2
+		isHybrid                     = 1 << 15
 		isAligned                    = 1 << 1
 	)
-	var processor x86.Processor
+	processor := x86.Processor{IsHost: true}
 	lastLeaf, _, _, _ := cpuid(0, 0)
 	_, _, features, _ := cpuid(featureLeaf, 0)
-	_, moreFeatures, _, _ := cpuid(moreFeaturesLeaf, 0)
+	_, moreFeatures, _, kinds := cpuid(moreFeaturesLeaf, 0)
 	_, _, extendedFeatures, _ := cpuid(extendedLeaf, 0)
 	processor.HasTZCNT = lastLeaf >= moreFeaturesLeaf && moreFeatures&hasBMI1 != 0
+	processor.IsHybrid = lastLeaf >= moreFeaturesLeaf && kinds&isHybrid != 0
 	processor.HasLZCNT = extendedFeatures&hasLZCNT != 0
 	if lastLeaf < stateLeaf || features&osUsesXSAVE == 0 {
 		return processor

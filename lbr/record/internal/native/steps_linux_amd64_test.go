@@ -35,6 +35,7 @@ type workload struct {
 var workloads = []workload{
 	{name: "C", command: "gcc -O2 -o OUT testdata/work.c -lm"},
 	{name: "C native", command: "clang-22 -O3 -march=native -o OUT testdata/work.c -lm"},
+	{name: "C fast math", command: "gcc -O3 -march=native -ffast-math -o OUT testdata/work.c -lm"},
 	{name: "C++", command: "clang++-22 -O2 -o OUT testdata/work.cpp"},
 	{name: "C++ native", command: "g++ -O3 -march=native -o OUT testdata/work.cpp"},
 	{name: "Rust", command: "rustc -O -o OUT testdata/work.rs"},
@@ -115,6 +116,7 @@ func (c *tally) String() string {
 	reasons := map[interp.Reason]string{
 		interp.Complete: "complete", interp.SystemCall: "system call", interp.UnknownBranch: "unknown branch",
 		interp.UnknownAddress: "unknown address", interp.Unsupported: "unsupported", interp.Fault: "fault",
+		interp.CodeChanged: "code changed", interp.TooSlow: "too slow",
 	}
 	text := fmt.Sprintf("%d bursts, %d instructions, %d branches, %d wrong bursts", c.bursts, c.instructions, c.branches, c.wrong)
 	mostFirst := func(a, b interp.Ending) int { return c.endings[b] - c.endings[a] }

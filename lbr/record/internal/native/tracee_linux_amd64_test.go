@@ -68,6 +68,8 @@ func (p *tracee) wait() syscall.Signal {
 }
 
 // runFor lets the program run, and stops it neither in a system call nor about to restart one.
+// If a signal has held it up, it runs again: otherwise most stops of a Go program would
+// be at the entry of its signal handler.
 func (p *tracee) runFor(duration time.Duration) {
 	const systemCall = "\x0f\x05"
 	for {
@@ -75,6 +77,7 @@ func (p *tracee) runFor(duration time.Duration) {
 		time.Sleep(duration)
 		p.check(unix.Tgkill(p.pid, p.pid, unix.SIGSTOP))
 		p.pending = p.wait()
+		wasHeldUp := p.pending != unix.SIGSTOP
 		for p.pending != unix.SIGSTOP {
 			if p.pending == unix.SIGTRAP {
 				p.pending = 0 // after an exec
@@ -85,7 +88,7 @@ func (p *tracee) runFor(duration time.Duration) {
 		p.pending = 0
 		next := make([]byte, len(systemCall))
 		p.read(p.regs.Rip, next)
-		if int64(p.regs.Orig_rax) < 0 && string(next) != systemCall {
+		if !wasHeldUp && int64(p.regs.Orig_rax) < 0 && string(next) != systemCall {
 			return
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/pgokit/pgokit/lbr/record/internal/interp"
+	"github.com/pgokit/pgokit/lbr/record/internal/interp/x86/decode"
 )
 
 // acrossRows has the integer operations in which a lane of the result is computed from several lanes.
@@ -17,7 +18,8 @@ func acrossRows() []row {
 			{name: "vdbpsadbw", run: permute(shuffledDistances), lane: 2, cost: multiplyCost},
 			{name: "vpmultishiftqb", run: permute(byteAtAnyBit), lane: 1},
 			{name: "vpshufbitqmb", run: permute(selectedBit), lane: 1},
-			{name: "vgf2p8affineqb", run: permute(affineByte), lane: 1, cost: multiplyCost},
+			{name: "extrq", run: extractBitField},
+			{name: "insertq", run: insertBitField},
 		},
 	)
 }
@@ -78,13 +80,41 @@ func selectedBit(_ *inst, i int, _, a, b *vector) value {
 	return derived(-bit.bits, bit.unknown|index.unknown)
 }
 
-// affineByte multiplies a byte by a matrix of bits. Compilers use it to shift bytes.
-func affineByte(in *inst, i int, _, a, b *vector) value {
-	x := a.get(i, 1)
-	matrix := b.get(i/8, 8)
-	result := in.Immediate
-	for bit := range 8 {
-		result ^= uint64(bits.OnesCount64(matrix.bits>>(8*(7-bit))&x.bits)%2) << bit
+// bitField returns the field that a length and a start, one byte each, name in the first
+// 8 bytes of a vector. Its mask is unknown where the manual does not define it.
+func (m *Machine) bitField(in *inst, control value) (mask value, start uint64) {
+	length := (control.bits-1)%64 + 1
+	start = control.bits >> 8 % 64
+	if start+length > 64 {
+		m.burst.MadeUnknown(in.row.name)
+		return unknown, start
 	}
-	return derived(result, x.unknown|matrix.unknown)
+	return derived(lowBits(length), control.low(2).unknown), start
+}
+
+// writeBitField finishes the instructions of SSE4a, which leave the other 8 bytes undefined.
+func (m *Machine) writeBitField(register decode.Operand, result, mask value) {
+	dst := &m.vectors[register.Register]
+	dst.set(0, 8, value{result.bits, result.unknown | mask.unknown})
+	dst.set(1, 8, unknown)
+}
+
+func extractBitField(m *Machine, in *inst) {
+	register, control := in.b, known(in.Immediate)
+	if !in.hasImmediate {
+		register, control = in.dst, m.readVector(in, in.b).get(0, 8)
+	}
+	mask, start := m.bitField(in, control)
+	m.writeBitField(register, m.readVector(in, register).get(0, 8).shiftedRight(start).masked(mask.bits), mask)
+}
+
+func insertBitField(m *Machine, in *inst) {
+	source := m.readVector(in, in.b)
+	control := known(in.Immediate)
+	if !in.hasImmediate {
+		control = source.get(1, 8)
+	}
+	mask, start := m.bitField(in, control)
+	rest := m.readVector(in, in.dst).get(0, 8).masked(^(mask.bits << start))
+	m.writeBitField(in.dst, rest.or(source.get(0, 8).masked(mask.bits).shiftedLeft(start)), mask)
 }

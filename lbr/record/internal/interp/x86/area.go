@@ -13,13 +13,12 @@ const (
 
 // The places in the area.
 const (
-	x87ControlOffset = 0
-	mxcsrOffset      = 24
-	xmmOffset        = 160
-	legacySize       = 512
-	inUseOffset      = 512 // the set of components that do not have their initial values
-	compactOffset    = 520 // the set of components in a compact area
-	headerEnd        = 576
+	mxcsrOffset   = 24
+	xmmOffset     = 160
+	legacySize    = 512
+	inUseOffset   = 512 // the set of components that do not have their initial values
+	compactOffset = 520 // the set of components in a compact area
+	headerEnd     = 576
 )
 
 // The numbers of the components.
@@ -54,10 +53,9 @@ var vectorParts = [...]struct{ component, firstRegister, firstByte, size int }{
 }
 
 const (
-	registersPerPart  = 16
-	maskRegisters     = 8
-	initialMXCSR      = 0x1f80
-	initialX87Control = 0x37f
+	registersPerPart = 16
+	maskRegisters    = 8
+	initialMXCSR     = 0x1f80
 )
 
 // StateSize returns how many bytes of [Thread.ExtendedState] are of use.
@@ -147,15 +145,15 @@ func (m *Machine) loadArea(f form, components componentSet, read areaReader) boo
 		inUse = componentSet(first.bits) & components & m.enabled
 		compact = componentSet(second.bits)
 	}
-	x87Control := known(initialX87Control)
+	x87 := initialX87()
 	if inUse.has(x87Component) {
-		x87Control = x87ControlFrom(readInteger(x87ControlOffset, 2))
+		x87 = x87FromArea(read)
 	}
 	mxcsr := known(initialMXCSR)
 	if inUse.has(xmmComponent) || !compact.has(isCompact) {
 		mxcsr = readInteger(mxcsrOffset, 4)
 	}
-	m.restoreControls(components, x87Control, mxcsr)
+	m.restoreControls(components, &x87, mxcsr)
 
 	masks := m.registers[decode.K0:]
 	if inUse.has(maskComponent) {
@@ -185,10 +183,10 @@ func (m *Machine) loadArea(f form, components componentSet, read areaReader) boo
 	return true
 }
 
-// restoreControls sets those of the control registers that belong to the components.
-func (m *Machine) restoreControls(components componentSet, x87Control, mxcsr value) {
+// restoreControls sets the x87 unit and MXCSR, if they belong to the components.
+func (m *Machine) restoreControls(components componentSet, x87 *x87State, mxcsr value) {
 	if components.has(x87Component) {
-		m.x87Control = x87Control
+		m.x87 = *x87
 	}
 	if components.has(xmmComponent) {
 		m.mxcsr = mxcsr

@@ -4,6 +4,7 @@ import (
 	"hash/crc32"
 	"math/bits"
 
+	"github.com/pgokit/pgokit/lbr/record/internal/interp"
 	"github.com/pgokit/pgokit/lbr/record/internal/interp/x86/decode"
 )
 
@@ -41,6 +42,11 @@ func testBit(change func(v, bit value) value) handler {
 		address := m.address(in)
 		var old value
 		if in.dst.Kind == decode.Memory {
+			if !in.hasImmediate && in.Address.Is32Bit {
+				// The manuals do not say whether such an address wraps around.
+				m.end(in, interp.Unsupported)
+				return
+			}
 			if !in.hasImmediate {
 				// The index of a register may reach beyond the operand, in both directions.
 				distance := signed(index.bits, size) >> 3 &^ int64(size-1)

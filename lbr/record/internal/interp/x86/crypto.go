@@ -79,18 +79,12 @@ type substitution [256]uint8
 // substitutions computes them as FIPS 197 defines them: the inverse in the field of
 // AES, followed by an affine map.
 var substitutions = sync.OnceValues(func() (forward, backward *substitution) {
-	const order, affineConstant = 255, 0x63
-	// Every element but zero is a power of 3.
-	var powers [order]uint8
-	powers[0] = 1
-	for i := 1; i < order; i++ {
-		powers[i] = powers[i-1] ^ uint8(doubled(uint32(powers[i-1])))
-	}
-	forward = &substitution{0: affineConstant}
-	for i, x := range powers {
+	const affineConstant = 0x63
+	forward = new(substitution)
+	for x, inverse := range inverses() {
 		forward[x] = affineConstant
 		for turn := range 5 {
-			forward[x] ^= bits.RotateLeft8(powers[(order-i)%order], turn)
+			forward[x] ^= bits.RotateLeft8(inverse, turn)
 		}
 	}
 	backward = new(substitution)

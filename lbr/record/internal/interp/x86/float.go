@@ -29,12 +29,7 @@ func floatRows() []row {
 		shaped("ps pd", row{name: "hsub* vhsub*", run: difference, cost: floatCost, traits: horizontal}),
 		shaped("ps pd", row{name: "addsub* vaddsub*", run: floating(aAndB, subtractOrAdd), cost: floatCost}),
 		shaped("ss sd", row{name: "comi* vcomi* ucomi* vucomi*", run: compareToFlags, cost: floatCost}),
-		shaped("ps ss", row{name: "rcp* vrcp* rsqrt* vrsqrt*", run: floating(onlyB, notComputed), cost: floatCost}),
-		shaped("ps pd ss sd", row{name: "vrcp14* vrsqrt14*", run: floating(onlyB, notComputed), cost: floatCost}),
-		shaped("ps pd ss sd", row{name: "vgetexp* vgetmant* vreduce*", run: floating(onlyB, notComputed)}),
-		shaped("ps pd ss sd", row{name: "vscalef* vrange* vfixupimm*", run: floating(aAndB, notComputed)}),
 		shaped("ps pd", row{name: "dp* vdp*", run: floating(aAndB, notComputed), cost: complexCost}),
-		fusedRows(),
 		[]row{
 			{name: "stmxcsr vstmxcsr", run: storeMXCSR, cost: complexCost, traits: vectorState},
 			{name: "ldmxcsr vldmxcsr", run: loadMXCSR, cost: complexCost, traits: vectorState},
@@ -70,7 +65,7 @@ func divideFloats(l *floatLane) uint64 { return l.round(l.number(l.a) / l.number
 
 func squareRoot(l *floatLane) uint64 { return l.round(math.Sqrt(l.number(l.b))) }
 
-// notComputed is for estimates, in which processors differ, and for rare instructions.
+// notComputed is for results in which processors differ, and for rare ones.
 func notComputed(l *floatLane) uint64 {
 	l.events |= undefined
 	return 0
@@ -207,64 +202,6 @@ func classify(l *floatLane) uint64 {
 		classes = subnormal&allOnesIf(l.b&l.from.infinity == 0) | negativeFinite&allOnesIf(negative)
 	}
 	return allOnesIf(classes&l.in.Immediate != 0)
-}
-
-// fusedRows has the instructions that multiply and add with one rounding.
-func fusedRows() []row {
-	var rows []row
-	for _, kind := range []struct {
-		name, suffixes string
-		productSign    float64
-		addendSigns    [2]float64 // in even and odd lanes
-	}{
-		{"vfmadd", "ps pd ss sd", +1, [2]float64{+1, +1}},
-		{"vfmsub", "ps pd ss sd", +1, [2]float64{-1, -1}},
-		{"vfnmadd", "ps pd ss sd", -1, [2]float64{+1, +1}},
-		{"vfnmsub", "ps pd ss sd", -1, [2]float64{-1, -1}},
-		{"vfmaddsub", "ps pd", +1, [2]float64{-1, +1}},
-		{"vfmsubadd", "ps pd", +1, [2]float64{+1, -1}},
-	} {
-		// The digits name the operands: the two factors, and then the addend.
-		for _, digits := range []string{"132", "213", "231"} {
-			run := floating(allThree, func(l *floatLane) uint64 {
-				operands := [...]uint64{l.old, l.a, l.b}
-				l.a = operands[digits[0]-'1']
-				l.b = operands[digits[1]-'1']
-				l.old = operands[digits[2]-'1']
-				return l.fuse(kind.productSign, kind.addendSigns[l.index%2])
-			})
-			rows = append(rows, shaped(kind.suffixes, row{name: kind.name + digits + "*", run: run, cost: floatCost})...)
-		}
-	}
-	return rows
-}
-
-// fuse returns a*b + old, with the given signs.
-func (l *floatLane) fuse(productSign, addendSign float64) uint64 {
-	a := float64(productSign * l.number(l.a))
-	b := l.number(l.b)
-	addend := float64(addendSign * l.number(l.old))
-	product := float64(a * b)
-	if math.IsNaN(a) && math.IsNaN(b) || math.IsNaN(product) && math.IsNaN(addend) {
-		// Processors differ in which of several NaNs they return.
-		l.events |= undefined
-	}
-	if l.from.size == 8 {
-		return l.round(math.FMA(a, b, addend))
-	}
-	return l.round(sumRoundedToOdd(product, addend))
-}
-
-// sumRoundedToOdd returns the sum if that is exact, and otherwise its neighbour whose
-// last bit is set. Rounding that to float32 gives the same as rounding the exact sum.
-func sumRoundedToOdd(x, y float64) float64 {
-	sum := x + y
-	partOfY := sum - x
-	lost := (x - (sum - partOfY)) + (y - partOfY)
-	if lost == 0 || math.IsNaN(lost) || math.Float64bits(sum)%2 == 1 {
-		return sum
-	}
-	return math.Nextafter(sum, math.Copysign(math.Inf(1), lost))
 }
 
 func storeMXCSR(m *Machine, in *inst) {

@@ -61,6 +61,8 @@ func (f *format) isNaN(bits uint64) bool { return bits&^f.sign > f.infinity }
 
 func (f *format) smallestNormal() uint64 { return 1 << f.fractionBits }
 
+func (f *format) isDenormal(bits uint64) bool { return bits&f.infinity == 0 && bits&^f.sign != 0 }
+
 // invalid returns the NaN that an invalid operation gives.
 func (f *format) invalid() uint64 { return f.sign | f.infinity | f.quiet }
 

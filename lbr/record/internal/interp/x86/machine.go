@@ -1,17 +1,9 @@
-// Package x86 interprets the instructions of an x86-64 thread in user mode.
-//
-// The table of instructions is assembled in table.go. Its rows stand beside the
-// code that runs them, in one file for each subject. An instruction is decoded
-// once, into an inst that holds its row's function and its operands.
-//
-// Each bit of a general or mask register, each flag, and each byte of a vector
-// register or of memory is either known or unknown. The x87 registers are never
-// known, and MMX is not supported.
 package x86
 
 import (
 	"github.com/pgokit/pgokit/lbr/record/internal/interp"
 	"github.com/pgokit/pgokit/lbr/record/internal/interp/x86/decode"
+	"github.com/pgokit/pgokit/lbr/record/internal/interp/x86/host"
 )
 
 // Registers are the state that every burst needs.
@@ -35,6 +27,11 @@ type Thread interface {
 // A Processor says what differs between processors for the same bytes of code.
 // The zero Processor is right for any, at the price of more unknown values.
 type Processor struct {
+	// IsHost says that it is the processor on which this program runs. Only then are
+	// the results of the x87 unit and the estimates of reciprocals known.
+	IsHost bool
+	// IsHybrid says that it has cores of several kinds, whose approximations may differ.
+	IsHybrid bool
 	// HasTZCNT and HasLZCNT say that these do not run as bsf and bsr.
 	HasTZCNT, HasLZCNT bool
 	// Components has, by their numbers, the parts of the state that xsave can store
@@ -73,13 +70,14 @@ type Machine struct {
 	hasVectors bool // whether what follows, and the mask registers, were fetched
 	vectors    [decode.Registers + 1]vector
 	mxcsr      value
-	x87Control value
+	x87        x87State
 	saved      savedState
 
 	// These are working space, kept here so that no instruction allocates.
 	loaded, result vector
 	evens, odds    vector
 	float          floatLane
+	x87Operands    host.Operands
 }
 
 // zeroVector is the number of a vector register that is always zero.
@@ -159,5 +157,5 @@ func (m *Machine) forgetVectors() {
 		m.registers[i] = unknown
 	}
 	m.mxcsr = unknown
-	m.x87Control = unknown
+	m.x87 = x87State{control: unknown}
 }

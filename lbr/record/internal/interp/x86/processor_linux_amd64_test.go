@@ -99,8 +99,11 @@ func (p *realProcessor) mapWorld() {
 }
 
 func (p *realProcessor) describe() {
-	const stateLeaf = 0xd
-	p.Processor = Processor{HasTZCNT: true, HasLZCNT: true, Components: make([]Component, 64)}
+	const featureLeaf, isHybrid, stateLeaf = 7, 1 << 15, 0xd
+	p.Processor = Processor{IsHost: true, HasTZCNT: true, HasLZCNT: true, Components: make([]Component, 64)}
+	p.regs.Rax, p.regs.Rcx = featureLeaf, 0
+	p.runCode("\x0f\xa2") // cpuid
+	p.IsHybrid = p.regs.Rdx&isHybrid != 0
 	p.regs.Rcx = 0
 	p.runCode("\x0f\x01\xd0") // xgetbv
 	enabled := componentSet(p.regs.Rax)
@@ -169,7 +172,8 @@ func (p *realProcessor) run(w *world, repeats bool) syscall.Signal {
 	p.pairState(w, area, func(component int, inWorld, inArea []byte) {
 		area[inUseOffset] |= byte(oneIf(copy(inArea, inWorld) > 0)) << component
 	})
-	binary.LittleEndian.PutUint16(area[x87ControlOffset:], w.x87Control)
+	copy(area, w.x87[:x87TagsOffset+1])
+	copy(area[x87StackOffset:], w.x87[x87StackOffset:])
 	binary.LittleEndian.PutUint32(area[mxcsrOffset:], w.mxcsr)
 	p.transferState(unix.PTRACE_SETREGSET, area)
 	p.transferMemory(unix.ProcessVMWritev, w)
@@ -182,7 +186,7 @@ func (p *realProcessor) run(w *world, repeats bool) syscall.Signal {
 	p.transferMemory(unix.ProcessVMReadv, w)
 	p.transferState(unix.PTRACE_GETREGSET, area)
 	p.pairState(w, area, func(_ int, inWorld, inArea []byte) { copy(inWorld, inArea) })
-	w.x87Control = binary.LittleEndian.Uint16(area[x87ControlOffset:])
+	copy(w.x87[:], area)
 	w.mxcsr = binary.LittleEndian.Uint32(area[mxcsrOffset:])
 	for i, register := range general {
 		w.General[i] = *register

@@ -81,8 +81,9 @@ var table = sync.OnceValue(func() map[string]*row {
 func allRows() []row {
 	return slices.Concat(
 		controlRows(), moveRows(), arithmeticRows(), shiftRows(), bitRows(), stringRows(),
-		vectorMoveRows(), laneRows(), shuffleRows(), floatRows(), convertRows(),
-		cryptoRows(), systemRows(), x87Rows(), xsaveRows(),
+		vectorMoveRows(), laneRows(), shuffleRows(),
+		floatRows(), fusedRows(), estimateRows(), exponentRows(), convertRows(),
+		cryptoRows(), galoisRows(), systemRows(), x87Rows(), xsaveRows(),
 		maskRows(), gatherRows(), textRows(), acrossRows(),
 	)
 }
@@ -133,7 +134,8 @@ func compile(code []byte, in *inst) (size int) {
 	if in.Lock {
 		in.cost = atomicCost
 	}
-	in.usesVectors = in.has(vectorState) || hasKind(operands, decode.Vector) || hasKind(operands, decode.Mask)
+	in.usesVectors = in.has(vectorState) || in.X87Opcode != [2]byte{} ||
+		hasKind(operands, decode.Vector) || hasKind(operands, decode.Mask)
 	in.setOperands(operands)
 	if in.usesVectors {
 		in.setLanes(operands)

@@ -2,8 +2,8 @@ package x86
 
 import (
 	"encoding/binary"
-	"fmt"
 	"math"
+	"math/bits"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -11,6 +11,7 @@ import (
 
 	"github.com/pgokit/pgokit/lbr/record/internal/interp"
 	"github.com/pgokit/pgokit/lbr/record/internal/interp/x86/decode"
+	"github.com/pgokit/pgokit/lbr/record/internal/interp/x86/host"
 )
 
 // The memory of a world is a page of code and two of data.
@@ -23,14 +24,22 @@ const (
 // A world is all that one instruction can see.
 type world struct {
 	Registers
-	vectors    [decode.Registers][maxWidth]byte
-	masks      [maskRegisters]uint64
-	mxcsr      uint32
-	x87Control uint16
-	memory     [interp.PageSize + dataSize]byte
+	vectors [decode.Registers][maxWidth]byte
+	masks   [maskRegisters]uint64
+	mxcsr   uint32
+	x87     [xmmOffset]byte // as fxsave stores it
+	memory  [interp.PageSize + dataSize]byte
 }
 
 func (w *world) data() []byte { return w.memory[interp.PageSize:] }
+
+func (w *world) x87State() x87State {
+	return x87FromArea(func(offset uint64, size uint8) *vector {
+		var v vector
+		copy(v.bytes[:size], w.x87[offset:])
+		return &v
+	})
+}
 
 func (w *world) ReadPage(addr uint64, page *interp.Page) bool {
 	if addr-codeAddress >= uint64(len(w.memory)) {
@@ -114,12 +123,33 @@ func (maker *worldMaker) randomize(w *world, code []byte, in *decode.Inst) {
 	if random.IntN(8) == 0 {
 		w.mxcsr |= random.Uint32() & (flushingModes | roundingMode)
 	}
-	w.x87Control = initialX87Control ^ uint16(random.IntN(4))<<10
+	maker.randomizeX87(w)
 	w.FSBase = 64 * random.Uint64N(8)
 	w.GSBase = 64 * random.Uint64N(8)
 	w.PC = codeAddress + random.Uint64N(interp.PageSize-uint64(len(code)))
 	maker.aim(w, code, in)
 	copy(w.memory[w.PC-codeAddress:], code)
+}
+
+func (maker *worldMaker) randomizeX87(w *world) {
+	const rounding, doublePrecision, pendingException = 10, 1 << 8, 0x8080
+	random := maker.random
+	control := initialX87Control ^ random.IntN(4)<<rounding ^ doublePrecision*random.IntN(2)
+	binary.LittleEndian.PutUint16(w.x87[:], uint16(control))
+	status := uint16(random.Uint32()) &^ pendingException
+	binary.LittleEndian.PutUint16(w.x87[x87StatusOffset:], status)
+	// Mostly there is room to push one number.
+	top := int(status >> 11 & 7)
+	w.x87[x87TagsOffset] = bits.RotateLeft8(0xff>>random.IntN(4), top)
+	for i := range 8 {
+		const integerBit, one, sign = 1 << 63, 0x3fff, 1 << 15
+		register := w.x87[x87StackOffset+blockSize*i:]
+		binary.LittleEndian.PutUint64(register, someWord(random)|integerBit)
+		binary.LittleEndian.PutUint16(register[8:], uint16(one-4+random.IntN(20)+sign*random.IntN(2)))
+		if random.IntN(8) == 0 {
+			maker.fill(register[:host.LongDoubleSize])
+		}
+	}
 }
 
 // somePointer returns an address in the data, which is mostly aligned, and at times near the end of a page.
@@ -216,93 +246,4 @@ func (maker *worldMaker) aimAddress(w *world, code []byte, in *decode.Inst) {
 		binary.LittleEndian.PutUint32(code[at:], uint32(address.Displacement+rest))
 		*in, _ = decode.Decode(code)
 	}
-}
-
-// A bench runs single instructions in worlds.
-type bench struct {
-	*Machine
-	burst interp.Burst
-}
-
-func newBench(processor Processor) *bench { return &bench{Machine: New(interp.NewMemory(), processor)} }
-
-// noState is a thread whose extended state cannot be read.
-type noState struct{}
-
-func (noState) ExtendedState() []byte { return nil }
-
-func (noState) MayHaveShadowStack() bool { return false }
-
-// enter puts the machine into a world.
-func (b *bench) enter(w *world) {
-	b.burst.Reset(interp.Limits{Length: 1 << 20, Effort: 1 << 30})
-	b.memory.Reset(w, &b.burst)
-	b.start(&w.Registers, noState{}, &b.burst)
-	b.hasVectors = true
-	for i, bytes := range w.vectors {
-		b.vectors[i] = vector{bytes: bytes}
-	}
-	for i, mask := range w.masks {
-		b.registers[int(decode.K0)+i] = known(mask)
-	}
-	b.mxcsr = known(uint64(w.mxcsr))
-	b.x87Control = known(uint64(w.x87Control))
-}
-
-// execute runs one instruction, and reports whether it ran to its end.
-func (b *bench) execute(code []byte, useShortcut bool) bool {
-	var s step
-	compileStep(code, &s)
-	if !useShortcut {
-		s.run = runInFull
-	}
-	b.runStep(&s)
-	return !b.stopped
-}
-
-// difference describes the first thing that the machine knows, and that is otherwise in w.
-func (b *bench) difference(w *world) string {
-	var first string
-	check := func(name string, i int, got value, want uint64) {
-		if (got.bits^want)&^got.unknown != 0 && first == "" {
-			first = fmt.Sprintf("%s %d is %#x (unknown bits %#x), want %#x", name, i, got.bits, got.unknown, want)
-		}
-	}
-	check("rip", 0, b.registers[decode.NextPC], w.PC)
-	for i, want := range w.General {
-		check("general register", i, b.registers[i], want)
-	}
-	for i, want := range w.masks {
-		check("mask register", i, b.registers[int(decode.K0)+i], want)
-	}
-	for i, bytes := range w.vectors {
-		if bytes == b.vectors[i].bytes {
-			continue
-		}
-		for j := range maxWidth / 8 {
-			check(fmt.Sprintf("word %d of vector register", j), i, b.vectors[i].get(j, 8), binary.LittleEndian.Uint64(bytes[8*j:]))
-		}
-	}
-	check("rflags", 0, b.rflags(), w.Flags)
-	check("mxcsr", 0, b.mxcsr, uint64(w.mxcsr))
-	check("x87 control word", 0, b.x87Control, uint64(w.x87Control))
-	var got vector
-	for offset := 0; offset < dataSize; offset += maxWidth {
-		want := w.data()[offset:][:maxWidth]
-		b.loadVector(known(dataAddress+uint64(offset)), maxWidth, &got)
-		for j := 0; j < maxWidth/8 && got.bytes != [maxWidth]byte(want); j++ {
-			check("data at", offset+8*j, got.get(j, 8), binary.LittleEndian.Uint64(want[8*j:]))
-		}
-	}
-	return first
-}
-
-// knowsAll reports whether no register but rflags and MXCSR has an unknown bit.
-func (b *bench) knowsAll() bool {
-	for i := range decode.Registers {
-		if !b.registers[i].isKnown() || b.vectors[i].unknown != 0 {
-			return false
-		}
-	}
-	return true
 }

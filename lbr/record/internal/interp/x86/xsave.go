@@ -28,9 +28,10 @@ type savedState struct {
 	isLegacy      bool
 	components    componentSet
 
-	vectors           [decode.Registers]vector
-	masks             [maskRegisters]value
-	mxcsr, x87Control value
+	vectors [decode.Registers]vector
+	masks   [maskRegisters]value
+	mxcsr   value
+	x87     x87State
 }
 
 // forgetIfTouched is called for each store of unknown bytes, which leaves no other sign in the area.
@@ -82,7 +83,7 @@ func saveState(f form) handler {
 		copy(saved.vectors[:], m.vectors[:])
 		copy(saved.masks[:], m.registers[decode.K0:])
 		saved.mxcsr = m.mxcsr
-		saved.x87Control = m.x87Control
+		saved.x87 = m.x87
 	}
 }
 
@@ -133,7 +134,7 @@ func restoreState(f form) handler {
 
 func (m *Machine) restoreSaved(components componentSet) {
 	saved := &m.saved
-	m.restoreControls(components, saved.x87Control, saved.mxcsr)
+	m.restoreControls(components, &saved.x87, saved.mxcsr)
 	if components.has(maskComponent) {
 		copy(m.registers[decode.K0:], saved.masks[:])
 	}

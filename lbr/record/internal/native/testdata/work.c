@@ -117,12 +117,23 @@ static void mathematics(void) {
   }
 }
 
+static void long_doubles(void) {
+  char line[60];
+  for (int i = 0; i < 10; i++) {
+    long double x = (long double)(next() % 100000) / 997;
+    snprintf(line, sizeof line, "%.18Lg", x);
+    observe(strtold(line, NULL) > x);
+    observe_double(sqrtl(x) + expl(x / 9) * logl(x + 1) + sinl(x) + fmodl(x, 0.7L) + nearbyintl(x));
+    observe((int64_t)(x * x * 1e9L));
+  }
+}
+
 static void loops(void) {
   static uint8_t bytes[count];
   static int16_t shorts[count];
   static int32_t ints[count];
   static int64_t longs[count];
-  static float floats[count];
+  static float floats[count], waves[count];
   static double doubles[count];
   for (int i = 0; i < count; i++)
     bytes[i] = next();
@@ -137,6 +148,9 @@ static void loops(void) {
     for (int i = 0; i < count; i++)
       if (floats[i] > 10)
         doubles[i] = doubles[i] / 3 + floats[i];
+    for (int i = 0; i < count; i++)
+      waves[i] = logf(bytes[i] + 2) * sinf(i) / sqrtf(bytes[i] + 1);
+    observe_double(waves[next() % count]);
     for (int i = 0; i < count; i++)
       longs[i] = longs[i] / 2 + (int)doubles[i] * (int64_t)shorts[i];
     for (int i = 0; i < count; i++) {
@@ -162,7 +176,8 @@ static void matching(void) {
 }
 
 int main(void) {
-  void (*const jobs[])(void) = {strings, sorting, allocating, formatting, mathematics, loops, matching};
+  void (*const jobs[])(void) = {strings,     sorting,      allocating, formatting,
+                                  mathematics, long_doubles, loops,      matching};
   for (;;)
     jobs[next() % (sizeof jobs / sizeof *jobs)]();
 }

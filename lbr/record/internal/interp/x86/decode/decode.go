@@ -53,6 +53,9 @@ func decodeAny(code []byte) (Inst, bool) {
 		return Inst{}, false
 	}
 	in.Size = uint8(p.size + parsed.Len)
+	if isX87 := rest[0]&0xf8 == 0xd8; isX87 {
+		in.X87Opcode = [2]byte(rest)
+	}
 	return in, true
 }
 
@@ -134,7 +137,7 @@ func (in *Inst) setOperands(parsed *x86asm.Inst, code []byte) bool {
 		return false
 	}
 	// APX has EVEX forms of integer instructions, which may leave the flags alone.
-	return hasVector || in.Encoding != EVEX
+	return hasVector || in.Encoding != EVEX || strings.HasPrefix(in.Name, "vcvt")
 }
 
 func (in *Inst) operand(parsed *x86asm.Inst, arg x86asm.Arg, code []byte) Operand {

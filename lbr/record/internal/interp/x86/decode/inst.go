@@ -1,8 +1,3 @@
-// Package decode gives the mnemonic and the operands of an x86-64 instruction.
-//
-// It is a layer over x86asm, which was made to print instructions and is not
-// exact enough to run them. This package reads the prefixes itself, corrects what
-// x86asm gets wrong, and refuses what it cannot vouch for.
 package decode
 
 // An Inst is a decoded instruction. It does not depend on its own address.
@@ -34,6 +29,8 @@ type Details struct {
 	IsWide bool
 	Lock   bool
 	Repeat Repeat
+	// X87Opcode is the two bytes after the prefixes of an x87 instruction, and zero for all others.
+	X87Opcode [2]byte
 
 	// Width is the length of the instruction's vectors, in bytes.
 	Width uint8

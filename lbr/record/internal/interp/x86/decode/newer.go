@@ -2,6 +2,7 @@ package decode
 
 import (
 	"bytes"
+	"encoding/binary"
 
 	"golang.org/x/arch/x86/x86asm"
 )
@@ -17,6 +18,8 @@ type newerInst struct {
 	extension byte
 	// like is the opcode of an older instruction with the same operands.
 	like string
+	// hasSecondImmediate says that one more byte follows. It becomes the second byte of the immediate.
+	hasSecondImmediate bool
 }
 
 const (
@@ -38,6 +41,13 @@ var newerInsts = []newerInst{
 	{name: "rdseed", opcode: "\x0f\xc7", isGroup: true, extension: 7, like: likeNot},
 	{name: "adcx", operandSize: true, opcode: "\x0f\x38\xf6", like: likeAdd},
 	{name: "adox", repeat: WhileEqual, opcode: "\x0f\x38\xf6", like: likeAdd},
+	{name: "extrq", operandSize: true, opcode: "\x0f\x78", isGroup: true, like: likeImm, hasSecondImmediate: true},
+	{name: "extrq", operandSize: true, opcode: "\x0f\x79", like: likeSSE},
+	{name: "insertq", repeat: WhileUnequal, opcode: "\x0f\x78", like: likeImm, hasSecondImmediate: true},
+	{name: "insertq", repeat: WhileUnequal, opcode: "\x0f\x79", like: likeSSE},
+	{name: "gf2p8mulb", operandSize: true, opcode: "\x0f\x38\xcf", like: likeSSE},
+	{name: "gf2p8affineqb", operandSize: true, opcode: "\x0f\x3a\xce", like: likeImm},
+	{name: "gf2p8affineinvqb", operandSize: true, opcode: "\x0f\x3a\xcf", like: likeImm},
 	{name: "sha1nexte", opcode: "\x0f\x38\xc8", like: likeSSE},
 	{name: "sha1msg1", opcode: "\x0f\x38\xc9", like: likeSSE},
 	{name: "sha1msg2", opcode: "\x0f\x38\xca", like: likeSSE},
@@ -74,5 +84,15 @@ func (n *newerInst) decode(p prefixes, code []byte) (parsed x86asm.Inst, ok bool
 	older = append(older, code[len(n.opcode):]...)
 	parsed, err := x86asm.Decode(older, 64)
 	parsed.Len += len(code) - len(older)
-	return parsed, err == nil && parsed.Op != 0
+	if err != nil || parsed.Op == 0 {
+		return parsed, false
+	}
+	if n.hasSecondImmediate {
+		if parsed.Len == len(code) {
+			return parsed, false
+		}
+		parsed.Args[2] = x86asm.Imm(binary.LittleEndian.Uint16(code[parsed.Len-1:]))
+		parsed.Len++
+	}
+	return parsed, true
 }
