@@ -27,7 +27,7 @@ type Report struct {
 	// which otherwise has no more weight than its time gives it, was recorded whole.
 	StartUpOnly bool
 
-	// InKernel counts the stops that found their thread in the kernel, and so began no burst.
+	// InKernel counts the stops that found their thread in the kernel, and began no burst.
 	InKernel uint64
 	// Discarded counts the bursts that lost their last part: because the thread went another
 	// way, or because the mappings of its process had to be read first.
@@ -37,8 +37,8 @@ type Report struct {
 	// Restarted counts the system calls that a stop had cut short, and that were made to begin again.
 	Restarted uint64
 
-	// ProgramTime is an estimate of the programs' CPU time, and Cost of the CPU time that
-	// recording them has taken.
+	// ProgramTime is the programs' CPU time, each up to its last stop. Cost is an estimate of
+	// the CPU time that recording them has taken.
 	ProgramTime, Cost time.Duration
 	// LongestHold is the longest time from seeing a thread stopped to letting it go, apart
 	// from a command's start-up.
@@ -181,7 +181,7 @@ func (r *Report) String() string {
 		}
 	}
 	if r.ProgramTime > 0 && !r.StartUpOnly {
-		line("  cost %v of CPU time, for about %v of the program's; longest hold %v",
+		line("  cost %v of CPU time, for %v of the program's; longest hold %v",
 			r.Cost.Round(time.Millisecond), r.ProgramTime.Round(time.Millisecond), r.LongestHold.Round(time.Microsecond))
 	}
 	if r.StartUpOnly {

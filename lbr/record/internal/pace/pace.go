@@ -99,9 +99,12 @@ func (p *Pacer) plan() {
 	p.wait = time.Duration(float64(p.mean) * (0.5 + rand.Float64()))
 }
 
-// Burst returns the length and the weight of a burst that stands for some CPU time.
-func (p *Pacer) Burst(cpuTime time.Duration) (length int, weight float64) {
-	return int(FullLength / p.shortening), float64(cpuTime) / float64(p.unit) * p.shortening
+// Length returns the length that a burst should have now.
+func (p *Pacer) Length() int { return int(FullLength / p.shortening) }
+
+// Weight returns the weight of a burst of some length that stands for some CPU time.
+func (p *Pacer) Weight(cpuTime time.Duration, length int) float64 {
+	return float64(cpuTime) / float64(p.unit) * FullLength / float64(max(length, 1))
 }
 
 // Code that follows a place where bursts must end is seen only by the bursts that

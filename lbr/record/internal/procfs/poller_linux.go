@@ -2,6 +2,7 @@ package procfs
 
 import (
 	"bytes"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -16,8 +17,13 @@ type Poller struct {
 	buf         [shortLine]byte
 }
 
-// maxOpen bounds the descriptors that a Poller takes from its process.
-const maxOpen = 64
+// maxOpen returns the most descriptors that a Poller takes from its process.
+var maxOpen = sync.OnceValue(func() int {
+	const most, share = 512, 16
+	var limit unix.Rlimit
+	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) // This limit always exists.
+	return int(min(limit.Cur/share, most))
+})
 
 // Close closes the files. The Poller can still be used.
 func (p *Poller) Close() {
@@ -38,7 +44,7 @@ func (p *Poller) read(path string) []byte {
 		_ = unix.Close(fd)
 		delete(p.descriptors, path)
 	}
-	if len(p.descriptors) >= maxOpen || p.descriptors == nil {
+	if len(p.descriptors) >= maxOpen() || p.descriptors == nil {
 		p.Close()
 		p.descriptors = make(map[string]int)
 	}
@@ -51,8 +57,8 @@ func (p *Poller) read(path string) []byte {
 	return p.buf[:max(n, 0)]
 }
 
-// State is [Thread.State].
-func (p *Poller) State(t Thread) State { return parseState(p.read(t.Path("stat"))) }
+// Stat returns a thread's state and times. The state is [Dead] if there is no such thread.
+func (p *Poller) Stat(t Thread) Stat { return parseStat(p.read(t.Path("stat"))) }
 
 // Times is where a thread's runnable time has gone since it began.
 type Times struct{ Running, Waiting time.Duration }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"syscall"
+	"time"
 )
 
 // A Thread is a thread's directory. Its files also tell of the whole process,
@@ -40,23 +41,39 @@ const (
 func (s State) Ended() bool { return s == Zombie || s == Dead }
 
 // shortLine is the size of all that is wanted of the files that have one line.
-const shortLine = 128
+const shortLine = 256
 
 // State returns the thread's state, which is [Dead] if there is no such thread.
 func (t Thread) State() State {
 	var buf [shortLine]byte
 	text, _ := read(t.Path("stat"), buf[:])
-	return parseState(text)
+	return parseStat(text).State
 }
 
-// parseState reads a line that begins "1234 (name) R ". The name may hold any byte,
+// Stat is the part of a thread's file "stat" that matters here.
+type Stat struct {
+	State State
+	// User and System are its CPU time in its own code and in the kernel's. The kernel
+	// divides the time between them by samples.
+	User, System time.Duration
+}
+
+// parseStat reads a line that begins "1234 (name) R ". The name may hold any byte,
 // but is short, and only numbers follow it.
-func parseState(text []byte) State {
-	at := bytes.LastIndexByte(text, ')') + len(") ")
-	if at >= len(text) {
-		return Dead
+func parseStat(text []byte) Stat {
+	const (
+		userField, systemField = 11, 12 // counted from the state
+		clockTick              = 10 * time.Millisecond
+	)
+	fields := bytes.SplitN(text[bytes.LastIndexByte(text, ')')+1:], []byte(" "), systemField+3)[1:]
+	if len(fields) <= systemField || len(fields[0]) == 0 {
+		return Stat{State: Dead}
 	}
-	return State(text[at])
+	return Stat{
+		State:  State(fields[0][0]),
+		User:   time.Duration(number(fields[userField], 10)) * clockTick,
+		System: time.Duration(number(fields[systemField], 10)) * clockTick,
+	}
 }
 
 // Status is the part of a thread's file "status" that matters here.

@@ -29,7 +29,8 @@ const (
 	GroupStop                  // job control has stopped its process
 	Spawned                    // it has made a thread or a process, if the options ask for that
 	Exec                       // it has begun another program, if the options ask for that
-	Ended                      // it awaits [Thread.Reap], or is gone
+	Ended                      // it awaits [Thread.Reap]
+	Vanished                   // its id is gone; if an exec gave it its process's id, it is still traced
 )
 
 // signalInfo is the start of the kernel's siginfo_t, for a child's stop or for a
@@ -49,7 +50,7 @@ type signalInfo struct {
 func (t Thread) Poll() Stop {
 	stop, err := t.wait(unix.WNOHANG | unix.WNOWAIT)
 	if err != nil {
-		return Stop{Thread: t, Kind: Ended}
+		return Stop{Thread: t, Kind: Vanished}
 	}
 	return stop
 }

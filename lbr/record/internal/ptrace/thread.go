@@ -87,3 +87,10 @@ func transfer[Set unix.PtraceRegs | int32](t Thread, request int, kind elf.NType
 	}
 	return uintptr(vector.Len), nil
 }
+
+// IsRestartCode reports whether a system call's result is one of the kernel's own, for
+// a call that was cut short and may begin again. No program ever sees those.
+func IsRestartCode(result int64) bool {
+	const first, last = -516, -512
+	return first <= result && result <= last
+}

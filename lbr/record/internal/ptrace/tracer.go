@@ -40,6 +40,17 @@ func OnNewThread(trace func()) {
 
 const exitPollInterval = 50 * time.Microsecond
 
+// BePunctual sets the calling thread up to run when it means to.
+//
+// It gets the highest priority if it has the right to, since a tracer that waits for a
+// processor keeps stopped threads waiting too. And its naps are not stretched to end
+// with another timer, which would put it in step with a program that uses timers.
+func BePunctual() {
+	const highest = -20
+	_ = unix.Setpriority(unix.PRIO_PROCESS, unix.Gettid(), highest) // Most users may not.
+	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, 1, 0, 0, 0)              // Anyone may.
+}
+
 // StartStopped starts a command, and leaves it stopped before its first
 // instruction and not traced. A tracer then calls [Thread.SeizeStopped].
 func StartStopped(cmd *exec.Cmd) error {

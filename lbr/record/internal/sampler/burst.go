@@ -17,10 +17,13 @@ import (
 type burst struct {
 	thread    *tasks.Thread
 	isOpening bool
-	weight    float64
+	// isShadow is whether it began in the kernel. See [pace.Shadow].
+	isShadow bool
+	weight   float64
 	// length is in the units of [interp.Limits], and left is what no look has used.
 	length, left int
 	instructions int
+	calls        int // the system calls that it has followed
 	ending       interp.Ending
 
 	// traces has more than one if a signal handler came between.
@@ -115,9 +118,10 @@ const (
 //
 // All bursts that end at one place cover the code just before it, and few the code
 // further back. Their first parts cover it evenly, so only those are kept.
+// Bursts through a shadow all begin at its start, and are kept whole.
 func (b *burst) makeUpForEarlyEnd() {
 	stretch := float64(b.length) / float64(max(b.length-b.left, 1))
-	if b.endedAtAPlace() && len(b.traces) == 1 {
+	if b.endedAtAPlace() && !b.isShadow && len(b.traces) == 1 {
 		branches := b.traces[0].Branches
 		if kept := max(len(branches)/headShare, minHead); kept < len(branches) {
 			stretch *= float64(len(branches)) / float64(kept)

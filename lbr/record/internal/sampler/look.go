@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/pgokit/pgokit/lbr/record/internal/interp"
+	"github.com/pgokit/pgokit/lbr/record/internal/pace"
 	"github.com/pgokit/pgokit/lbr/record/internal/samples"
 	"github.com/pgokit/pgokit/lbr/record/internal/stats"
 )
@@ -21,36 +22,53 @@ func (s *Sampler) beginBurst(t *thread) {
 		return
 	}
 	s.endBurst(t)
-	inKernel := t.WasInKernel(&s.regs)
+	stop := pace.Stop{Delay: s.noticed.Sub(t.resumed), InKernel: t.WasInKernel(&s.regs)}
 	s.undoInterruption(t)
-	if !s.hasTurn && !inKernel {
+	if !s.hasTurn {
 		s.release(t, 0) // Its next burst stands for this time too.
 		return
 	}
-	span := float64(t.span)
-	t.span = 0
-	if time.Since(t.measured) >= measureInterval {
+	if t.needsMeasuring() {
 		t.measure(s.proc.Times(t.Dir))
 	}
-	s.spent.ProgramTime += time.Duration(span * t.running)
-	if inKernel {
-		// A burst from here would charge the kernel's time to the code after the call.
-		s.stats.Update(func(f *stats.Figures) { f.InKernel++ })
+	stop.CPUTime = time.Duration(float64(max(t.span, 0)) * t.share)
+	t.span = 0
+	used := t.Process.TakeCPUTime()
+	s.spent.ProgramTime += used
+	s.shadow.Ran(used)
+	t.burst = s.newBurst(t, stop)
+	if t.burst == nil {
 		s.release(t, 0)
 		return
 	}
-	length, weight := s.pacer.Burst(time.Duration(span * t.share))
-	// A sample weighs at least 1. A lighter burst is taken only at times, and then whole.
-	if rand.Float64() >= weight {
-		s.release(t, 0)
-		return
-	}
-	t.burst = &burst{thread: t.Thread, weight: max(weight, 1), length: length, left: length}
+	s.regs.AsResumed()
 	s.lookAhead(t)
 }
 
-// maxEffort bounds the memory that one look takes, and the time of one in the opening.
-const maxEffort = 500_000
+// newBurst returns the burst that begins at a stop, or nil.
+func (s *Sampler) newBurst(t *thread, stop pace.Stop) *burst {
+	length, cpuTime := s.shadow.Add(stop)
+	if !stop.InKernel {
+		length = s.pacer.Length()
+		cpuTime = stop.CPUTime
+	}
+	weight := s.pacer.Weight(cpuTime, length)
+	// A sample weighs at least 1. A lighter burst is taken only at times, and then whole.
+	if rand.Float64() < weight {
+		return &burst{thread: t.Thread, isShadow: stop.InKernel, weight: max(weight, 1), length: length, left: length}
+	}
+	if stop.InKernel {
+		s.stats.Update(func(f *stats.Figures) { f.InKernel++ })
+	}
+	return nil
+}
+
+const (
+	// maxEffort bounds the memory that one look takes, and the time of one in the opening.
+	maxEffort = 500_000
+	// maxCalls is the most system calls that a burst follows. Each stops the thread twice.
+	maxCalls = 8
+)
 
 // lookAhead adds a look to the burst of a thread that is stopped before one of its
 // instructions, and lets the thread go on.
@@ -82,7 +100,11 @@ func (s *Sampler) lookAhead(t *thread) {
 	case b.isOpening && !s.opening.keepsLook(t, &s.look), b.isOpening && b.endedEarly():
 		b.breakTrace()
 		t.coast()
+	case b.ending.Reason == interp.SystemCall && !b.isOpening && b.calls >= maxCalls:
+		b.ending = interp.Ending{Reason: interp.TooSlow}
+		s.release(t, 0)
 	case b.ending.Reason == interp.SystemCall:
+		b.calls++
 		t.ToSystemCall(0)
 		t.expect(approaching)
 	default:
@@ -153,9 +175,11 @@ func (s *Sampler) finish(b *burst) {
 		s.writeTraces(b)
 		return
 	}
-	if b.endedAtAPlace() {
+	switch {
+	case b.isShadow: // Its length is not the pacer's choice.
+	case b.endedAtAPlace():
 		s.pacer.EndedEarly(b.length - b.left)
-	} else {
+	default:
 		s.pacer.Completed()
 	}
 	if b.endedEarly() {

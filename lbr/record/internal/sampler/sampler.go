@@ -27,14 +27,19 @@ type Sampler struct {
 	table   *tasks.Table
 	finder  *tasks.Finder
 	pacer   *pace.Pacer
+	shadow  pace.Shadow
 	proc    procfs.Poller
 
 	threads []*thread
 	traced  []*thread // those that are seized
-	refused map[*tasks.Process]time.Time
-	opening opening
+	// runnable is how many of them recent ticks have found so.
+	runnable float64
+	refused  map[*tasks.Process]time.Time
+	opening  opening
 	// isClosing is whether the recording is over, but for threads that are still traced.
 	isClosing bool
+	// hasStray is whether a thread may be traced under an id that the sampler does not know.
+	hasStray bool
 	// lost counts the skipped ticks of which the reader has not been told.
 	lost uint64
 
@@ -49,10 +54,11 @@ type Sampler struct {
 	cpuClock  time.Duration // of the tracing thread, when spent was last brought up to date
 
 	// These serve the one thread that is being looked at.
-	regs   ptrace.Regs
-	memory *interp.Memory
-	cpu    *native.CPU
-	look   interp.Burst
+	regs    ptrace.Regs
+	memory  *interp.Memory
+	cpu     *native.CPU
+	look    interp.Burst
+	noticed time.Time // when it was seen to have stopped
 	// hasTurn is whether there is time to look ahead in it, which there is until deadline.
 	hasTurn  bool
 	deadline time.Time
@@ -84,6 +90,7 @@ func (s *Sampler) RecordRunning(ctx context.Context, pids []int) {
 	s.adoptNew()
 	for _, t := range s.threads {
 		t.misses = missesUntilIdle
+		t.Process.TakeCPUTime() // What it has used so far buys no bursts.
 	}
 	s.record(ctx, func() {})
 }
@@ -102,6 +109,8 @@ func (s *Sampler) record(ctx context.Context, begin func()) {
 	s.lastTick = time.Now()
 	for {
 		ptrace.OnNewThread(func() {
+			ptrace.BePunctual()
+			s.hasStray = false
 			s.cpuClock = threadCPUTime()
 			begin()
 			s.serve(ctx)
@@ -133,7 +142,7 @@ const (
 )
 
 // serve ticks and answers stops. It returns when the tracing thread should end:
-// because the recording is over, or to be rid of a thread that does not stop.
+// because the recording is over, or to be rid of a thread that does not stop or is astray.
 func (s *Sampler) serve(ctx context.Context) {
 	for {
 		s.answerStops()
@@ -141,13 +150,13 @@ func (s *Sampler) serve(ctx context.Context) {
 		if !s.isClosing && s.isOver(ctx) {
 			s.beginClosing()
 		}
-		mustLeave := s.isClosing || slices.ContainsFunc(s.traced, (*thread).isOverdue)
+		mustLeave := s.isClosing || s.hasStray || slices.ContainsFunc(s.traced, (*thread).isOverdue)
 		if mustLeave && !slices.ContainsFunc(s.traced, (*thread).isAboutToStop) {
 			return
 		}
 		untilTick := s.pacer.Wait() - time.Since(s.lastTick)
 		switch {
-		case s.isClosing:
+		case s.isClosing, s.hasStray:
 			ptrace.Nap(s.napTime())
 		case untilTick <= 0:
 			s.tick()

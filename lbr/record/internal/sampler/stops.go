@@ -52,7 +52,7 @@ func (s *Sampler) answerStops() {
 	if len(stopped) == 0 {
 		return
 	}
-	noticed := time.Now()
+	s.noticed = time.Now()
 	// The opening is before the program has begun, and takes longer.
 	inOpening := slices.ContainsFunc(stopped, func(t stoppedThread) bool { return t.inOpening() })
 	served := min(len(stopped), maxStopped)
@@ -60,18 +60,24 @@ func (s *Sampler) answerStops() {
 		// The surplus threads come first, since they go on at once.
 		turn := i + 1 - (len(stopped) - served)
 		s.hasTurn = turn > 0
-		s.deadline = noticed.Add(maxLookTime * time.Duration(turn) / time.Duration(served))
+		s.deadline = s.noticed.Add(maxLookTime * time.Duration(turn) / time.Duration(served))
 		s.answer(t.thread, t.stop)
+		t.span -= time.Since(s.noticed)
 	}
-	if held := time.Since(noticed); !inOpening {
+	if held := time.Since(s.noticed); !inOpening {
 		s.stats.Update(func(f *stats.Figures) { f.LongestHold = max(f.LongestHold, held) })
 	}
 	s.settle()
 }
 
 func (s *Sampler) answer(t *thread, stop ptrace.Stop) {
-	if stop.Kind == ptrace.Ended {
+	switch stop.Kind {
+	case ptrace.Ended:
 		t.Reap()
+		s.forget(t)
+		return
+	case ptrace.Vanished:
+		s.hasStray = true
 		s.forget(t)
 		return
 	}
@@ -136,8 +142,6 @@ func isExec(call uint64) bool { return call == unix.SYS_EXECVE || call == unix.S
 
 // leaveCall deals with a thread whose system call has ended.
 func (s *Sampler) leaveCall(t *thread) {
-	// These results are the kernel's own, for a call that a signal has cut short.
-	const firstRestartCode, lastRestartCode = -516, -512
 	result := s.regs.Result()
 	if t.call == unix.SYS_RT_SIGRETURN {
 		result = 0 // The register is that of the code which the handler interrupted.
@@ -146,7 +150,7 @@ func (s *Sampler) leaveCall(t *thread) {
 	case result == -int64(unix.EINTR):
 		// A traced thread is woken even by signals that it ignores.
 		t.stopAgain(leaving, 0)
-	case firstRestartCode <= result && result <= lastRestartCode, t.burst == nil, s.isClosing:
+	case ptrace.IsRestartCode(result), t.burst == nil, s.isClosing:
 		s.release(t, 0)
 	case ptrace.SystemCallStopsHaveAllRegs:
 		s.lookAhead(t)

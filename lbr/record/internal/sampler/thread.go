@@ -17,17 +17,17 @@ type thread struct {
 	// call is the system call that it is in, or has just left.
 	call uint64
 
-	// span is the time on the clock that its next burst stands for.
+	// span is the time on the clock that its next burst stands for, less that for which it was held.
 	span  time.Duration
 	burst *burst // nil unless one is under way
 
+	// stat is as it was last read.
+	stat procfs.Stat
 	// misses is how often in a row it was found asleep.
 	misses int
 	// share is how much of the time that it was ready to run its own code it did run.
 	share float64
-	// running is how much of all its runnable time it ran.
-	running float64
-	// These are as of the last measuring of those two.
+	// These are as of the last measuring of that.
 	measured            time.Time
 	times               procfs.Times
 	sleeps, preemptions uint64
@@ -63,22 +63,18 @@ func (t *thread) isAlive() bool {
 	return !isExiting && !t.Dir.State().Ended()
 }
 
-// period returns in one of how many ticks the thread is looked at.
-func (t *thread) period(threads int) float64 {
-	if t.misses >= missesUntilIdle {
-		return max(float64(threads)/idleProbes, 1)
-	}
-	return min(1/t.share, float64(threads))
-}
-
 // negligibleWait is the share of its running time that a thread may wait for a
 // processor before that is allowed for.
 const negligibleWait = 0.05
 
-// measureInterval is how often a thread's share is measured, at most.
-const measureInterval = 50 * time.Millisecond
+// needsMeasuring reports whether the thread's share may have changed. That of a thread
+// with a processor to itself is measured less often.
+func (t *thread) needsMeasuring() bool {
+	const interval = 50 * time.Millisecond
+	return t.share < 1 || time.Since(t.measured) >= interval
+}
 
-// measure sets share and running for the stopped thread, from the time since the last call.
+// measure sets share for the stopped thread, from the time since the last call.
 //
 // A tick finds a thread runnable whether it is on a processor or waits for one. One
 // that was preempted waits among its own instructions, so its bursts would weigh too
@@ -89,8 +85,7 @@ func (t *thread) measure(times procfs.Times) {
 	t.times = times
 	t.measured = time.Now()
 	t.share = 1
-	t.running = 1
-	if waited <= ran*negligibleWait || ran <= 0 {
+	if waited <= ran*negligibleWait || ran < 0 {
 		return
 	}
 	status, err := t.Dir.Status()
@@ -106,5 +101,4 @@ func (t *thread) measure(times procfs.Times) {
 	if preemptions > 0 {
 		t.share = ran / (ran + waited*min(preemptions/switches, 1))
 	}
-	t.running = ran / (ran + waited)
 }

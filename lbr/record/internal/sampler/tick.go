@@ -24,14 +24,18 @@ const (
 	missesUntilIdle = 8
 	// idleProbes is how many idle threads a tick looks at, on average.
 	idleProbes = 16
+	// stopsPerProcessor bounds the threads that a tick stops, on average.
+	stopsPerProcessor = 2
+	// runnableMemory is the number of ticks over which the runnable threads are averaged.
+	runnableMemory = 4
 	// refusalTime is how long a process that may not be traced is left alone.
 	refusalTime = time.Second
 )
 
 // tick begins a burst in each thread that is runnable.
 //
-// A thread that is seldom on a processor is looked at only in some ticks, chosen at
-// random, and weighs that much more when it is. So hundreds of them cost little.
+// A thread that is idle, or one of a crowd that waits for processors, is looked at only in
+// some ticks, chosen at random, and weighs that much more when it is. So hundreds cost little.
 func (s *Sampler) tick() {
 	s.yield()
 	now := time.Now()
@@ -54,13 +58,25 @@ func (s *Sampler) tick() {
 	s.finder.Search(s.proc.LastID())
 	s.adoptNew()
 	maps.DeleteFunc(s.refused, func(_ *tasks.Process, until time.Time) bool { return now.After(until) })
+	runnable := 0.0
 	for _, t := range s.threads {
-		period := t.period(len(s.threads))
-		if period == 1 || rand.Float64()*period < 1 {
-			s.probe(t, time.Duration(float64(span)*period))
+		period := s.period(t)
+		isLookedAt := period == 1 || rand.Float64()*period < 1
+		if isLookedAt && s.probe(t, time.Duration(float64(span)*period)) {
+			runnable += period
 		}
 	}
+	s.runnable += (runnable - s.runnable) / runnableMemory
 	s.dropEnded()
+}
+
+// period returns in one of how many ticks a thread is looked at.
+func (s *Sampler) period(t *thread) float64 {
+	period := max(s.runnable/float64(stopsPerProcessor*runtime.NumCPU()), 1)
+	if t.misses >= missesUntilIdle {
+		return max(period, float64(len(s.threads))/idleProbes)
+	}
+	return period
 }
 
 // timeSlice is a little less than the time after which Go preempts a goroutine.
@@ -89,13 +105,13 @@ func (s *Sampler) reportLost() {
 	}
 }
 
-// probe begins a burst in a thread if it is runnable. The burst stands for span.
-func (s *Sampler) probe(t *thread, span time.Duration) {
+// probe reports whether a thread is runnable, and if so begins a burst that stands for span.
+func (s *Sampler) probe(t *thread, span time.Duration) bool {
 	if t.state == stopping {
 		t.span += span // It is still waiting for a processor.
-		return
+		return true
 	}
-	state := s.proc.State(t.Dir)
+	state := s.readState(t)
 	if t.Process.IsRoot && !state.Ended() {
 		s.lastSweep = s.lastTick // A sweep would find no more.
 	}
@@ -114,6 +130,21 @@ func (s *Sampler) probe(t *thread, span time.Duration) {
 			s.interrupt(t)
 		}
 	}
+	return state == procfs.Runnable
+}
+
+// readState returns a thread's state, and notes its CPU time on the way.
+func (s *Sampler) readState(t *thread) procfs.State {
+	stat := s.proc.Stat(t.Dir)
+	if stat.State.Ended() {
+		return stat.State
+	}
+	if t.stat != (procfs.Stat{}) {
+		// The times go back if another thread has taken the id.
+		s.shadow.Divided(max(stat.User-t.stat.User, 0), max(stat.System-t.stat.System, 0))
+	}
+	t.stat = stat
+	return stat.State
 }
 
 // seize begins to trace a thread, and reports whether that worked.
@@ -146,7 +177,7 @@ func (s *Sampler) refuse(t *thread, err error) {
 // adoptNew takes on the threads that the table has found.
 func (s *Sampler) adoptNew() {
 	for _, found := range s.table.TakeNew() {
-		s.threads = append(s.threads, &thread{Thread: found, share: 1, running: 1})
+		s.threads = append(s.threads, &thread{Thread: found, share: 1})
 	}
 }
 
@@ -168,7 +199,7 @@ func (s *Sampler) sweep() {
 		if !t.Process.IsRoot || t.state != free {
 			continue
 		}
-		if !s.proc.State(t.Dir).Ended() {
+		if !s.readState(t).Ended() {
 			break
 		}
 		s.remove(t)

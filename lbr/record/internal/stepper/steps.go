@@ -108,11 +108,7 @@ func (s *Stepper) flushAndGoOn(t *thread) {
 // flush writes the thread's trace, and empties it.
 func (s *Stepper) flush(t *thread) {
 	s.stats.Update(func(f *stats.Figures) { f.Instructions += t.steps })
-	if t.hasNews {
-		if t.MappingsAreStale(t.trace) {
-			// This fails if the thread has been killed, and then the old mappings are the last.
-			_ = s.table.ReadMappings(t.Thread)
-		}
+	if t.hasNews && s.hasMappingsFor(t) {
 		all := s.table.Samples(t.Thread, t.trace, 1)
 		s.stats.AddSamples(all)
 		for _, sample := range all {
@@ -122,6 +118,12 @@ func (s *Stepper) flush(t *thread) {
 	t.steps = 0
 	t.hasNews = false
 	t.trace = samples.Trace{}
+}
+
+// hasMappingsFor brings the records of mappings up to date for the thread's trace. That
+// fails if the thread has been killed.
+func (s *Stepper) hasMappingsFor(t *thread) bool {
+	return !t.MappingsAreStale(t.trace) || s.table.ReadMappings(t.Thread) == nil
 }
 
 func (t *thread) decode(addr uint64) instruction {

@@ -13,7 +13,7 @@ import (
 
 // answer deals with a thread's stop, and lets it go on.
 func (s *Stepper) answer(t *thread, stop ptrace.Stop) {
-	if stop.Kind == ptrace.Ended {
+	if stop.Kind == ptrace.Ended || stop.Kind == ptrace.Vanished {
 		t.Reap()
 		s.remove(t)
 		return

@@ -4,6 +4,7 @@ package tasks
 
 import (
 	"os"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -25,6 +26,21 @@ type Process struct {
 	Program procfs.Program
 
 	threads map[int]*Thread
+	cpuTime time.Duration // as of the last call of TakeCPUTime
+}
+
+// TakeCPUTime returns the CPU time that all threads of the process have used since it
+// was last called, or since the process began.
+func (p *Process) TakeCPUTime() time.Duration {
+	// This is how clock_getcpuclockid makes a clock's id.
+	const schedulerClock = 2
+	var now unix.Timespec
+	if err := unix.ClockGettime(^int32(p.PID)<<3|schedulerClock, &now); err != nil {
+		return 0 // It has ended.
+	}
+	used := max(time.Duration(now.Nano())-p.cpuTime, 0)
+	p.cpuTime = time.Duration(now.Nano())
+	return used
 }
 
 // A Thread is one that is being followed.
