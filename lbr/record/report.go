@@ -37,7 +37,7 @@ type Report struct {
 	// Restarted counts the system calls that a stop had cut short, and that were made to begin again.
 	Restarted uint64
 
-	// ProgramTime is the programs' CPU time, each up to its last stop. Cost is an estimate of
+	// ProgramTime is the programs' CPU time, as far as it was seen. Cost is an estimate of
 	// the CPU time that recording them has taken.
 	ProgramTime, Cost time.Duration
 	// LongestHold is the longest time from seeing a thread stopped to letting it go, apart

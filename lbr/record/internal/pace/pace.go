@@ -23,6 +23,8 @@ const (
 	idleLoad = 0.1
 	// memory is the number of ticks over which costs are averaged.
 	memory = 16
+	// maxSavings is what may be spent at once beyond the budget. A short run begins with that.
+	maxSavings = 5 * time.Millisecond
 	// maxLateness bounds the time that one tick stands for, should the recorder
 	// itself have been stopped.
 	maxLateness = 250 * time.Millisecond
@@ -46,6 +48,9 @@ type Pacer struct {
 	// These are averages for one tick, in nanoseconds.
 	cost, programTime, elapsed float64
 
+	// debt is what has been spent beyond the budget, in nanoseconds, or less than 0 for savings.
+	debt float64
+
 	// shortening is what the length of bursts is divided by.
 	shortening float64
 	mean, wait time.Duration // of the coming tick
@@ -53,7 +58,7 @@ type Pacer struct {
 
 // New returns a Pacer that expects one busy thread.
 func New(config Config) *Pacer {
-	p := &Pacer{config: config, unit: config.Interval, shortening: 1}
+	p := &Pacer{config: config, unit: config.Interval, shortening: 1, debt: -float64(maxSavings)}
 	if p.unit == 0 {
 		p.unit = time.Duration(float64(cheapBurst) / config.Overhead)
 	}
@@ -81,6 +86,8 @@ func (p *Pacer) Tick(spent Spent) time.Duration {
 	p.cost += (float64(spent.Cost) - p.cost) / memory
 	p.programTime += (float64(spent.ProgramTime) - p.programTime) / memory
 	p.elapsed += (float64(spent.Elapsed) - p.elapsed) / memory
+	earned := p.config.Overhead * max(float64(spent.ProgramTime), idleLoad*float64(spent.Elapsed))
+	p.debt = max(p.debt+float64(spent.Cost)-earned, -float64(maxSavings))
 	p.plan()
 	return span
 }
@@ -93,7 +100,8 @@ func (p *Pacer) plan() {
 	}
 	if p.config.Overhead > 0 {
 		load := min(max(p.programTime/p.elapsed, idleLoad), float64(p.config.Processors))
-		p.mean = max(p.mean, time.Duration(p.cost/(p.config.Overhead*load)))
+		repayment := max(p.debt, 0) / memory
+		p.mean = max(p.mean, time.Duration((p.cost+repayment)/(p.config.Overhead*load)))
 	}
 	// The randomness keeps ticks from falling in step with a program that has a period.
 	p.wait = time.Duration(float64(p.mean) * (0.5 + rand.Float64()))

@@ -40,11 +40,17 @@ type circumstances struct {
 	// undumpable is whether the target has forbidden it, or has changed its user.
 	undumpable bool
 	yamaScope  int
+	// mayTraceAll is whether this process has CAP_SYS_PTRACE, which root in a container mostly lacks.
+	mayTraceAll bool
 }
 
 func gather(pid int) circumstances {
 	c := circumstances{pid: pid, yamaScope: procfs.YamaScope()}
 	c.self, _ = procfs.AnyThread(os.Getpid()).Status()
+	var capabilities [2]unix.CapUserData
+	if unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &capabilities[0]) == nil {
+		c.mayTraceAll = capabilities[0].Effective&(1<<unix.CAP_SYS_PTRACE) != 0
+	}
 	if pid == 0 {
 		return c
 	}
@@ -77,21 +83,21 @@ const (
 )
 
 func (c circumstances) advice() string {
-	const capability = "run the recorder as root or with CAP_SYS_PTRACE"
+	const capability = "give the recorder CAP_SYS_PTRACE, as sudo does outside a container"
 	exists := c.pid != 0
-	isRoot := c.self.UID == 0
+	isRestricted := !c.mayTraceAll
 	switch {
 	case exists && c.target.Tracer != 0:
 		return fmt.Sprintf("thread %d traces it already; end that debugger or recorder first", c.target.Tracer)
 	case c.yamaScope == yamaNobody:
 		return "Yama's kernel.yama.ptrace_scope is 3, which allows no tracing; lower it in /etc/sysctl.d and reboot"
-	case exists && c.target.UID != c.self.UID:
+	case exists && isRestricted && c.target.UID != c.self.UID:
 		return fmt.Sprintf("it belongs to user %d; record as that user, or %s", c.target.UID, capability)
-	case exists && c.undumpable:
+	case exists && isRestricted && c.undumpable:
 		return "it has changed its user or made itself undumpable; " + capability
-	case c.yamaScope == yamaAdmin && !isRoot:
+	case c.yamaScope == yamaAdmin && isRestricted:
 		return "Yama's kernel.yama.ptrace_scope is 2; " + capability + ", or `sysctl kernel.yama.ptrace_scope=0`"
-	case exists && c.yamaScope == yamaDescendants && !isRoot:
+	case exists && c.yamaScope == yamaDescendants && isRestricted:
 		return "Yama's kernel.yama.ptrace_scope is 1, which allows only the recorder's own descendants; " +
 			"let the recorder start the program, or " + capability + ", or `sysctl kernel.yama.ptrace_scope=0`"
 	case c.self.Seccomp:

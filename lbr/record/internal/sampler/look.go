@@ -33,9 +33,6 @@ func (s *Sampler) beginBurst(t *thread) {
 	}
 	stop.CPUTime = time.Duration(float64(max(t.span, 0)) * t.share)
 	t.span = 0
-	used := t.Process.TakeCPUTime()
-	s.spent.ProgramTime += used
-	s.shadow.Ran(used)
 	t.burst = s.newBurst(t, stop)
 	if t.burst == nil {
 		s.release(t, 0)

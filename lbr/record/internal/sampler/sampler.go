@@ -27,13 +27,14 @@ type Sampler struct {
 	table   *tasks.Table
 	finder  *tasks.Finder
 	pacer   *pace.Pacer
+	crowd   pace.Crowd
 	shadow  pace.Shadow
 	proc    procfs.Poller
 
 	threads []*thread
 	traced  []*thread // those that are seized
-	// runnable is how many of them recent ticks have found so.
-	runnable float64
+	// surveyed are the processes whose CPU time this tick has read.
+	surveyed map[*tasks.Process]bool
 	refused  map[*tasks.Process]time.Time
 	opening  opening
 	// isClosing is whether the recording is over, but for threads that are still traced.
@@ -50,6 +51,7 @@ type Sampler struct {
 	lastTick  time.Time
 	lastSweep time.Time
 	lastYield time.Time
+	lastPoll  time.Time
 	spent     pace.Spent    // since lastTick
 	cpuClock  time.Duration // of the tracing thread, when spent was last brought up to date
 
@@ -67,11 +69,12 @@ type Sampler struct {
 // New returns a Sampler that writes samples of an event to a journal.
 func New(config pace.Config, event *perf.Event, out *journal.Journal, figures *stats.Stats) *Sampler {
 	s := &Sampler{
-		journal: out,
-		stats:   figures,
-		pacer:   pace.New(config),
-		refused: make(map[*tasks.Process]time.Time),
-		memory:  interp.NewMemory(),
+		journal:  out,
+		stats:    figures,
+		pacer:    pace.New(config),
+		refused:  make(map[*tasks.Process]time.Time),
+		surveyed: make(map[*tasks.Process]bool),
+		memory:   interp.NewMemory(),
 	}
 	s.cpu = native.NewCPU(s.memory)
 	s.table = tasks.NewTable(event, s.emit, figures)
@@ -86,7 +89,7 @@ func (s *Sampler) RecordRunning(ctx context.Context, pids []int) {
 		s.table.AddRoot(pid)
 	}
 	s.finder = tasks.NewFinder(s.table)
-	s.finder.Search(s.proc.LastID())
+	s.finder.Search(s.proc.LastID(), func() {})
 	s.adoptNew()
 	for _, t := range s.threads {
 		t.misses = missesUntilIdle

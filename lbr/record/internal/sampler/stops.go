@@ -41,8 +41,17 @@ type stoppedThread struct {
 	stop ptrace.Stop
 }
 
+// answerStopsIfDue is called often during long work, which a thread that stops must not wait for.
+func (s *Sampler) answerStopsIfDue() {
+	const pollInterval = 200 * time.Microsecond
+	if len(s.traced) > 0 && time.Since(s.lastPoll) >= pollInterval {
+		s.answerStops()
+	}
+}
+
 // answerStops deals with the traced threads that have stopped.
 func (s *Sampler) answerStops() {
+	s.lastPoll = time.Now()
 	var stopped []stoppedThread
 	for _, t := range s.traced {
 		if stop := t.Poll(); stop.Kind != ptrace.Running {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/pgokit/pgokit/lbr/perf"
+	"github.com/pgokit/pgokit/lbr/record/internal/pace"
 	"github.com/pgokit/pgokit/lbr/record/internal/procfs"
 	"github.com/pgokit/pgokit/lbr/record/internal/ptrace"
 	"github.com/pgokit/pgokit/lbr/record/internal/stats"
@@ -22,20 +23,11 @@ import (
 const (
 	// missesUntilIdle is how often in a row a thread is found asleep before it counts as idle.
 	missesUntilIdle = 8
-	// idleProbes is how many idle threads a tick looks at, on average.
-	idleProbes = 16
-	// stopsPerProcessor bounds the threads that a tick stops, on average.
-	stopsPerProcessor = 2
-	// runnableMemory is the number of ticks over which the runnable threads are averaged.
-	runnableMemory = 4
 	// refusalTime is how long a process that may not be traced is left alone.
 	refusalTime = time.Second
 )
 
 // tick begins a burst in each thread that is runnable.
-//
-// A thread that is idle, or one of a crowd that waits for processors, is looked at only in
-// some ticks, chosen at random, and weighs that much more when it is. So hundreds cost little.
 func (s *Sampler) tick() {
 	s.yield()
 	now := time.Now()
@@ -55,28 +47,38 @@ func (s *Sampler) tick() {
 	}
 
 	s.reportLost()
-	s.finder.Search(s.proc.LastID())
+	s.finder.Search(s.proc.LastID(), s.answerStopsIfDue)
 	s.adoptNew()
 	maps.DeleteFunc(s.refused, func(_ *tasks.Process, until time.Time) bool { return now.After(until) })
-	runnable := 0.0
-	for _, t := range s.threads {
-		period := s.period(t)
-		isLookedAt := period == 1 || rand.Float64()*period < 1
-		if isLookedAt && s.probe(t, time.Duration(float64(span)*period)) {
-			runnable += period
-		}
-	}
-	s.runnable += (runnable - s.runnable) / runnableMemory
+	s.survey(span)
 	s.dropEnded()
 }
 
-// period returns in one of how many ticks a thread is looked at.
-func (s *Sampler) period(t *thread) float64 {
-	period := max(s.runnable/float64(stopsPerProcessor*runtime.NumCPU()), 1)
-	if t.misses >= missesUntilIdle {
-		return max(period, float64(len(s.threads))/idleProbes)
+// survey probes the threads that the crowd's rules choose.
+func (s *Sampler) survey(span time.Duration) {
+	survey := pace.Survey{Span: span}
+	active, idle := s.crowd.Periods(len(s.threads), runtime.NumCPU())
+	clear(s.surveyed)
+	for _, t := range s.threads {
+		period, found := active, &survey.Active
+		if t.misses >= missesUntilIdle {
+			period, found = idle, &survey.Idle
+		}
+		if rand.Float64()*period >= 1 {
+			continue
+		}
+		if !s.surveyed[t.Process] {
+			s.surveyed[t.Process] = true
+			survey.Used += t.Process.TakeCPUTime()
+		}
+		if s.probe(t, time.Duration(float64(span)*period)) {
+			*found += period
+		}
+		s.answerStopsIfDue()
 	}
-	return period
+	s.crowd.Add(survey)
+	s.shadow.Ran(survey.Used)
+	s.spent.ProgramTime += survey.Used
 }
 
 // timeSlice is a little less than the time after which Go preempts a goroutine.

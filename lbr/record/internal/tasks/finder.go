@@ -40,13 +40,14 @@ func NewFinderFrom(table *Table, id int) *Finder {
 }
 
 // Search adds the new tasks to the table. The id that was last given out is lastID.
-func (f *Finder) Search(lastID int) {
+// A search can take long, so it often calls meanwhile, which must add and remove no task.
+func (f *Finder) Search(lastID int, meanwhile func()) {
 	first := f.lastID + 1
 	f.lastID = lastID
 	f.untilListing--
 	count := f.lastID + 1 - first
 	if f.untilListing <= 0 || count < 0 || count > maxNewIDs {
-		f.listAll()
+		f.listAll(meanwhile)
 		return
 	}
 	for _, id := range f.missing {
@@ -54,6 +55,7 @@ func (f *Finder) Search(lastID int) {
 	}
 	f.missing = f.missing[:0]
 	for id := first; id <= f.lastID; id++ {
+		meanwhile()
 		delete(f.strangers, id)
 		if exists := f.look(id); !exists {
 			f.missing = append(f.missing, id)
@@ -80,7 +82,7 @@ func (f *Finder) belongs(task procfs.Status) bool {
 	return isKin && task.PID != os.Getpid()
 }
 
-func (f *Finder) listAll() {
+func (f *Finder) listAll(meanwhile func()) {
 	f.untilListing = searchesPerListing
 	pids, _ := procfs.Processes()
 	strangers := make(map[int]bool, len(pids))
@@ -93,6 +95,7 @@ func (f *Finder) listAll() {
 		if f.strangers[pid] || pid == os.Getpid() {
 			continue
 		}
+		meanwhile()
 		if status, err := procfs.AnyThread(pid).Status(); err == nil {
 			children[status.Parent] = append(children[status.Parent], pid)
 		}
@@ -105,7 +108,11 @@ func (f *Finder) listAll() {
 	}
 	for i := 0; i < len(queue); i++ {
 		pid := queue[i]
-		f.table.addThreadsOf(pid)
+		tids, _ := procfs.Threads(pid)
+		for _, tid := range tids {
+			meanwhile()
+			f.table.Add(tid)
+		}
 		queue = append(queue, children[pid]...)
 		delete(children, pid)
 	}
