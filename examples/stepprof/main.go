@@ -10,6 +10,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -50,7 +51,12 @@ func run(ctx context.Context, cmd *cli.Command, args []string) error {
 	if c.perfdata == "" {
 		return c.profile(ctx, nil)
 	}
-	return c.WriteFile(ctx, c.perfdata, func(perfdata io.Writer) error { return c.profile(ctx, perfdata) })
+	var profileErr error
+	saveErr := c.WriteFile(ctx, c.perfdata, func(perfdata io.Writer) error {
+		profileErr = c.profile(ctx, perfdata)
+		return profileErr
+	})
+	return cmp.Or(profileErr, saveErr)
 }
 
 // profile makes the recording, and writes each binary's profile. It also writes the

@@ -7,7 +7,6 @@ import (
 	"bytes"
 	"errors"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -19,68 +18,6 @@ import (
 	"github.com/pgokit/pgokit/sampleprof/profgen"
 	"golang.org/x/sys/unix"
 )
-
-// TestMain makes the test binary stepprof when a test runs it, as a tracer needs
-// a process of its own.
-func TestMain(m *testing.M) {
-	if os.Getenv("BE_STEPPROF") != "" {
-		main()
-	}
-	os.Exit(m.Run())
-}
-
-// A workDir is an empty directory in which stepprof runs.
-type workDir struct {
-	*testing.T
-	path string
-}
-
-func newWorkDir(t *testing.T) workDir { t.Parallel(); return workDir{t, t.TempDir()} }
-
-// build compiles a file of testdata to another directory.
-func (d workDir) build(source string, flags ...string) string {
-	path := filepath.Join(d.TempDir(), strings.TrimSuffix(source, ".c"))
-	testenv.Run(d, "clang-22", append([]string{"-O1", "-g", "-fno-omit-frame-pointer", "-mno-omit-leaf-frame-pointer", "-pthread",
-		"-Wl,-z,now", filepath.Join("testdata", source), "-o", path}, flags...)...)
-	return path
-}
-
-func (d workDir) command(args ...string) *exec.Cmd {
-	self, err := os.Executable()
-	if err != nil {
-		d.Fatal(err)
-	}
-	cmd := exec.Command(self, args...)
-	cmd.Dir, cmd.Env = d.path, append(os.Environ(), "BE_STEPPROF=1")
-	return cmd
-}
-
-// profile runs stepprof, and returns its profile and what the program printed.
-func (d workDir) profile(args ...string) (*sampleprof.Profile, string) {
-	d.Helper()
-	stdout, _ := testenv.RunCmd(d, d.command(args...))
-	profile, err := sampleprof.ReadFile(filepath.Join(d.path, "app.prof"), nil)
-	if err != nil {
-		d.Fatal(err)
-	}
-	return profile, stdout
-}
-
-func (d workDir) function(p *sampleprof.Profile, name string) *sampleprof.Function {
-	d.Helper()
-	f := p.Function(name)
-	if f == nil || f.Total == 0 {
-		d.Fatalf("the profile has no samples in %s", name)
-	}
-	return f
-}
-
-func (d workDir) wantEmpty() {
-	d.Helper()
-	if left, err := os.ReadDir(d.path); err != nil || len(left) > 0 {
-		d.Errorf("stepprof left %v behind (%v)", left, err)
-	}
-}
 
 func TestShortProgramIsCountedWhole(t *testing.T) {
 	for name, command := range map[string]func(workDir) []string{
@@ -126,7 +63,6 @@ func TestLibraryThatIsLoadedLater(t *testing.T) {
 	}
 }
 
-// The first signals arrive during a burst, and the others mostly between two.
 func TestSignalsArePassedOn(t *testing.T) {
 	d := newWorkDir(t)
 	profile, stdout := d.profile("--", d.build("app.c"), "signals", "2000")
@@ -177,8 +113,8 @@ func TestSavedRecordingGivesTheSameProfile(t *testing.T) {
 				t.Errorf("profgen makes another profile of the recording (%v)", err)
 			}
 
-			if script := testenv.Run(t, "perf", "script", "-F", "ip,sym,brstack", "-i", data); !strings.Contains(script, " leaf") {
-				t.Errorf("perf script names no sample in leaf:\n%s", script)
+			if script := testenv.Run(t, "perf", "script", "-F", "ip,sym,brstack", "-i", data); !strings.Contains(script, " work") {
+				t.Errorf("perf script names no sample in work:\n%.1000s", script)
 			}
 			if stacks == "-g=1" {
 				return // what llvm-profgen makes of call stacks depends on perf's version
@@ -220,8 +156,20 @@ func TestErrors(t *testing.T) {
 		{[]string{"no-such-program"}, 1, "not found"},
 		{[]string{d.build("app.c", "-g0")}, 1, "no debug information"},
 		{[]string{"-o", "missing/app.prof", app, "plain", "1"}, 1, "missing/app.prof"},
-		// A copy of the same name is not the file that runs.
-		{[]string{"-perfdata", "perf.data", "-binary", d.build("app.c"), app, "plain", "1"}, 1, "no samples"},
+		{[]string{"-p", "1", app}, 2, "-p does not go with a program"},
+		{[]string{"-p", "1,x"}, 2, "want a process id"},
+		{[]string{"-p", "2147483647"}, 1, "2147483647"},
+		{[]string{"-p", "1", "-interval", "0"}, 2, "not safe"},
+		{[]string{"-overhead", "5", app}, 2, "want a percentage"},
+		{[]string{"-overhead", "NaN%", app}, 2, "want a percentage"},
+		{[]string{"-overhead", "1%", "-interval", "0", app}, 2, "does not go with -overhead"},
+		{[]string{"-duration", "-1s", app}, 2, "negative"},
+		{[]string{"-format", "gcov?", app}, 2, "format"},
+		{[]string{"-o", "same", "-perfdata", "same", app}, 2, "the same file"},
+		{[]string{"-o", "-", "-binary", app, "-binary", d.build("app.c", "-O2"), app}, 2, "directory"},
+		{[]string{"--", "sh", "-c", "true"}, 1, "name that with -binary"},
+		// Another build of the same name is not the file that runs.
+		{[]string{"-perfdata", "perf.data", "-binary", d.build("app.c", "-O2"), app, "plain", "1"}, 1, "stepprof: another build is mapped"},
 	} {
 		cmd := d.command(tt.args...)
 		out, _ := cmd.CombinedOutput()

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #define NOINLINE __attribute__((noinline))
@@ -56,12 +57,18 @@ int main(int argc, char **argv) {
     late();
   } else if (!strcmp(mode, "flags")) {
 #ifdef __x86_64__
-    // Saved during the first burst and restored after it, as Go's preemption does.
+    // Saved and restored later, as Go's preemption does.
     unsigned long flags = __builtin_ia32_readeflags_u64();
     work();
     __builtin_ia32_writeeflags_u64(flags);
 #endif
     puts("restored");
+  } else if (!strcmp(mode, "endless")) {
+    prctl(PR_SET_PTRACER, getppid()); // so that Yama lets a sibling attach
+    puts("ready");
+    fflush(stdout);
+    for (;;)
+      work();
   } else if (!strcmp(mode, "hang")) {
     printf("%d\n", getpid());
     fflush(stdout);

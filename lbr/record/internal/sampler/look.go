@@ -16,7 +16,7 @@ import (
 
 // beginBurst deals with a thread that a tick has stopped.
 func (s *Sampler) beginBurst(t *thread) {
-	if t.inOpening() && s.opening.isInLoader(s.regs.PC()) && !s.isClosing {
+	if t.inOpening() && !s.isClosing && s.opening.outlastsTick(s.regs.PC()) {
 		t.span = 0
 		t.coast()
 		return

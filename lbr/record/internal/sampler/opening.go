@@ -28,6 +28,8 @@ type opening struct {
 	bursts int
 	// calls counts the system calls that were followed.
 	calls int
+	// ticksInLibraries counts those that found the thread outside the loader, before it had entered.
+	ticksInLibraries int
 	// loader is the code of the dynamic loader, if the program has one.
 	loader mmap.Mapping
 	// entered is whether a look has reached the program's own file.
@@ -106,6 +108,19 @@ func (s *Sampler) prepareOpeningLook(t *thread) bool {
 // isInLoader reports whether a thread at pc is still loading its program.
 func (o *opening) isInLoader(pc uint64) bool {
 	return !o.entered && pc-uint64(o.loader.Start) < o.loader.Size
+}
+
+// outlastsTick reports whether the opening goes on though a tick has stopped its thread at pc.
+//
+// The loader calls into libraries, so it does not end at once outside the loader. But
+// it must end, since a library's constructor may run for long.
+func (o *opening) outlastsTick(pc uint64) bool {
+	const maxTicksInLibraries = 4
+	if o.entered || o.isInLoader(pc) {
+		return !o.entered
+	}
+	o.ticksInLibraries++
+	return o.ticksInLibraries <= maxTicksInLibraries
 }
 
 // keepsLook drops the thread's last look unless the program has begun.
