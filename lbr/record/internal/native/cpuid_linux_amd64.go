@@ -39,7 +39,8 @@ var hostProcessor = sync.OnceValue(func() x86.Processor {
 	for i := firstAfterTheHead; i < len(processor.Components); i++ {
 		if enabled>>i&1 != 0 {
 			size, offset, flags, _ := cpuid(stateLeaf, uint32(i))
-			processor.Components[i] = x86.Component{Offset: int(offset), Size: int(size), IsAligned: flags&isAligned != 0}
+			component := x86.Component{Offset: int(offset), Size: int(size), IsAligned: flags&isAligned != 0}
+			processor.Components[i] = component
 		}
 	}
 	return processor

@@ -46,7 +46,8 @@ var workloads = []workload{
 
 func (w workload) build(t testing.TB) string {
 	t.Helper()
-	if w.env == "GOAMD64=v3" && !(cpu.X86.HasAVX2 && cpu.X86.HasBMI2 && cpu.X86.HasFMA) {
+	isV3 := cpu.X86.HasAVX2 && cpu.X86.HasBMI2 && cpu.X86.HasFMA
+	if w.env == "GOAMD64=v3" && !isV3 {
 		t.Skip("the processor is too old")
 	}
 	program := filepath.Join(t.TempDir(), "work")

@@ -10,7 +10,7 @@
 //   - fxsave, xsave and their kin, as the dynamic loader uses them.
 //
 // All else ends a burst as unsupported: MMX, AMX, APX, half precision and bfloat16,
-// FMA4 and XOP, transactions, segment registers, and system instructions. So do some
+// FMA4 and XOP, xbegin, segment registers, and system instructions. So do some
 // encodings that assemblers do not write, or on which processors disagree.
 //
 // # Unknown values

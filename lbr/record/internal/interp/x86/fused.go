@@ -26,7 +26,8 @@ func fusedRows() []row {
 				l.old = operands[digits[2]-'1']
 				return l.fuse(kind.productSign, kind.addendSigns[l.index%2])
 			})
-			rows = append(rows, shaped(kind.suffixes, row{name: kind.name + digits + "*", run: run, cost: floatCost})...)
+			fused := row{name: kind.name + digits + "*", run: run, cost: floatCost}
+			rows = append(rows, shaped(kind.suffixes, fused)...)
 		}
 	}
 	return rows

@@ -164,7 +164,8 @@ func pack(compute laneFunc) handler {
 		for i := range int(in.lanes) {
 			source, from := pairedSource(in, i, a, b)
 			wide := source.get(from, 2*in.lane)
-			result.set(i, in.lane, derived(compute(lane{b: uint64(signed(wide.bits, 2*in.lane)), in: in}), wide.unknown))
+			narrow := compute(lane{b: uint64(signed(wide.bits, 2*in.lane)), in: in})
+			result.set(i, in.lane, derived(narrow, wide.unknown))
 		}
 		m.writeResult(in, result)
 	}

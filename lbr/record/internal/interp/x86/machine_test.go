@@ -73,6 +73,7 @@ func TestEndings(t *testing.T) {
 		{"a misaligned vector", "0f284301", interp.Ending{Reason: interp.Fault, Instruction: "movaps"}},
 		{"a jump to nowhere", "ffe0", interp.Ending{Reason: interp.Fault}},
 		{"a store to the code", "880500000000", interp.Ending{Reason: interp.CodeChanged, Instruction: "mov"}},
+		{"there is no transaction", "0f01d6 7402 0f0b" + callSystem, atSystemCall},
 		{"MMX", "0f77", interp.Ending{Reason: interp.Unsupported, Instruction: "emms"}},
 		{"no instruction", "06", interp.Ending{Reason: interp.Unsupported, Instruction: "060000000000"}},
 

@@ -23,7 +23,7 @@ var (
 	// isApproximate matches those that a hybrid processor leaves unknown.
 	isApproximate = regexp.MustCompile(`^(v?(rcp|rsqrt)|f(sin|cos|ptan|patan|2xm1|yl2x))`)
 	// isOptional matches the rows that a processor may lack though it has AVX-512.
-	isOptional = regexp.MustCompile(`^(sha|rdp|rd.sbase|v?gf2p8|vpdp|vpopcnt|vpsh[lr]d|vpshufbit|vpmultishift|vpmadd52|` +
+	isOptional = regexp.MustCompile(`^(sha|xtest|rdp|rd.sbase|v?gf2p8|vpdp|vpopcnt|vpsh[lr]d|vpshufbit|vpmultishift|vpmadd52|` +
 		`vperm(.2)?b|vp(compress|expand)[bw]|extrq|insertq)`)
 )
 
@@ -103,10 +103,8 @@ func compareRow(processor *realProcessor, trials []trial, name string, maker *wo
 		processor.limit(before)
 		*after = *before
 		signal := processor.run(after, isString(name))
-		if signal == unix.SIGILL {
-			counts.illegal++
-			continue
-		}
+		// The machine gets the illegal ones too, and must not panic.
+		counts.illegal += int(oneIf(signal == unix.SIGILL))
 		if signal == unix.SIGTRAP && after.PC == before.PC {
 			continue // A gather or a scatter has stopped at a lane that faults.
 		}

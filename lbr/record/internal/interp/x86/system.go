@@ -3,7 +3,7 @@ package x86
 import "github.com/pgokit/pgokit/lbr/record/internal/interp/x86/decode"
 
 // systemRows has the instructions that ask about the processor, the time or chance.
-// Their answers are unknown: even those of cpuid differ between the cores.
+// Most answers are unknown: even those of cpuid differ between the cores.
 func systemRows() []row {
 	return []row{
 		{name: "rdtsc xgetbv rdpkru", run: unknownIn(decode.RAX, decode.RDX), cost: divideCost},
@@ -12,6 +12,7 @@ func systemRows() []row {
 		{name: "rdpid", run: readProcessorID},
 		{name: "rdrand rdseed", run: readRandom, cost: systemCost},
 		{name: "rdssp", run: readShadowStackPointer},
+		{name: "xtest", run: testForTransaction},
 		{name: "rdfsbase", run: readBase(decode.FSBase)},
 		{name: "rdgsbase", run: readBase(decode.GSBase)},
 	}
@@ -41,6 +42,10 @@ func readShadowStackPointer(m *Machine, in *inst) {
 		m.registers[in.dst.Register] = m.cannotCompute(in)
 	}
 }
+
+// testForTransaction finds none: a stop aborts a transaction, and xbegin ends the burst.
+// glibc's string routines ask this on processors that have transactions.
+func testForTransaction(m *Machine, _ *inst) { m.setFlags(zeroFlag, 0) }
 
 func readBase(base decode.Register) handler {
 	return func(m *Machine, in *inst) { m.write(in, in.dst, m.registers[base]) }

@@ -15,7 +15,8 @@ import (
 func xsaveRows() []row {
 	return []row{
 		{name: "fxsave fxsave64", run: saveState(legacyForm), cost: systemCost, traits: vectorState},
-		{name: "xsave xsave64 xsaveopt xsaveopt64", run: saveState(standardForm), cost: systemCost, traits: vectorState},
+		{name: "xsave xsave64", run: saveState(standardForm), cost: systemCost, traits: vectorState},
+		{name: "xsaveopt xsaveopt64", run: saveState(standardForm), cost: systemCost, traits: vectorState},
 		{name: "xsavec xsavec64", run: saveState(compactForm), cost: systemCost, traits: vectorState},
 		{name: "fxrstor fxrstor64", run: restoreState(legacyForm), cost: systemCost, traits: vectorState},
 		{name: "xrstor xrstor64", run: restoreState(standardForm), cost: systemCost, traits: vectorState},

@@ -19,10 +19,22 @@ func Decode(code []byte) (Inst, bool) {
 	return decodeAny(code)
 }
 
+// decodeAny takes any instruction. x86asm accepts some that are cut short, so it gets
+// zeros after the code, and the size tells whether it has used them.
 func decodeAny(code []byte) (Inst, bool) {
+	var padded [2 * arch.MaxInstSize]byte
+	copy(padded[:], code)
+	in, ok := decodePadded(padded[:])
+	if !ok || int(in.Size) > len(code) {
+		return Inst{}, false
+	}
+	return in, true
+}
+
+func decodePadded(code []byte) (Inst, bool) {
 	p := readPrefixes(code)
 	rest := code[p.size:]
-	if p.ambiguous || len(rest) == 0 {
+	if p.ambiguous {
 		return Inst{}, false
 	}
 	var in Inst
@@ -73,7 +85,7 @@ func decodeLegacy(code []byte) (parsed x86asm.Inst, ok bool) {
 // of the opcode, as 66 makes clwb of xsaveopt.
 func mayBeAnother(p prefixes, code []byte, op x86asm.Op) bool {
 	const crowdedOpcodes = "\x01\xae\xc7"
-	if code[0] != escape || len(code) < 2 || op == x86asm.RDFSBASE || op == x86asm.RDGSBASE {
+	if code[0] != escape || op == x86asm.RDFSBASE || op == x86asm.RDGSBASE {
 		return false
 	}
 	return (p.operandSize || p.repeat != Once) && strings.IndexByte(crowdedOpcodes, code[1]) >= 0

@@ -24,6 +24,7 @@ func TestDecode(t *testing.T) {
 		{"two immediates", "f2 41 0f 78 e4 10 20", "insertq"},
 		{"EVEX with no vector register", "62 f1 ff 08 78 44 24 01", "vcvttsd2usi"},
 		{"the second immediate is cut off", "f2 0f 78 e4 10", ""},
+		{"the operands are cut off", "c5 30 58", ""},
 		{"APX", "62 f2 6c 0c f2 c1", ""},
 		{"half precision", "62 f5 7c 08 58 c1", ""},
 		{"clwb, which looks like xsaveopt", "66 0f ae 30", ""},

@@ -68,7 +68,7 @@ func findNewer(p prefixes, code []byte) *newerInst {
 			continue
 		}
 		rest, found := bytes.CutPrefix(code, []byte(newer.opcode))
-		if found && (!newer.isGroup || len(rest) > 0 && rest[0]>>3 == 0xc0>>3|newer.extension) {
+		if found && (!newer.isGroup || rest[0]>>3 == 0xc0>>3|newer.extension) {
 			return newer
 		}
 	}
@@ -88,9 +88,6 @@ func (n *newerInst) decode(p prefixes, code []byte) (parsed x86asm.Inst, ok bool
 		return parsed, false
 	}
 	if n.hasSecondImmediate {
-		if parsed.Len == len(code) {
-			return parsed, false
-		}
 		parsed.Args[2] = x86asm.Imm(binary.LittleEndian.Uint16(code[parsed.Len-1:]))
 		parsed.Len++
 	}
