@@ -5,6 +5,10 @@
 // thread that is running. A burst's weight is the time that it stands for, in
 // units. So when bursts are dear and ticks are rare, each weighs more, and no
 // part of a run counts for less because it was costly to record.
+//
+// After some milliseconds of sleep the caches have lost the recorder, and a burst
+// costs several times what one does that follows another. So a tick has several
+// rounds of bursts, between which the program runs for a moment.
 package pace
 
 import (
@@ -18,6 +22,12 @@ const (
 
 	// cheapBurst is what a burst costs on a fast machine. It sets the unit of weight.
 	cheapBurst = 100 * time.Microsecond
+	// maxRounds is the most rounds in a tick. The first ticks have fewer, so that they
+	// spread over a short run: one more round for every ticksPerRound.
+	maxRounds     = 5
+	ticksPerRound = 4
+	// meanPause is how long the program runs between two rounds.
+	meanPause = 300 * time.Microsecond
 	// idleLoad is the least number of processors that a program is taken to keep
 	// busy. Without it the budget of an idle program would never allow another tick.
 	idleLoad = 0.1
@@ -53,6 +63,7 @@ type Pacer struct {
 
 	// shortening is what the length of bursts is divided by.
 	shortening float64
+	ticks      int
 	mean, wait time.Duration // of the coming tick
 }
 
@@ -79,32 +90,51 @@ type Spent struct {
 	Elapsed, Cost, ProgramTime time.Duration
 }
 
-// Tick returns the time on the clock that a tick stands for, and plans the next.
-func (p *Pacer) Tick(spent Spent) time.Duration {
+// Tick returns the number of a tick's rounds and the time on the clock that each
+// stands for, and plans the next tick.
+func (p *Pacer) Tick(spent Spent) (rounds int, span time.Duration) {
 	lateness := min(max(spent.Elapsed-p.wait, 0), maxLateness)
-	span := p.mean + lateness
+	rounds = p.rounds()
+	span = (p.mean + lateness) / time.Duration(rounds)
+	p.ticks++
 	p.cost += (float64(spent.Cost) - p.cost) / memory
 	p.programTime += (float64(spent.ProgramTime) - p.programTime) / memory
 	p.elapsed += (float64(spent.Elapsed) - p.elapsed) / memory
 	earned := p.config.Overhead * max(float64(spent.ProgramTime), idleLoad*float64(spent.Elapsed))
 	p.debt = max(p.debt+float64(spent.Cost)-earned, -float64(maxSavings))
 	p.plan()
-	return span
+	return rounds, span
+}
+
+// rounds returns those of the coming tick.
+func (p *Pacer) rounds() int {
+	if p.config.Interval > 0 {
+		return 1
+	}
+	return min(1+p.ticks/ticksPerRound, maxRounds)
+}
+
+// Pause returns how long the program should run before a tick's next round.
+func (p *Pacer) Pause() time.Duration { return about(meanPause) }
+
+// about returns a random time with the given mean. That keeps bursts from falling in
+// step with a program that has a period.
+func about(mean time.Duration) time.Duration {
+	return time.Duration(float64(mean) * (0.5 + rand.Float64()))
 }
 
 func (p *Pacer) plan() {
 	p.mean = p.unit
 	if p.config.Interval == 0 {
 		// Short bursts are cheap, so there may be more of them.
-		p.mean = time.Duration(float64(p.unit) / p.shortening)
+		p.mean = time.Duration(float64(p.unit) * float64(p.rounds()) / p.shortening)
 	}
 	if p.config.Overhead > 0 {
 		load := min(max(p.programTime/p.elapsed, idleLoad), float64(p.config.Processors))
 		repayment := max(p.debt, 0) / memory
 		p.mean = max(p.mean, time.Duration((p.cost+repayment)/(p.config.Overhead*load)))
 	}
-	// The randomness keeps ticks from falling in step with a program that has a period.
-	p.wait = time.Duration(float64(p.mean) * (0.5 + rand.Float64()))
+	p.wait = about(p.mean)
 }
 
 // Length returns the length that a burst should have now.

@@ -21,7 +21,8 @@ func (r *run) add(length, cost time.Duration, load float64) {
 	for end := r.Elapsed + length; r.Elapsed < end; r.ticks++ {
 		elapsed := max(r.Wait(), cost)
 		programTime := time.Duration(load * float64(elapsed))
-		r.spans += r.Tick(Spent{Elapsed: elapsed, Cost: cost, ProgramTime: programTime})
+		rounds, span := r.Tick(Spent{Elapsed: elapsed, Cost: cost, ProgramTime: programTime})
+		r.spans += time.Duration(rounds) * span
 		r.Elapsed += elapsed
 		r.Cost += cost
 		r.ProgramTime += programTime
@@ -76,10 +77,10 @@ func TestIntervalAloneHasNoBudget(t *testing.T) {
 
 func TestLateTickStandsForMoreButNotForEver(t *testing.T) {
 	p := New(Config{Interval: ms})
-	if span := p.Tick(Spent{Elapsed: p.Wait() + 7*ms}); span != 8*ms {
+	if _, span := p.Tick(Spent{Elapsed: p.Wait() + 7*ms}); span != 8*ms {
 		t.Errorf("a tick that is 7ms late stands for %v, want 8ms", span)
 	}
-	if span := p.Tick(Spent{Elapsed: time.Hour}); span != ms+maxLateness {
+	if _, span := p.Tick(Spent{Elapsed: time.Hour}); span != ms+maxLateness {
 		t.Errorf("a tick that is an hour late stands for %v", span)
 	}
 }

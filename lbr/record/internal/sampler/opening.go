@@ -46,7 +46,7 @@ type heldRecord struct {
 
 const (
 	// openingLength is the length of the opening, in the units of [interp.Limits].
-	openingLength = 200_000
+	openingLength = 100_000
 	// maxOpeningCalls is the most system calls that the opening follows.
 	maxOpeningCalls = 200
 	// enoughBursts is the number of ordinary bursts that make the opening needless.

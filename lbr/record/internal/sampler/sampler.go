@@ -48,6 +48,11 @@ type Sampler struct {
 	finished []*burst  // to be written
 	unmapped []*thread // whose processes' mappings are to be read
 
+	// These are about the last tick's rounds, each of which stands for span.
+	roundsLeft int
+	span       time.Duration
+	nextRound  time.Time
+
 	lastTick  time.Time
 	lastSweep time.Time
 	lastYield time.Time
@@ -157,16 +162,21 @@ func (s *Sampler) serve(ctx context.Context) {
 		if mustLeave && !slices.ContainsFunc(s.traced, (*thread).isAboutToStop) {
 			return
 		}
-		untilTick := s.pacer.Wait() - time.Since(s.lastTick)
+		untilDue := s.pacer.Wait() - time.Since(s.lastTick)
+		if s.roundsLeft > 0 {
+			untilDue = time.Until(s.nextRound)
+		}
 		switch {
 		case s.isClosing, s.hasStray:
 			ptrace.Nap(s.napTime())
-		case untilTick <= 0:
+		case untilDue <= 0 && s.roundsLeft > 0:
+			s.round()
+		case untilDue <= 0:
 			s.tick()
 		case time.Since(s.lastSweep) >= sweepInterval:
 			s.sweep()
 		default:
-			ptrace.Nap(min(untilTick, s.napTime()))
+			ptrace.Nap(min(untilDue, s.napTime()))
 		}
 	}
 }

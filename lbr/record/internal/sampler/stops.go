@@ -76,6 +76,7 @@ func (s *Sampler) answerStops() {
 	if held := time.Since(s.noticed); !inOpening {
 		s.stats.Update(func(f *stats.Figures) { f.LongestHold = max(f.LongestHold, held) })
 	}
+	s.nextRound = time.Now().Add(s.pacer.Pause())
 	s.settle()
 }
 

@@ -27,7 +27,7 @@ const (
 	refusalTime = time.Second
 )
 
-// tick begins a burst in each thread that is runnable.
+// tick settles the budget, looks for new threads, and makes the first of some rounds.
 func (s *Sampler) tick() {
 	s.yield()
 	now := time.Now()
@@ -39,7 +39,7 @@ func (s *Sampler) tick() {
 		s.opening.ranSinceTick = false
 		spent.Cost = 0
 	}
-	span := s.pacer.Tick(spent)
+	s.roundsLeft, s.span = s.pacer.Tick(spent)
 	s.lastTick = now
 	if s.journal.Full() {
 		s.skipTick()
@@ -50,13 +50,12 @@ func (s *Sampler) tick() {
 	s.finder.Search(s.proc.LastID(), s.answerStopsIfDue)
 	s.adoptNew()
 	maps.DeleteFunc(s.refused, func(_ *tasks.Process, until time.Time) bool { return now.After(until) })
-	s.survey(span)
-	s.dropEnded()
+	s.round()
 }
 
-// survey probes the threads that the crowd's rules choose.
-func (s *Sampler) survey(span time.Duration) {
-	survey := pace.Survey{Span: span}
+// round begins a burst in each runnable thread among those that the crowd's rules choose.
+func (s *Sampler) round() {
+	survey := pace.Survey{Span: s.span}
 	active, idle := s.crowd.Periods(len(s.threads), runtime.NumCPU())
 	clear(s.surveyed)
 	for _, t := range s.threads {
@@ -71,7 +70,7 @@ func (s *Sampler) survey(span time.Duration) {
 			s.surveyed[t.Process] = true
 			survey.Used += t.Process.TakeCPUTime()
 		}
-		if s.probe(t, time.Duration(float64(span)*period)) {
+		if s.probe(t, time.Duration(float64(s.span)*period)) {
 			*found += period
 		}
 		s.answerStopsIfDue()
@@ -79,6 +78,9 @@ func (s *Sampler) survey(span time.Duration) {
 	s.crowd.Add(survey)
 	s.shadow.Ran(survey.Used)
 	s.spent.ProgramTime += survey.Used
+	s.dropEnded()
+	s.roundsLeft--
+	s.nextRound = time.Now().Add(s.pacer.Pause())
 }
 
 // timeSlice is a little less than the time after which Go preempts a goroutine.
@@ -97,6 +99,7 @@ func (s *Sampler) yield() {
 func (s *Sampler) skipTick() {
 	s.stats.Update(func(f *stats.Figures) { f.Skipped++ })
 	s.lost++
+	s.roundsLeft = 0
 }
 
 // reportLost tells the reader of the ticks that were skipped.
