@@ -174,7 +174,7 @@ func TestMemoryDoesNotGrowWithTheRun(t *testing.T) {
 	}
 	t.Cleanup(func() { _ = recorder.Wait() }) // It has been killed.
 	go discard(recorder)
-	objectsAfter := func(processes int) uint64 {
+	heapAfter := func(processes int) uint64 {
 		eventually(t, "enough have run", func() bool { return recorder.Report().Processes >= processes })
 		least := ^uint64(0) // Records that wait for the reader come and go.
 		for range 20 {
@@ -185,9 +185,8 @@ func TestMemoryDoesNotGrowWithTheRun(t *testing.T) {
 		}
 		return least
 	}
-	early := objectsAfter(100)
-	late := objectsAfter(400)
-	t.Log(early, late)
+	early := heapAfter(100)
+	late := heapAfter(400)
 	if late > early+early/2 {
 		t.Errorf("the heap grew from %d to %d bytes", early, late)
 	}

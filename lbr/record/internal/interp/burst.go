@@ -10,7 +10,7 @@ import (
 //
 //	for burst.Continues() {
 //		inst := code.At(pc)
-//		// Execute inst. Then call either End, or Retire and perhaps Taken or NotTaken.
+//		// Execute inst. Then call either End, or Retire and perhaps Taken.
 //	}
 //
 // The zero Burst has no length; [Burst.Reset] gives it one.
@@ -22,11 +22,12 @@ type Burst struct {
 	// Ending says why the burst is over.
 	Ending Ending
 
-	left     int // estimated time
-	effort   int // what may be spent before the next look at the clock
-	reserve  int // the rest of the allowance
-	deadline time.Time
-	origin   string // the last instruction that made an unknown value
+	left      int // estimated time
+	effort    int // what may be spent before the next look at the clock
+	reserve   int // the rest of the allowance
+	deadline  time.Time
+	predictor *Predictor
+	origin    string // the last instruction that made an unknown value
 }
 
 // A Branch is a taken branch.
@@ -68,6 +69,8 @@ type Limits struct {
 	// Length is the estimated time that the thread will take for the burst. Its
 	// unit is the time of one simple instruction.
 	Length int
+	// Predictor, unless it is nil, adds the time of taken branches to that of instructions.
+	Predictor *Predictor
 	// Effort bounds the interpreter's own work, and so how long the thread is held.
 	// Its unit is the interpreter's time for one simple instruction.
 	Effort int
@@ -86,7 +89,7 @@ const (
 
 // Reset makes b an empty burst, and keeps its memory.
 func (b *Burst) Reset(limits Limits) {
-	*b = Burst{Branches: b.Branches[:0], left: limits.Length, deadline: limits.Deadline}
+	*b = Burst{Branches: b.Branches[:0], left: limits.Length, deadline: limits.Deadline, predictor: limits.Predictor}
 	b.effort = min(limits.Effort, portion)
 	b.reserve = limits.Effort - b.effort
 }
@@ -130,10 +133,10 @@ func (b *Burst) Repeat(cost int) {
 // Taken notes a taken branch.
 func (b *Burst) Taken(branch Branch) {
 	b.Branches = append(b.Branches, branch)
+	if b.predictor != nil {
+		b.left -= b.predictor.Cost(branch)
+	}
 }
-
-// NotTaken notes that the conditional branch at an address fell through.
-func (b *Burst) NotTaken(uint64) {}
 
 // MadeUnknown notes that an instruction's result cannot be computed.
 func (b *Burst) MadeUnknown(mnemonic string) { b.origin = mnemonic }

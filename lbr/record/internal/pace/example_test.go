@@ -11,8 +11,8 @@ func Example() {
 	pacer := pace.New(pace.Config{Overhead: 0.05, Processors: 1})
 	var cost, programTime time.Duration
 	for range 10_000 {
-		// The program runs until the next tick, which costs 400 µs.
-		spent := pace.Spent{Elapsed: pacer.Wait(), ProgramTime: pacer.Wait(), Cost: 400 * time.Microsecond}
+		// The program runs until the next tick, which costs 4 ms.
+		spent := pace.Spent{Elapsed: pacer.Wait(), ProgramTime: pacer.Wait(), Cost: 4 * time.Millisecond}
 		pacer.Tick(spent)
 		cost += spent.Cost
 		programTime += spent.ProgramTime

@@ -18,16 +18,17 @@ import (
 
 const (
 	// FullLength is the length of a burst, in the units of [interp.Limits].
-	FullLength = 3000
+	FullLength = 8000
 
 	// cheapBurst is what a burst costs on a fast machine. It sets the unit of weight.
 	cheapBurst = 100 * time.Microsecond
 	// maxRounds is the most rounds in a tick. The first ticks have fewer, so that they
 	// spread over a short run: one more round for every ticksPerRound.
-	maxRounds     = 5
-	ticksPerRound = 4
-	// meanPause is how long the program runs between two rounds.
-	meanPause = 300 * time.Microsecond
+	maxRounds     = 10
+	ticksPerRound = 3
+	// meanPause is how long the program runs between two rounds. It is longer than most
+	// holds, so a request that meets a tick is not slowed by more than half.
+	meanPause = time.Millisecond
 	// idleLoad is the least number of processors that a program is taken to keep
 	// busy. Without it the budget of an idle program would never allow another tick.
 	idleLoad = 0.1

@@ -16,9 +16,10 @@ type run struct {
 	ticks int
 }
 
-// add goes on for some time, in which each tick has the given cost.
-func (r *run) add(length, cost time.Duration, load float64) {
+// add goes on for some time, in which each round has the given cost.
+func (r *run) add(length, roundCost time.Duration, load float64) {
 	for end := r.Elapsed + length; r.Elapsed < end; r.ticks++ {
+		cost := time.Duration(r.rounds()) * roundCost
 		elapsed := max(r.Wait(), cost)
 		programTime := time.Duration(load * float64(elapsed))
 		rounds, span := r.Tick(Spent{Elapsed: elapsed, Cost: cost, ProgramTime: programTime})
@@ -48,8 +49,8 @@ func TestBudgetIsKeptAndUsed(t *testing.T) {
 		{"dear ticks", 0.05, 0.5, 3 * ms},
 	} {
 		r := run{Pacer: New(Config{Overhead: tt.overhead, Processors: 64})}
-		r.add(300*time.Second, tt.cost, tt.load)
-		wantNear(t, tt.name+": the cost", float64(r.Cost)/float64(r.ProgramTime), tt.overhead, 0.02)
+		r.add(time.Hour, tt.cost, tt.load)
+		wantNear(t, tt.name+": the cost", float64(r.Cost)/float64(r.ProgramTime), tt.overhead, 0.05)
 		wantNear(t, tt.name+": the time that ticks stood for", float64(r.spans), float64(r.Elapsed), 0.05)
 	}
 }

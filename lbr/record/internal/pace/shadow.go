@@ -52,7 +52,7 @@ const (
 	// the delay has passed when the thread is interrupted, and it runs some 6,000 in a microsecond.
 	unitsPerMicrosecond = 3000
 	// maxLength is the longest shadow that can be run while a thread is held.
-	maxLength = 20 * FullLength
+	maxLength = 60_000
 	// doubt is the time that stops must stand for before they count more than a guess does.
 	doubt = 10 * time.Millisecond
 )

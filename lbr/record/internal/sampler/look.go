@@ -16,7 +16,7 @@ import (
 
 // beginBurst deals with a thread that a tick has stopped.
 func (s *Sampler) beginBurst(t *thread) {
-	if t.inOpening() && !s.isClosing && s.opening.outlastsTick(s.regs.PC()) {
+	if t.inOpening() && !s.isClosing && s.opening.outlastsTick(t.burst, s.regs.PC()) {
 		t.span = 0
 		t.coast()
 		return
@@ -81,6 +81,7 @@ func (s *Sampler) lookAhead(t *thread) {
 	limits := interp.Limits{Length: b.left, Effort: maxEffort}
 	if !b.isOpening {
 		limits.Deadline = s.deadline
+		limits.Predictor = &s.predictor
 	}
 	s.look.Reset(limits)
 	s.memory.Reset(t, &s.look)
@@ -94,7 +95,7 @@ func (s *Sampler) lookAhead(t *thread) {
 	switch {
 	case s.isClosing:
 		s.release(t, 0)
-	case b.isOpening && !s.opening.keepsLook(t, &s.look), b.isOpening && b.endedEarly():
+	case b.isOpening && !s.opening.keepsLook(t, &s.look), b.isOpening && b.ending.Reason != interp.SystemCall:
 		b.breakTrace()
 		t.coast()
 	case b.ending.Reason == interp.SystemCall && !b.isOpening && b.calls >= maxCalls:

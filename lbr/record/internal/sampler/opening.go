@@ -20,7 +20,8 @@ import (
 //
 // Its thread is followed from one system call to the next. It coasts, with no
 // looking ahead, through most of the dynamic loader and past what the interpreter
-// cannot compute.
+// cannot compute. It also coasts for a moment after its length is used up, in case
+// the command only prepares for an exec.
 type opening struct {
 	// held are all records so far, in order.
 	held []heldRecord
@@ -28,8 +29,8 @@ type opening struct {
 	bursts int
 	// calls counts the system calls that were followed.
 	calls int
-	// ticksInLibraries counts those that found the thread outside the loader, before it had entered.
-	ticksInLibraries int
+	// outlasted counts the ticks that found the thread outside the loader, and did not end the opening.
+	outlasted int
 	// loader is the code of the dynamic loader, if the program has one.
 	loader mmap.Mapping
 	// entered is whether a look has reached the program's own file.
@@ -97,7 +98,7 @@ func (s *Sampler) prepareOpeningLook(t *thread) bool {
 		}
 	}
 	if o.entered {
-		return true
+		return t.burst.left > 0
 	}
 	t.burst.left = openingLength
 	// A loader's last system call protects what it has relocated, or unmaps its cache.
@@ -112,15 +113,18 @@ func (o *opening) isInLoader(pc uint64) bool {
 
 // outlastsTick reports whether the opening goes on though a tick has stopped its thread at pc.
 //
-// The loader calls into libraries, so it does not end at once outside the loader. But
-// it must end, since a library's constructor may run for long.
-func (o *opening) outlastsTick(pc uint64) bool {
-	const maxTicksInLibraries = 4
-	if o.entered || o.isInLoader(pc) {
-		return !o.entered
+// The loader calls into libraries, and an exec may be near, so it does not end at once.
+// But it must end, since a library's constructor may run for long.
+func (o *opening) outlastsTick(b *burst, pc uint64) bool {
+	const maxOutlasted = 4
+	switch {
+	case o.isInLoader(pc):
+		return true
+	case o.entered && b.left > 0:
+		return false
 	}
-	o.ticksInLibraries++
-	return o.ticksInLibraries <= maxTicksInLibraries
+	o.outlasted++
+	return o.outlasted <= maxOutlasted
 }
 
 // keepsLook drops the thread's last look unless the program has begun.

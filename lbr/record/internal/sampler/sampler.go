@@ -53,6 +53,7 @@ type Sampler struct {
 	span       time.Duration
 	nextRound  time.Time
 
+	began     time.Time
 	lastTick  time.Time
 	lastSweep time.Time
 	lastYield time.Time
@@ -61,11 +62,12 @@ type Sampler struct {
 	cpuClock  time.Duration // of the tracing thread, when spent was last brought up to date
 
 	// These serve the one thread that is being looked at.
-	regs    ptrace.Regs
-	memory  *interp.Memory
-	cpu     *native.CPU
-	look    interp.Burst
-	noticed time.Time // when it was seen to have stopped
+	regs      ptrace.Regs
+	memory    *interp.Memory
+	cpu       *native.CPU
+	look      interp.Burst
+	predictor interp.Predictor
+	noticed   time.Time // when it was seen to have stopped
 	// hasTurn is whether there is time to look ahead in it, which there is until deadline.
 	hasTurn  bool
 	deadline time.Time
@@ -114,7 +116,8 @@ func (s *Sampler) RecordStarted(ctx context.Context, pid int, began func(error))
 // record calls begin and then serves, on as many tracing threads as it takes.
 func (s *Sampler) record(ctx context.Context, begin func()) {
 	defer s.proc.Close()
-	s.lastTick = time.Now()
+	s.began = time.Now()
+	s.lastTick = s.began
 	for {
 		ptrace.OnNewThread(func() {
 			ptrace.BePunctual()
@@ -143,8 +146,12 @@ const (
 	// patience is how long a thread may stay traced without stopping, as it does if
 	// it sleeps in a system call.
 	patience = time.Second
-	// sweepInterval is how often the end of the recording is looked for, if ticks are rarer.
-	sweepInterval = 20 * time.Millisecond
+	// minRest is the shortest sleep for which the tracer gives its processor back to Go.
+	minRest = 10 * time.Millisecond
+	// restError is how late a rest may end, since Go's timers count milliseconds. A nap follows it.
+	restError = 2 * time.Millisecond
+	// maxNap is the longest sleep for which it does not.
+	maxNap = 10 * time.Millisecond
 	// minNap is about the time in which a thread that is on a processor stops.
 	minNap = 50 * time.Microsecond
 )
@@ -173,8 +180,10 @@ func (s *Sampler) serve(ctx context.Context) {
 			s.round()
 		case untilDue <= 0:
 			s.tick()
-		case time.Since(s.lastSweep) >= sweepInterval:
+		case time.Since(s.lastSweep) >= s.sweepInterval():
 			s.sweep()
+		case len(s.traced) == 0 && untilDue > minRest:
+			rest(ctx, min(untilDue-restError, s.sweepInterval()))
 		default:
 			ptrace.Nap(min(untilDue, s.napTime()))
 		}
@@ -192,10 +201,25 @@ func (s *Sampler) beginClosing() {
 	}
 }
 
+// sweepInterval returns how often the end of the recording is looked for, if ticks are
+// rarer. The longer a program has run, the less a late look adds to the user's wait.
+func (s *Sampler) sweepInterval() time.Duration {
+	const least, most, share = 20 * time.Millisecond, 200 * time.Millisecond, 20
+	return min(max(time.Since(s.began)/share, least), most)
+}
+
+// rest sleeps for d, or until ctx is done.
+func rest(ctx context.Context, d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+}
+
 // napTime returns how long the tracer may sleep. A stop nearly always wakes it. In
 // case one does not, it looks again the sooner, the sooner a stop is expected.
 func (s *Sampler) napTime() time.Duration {
-	nap := sweepInterval
+	nap := maxNap
 	for _, t := range s.traced {
 		nap = min(nap, max(time.Since(t.resumed), minNap))
 	}
