@@ -142,19 +142,9 @@ func (s *Sampler) record(ctx context.Context, begin func()) {
 
 func (s *Sampler) isOver(ctx context.Context) bool { return ctx.Err() != nil || !s.table.HasRoots() }
 
-const (
-	// patience is how long a thread may stay traced without stopping, as it does if
-	// it sleeps in a system call.
-	patience = time.Second
-	// minRest is the shortest sleep for which the tracer gives its processor back to Go.
-	minRest = 10 * time.Millisecond
-	// restError is how late a rest may end, since Go's timers count milliseconds. A nap follows it.
-	restError = 2 * time.Millisecond
-	// maxNap is the longest sleep for which it does not.
-	maxNap = 10 * time.Millisecond
-	// minNap is about the time in which a thread that is on a processor stops.
-	minNap = 50 * time.Microsecond
-)
+// patience is how long a thread may stay traced without stopping, as it does if
+// it sleeps in a system call.
+const patience = time.Second
 
 // serve ticks and answers stops. It returns when the tracing thread should end:
 // because the recording is over, or to be rid of a thread that does not stop or is astray.
@@ -182,10 +172,8 @@ func (s *Sampler) serve(ctx context.Context) {
 			s.tick()
 		case time.Since(s.lastSweep) >= s.sweepInterval():
 			s.sweep()
-		case len(s.traced) == 0 && untilDue > minRest:
-			rest(ctx, min(untilDue-restError, s.sweepInterval()))
 		default:
-			ptrace.Nap(min(untilDue, s.napTime()))
+			s.sleep(ctx, untilDue)
 		}
 	}
 }
@@ -199,31 +187,6 @@ func (s *Sampler) beginClosing() {
 			t.expect(leaving)
 		}
 	}
-}
-
-// sweepInterval returns how often the end of the recording is looked for, if ticks are
-// rarer. The longer a program has run, the less a late look adds to the user's wait.
-func (s *Sampler) sweepInterval() time.Duration {
-	const least, most, share = 20 * time.Millisecond, 200 * time.Millisecond, 20
-	return min(max(time.Since(s.began)/share, least), most)
-}
-
-// rest sleeps for d, or until ctx is done.
-func rest(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-}
-
-// napTime returns how long the tracer may sleep. A stop nearly always wakes it. In
-// case one does not, it looks again the sooner, the sooner a stop is expected.
-func (s *Sampler) napTime() time.Duration {
-	nap := maxNap
-	for _, t := range s.traced {
-		nap = min(nap, max(time.Since(t.resumed), minNap))
-	}
-	return nap
 }
 
 // emit passes a record on, or keeps it back until the opening's fate is decided.

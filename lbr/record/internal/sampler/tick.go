@@ -29,7 +29,6 @@ const (
 
 // tick settles the budget, looks for new threads, and makes the first of some rounds.
 func (s *Sampler) tick() {
-	s.yield()
 	now := time.Now()
 	s.chargeCPUTime()
 	spent := s.closeAccount()
@@ -55,6 +54,7 @@ func (s *Sampler) tick() {
 
 // round begins a burst in each runnable thread among those that the crowd's rules choose.
 func (s *Sampler) round() {
+	s.yield()
 	survey := pace.Survey{Span: s.span}
 	active, idle := s.crowd.Periods(len(s.threads), runtime.NumCPU())
 	clear(s.surveyed)
@@ -81,18 +81,6 @@ func (s *Sampler) round() {
 	s.dropEnded()
 	s.roundsLeft--
 	s.nextRound = time.Now().Add(s.pacer.Pause())
-}
-
-// timeSlice is a little less than the time after which Go preempts a goroutine.
-const timeSlice = 9 * time.Millisecond
-
-// yield lets other goroutines run now, if Go might otherwise make the tracer wait for
-// them while it holds a thread.
-func (s *Sampler) yield() {
-	if time.Since(s.lastYield) > timeSlice {
-		runtime.Gosched()
-		s.lastYield = time.Now()
-	}
 }
 
 // skipTick accounts for a tick that is left out because the reader has fallen behind.
