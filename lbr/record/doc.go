@@ -9,8 +9,8 @@
 //
 // # Method
 //
-// At random moments of its CPU time a thread is stopped with ptrace, for about a
-// tenth of a millisecond. Its next few thousand instructions are interpreted on a
+// At random moments of its CPU time a thread is stopped with ptrace, for less than a
+// millisecond. Its next few thousand instructions are interpreted on a
 // private copy of its registers and memory, and it goes on unchanged. The branches
 // of such a burst are those that it is about to take, unless a signal or another
 // thread's store comes between. What cannot be computed, such as the time, is never
@@ -31,6 +31,10 @@
 // for any child at all. Waiting for other children by their ids, as package os/exec
 // does, is fine. The recorder also ends operating-system threads, as any goroutine
 // does that exits while locked to one, which matters to users of Pdeathsig.
+//
+// While it takes bursts, the recorder occupies one of Go's GOMAXPROCS processors, on a
+// thread whose priority it raises if it may. It keeps some files of /proc open: up to a
+// sixteenth of the process's limit.
 //
 // The package builds for every system, but records only 64-bit programs on Linux
 // for x86-64 and AArch64. Elsewhere Start and Attach return [ErrUnsupported].

@@ -43,7 +43,8 @@ type Options struct {
 
 	// EveryInstruction records all that a command runs from its entry point on, by real
 	// single steps. It is for tests and very short runs: the program is ten thousand times
-	// slower, waits when its records are not read, and dies if the recorder does. It goes
+	// slower, waits when its records are not read, and dies if the recorder does. It loses a
+	// SIGTRAP handler of its own, which Linux resets when it is stepped through. This goes
 	// with neither Overhead, Interval nor [Attach].
 	EveryInstruction bool
 }

@@ -181,8 +181,8 @@ func (r *Report) String() string {
 		}
 	}
 	if r.ProgramTime > 0 && !r.StartUpOnly {
-		line("  cost %v of CPU time, for %v of the program's; longest hold %v",
-			r.Cost.Round(time.Millisecond), r.ProgramTime.Round(time.Millisecond), r.LongestHold.Round(time.Microsecond))
+		line("  cost %v of CPU time, for %v of the program's; longest hold %v", r.Cost.Round(time.Millisecond),
+			r.ProgramTime.Round(time.Millisecond), r.LongestHold.Round(time.Microsecond))
 	}
 	if r.StartUpOnly {
 		line("  note: the program ran too little to be sampled, so its start-up was recorded instead")

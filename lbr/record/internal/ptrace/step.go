@@ -11,7 +11,7 @@ import (
 
 // Step is [Thread.Continue] for one instruction. It sets the processor's trap
 // flag, which would kill the program if the tracer died.
-func (t Thread) Step(signal unix.Signal) { _ = t.request(unix.PTRACE_SINGLESTEP, 0, uintptr(signal)) }
+func (t Thread) Step(signal unix.Signal) { _ = t.request(unix.PTRACE_SINGLESTEP, uintptr(signal)) }
 
 // EndsStep reports whether a stop is the end of a [Thread.Step], and not a SIGTRAP
 // of the program's own.

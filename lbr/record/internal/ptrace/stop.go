@@ -61,9 +61,10 @@ func (t Thread) Reap() { _, _ = t.wait(unix.WNOHANG) }
 
 func (t Thread) wait(options int) (Stop, error) {
 	var info signalInfo
+	options |= unix.WEXITED | unix.WALL
 	var err error = unix.EINTR
 	for errors.Is(err, unix.EINTR) {
-		err = unix.Waitid(unix.P_PID, int(t), (*unix.Siginfo)(unsafe.Pointer(&info)), options|unix.WEXITED|unix.WALL, nil)
+		err = unix.Waitid(unix.P_PID, int(t), (*unix.Siginfo)(unsafe.Pointer(&info)), options, nil)
 	}
 	return info.stop(), err
 }

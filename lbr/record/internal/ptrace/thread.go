@@ -17,8 +17,8 @@ import (
 // of its end.
 type Thread int
 
-func (t Thread) request(request int, addr, data uintptr) error {
-	_, _, errno := unix.RawSyscall6(unix.SYS_PTRACE, uintptr(request), uintptr(t), addr, data, 0, 0)
+func (t Thread) request(request int, data uintptr) error {
+	_, _, errno := unix.RawSyscall6(unix.SYS_PTRACE, uintptr(request), uintptr(t), 0, data, 0, 0)
 	if errno != 0 {
 		return errno
 	}
@@ -38,23 +38,23 @@ func (t Thread) Seize(options int) error {
 }
 
 // Interrupt makes the thread stop before it runs another instruction of its own.
-func (t Thread) Interrupt() { _ = t.request(unix.PTRACE_INTERRUPT, 0, 0) }
+func (t Thread) Interrupt() { _ = t.request(unix.PTRACE_INTERRUPT, 0) }
 
 // Continue lets the stopped thread go on, with a signal or 0.
-func (t Thread) Continue(signal unix.Signal) { _ = t.request(unix.PTRACE_CONT, 0, uintptr(signal)) }
+func (t Thread) Continue(signal unix.Signal) { _ = t.request(unix.PTRACE_CONT, uintptr(signal)) }
 
 // ToSystemCall is [Thread.Continue] until a system call begins or ends.
 func (t Thread) ToSystemCall(signal unix.Signal) {
-	_ = t.request(unix.PTRACE_SYSCALL, 0, uintptr(signal))
+	_ = t.request(unix.PTRACE_SYSCALL, uintptr(signal))
 }
 
 // Listen leaves the thread in its [GroupStop], until job control continues it.
-func (t Thread) Listen() { _ = t.request(unix.PTRACE_LISTEN, 0, 0) }
+func (t Thread) Listen() { _ = t.request(unix.PTRACE_LISTEN, 0) }
 
 // Detach is [Thread.Continue] that also ends the tracing. It reports false if the
 // thread has been killed, and so is traced until [Thread.Reap].
 func (t Thread) Detach(signal unix.Signal) bool {
-	return t.request(unix.PTRACE_DETACH, 0, uintptr(signal)) == nil
+	return t.request(unix.PTRACE_DETACH, uintptr(signal)) == nil
 }
 
 // ErrNot64Bit is the error of [Thread.ReadRegs] for a 32-bit process.
