@@ -60,6 +60,12 @@ func TestCodeWeighsAsItsCPUTime(t *testing.T) {
 	}
 }
 
+// With a budget, a tick's rounds take longer than these children live.
+func TestBriefChildrenWeighAsTheirCPUTime(t *testing.T) {
+	r := run(t, &record.Options{Overhead: 0.3}, build(t, "work"), "brief-children", "2500")
+	r.wantShare("minor", 0.25)
+}
+
 // The recorder is kept off the program's processor, from where stops come late.
 func TestCodeWhereBurstsEndIsNoColder(t *testing.T) {
 	work := build(t, "work")

@@ -148,6 +148,15 @@ int main(int argc, char **argv) {
   } else if (!strcmp(mode, "fork")) {
     oneOfTwo((void *)(long)fork());
     wait(NULL);
+  } else if (!strcmp(mode, "brief-children")) {
+    for (int i = 0; i < total / 16; i++) {
+      if (fork() == 0) {
+        spend(minor, 4);
+        _exit(0);
+      }
+      wait(NULL);
+      spend(major, 12);
+    }
   } else if (!strcmp(mode, "exec")) {
     spend(minor, total / 4);
     execMajor();

@@ -27,7 +27,7 @@ const (
 	refusalTime = time.Second
 )
 
-// tick settles the budget, looks for new threads, and makes the first of some rounds.
+// tick settles the budget, and makes the first of some rounds.
 func (s *Sampler) tick() {
 	now := time.Now()
 	s.chargeCPUTime()
@@ -46,15 +46,16 @@ func (s *Sampler) tick() {
 	}
 
 	s.reportLost()
-	s.finder.Search(s.proc.LastID(), s.answerStopsIfDue)
-	s.adoptNew()
 	maps.DeleteFunc(s.refused, func(_ *tasks.Process, until time.Time) bool { return now.After(until) })
 	s.round()
 }
 
-// round begins a burst in each runnable thread among those that the crowd's rules choose.
+// round looks for new threads, and then begins a burst in each runnable one among
+// those that the crowd's rules choose.
 func (s *Sampler) round() {
 	s.yield()
+	s.finder.Search(s.proc.LastID(), s.answerStopsIfDue)
+	s.adoptNew()
 	survey := pace.Survey{Span: s.span}
 	active, idle := s.crowd.Periods(len(s.threads), runtime.NumCPU())
 	clear(s.surveyed)
