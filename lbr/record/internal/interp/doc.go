@@ -11,4 +11,12 @@
 // harm until a branch or the address of a store depends on it, which ends the
 // burst. So every branch of a burst is one that the thread is about to take,
 // unless a signal, a fault or another thread's store comes between.
+//
+// The forecast has two more limits:
+//
+//   - Pages are copied by their virtual address. If a process maps the same memory
+//     twice, the burst does not see its own store to one mapping through the other.
+//   - If the thread is stopped in the critical section of a restartable sequence
+//     (rseq), the kernel aborts that section when the thread goes on. The burst
+//     follows the path that the thread would have taken undisturbed.
 package interp
