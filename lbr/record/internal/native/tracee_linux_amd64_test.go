@@ -158,7 +158,8 @@ func (p *tracee) read(addr uint64, bytes []byte) int {
 	return max(n, 0)
 }
 
-// ReadPage cannot read the data of the vDSO, which the kernel changes at any time.
+// ReadPage implements [interp.PageReader]. It depends on the kernel whether it can read
+// the data of the vDSO, which the kernel changes at any time.
 func (p *tracee) ReadPage(addr uint64, page *interp.Page) bool {
 	return p.read(addr, page[:]) == len(page)
 }
