@@ -212,9 +212,10 @@ func storeMXCSR(m *Machine, in *inst) {
 }
 
 func loadMXCSR(m *Machine, in *inst) {
-	const definedBits = 1<<16 - 1
+	const commonBits = 1<<16 - 1
 	m.mxcsr = m.read(in, in.b)
-	if m.mxcsr.bits&^m.mxcsr.unknown > definedBits {
-		m.end(in, interp.Fault)
+	if m.mxcsr.bits&^m.mxcsr.unknown > commonBits {
+		// Processors disagree on the other bits. Most trap, but AMD's may have a mode in bit 17.
+		m.end(in, interp.Unsupported)
 	}
 }
