@@ -130,6 +130,10 @@ func (b *Burst) Repeat(cost int) {
 	b.effort--
 }
 
+// Spend counts the interpreter's work on a slow instruction, beyond that for a simple
+// one. Its unit is that of [Limits.Effort]. It uses none of the burst's length.
+func (b *Burst) Spend(effort int) { b.effort -= effort }
+
 // Taken notes a taken branch.
 func (b *Burst) Taken(branch Branch) {
 	b.Branches = append(b.Branches, branch)

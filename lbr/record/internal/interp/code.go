@@ -96,7 +96,7 @@ func (c *Code[Inst]) pageAt(addr uint64) *decodedPage[Inst] {
 		page = new(decodedPage[Inst])
 		c.byHash[hash] = page
 		c.weight += pageWeight
-		c.memory.burst.effort -= pageEffort
+		c.memory.burst.Spend(pageEffort)
 	}
 	page.content = content
 	c.byAddr[addr] = page
@@ -117,7 +117,7 @@ func (c *Code[Inst]) decodeAt(pc uint64) *Inst {
 	}
 	inst := new(Inst)
 	size := c.decode(code, inst)
-	c.memory.burst.effort -= decodeEffort
+	c.memory.burst.Spend(decodeEffort)
 
 	mayStraddle := size > onPage || size == 0 && onPage < arch.MaxInstSize
 	if mayStraddle {

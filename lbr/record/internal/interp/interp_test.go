@@ -155,6 +155,19 @@ func TestCodeCacheIsBounded(t *testing.T) {
 	}
 }
 
+func TestSlowInstructionsSpendEffortButNoLength(t *testing.T) {
+	const length, effort, each = 5000, 3000, 100
+	var b Burst
+	b.Reset(Limits{Length: length, Effort: effort})
+	for b.Continues() {
+		b.Spend(each - 1)
+		b.Retire(1)
+	}
+	if b.Instructions != effort/each || b.Left() != length-effort/each || b.Ending.Reason != TooSlow {
+		t.Errorf("ran %d instructions, left a length of %d and ended by %v", b.Instructions, b.Left(), b.Ending.Reason)
+	}
+}
+
 func TestLimits(t *testing.T) {
 	for _, tt := range []struct {
 		limits       Limits

@@ -91,7 +91,7 @@ func (m *Memory) readPage(addr uint64) *pageCopy {
 		m.copies = append(m.copies, new(pageCopy))
 	}
 	p := m.copies[len(m.pages)]
-	m.burst.effort -= pageEffort
+	m.burst.Spend(pageEffort)
 	if !m.process.ReadPage(addr, &p.data) {
 		return nil
 	}

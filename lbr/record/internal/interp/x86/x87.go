@@ -74,9 +74,7 @@ func (m *Machine) runX87(in *inst) bool {
 		m.burst.MadeUnknown(in.row.name)
 		return false
 	}
-	for range x87Effort {
-		m.burst.Repeat(0)
-	}
+	m.burst.Spend(x87Effort)
 	return true
 }
 
