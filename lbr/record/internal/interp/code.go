@@ -2,6 +2,7 @@ package interp
 
 import (
 	"hash/maphash"
+	"unsafe"
 
 	"github.com/pgokit/pgokit/internal/arch"
 )
@@ -14,11 +15,11 @@ import (
 // depend on its own address.
 type Code[Inst any] struct {
 	memory *Memory
-	decode func(code []byte, inst *Inst) (size int)
+	decode Decoder[Inst]
 
-	seed   maphash.Seed
-	byHash map[uint64]*decodedPage[Inst]
-	weight int // of all in byHash, in instructions
+	seed      maphash.Seed
+	byHash    map[uint64]*decodedPage[Inst]
+	footprint int // of all in byHash, in bytes
 
 	// What follows holds for one burst.
 	addr       uint64 // of the page that ran last
@@ -33,19 +34,19 @@ type decodedPage[Inst any] struct {
 	insts   []*Inst
 }
 
-const (
-	// maxWeight bounds the cache to some tens of megabytes.
-	maxWeight = 1 << 18
-	// pageWeight is the size of a decodedPage, in instructions.
-	pageWeight = 64
-)
+// MaxCodeFootprint is the most bytes that a [Code] keeps from one burst to the next.
+// The count leaves out what the allocator adds in rounding up.
+const MaxCodeFootprint = 32 << 20
+
+// A Decoder fills in the instruction with which code begins. It returns the size of
+// that instruction in code, and how many bytes it has allocated for inst to point to.
+//
+// It gets [arch.MaxInstSize] bytes, unless readable memory ends before that. For bytes
+// that are no instruction it makes an Inst that ends the burst, and returns the size 0.
+type Decoder[Inst any] func(code []byte, inst *Inst) (size, allocated int)
 
 // NewCode returns an empty cache of the instructions in memory.
-//
-// decode fills in the instruction with which code begins, and returns its size.
-// It gets [arch.MaxInstSize] bytes, unless readable memory ends before that. For
-// bytes that are no instruction it makes an Inst that ends the burst, and returns 0.
-func NewCode[Inst any](memory *Memory, decode func(code []byte, inst *Inst) (size int)) *Code[Inst] {
+func NewCode[Inst any](memory *Memory, decode Decoder[Inst]) *Code[Inst] {
 	return &Code[Inst]{
 		memory:     memory,
 		decode:     decode,
@@ -61,9 +62,9 @@ func (c *Code[Inst]) Reset() {
 	c.page = nil
 	clear(c.byAddr)
 	clear(c.straddlers)
-	if c.weight > maxWeight {
+	if c.footprint > MaxCodeFootprint {
 		clear(c.byHash)
-		c.weight = 0
+		c.footprint = 0
 	}
 }
 
@@ -95,7 +96,7 @@ func (c *Code[Inst]) pageAt(addr uint64) *decodedPage[Inst] {
 	if page == nil {
 		page = new(decodedPage[Inst])
 		c.byHash[hash] = page
-		c.weight += pageWeight
+		c.footprint += int(unsafe.Sizeof(*page))
 		c.memory.burst.Spend(pageEffort)
 	}
 	page.content = content
@@ -116,7 +117,7 @@ func (c *Code[Inst]) decodeAt(pc uint64) *Inst {
 		}
 	}
 	inst := new(Inst)
-	size := c.decode(code, inst)
+	size, allocated := c.decode(code, inst)
 	c.memory.burst.Spend(decodeEffort)
 
 	mayStraddle := size > onPage || size == 0 && onPage < arch.MaxInstSize
@@ -129,7 +130,7 @@ func (c *Code[Inst]) decodeAt(pc uint64) *Inst {
 	}
 	c.page.insts = append(c.page.insts, inst)
 	c.page.index[offset] = uint16(len(c.page.insts))
-	c.weight++
+	c.footprint += int(unsafe.Sizeof(inst)+unsafe.Sizeof(*inst)) + allocated
 	return inst
 }
 

@@ -78,17 +78,18 @@ type pair [2]byte
 
 type pairMachine struct {
 	*Code[pair]
-	decoded int
+	decoded   int
+	allocated int // what the decoder reports for each instruction
 }
 
 func newPairMachine() *pairMachine {
 	m := new(pairMachine)
-	m.Code = NewCode(NewMemory(), func(code []byte, inst *pair) int {
+	m.Code = NewCode(NewMemory(), func(code []byte, inst *pair) (size, allocated int) {
 		m.decoded++
 		if len(code) < len(inst) {
-			return 0
+			return 0, m.allocated
 		}
-		return copy(inst[:], code)
+		return copy(inst[:], code), m.allocated
 	})
 	return m
 }
@@ -142,16 +143,21 @@ func TestCodeThatABurstWritesIsNotRun(t *testing.T) {
 }
 
 func TestCodeCacheIsBounded(t *testing.T) {
-	m := newPairMachine()
-	p := make(process, PageSize)
-	for i := range 3 * maxWeight / pageWeight {
-		p[0] = byte(i)
-		p[1] = byte(i >> 8)
-		m.begin(p)
-		m.At(0)
-	}
-	if len(m.byHash) > maxWeight/pageWeight {
-		t.Errorf("the cache has %d pages", len(m.byHash))
+	const indexSize = 2 * PageSize
+	for _, allocated := range []int{0, 1 << 20} {
+		m := newPairMachine()
+		m.allocated = allocated
+		mostPages := MaxCodeFootprint / (indexSize + allocated)
+		p := make(process, PageSize)
+		for i := range 3 * mostPages {
+			p[0] = byte(i)
+			p[1] = byte(i >> 8)
+			m.begin(p)
+			if len(m.byHash) > mostPages {
+				t.Fatalf("the cache keeps %d pages with an instruction of %d bytes each", len(m.byHash), allocated)
+			}
+			m.At(0)
+		}
 	}
 }
 

@@ -1,6 +1,10 @@
 package arm64
 
-import "github.com/pgokit/pgokit/lbr/record/internal/interp"
+import (
+	"unsafe"
+
+	"github.com/pgokit/pgokit/lbr/record/internal/interp"
+)
 
 // A block is a run of instructions on one page, of which only the last may branch.
 // They lie side by side, so a burst finds them with one search, and the processor
@@ -23,7 +27,7 @@ func (w word) mayBranch() bool {
 
 // decodeBlock decodes the block at the program counter. The cache hands over only a
 // few bytes, but the rest of the page is as fixed as they are.
-func (c *CPU) decodeBlock(_ []byte, b *block) (size int) {
+func (c *CPU) decodeBlock(_ []byte, b *block) (size, allocated int) {
 	insts := &c.decoded
 	count := 0
 	for pc := c.pc; count < maxBlockSize; pc += instSize {
@@ -37,7 +41,7 @@ func (c *CPU) decodeBlock(_ []byte, b *block) (size int) {
 	}
 	b.insts = append(b.insts, insts[:count]...)
 	// The cache must not take the block for an instruction that ends on the next page.
-	return instSize
+	return instSize, cap(b.insts) * int(unsafe.Sizeof(inst{}))
 }
 
 // within returns the instructions that begin before a length is used up.

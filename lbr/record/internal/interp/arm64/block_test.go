@@ -2,6 +2,7 @@ package arm64
 
 import (
 	"encoding/binary"
+	"runtime"
 	"testing"
 
 	"github.com/pgokit/pgokit/lbr/record/internal/interp"
@@ -59,6 +60,43 @@ func TestBlocksFollowTheMemory(t *testing.T) {
 		processor.Run(&Registers{PC: tt.pc}, new(silentThread), &burst)
 		if burst.Instructions != tt.instructions || burst.Ending != tt.ending {
 			t.Errorf("%s: the burst ends after %d with %+v, want after %d with %+v", tt.name, burst.Instructions, burst.Ending, tt.instructions, tt.ending)
+		}
+	}
+}
+
+func liveHeap() int64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return int64(stats.HeapAlloc)
+}
+
+func TestLongBlocksStayWithinTheCacheBound(t *testing.T) {
+	const (
+		// Without a bound, the blocks of these pages would take about twice what is allowed.
+		pages           = 1000
+		pagesPerMeasure = 100
+		allowed         = interp.MaxCodeFootprint * 5 / 4
+		immediateShift  = 5
+		moveToX0        = 0xd2800000 // mov x0, #0
+	)
+	memory := interp.NewMemory()
+	processor := NewCPU(memory, typicalMachine.dczid)
+	before := liveHeap()
+	for i := range word(pages) {
+		var burst interp.Burst
+		burst.Reset(interp.Limits{Length: interp.PageSize, Effort: 1 << 20})
+		memory.Reset(filledPages{0: moveToX0 | i<<immediateShift}, &burst)
+		processor.Run(new(Registers), new(silentThread), &burst)
+		if burst.Instructions != interp.PageSize/instSize {
+			t.Fatalf("page %d ends after %d with %+v", i, burst.Instructions, burst.Ending)
+		}
+		if i%pagesPerMeasure != 0 {
+			continue
+		}
+		kept := liveHeap() - before
+		if kept > allowed {
+			t.Fatalf("the cache has %d MiB after %d pages", kept>>20, i)
 		}
 	}
 }

@@ -1,6 +1,8 @@
 package x86
 
 import (
+	"unsafe"
+
 	"github.com/pgokit/pgokit/lbr/record/internal/interp"
 	"github.com/pgokit/pgokit/lbr/record/internal/interp/x86/decode"
 )
@@ -33,13 +35,13 @@ type step struct {
 // A stepHandler runs an instruction, and returns the step after it, or nil if that must be looked up.
 type stepHandler func(*Machine, *step) *step
 
-// compileStep is the decoder for [interp.Code].
-func compileStep(code []byte, s *step) (size int) {
+// compileStep is the [interp.Decoder].
+func compileStep(code []byte, s *step) (size, allocated int) {
 	in := new(inst)
 	size = compile(code, in)
 	*s = step{run: runInFull, in: in, length: uint8(size), cost: in.cost}
 	s.chooseShortcut()
-	return size
+	return size, int(unsafe.Sizeof(*in))
 }
 
 // runInFull runs any instruction by its row. Shortcuts fall back on it, before
