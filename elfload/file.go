@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"debug/elf"
 	"io"
+	"os"
 	"slices"
 	"sync/atomic"
 
@@ -51,7 +52,10 @@ func Open(path string, opts *Options) (*File, error) {
 		return nil, err
 	}
 	// The file is open, so it can do without the name of a link's target.
-	f.realName, _ = linkTarget(path)
+	f.realName, err = linkTarget(path)
+	if err != nil {
+		f.realName, _ = os.Readlink(path) // /proc/PID/exe still names a file that has been deleted.
+	}
 	return f, nil
 }
 

@@ -15,26 +15,24 @@ import (
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/examples/internal/cli"
 	"github.com/pgokit/pgokit/examples/internal/output"
+	"github.com/pgokit/pgokit/lbr/record"
 	"github.com/pgokit/pgokit/mmap"
 )
 
 // openBinaries opens the files to make profiles for: those of -binary, or else the programs.
-func (c *command) openBinaries() error {
+func (c *command) openBinaries(ctx context.Context) error {
 	paths, err := c.binaryPaths()
 	if err != nil {
 		return err
 	}
-	var opened []os.FileInfo
 	for _, path := range paths {
-		info, err := os.Stat(path)
-		if err != nil {
-			return fmt.Errorf("cannot use the binary: %w", err)
+		if _, err := os.Stat(path); err != nil {
+			return cmp.Or(c.tryAttaching(ctx), fmt.Errorf("cannot use the binary: %w", err))
 		}
-		if slices.ContainsFunc(opened, func(other os.FileInfo) bool { return os.SameFile(info, other) }) {
+		if c.isBinary(path) {
 			continue
 		}
-		opened = append(opened, info)
-		err = c.openBinary(path)
+		err := c.openBinary(path)
 		if err != nil && len(c.binaries) == 0 {
 			return fmt.Errorf("%w\nIf the program only runs the one to profile, name that with -binary", err)
 		}
@@ -45,12 +43,37 @@ func (c *command) openBinaries() error {
 	return nil
 }
 
+// tryAttaching returns why the processes of -p cannot be recorded. That also hides their
+// programs, and the recorder's error has the remedy.
+func (c *command) tryAttaching(ctx context.Context) error {
+	if len(c.pids) == 0 {
+		return nil
+	}
+	recorder, err := record.Attach(ctx, c.pids, nil)
+	if err == nil {
+		recorder.Stop()
+	}
+	return err
+}
+
+func (c *command) isBinary(path string) bool {
+	return slices.ContainsFunc(c.bins, func(bin *elfload.File) bool { return isSameFile(bin.Name(), path) })
+}
+
+// isSameFile reports whether two paths lead to one file that exists.
+func isSameFile(a, b string) bool {
+	first, _ := os.Stat(a)
+	second, _ := os.Stat(b)
+	return os.SameFile(first, second)
+}
+
 func (c *command) openBinary(path string) error {
 	bin, err := elfload.Open(resolve(path), nil)
 	if err != nil {
 		return fmt.Errorf("cannot use the binary: %w", err)
 	}
 	c.bins = append(c.bins, bin)
+	c.record.Files = append(c.record.Files, mmap.File{Path: bin.RealName(), BuildID: mmap.BuildID(bin.BuildID())})
 	if c.format.From == output.SampleProfile {
 		return bin.CheckDebugInfo()
 	}
@@ -61,9 +84,7 @@ func (c *command) openBinary(path string) error {
 // no build id is known by its name, and the kernel reports the name that is no link.
 func resolve(path string) string {
 	target, _ := filepath.EvalSymlinks(path)
-	linked, _ := os.Stat(path)
-	final, _ := os.Stat(target)
-	if os.SameFile(linked, final) {
+	if isSameFile(path, target) {
 		return target
 	}
 	return path
@@ -98,10 +119,17 @@ func programOf(pid mmap.PID) string { return fmt.Sprintf("/proc/%d/exe", pid) }
 func (c *command) checkOutput(ctx context.Context) error {
 	if len(c.bins) == 1 {
 		c.output = cmp.Or(c.output, "app"+c.format.Suffix)
-		return tryWriting(ctx, c.output)
 	}
 	c.output = cmp.Or(c.output, "profiles")
-	if c.output == cli.Stdio {
+	isShared := filepath.Clean(c.output) == filepath.Clean(c.perfdata) || isSameFile(c.output, c.perfdata)
+	switch {
+	case c.perfdata != "" && isShared && c.output != os.DevNull:
+		return cli.Usagef("-o and -perfdata name the same file, %s", c.output)
+	case c.isBinary(c.output), c.isBinary(c.perfdata):
+		return cli.Usagef("-o or -perfdata names a binary that is to be profiled")
+	case len(c.bins) == 1:
+		return tryWriting(ctx, c.output)
+	case c.output == cli.Stdio:
 		return cli.Usagef("the profiles of several binaries go to a directory, and not to standard output")
 	}
 	if _, err := os.Stat(c.output); err != nil {

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"math"
-	"os"
 	"strconv"
 	"strings"
 
@@ -78,8 +77,6 @@ func (s *settings) check() error {
 		return cli.Usagef("-duration must not be negative")
 	case s.output == cli.Stdio && s.perfdata == cli.Stdio:
 		return cli.Usagef("-o and -perfdata cannot both write to standard output")
-	case s.output != "" && s.output == s.perfdata && s.output != os.DevNull:
-		return cli.Usagef("-o and -perfdata name the same file")
 	}
 	return s.formats.Check(s.output, true)
 }

@@ -31,6 +31,8 @@ type command struct {
 	*cli.Command
 	*settings
 	bins []*elfload.File
+	// hasRecording is whether a recording of more than a start-up has been read to its end.
+	hasRecording bool
 }
 
 func run(ctx context.Context, cmd *cli.Command, args []string) error {
@@ -42,7 +44,7 @@ func run(ctx context.Context, cmd *cli.Command, args []string) error {
 	defer c.closeBinaries()
 
 	// What can fail does so now, and not after a long run.
-	if err := c.openBinaries(); err != nil {
+	if err := c.openBinaries(ctx); err != nil {
 		return err
 	}
 	if err := c.checkOutput(ctx); err != nil {
@@ -54,6 +56,9 @@ func run(ctx context.Context, cmd *cli.Command, args []string) error {
 	var profileErr error
 	saveErr := c.WriteFile(ctx, c.perfdata, func(perfdata io.Writer) error {
 		profileErr = c.profile(ctx, perfdata)
+		if c.hasRecording {
+			return nil // It may serve for another binary.
+		}
 		return profileErr
 	})
 	return cmp.Or(profileErr, saveErr)
@@ -79,7 +84,9 @@ func (c *command) profile(ctx context.Context, perfdata io.Writer) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	fmt.Fprint(c.Err, session.recorder.Report())
+	report := session.recorder.Report()
+	fmt.Fprint(c.Err, report)
+	c.hasRecording = report.Samples > 0 && !report.StartUpOnly
 
 	var failures []error
 	for i, name := range c.format.Names(results) {
@@ -101,7 +108,7 @@ func (c *command) generate(ctx context.Context, recording profgen.Recording) ([]
 // writeResult writes a binary's profile, under the given name if there are several.
 func (c *command) writeResult(ctx context.Context, name string, r *profgen.Result) error {
 	if errors.Is(r.Err, profgen.ErrNoSamples) {
-		return fmt.Errorf("%w\nCheck -binary, or record for longer; -interval 0 misses nothing of a short run", r.Err)
+		return fmt.Errorf("%w\n%s", r.Err, c.adviceForNoSamples())
 	}
 	if r.Err != nil {
 		return r.Err
@@ -120,4 +127,14 @@ func (c *command) writeResult(ctx context.Context, name string, r *profgen.Resul
 	}
 	fmt.Fprint(c.Err, r.Report)
 	return nil
+}
+
+func (c *command) adviceForNoSamples() string {
+	switch {
+	case c.record.EveryInstruction:
+		return "Check -binary"
+	case len(c.pids) > 0:
+		return "Check -binary, or record for longer while the process is busy"
+	}
+	return "Check -binary, or record for longer; -interval 0 misses nothing of a short run"
 }

@@ -158,7 +158,7 @@ func TestErrors(t *testing.T) {
 		{[]string{"-o", "missing/app.prof", app, "plain", "1"}, 1, "missing/app.prof"},
 		{[]string{"-p", "1", app}, 2, "-p does not go with a program"},
 		{[]string{"-p", "1,x"}, 2, "want a process id"},
-		{[]string{"-p", "2147483647"}, 1, "2147483647"},
+		{[]string{"-p", "2147483647"}, 1, "process 2147483647: no such process"},
 		{[]string{"-p", "1", "-interval", "0"}, 2, "not safe"},
 		{[]string{"-overhead", "5", app}, 2, "want a percentage"},
 		{[]string{"-overhead", "NaN%", app}, 2, "want a percentage"},
@@ -166,6 +166,9 @@ func TestErrors(t *testing.T) {
 		{[]string{"-duration", "-1s", app}, 2, "negative"},
 		{[]string{"-format", "gcov?", app}, 2, "format"},
 		{[]string{"-o", "same", "-perfdata", "same", app}, 2, "the same file"},
+		{[]string{"-perfdata", "./app.prof", app}, 2, "the same file"},
+		{[]string{"-o", app, app}, 2, "names a binary"},
+		{[]string{"-perfdata", app, app}, 2, "names a binary"},
 		{[]string{"-o", "-", "-binary", app, "-binary", d.build("app.c", "-O2"), app}, 2, "directory"},
 		{[]string{"--", "sh", "-c", "true"}, 1, "name that with -binary"},
 		// Another build of the same name is not the file that runs.

@@ -26,6 +26,7 @@ func (c *command) beginRecording(ctx context.Context) (*session, error) {
 	s := &session{command: c, began: time.Now()}
 	var err error
 	if len(c.pids) > 0 {
+		refuseSuspension()
 		s.recorder, err = record.Attach(ctx, c.pids, &c.record)
 		if err == nil {
 			c.OnInterrupt(func() { go s.recorder.Stop() })

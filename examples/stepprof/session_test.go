@@ -41,7 +41,7 @@ func (d workDir) startEndless(app string) (pid string) {
 
 func TestAttachForADuration(t *testing.T) {
 	d := newWorkDir(t)
-	app := d.build("app.c")
+	app := d.build("app.c", "-Wl,--build-id=none")
 	pids := d.startEndless(app) + "," + d.startEndless(app)
 	// The file is found through the process, as after a new release has been put in its place.
 	if err := os.Remove(app); err != nil {
@@ -64,6 +64,10 @@ func TestInterruptDetachesAndWritesTheProfile(t *testing.T) {
 	messages := bufio.NewReader(stderr)
 	if line, _ := messages.ReadString('\n'); !strings.Contains(line, "attached") {
 		t.Errorf("stepprof began with %q", line)
+	}
+	// Were stepprof suspended, it would never write the profile.
+	if err := cmd.Process.Signal(syscall.SIGTSTP); err != nil {
+		t.Fatal(err)
 	}
 	time.Sleep(time.Second)
 	if err := cmd.Process.Signal(os.Interrupt); err != nil {
@@ -93,6 +97,19 @@ func TestSeveralBinariesUnderAShell(t *testing.T) {
 	testenv.RunCmd(t, d.command("-binary", app, "-binary", plugin, "--", "sh", "-c", script, app, plugin))
 	d.function(d.read("profiles/app.prof"), "leaf")
 	d.function(d.read("profiles/plugin.prof"), "plugin")
+}
+
+func TestRecordingIsSavedThoughABinaryHasNoProfile(t *testing.T) {
+	d := newWorkDir(t)
+	unused := d.build("plugin.c", "-shared", "-fPIC")
+	out, err := d.command("-binary", unused, "-perfdata", "perf.data", "-duration", "1s", "--",
+		d.build("app.c"), "endless", "1000").CombinedOutput()
+	if err == nil || !strings.Contains(string(out), "no usable samples") {
+		t.Errorf("stepprof ended with %v and\n%s", err, out)
+	}
+	if saved := testenv.ReadFile(t, filepath.Join(d.path, "perf.data")); !strings.HasPrefix(string(saved), "PERFILE2") {
+		t.Errorf("the recording begins with %.8q", saved)
+	}
 }
 
 func TestFormats(t *testing.T) {

@@ -1,14 +1,17 @@
 package record
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/pgokit/pgokit"
 	"github.com/pgokit/pgokit/internal/sentinel"
 	"github.com/pgokit/pgokit/lbr/record/internal/pace"
+	"github.com/pgokit/pgokit/mmap"
 )
 
 // ErrUnsupported reports a system on which nothing can be recorded. It matches
@@ -41,12 +44,25 @@ type Options struct {
 	// began are found by frame pointers, so programs should be built with those.
 	Stacks bool
 
+	// Files, if there are any, spare the descendants that are of no interest: one is stopped
+	// only while it maps one of these, by build id or by name. So the other programs of a build
+	// or a test suite run wholly undisturbed. The command, or the processes that were
+	// attached to, are always recorded, and so is everything under EveryInstruction.
+	Files []mmap.File
+
 	// EveryInstruction records all that a command runs from its entry point on, by real
 	// single steps. It is for tests and very short runs: the program is ten thousand times
 	// slower, waits when its records are not read, and dies if the recorder does. It loses a
 	// SIGTRAP handler of its own, which Linux resets when it is stepped through. This goes
 	// with neither Overhead, Interval nor [Attach].
 	EveryInstruction bool
+}
+
+// clone returns options that the caller cannot change any more.
+func (o *Options) clone() *Options {
+	own := *cmp.Or(o, new(Options))
+	own.Files = slices.Clone(own.Files)
+	return &own
 }
 
 // minOverhead keeps the time between bursts within reason: a hundred seconds.

@@ -24,6 +24,7 @@ const roleVariable = "RECORD_TEST_ROLE"
 var roles = map[string]func(args []string) error{
 	"attach":   attachUntilKilled,
 	"filtered": startUnderSeccomp,
+	"masks":    printMasks,
 }
 
 func TestMain(m *testing.M) {

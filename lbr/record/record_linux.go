@@ -47,8 +47,14 @@ func recordCommand(ctx context.Context, r *Recorder, cmd *exec.Cmd, opts *Option
 	if opts.EveryInstruction {
 		stepper.New(r.event, r.journal, &r.stats).RecordStarted(ctx, cmd.Process.Pid, seized)
 	} else {
-		sampler.New(opts.pace(), r.event, r.journal, &r.stats).RecordStarted(ctx, cmd.Process.Pid, seized)
+		r.newSampler(opts).RecordStarted(ctx, cmd.Process.Pid, seized)
 	}
+}
+
+func (r *Recorder) newSampler(opts *Options) *sampler.Sampler {
+	s := sampler.New(opts.pace(), r.event, r.journal, &r.stats)
+	s.Restrict(opts.Files)
+	return s
 }
 
 func startStopped(cmd *exec.Cmd) error {
@@ -73,7 +79,7 @@ func recordProcesses(ctx context.Context, r *Recorder, pids []mmap.PID, opts *Op
 	}
 	began(err)
 	if err == nil {
-		sampler.New(opts.pace(), r.event, r.journal, &r.stats).RecordRunning(ctx, roots)
+		r.newSampler(opts).RecordRunning(ctx, roots)
 	}
 }
 

@@ -38,7 +38,7 @@ type Recorder struct {
 // privileges. Where ptrace is forbidden, the error matches [io/fs.ErrPermission]
 // and names the likely cause.
 func Start(ctx context.Context, cmd *exec.Cmd, opts *Options) (*Recorder, error) {
-	opts = cmp.Or(opts, new(Options))
+	opts = opts.clone()
 	r, err := begin(ctx, opts, func(ctx context.Context, r *Recorder, began func(error)) {
 		recordCommand(ctx, r, cmd, opts, began)
 	})
@@ -57,7 +57,7 @@ func Start(ctx context.Context, cmd *exec.Cmd, opts *Options) (*Recorder, error)
 // may not be traced matches [io/fs.ErrPermission] and names the likely cause, and
 // that for one which does not exist matches [io/fs.ErrNotExist].
 func Attach(ctx context.Context, pids []mmap.PID, opts *Options) (*Recorder, error) {
-	opts = cmp.Or(opts, new(Options))
+	opts = opts.clone()
 	if len(pids) == 0 {
 		return nil, errors.New("no process to attach to")
 	}

@@ -23,7 +23,7 @@ type Report struct {
 	Samples uint64
 	// Endings say how the bursts ended, the most frequent first.
 	Endings []Ending
-	// StartUpOnly is set if a command ended too soon to be sampled. Then its start-up,
+	// StartUpOnly is set if a command ended before three bursts were taken. Then its start-up,
 	// which otherwise has no more weight than its time gives it, was recorded whole.
 	StartUpOnly bool
 
@@ -70,7 +70,7 @@ const (
 	UnknownBranch                // a branch depended on a value that cannot be computed
 	UnknownAddress               // so did the address of a store
 	Unsupported                  // the interpreter does not know the instruction
-	Fault                        // the instruction traps, or uses memory that cannot be read, as the vDSO's clock does
+	Fault                        // the instruction traps, or uses memory that cannot be read at once
 	CodeChanged                  // the thread wrote to a page of code that it was running
 	TooSlow                      // to go on would have held the thread too long
 )
@@ -185,7 +185,7 @@ func (r *Report) String() string {
 			r.ProgramTime.Round(time.Millisecond), r.LongestHold.Round(time.Microsecond))
 	}
 	if r.StartUpOnly {
-		line("  note: the program ran too little to be sampled, so its start-up was recorded instead")
+		line("  note: the run had too few bursts, so its start-up was recorded instead; record longer or more often")
 	}
 	for _, note := range r.Notes {
 		line("  note: %s", note)

@@ -7,11 +7,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"os/exec"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/pgokit/pgokit/internal/testenv"
 	"github.com/pgokit/pgokit/lbr/perf"
 	"github.com/pgokit/pgokit/lbr/record"
 	"github.com/pgokit/pgokit/lbr/record/internal/procfs"
@@ -169,4 +173,65 @@ func TestSteppedProgramRunsOnAfterStop(t *testing.T) {
 	if err := r.Wait(); err != nil {
 		t.Error(err)
 	}
+}
+
+func TestThreadsThatNeedOneAnotherDoNotHang(t *testing.T) {
+	const noUserfaultfd = 77
+	tangle := build(t, "tangle")
+	for mode, count := range map[string]string{"restart": "400", "pages": "20"} {
+		t.Run(mode, func(t *testing.T) {
+			ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
+			defer cancel()
+			cmd := exec.CommandContext(ctx, tangle, mode, count)
+			r := start(t, cmd, relentless)
+			r.finish()
+			err := r.Wait()
+			if cmd.ProcessState.ExitCode() == noUserfaultfd {
+				t.Skip("this user may have no userfaultfd")
+			}
+			if err != nil || r.Report().Bursts == 0 {
+				t.Errorf("the program ended with %v\n%v", err, r.Report())
+			}
+		})
+	}
+}
+
+// A stop would cut dd's reads short, and it would write less.
+func TestOtherProgramsAreLeftAlone(t *testing.T) {
+	work := build(t, "work")
+	var messages strings.Builder
+	cmd := exec.Command("sh", "-c", `dd if=/dev/urandom of=/dev/null bs=1M count=50; "$0" major 200; true`, work)
+	cmd.Env = append(os.Environ(), "LC_ALL=C")
+	cmd.Stderr = &messages
+	r := start(t, cmd, &record.Options{Interval: time.Millisecond, Files: []mmap.File{{Path: work}}})
+	r.finish()
+	if err := r.Wait(); err != nil || !strings.Contains(messages.String(), "50+0 records in") {
+		t.Errorf("the command ended with %v and\n%s", err, &messages)
+	}
+	r.wantShare("major", 1)
+}
+
+func TestCommandKeepsAnInheritedMask(t *testing.T) {
+	// A child inherits the mask of the thread that starts it, which is not this test's to choose.
+	parent := inRole(t, "masks")
+	cmd := exec.Command("env", append([]string{"--block-signal=CONT"}, parent.Args...)...)
+	cmd.Env = parent.Env
+	out, _ := testenv.RunCmd(t, cmd)
+	want := "ShdPnd:\t0000000000000000\nSigBlk:\t0000000000020000\nrecorded: true\n"
+	if out != want {
+		t.Errorf("the output is %q, want %q", out, want)
+	}
+}
+
+// printMasks is a role. It records a command that prints its pending and blocked signals.
+func printMasks([]string) error {
+	cmd := exec.Command("grep", "-E", "ShdPnd|SigBlk", "/proc/self/status")
+	cmd.Stdout = os.Stdout
+	recorder, err := record.Start(context.Background(), cmd, nil)
+	if err != nil {
+		return err
+	}
+	err = recorder.Wait()
+	fmt.Println("recorded:", recorder.Report().Samples > 0)
+	return err
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"github.com/pgokit/pgokit/mmap"
 	"github.com/pgokit/pgokit/sampleprof/profgen"
 )
 
@@ -14,9 +15,9 @@ func (f Format) Names(results []*profgen.Result) []string {
 	taken := make(map[string]bool)
 	for i, r := range results {
 		base := filepath.Base(r.Binary.Name())
-		if base == "elf" && len(r.Report.Matched) > 0 {
-			// perf's build-id cache calls every binary "elf".
-			base = filepath.Base(r.Report.Matched[0].Path)
+		if (base == "elf" || base == "exe") && len(r.Report.Matched) > 0 {
+			// perf's build-id cache calls every binary "elf", and /proc calls it "exe".
+			base = mmap.Mapping{Path: r.Report.Matched[0].Path}.BaseName()
 		}
 		name := base + f.Suffix
 		if taken[name] && r.Report.BuildID != "" {

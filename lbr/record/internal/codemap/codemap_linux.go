@@ -87,6 +87,18 @@ func (m *Map) find(addr uint64) *region {
 
 func (r *region) holds(addr uint64) bool { return addr-uint64(r.Start) < r.Size }
 
+// HasAny reports whether one of some files is mapped, or another build of the same name.
+func (m *Map) HasAny(files []mmap.File) bool {
+	for _, r := range m.regions {
+		for _, file := range files {
+			if file.Match(r.Mapping) != mmap.NoMatch {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // Since returns the mappings that an older Map does not have.
 func (m *Map) Since(older *Map) []mmap.Mapping {
 	var added []mmap.Mapping

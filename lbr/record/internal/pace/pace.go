@@ -74,6 +74,7 @@ func New(config Config) *Pacer {
 	if p.unit == 0 {
 		p.unit = time.Duration(float64(cheapBurst) / config.Overhead)
 	}
+	p.unit = max(p.unit, cheapBurst) // No more bursts would be taken, but each would weigh more.
 	p.cost = float64(cheapBurst)
 	p.programTime = float64(p.unit)
 	p.elapsed = float64(p.unit)

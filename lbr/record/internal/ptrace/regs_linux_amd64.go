@@ -20,6 +20,9 @@ const systemCallCode = "\x0f\x05"
 // stepCode is the si_code of the SIGTRAP that ends a step over a system call.
 const stepCode = 1 // TRAP_BRKPT
 
+// OldForkCalls are the system calls besides clone that make a process.
+var OldForkCalls = []uint64{unix.SYS_FORK, unix.SYS_VFORK}
+
 // FramePointer returns the register that points to the innermost frame record.
 func (r *Regs) FramePointer() uint64 { return r.Rbp }
 

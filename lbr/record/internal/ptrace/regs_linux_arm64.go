@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -33,6 +32,9 @@ const (
 
 // stepCode is the si_code of the SIGTRAP that ends a step over a system call.
 const stepCode = 0 // SI_USER
+
+// OldForkCalls are the system calls besides clone that make a process.
+var OldForkCalls []uint64
 
 // FramePointer returns the register that points to the innermost frame record.
 func (r *Regs) FramePointer() uint64 { return r.Regs[29] }
@@ -257,13 +259,4 @@ func (t Thread) restoreSignalMask(passedOn unix.Signal) {
 	if err == nil && !lasting.Has(passedOn) {
 		_ = t.transferSignalMask(unix.PTRACE_SETSIGMASK, &lasting)
 	}
-}
-
-func (t Thread) transferSignalMask(request uintptr, mask *procfs.Signals) error {
-	_, _, errno := unix.RawSyscall6(
-		unix.SYS_PTRACE, request, uintptr(t), unsafe.Sizeof(*mask), uintptr(unsafe.Pointer(mask)), 0, 0)
-	if errno != 0 {
-		return errno
-	}
-	return nil
 }

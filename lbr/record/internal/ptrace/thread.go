@@ -8,6 +8,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/pgokit/pgokit/lbr/record/internal/procfs"
 )
 
 // A Thread is a thread's id.
@@ -93,4 +95,13 @@ func transfer[Set unix.PtraceRegs | int32](t Thread, request int, kind elf.NType
 func IsRestartCode(result int64) bool {
 	const first, last = -516, -512
 	return first <= result && result <= last
+}
+
+func (t Thread) transferSignalMask(request uintptr, mask *procfs.Signals) error {
+	_, _, errno := unix.RawSyscall6(
+		unix.SYS_PTRACE, request, uintptr(t), unsafe.Sizeof(*mask), uintptr(unsafe.Pointer(mask)), 0, 0)
+	if errno != 0 {
+		return errno
+	}
+	return nil
 }

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/pgokit/pgokit/lbr/record/internal/procfs"
 )
 
 // OnNewThread calls trace on a thread that ends with the call, and returns when
@@ -90,6 +92,16 @@ func StartStopped(cmd *exec.Cmd) error {
 func (t Thread) SeizeStopped(options int) error {
 	if err := t.Seize(options); err != nil {
 		return err
+	}
+	if _, err := t.wait(unix.WNOWAIT); err != nil {
+		return err
+	}
+	// The process has inherited its mask, which may block the signal that is to wake it.
+	var mask procfs.Signals
+	if t.transferSignalMask(unix.PTRACE_GETSIGMASK, &mask) == nil && mask.Has(unix.SIGCONT) {
+		open := mask &^ (1 << (unix.SIGCONT - 1))
+		_ = t.transferSignalMask(unix.PTRACE_SETSIGMASK, &open) // It may have been killed.
+		defer func() { _ = t.transferSignalMask(unix.PTRACE_SETSIGMASK, &mask) }()
 	}
 	if err := unix.Kill(int(t), unix.SIGCONT); err != nil {
 		return err

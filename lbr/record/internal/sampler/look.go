@@ -4,12 +4,14 @@ package sampler
 
 import (
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/pgokit/pgokit/lbr/record/internal/interp"
 	"github.com/pgokit/pgokit/lbr/record/internal/pace"
+	"github.com/pgokit/pgokit/lbr/record/internal/ptrace"
 	"github.com/pgokit/pgokit/lbr/record/internal/samples"
 	"github.com/pgokit/pgokit/lbr/record/internal/stats"
 )
@@ -83,10 +85,12 @@ func (s *Sampler) lookAhead(t *thread) {
 		limits.Deadline = s.deadline
 		limits.Predictor = &s.predictor
 	}
+	memory, closeMemory := s.openMemory(t)
+	defer closeMemory()
 	s.look.Reset(limits)
-	s.memory.Reset(t, &s.look)
+	s.memory.Reset(memory, &s.look)
 	s.cpu.Run(int(t.Thread.Thread), &s.regs.PtraceRegs, &s.look)
-	if !s.keepLook(t) {
+	if !s.keepLook(t, memory) {
 		s.stats.Update(func(f *stats.Figures) { f.Discarded++ })
 		s.release(t, 0)
 		return
@@ -98,6 +102,8 @@ func (s *Sampler) lookAhead(t *thread) {
 	case b.isOpening && !s.opening.keepsLook(t, &s.look), b.isOpening && b.ending.Reason != interp.SystemCall:
 		b.breakTrace()
 		t.coast()
+	case b.ending.Reason == interp.SystemCall && !b.isOpening && b.mayMeetChildSignal():
+		s.release(t, 0)
 	case b.ending.Reason == interp.SystemCall && !b.isOpening && b.calls >= maxCalls:
 		b.ending = interp.Ending{Reason: interp.TooSlow}
 		s.release(t, 0)
@@ -110,16 +116,36 @@ func (s *Sampler) lookAhead(t *thread) {
 	}
 }
 
+// openMemory returns the memory in which to look ahead. To fetch a page may take another
+// thread. So while any other is traced, and may come to wait for the tracer, none is fetched.
+func (s *Sampler) openMemory(t *thread) (memory ptrace.Memory, closeMemory func()) {
+	if len(s.traced) > 1 {
+		if resident, err := t.OpenResident(); err == nil {
+			return resident, resident.Close
+		}
+	}
+	return t, func() {}
+}
+
+// mayMeetChildSignal reports whether the thread is about to start a child or wait for one.
+//
+// Linux discards a SIGCHLD that the program ignores, unless the parent thread is traced. Then
+// it may wake another thread, whose system call fails with EINTR. So such calls are not followed.
+func (b *burst) mayMeetChildSignal() bool {
+	calls := []uint64{unix.SYS_CLONE, unix.SYS_CLONE3, unix.SYS_WAIT4, unix.SYS_WAITID}
+	return slices.Contains(calls, b.call) || slices.Contains(ptrace.OldForkCalls, b.call)
+}
+
 // maxMappingsWhileHeld is the most mappings that are read while a thread waits.
 const maxMappingsWhileHeld = 300
 
 // keepLook adds the look to the thread's burst, once the records of mappings are right for it.
-func (s *Sampler) keepLook(t *thread) bool {
+func (s *Sampler) keepLook(t *thread, memory ptrace.Memory) bool {
 	b := t.burst
 	pc := s.regs.PC()
 	trace := samples.Trace{Branches: s.look.Branches}
 	if b.needsTrace(pc) {
-		trace.Callers = s.table.Callers(t.Thread, s.regs.FramePointer())
+		trace.Callers = s.table.Callers(memory, s.regs.FramePointer())
 	}
 	if t.MappingsAreStale(trace) {
 		if t.Process.Code.Size() > maxMappingsWhileHeld {
@@ -129,7 +155,7 @@ func (s *Sampler) keepLook(t *thread) bool {
 		if !s.readMappings(t) {
 			return false
 		}
-		trace.Callers = s.table.Callers(t.Thread, s.regs.FramePointer())
+		trace.Callers = s.table.Callers(memory, s.regs.FramePointer())
 	}
 	b.add(&s.look, pc, trace.Callers)
 	return true

@@ -18,6 +18,7 @@ import (
 	"github.com/pgokit/pgokit/lbr/record/internal/ptrace"
 	"github.com/pgokit/pgokit/lbr/record/internal/stats"
 	"github.com/pgokit/pgokit/lbr/record/internal/tasks"
+	"github.com/pgokit/pgokit/mmap"
 )
 
 // A Sampler makes one recording.
@@ -30,6 +31,9 @@ type Sampler struct {
 	crowd   pace.Crowd
 	shadow  pace.Shadow
 	proc    procfs.Poller
+	reaper  ptrace.Reaper
+	// files, if there are any, are those of which a descendant must map one to be recorded.
+	files []mmap.File
 
 	threads []*thread
 	traced  []*thread // those that are seized
@@ -87,6 +91,9 @@ func New(config pace.Config, event *perf.Event, out *journal.Journal, figures *s
 	s.table = tasks.NewTable(event, s.emit, figures)
 	return s
 }
+
+// Restrict leaves alone the descendants that map none of some files, unless there are none.
+func (s *Sampler) Restrict(files []mmap.File) { s.files = files }
 
 // RecordRunning records processes until they have ended or ctx is done. When it
 // returns, no thread is traced.

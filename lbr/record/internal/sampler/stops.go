@@ -196,6 +196,7 @@ func (s *Sampler) release(t *thread, signal unix.Signal) {
 // forget notes that a thread is no longer traced, and ends its burst.
 func (s *Sampler) forget(t *thread) {
 	s.traced = slices.DeleteFunc(s.traced, func(other *thread) bool { return other == t })
+	s.reaper.Forget(t.Thread.Thread)
 	t.state = free
 	s.endBurst(t)
 }

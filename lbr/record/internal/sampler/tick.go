@@ -119,7 +119,7 @@ func (s *Sampler) probe(t *thread, span time.Duration) bool {
 		s.interrupt(t)
 	case t.state == free:
 		t.misses = 0
-		if s.seize(t) {
+		if s.isWanted(t) && s.seize(t) {
 			t.span += span
 			s.interrupt(t)
 		}
@@ -141,6 +141,16 @@ func (s *Sampler) readState(t *thread) procfs.State {
 	return stat.State
 }
 
+// isWanted reports whether a thread's process is one to record. It does not stop the thread.
+func (s *Sampler) isWanted(t *thread) bool {
+	p := t.Process
+	if len(s.files) == 0 || p.IsRoot || p.Code.HasAny(s.files) {
+		return true
+	}
+	// It may have made an exec, or loaded a library.
+	return s.readMappings(t) && p.Code.HasAny(s.files)
+}
+
 // seize begins to trace a thread, and reports whether that worked.
 func (s *Sampler) seize(t *thread) bool {
 	if _, isRefused := s.refused[t.Process]; isRefused {
@@ -151,6 +161,9 @@ func (s *Sampler) seize(t *thread) bool {
 		return false
 	}
 	s.traced = append(s.traced, t)
+	if !t.IsFirst() {
+		s.reaper.Watch(t.Thread.Thread)
+	}
 	return true
 }
 

@@ -4,6 +4,7 @@ package tasks
 
 import (
 	"errors"
+	"io"
 	"math/rand/v2"
 
 	"github.com/pgokit/pgokit/lbr"
@@ -104,11 +105,11 @@ func (tab *Table) Samples(t *Thread, trace samples.Trace, weight float64) []*per
 
 // Callers returns the return addresses along a stopped thread's frame pointers,
 // innermost first, or nil if samples have no call stacks.
-func (tab *Table) Callers(t *Thread, framePointer uint64) []uint64 {
+func (tab *Table) Callers(memory io.ReaderAt, framePointer uint64) []uint64 {
 	if !tab.event.HasStacks {
 		return nil
 	}
-	return lbr.AppendStack(nil, &stackReader{thread: t}, 0, framePointer)[1:]
+	return lbr.AppendStack(nil, &stackReader{memory: memory}, 0, framePointer)[1:]
 }
 
 // maxStackPages bounds how long a walk of the stack holds its thread.
@@ -116,7 +117,7 @@ const maxStackPages = 64
 
 // A stackReader reads a thread's stack a page at a time.
 type stackReader struct {
-	thread *Thread
+	memory io.ReaderAt
 	reads  int
 	addr   int64
 	data   [interp.PageSize]byte
@@ -132,7 +133,7 @@ func (r *stackReader) ReadAt(p []byte, addr int64) (int, error) {
 		}
 		var err error
 		r.addr = addr
-		r.size, err = r.thread.ReadAt(r.data[:], addr)
+		r.size, err = r.memory.ReadAt(r.data[:], addr)
 		if r.size < len(p) {
 			return 0, err
 		}
