@@ -10,21 +10,40 @@ import (
 	"github.com/pgokit/pgokit/lbr/record/internal/interp/x86/decode"
 )
 
-// runProgram runs code in hexadecimal. rbx points to data that is all zero, and so is all else.
-func runProgram(t *testing.T, processor Processor, thread Thread, code string) *bench {
+func fromHex(t *testing.T, code string) []byte {
 	t.Helper()
-	w := new(world)
-	_, err := hex.Decode(w.memory[:], []byte(strings.ReplaceAll(code, " ", "")))
+	bytes, err := hex.DecodeString(strings.ReplaceAll(code, " ", ""))
 	if err != nil {
 		t.Fatal(err)
 	}
+	return bytes
+}
+
+// worldWith has code in hexadecimal. rbx points to data that is all zero, and so is all else.
+func worldWith(t *testing.T, code string) *world {
+	t.Helper()
+	w := new(world)
+	copy(w.memory[:], fromHex(t, code))
 	w.PC = codeAddress
 	w.General[decode.RBX] = dataAddress
 	w.General[decode.RSP] = dataAddress + dataSize
-	b := newBench(processor)
-	b.burst.Reset(interp.Limits{Length: 1000, Effort: 1 << 30})
+	return w
+}
+
+var shortBurst = interp.Limits{Length: 1000, Effort: 1 << 30}
+
+// runIn runs a whole burst.
+func (b *bench) runIn(w *world, thread Thread, limits interp.Limits) {
+	b.burst.Reset(limits)
 	b.memory.Reset(w, &b.burst)
 	b.Run(&w.Registers, thread, &b.burst)
+}
+
+// runProgram runs code in hexadecimal on a new machine.
+func runProgram(t *testing.T, processor Processor, thread Thread, code string) *bench {
+	t.Helper()
+	b := newBench(processor)
+	b.runIn(worldWith(t, code), thread, shortBurst)
 	return b
 }
 
@@ -44,6 +63,8 @@ const (
 	toVector    = "660f6ec0 "   // movd xmm0, eax
 	fromVector  = "660f7ec0 "   // movd eax, xmm0
 	saveAll     = "b8e7000000 " // mov eax, 0xe7, for xsave
+	saveArea    = "0fae23 "     // xsave [rbx]
+	restoreArea = "0fae2b "     // xrstor [rbx]
 	clearVector = "0f57c0 "     // xorps xmm0, xmm0
 )
 
@@ -74,11 +95,12 @@ func TestEndings(t *testing.T) {
 		{"a jump to nowhere", "ffe0", interp.Ending{Reason: interp.Fault}},
 		{"a store to the code", "880500000000", interp.Ending{Reason: interp.CodeChanged, Instruction: "mov"}},
 		{"there is no transaction", "0f01d6 7402 0f0b" + callSystem, atSystemCall},
+		{"a bit of MXCSR that only some processors have", "c70300000200 0fae13", interp.Ending{Reason: interp.Unsupported, Instruction: "ldmxcsr"}},
 		{"MMX", "0f77", interp.Ending{Reason: interp.Unsupported, Instruction: "emms"}},
 		{"no instruction", "06", interp.Ending{Reason: interp.Unsupported, Instruction: "060000000000"}},
 
-		{"xsave and xrstor keep a vector", saveAll + "0fae23" + readTime + toVector + saveAll + "31d2 0fae2b" + fromVector + jumpIfZero + callSystem, atSystemCall},
-		{"the area of xsave", saveAll + "0fae23 8b83a0000000" + jumpIfZero, atUnknownBranch("xsave")},
+		{"xsave and xrstor keep a vector", saveAll + saveArea + readTime + toVector + saveAll + "31d2" + restoreArea + fromVector + jumpIfZero + callSystem, atSystemCall},
+		{"the area of xsave", saveAll + saveArea + "8b83a0000000" + jumpIfZero, atUnknownBranch("xsave")},
 		{"an unknown store to the area", "0fae03" + readTime + "8983a0000000 0fae0b" + fromVector + jumpIfZero, atUnknownBranch("rdtsc")},
 		{"a known store to the area", "0fae03 8983a4000000 0fae0b" + fromVector + jumpIfZero, atUnknownBranch("fxsave")},
 	} {
