@@ -96,8 +96,49 @@ func (b *bench) difference(w *world) string {
 	return first
 }
 
-// knowsAll reports whether no register but rflags and MXCSR has an unknown bit.
-func (b *bench) knowsAll() bool {
+// undefinedFlags returns the flags that the manuals leave undefined after an instruction.
+// For shifts and rotations they are those of most counts.
+func undefinedFlags(name string) flagSet {
+	switch name {
+	case "and", "or", "xor", "test":
+		return adjustFlag
+	case "andn", "blsi", "blsmsk", "blsr", "bzhi":
+		return adjustFlag | parityFlag
+	case "bextr":
+		return adjustFlag | parityFlag | signFlag
+	case "rol", "ror", "rcl", "rcr":
+		return overflowFlag
+	case "shl", "shr", "sar", "shld", "shrd":
+		return overflowFlag | adjustFlag
+	case "mul", "imul":
+		return allFlags &^ (carryFlag | overflowFlag)
+	case "bt", "btc", "btr", "bts", "lzcnt", "tzcnt":
+		return allFlags &^ (carryFlag | zeroFlag)
+	case "bsf", "bsr":
+		return allFlags &^ zeroFlag
+	case "div", "idiv":
+		return allFlags
+	}
+	return 0
+}
+
+// knowsAll reports whether the machine knows the registers, the data, and the flags that an instruction defines.
+func (b *bench) knowsAll(name string) bool {
+	return b.knowsRegisters() && b.knowsData() && b.unknownFlags&^undefinedFlags(name) == 0
+}
+
+func (b *bench) knowsData() bool {
+	var bytes [interp.MaxAccess]byte
+	for offset := uint64(0); offset < dataSize; offset += interp.MaxAccess {
+		if b.memory.LoadBytes(dataAddress+offset, bytes[:]) != 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// knowsRegisters reports whether no register but rflags and MXCSR has an unknown bit.
+func (b *bench) knowsRegisters() bool {
 	for i := range decode.Registers {
 		if !b.registers[i].isKnown() || b.vectors[i].unknown != 0 {
 			return false

@@ -17,7 +17,7 @@ var (
 	// endsEveryBurst matches the rows that never run to their end.
 	endsEveryBurst = regexp.MustCompile(`^(syscall|sysenter|int|ud.|hlt|icebp)$`)
 	// givesUnknown matches the rows whose results need not be wholly known.
-	givesUnknown = regexp.MustCompile(`^(rd(tsc|pkru|pid|rand|seed)|cpuid|xgetbv|v?dpp|vfixup|extrq|insertq)`)
+	givesUnknown = regexp.MustCompile(`^(rd(tsc|pkru|pid|rand|seed)|cpuid|xgetbv|v?dpp|vfixup|extrq|insertq|f?xsave|fnstenv)`)
 	// isUnknownAtEdges matches those that compute only ordinary numbers, of which few vectors are full.
 	isUnknownAtEdges = regexp.MustCompile(`^v(getexp|getmant|reduce|scalef|range)p`)
 	// isApproximate matches those that a hybrid processor leaves unknown.
@@ -124,7 +124,7 @@ func compareRow(processor *realProcessor, trials []trial, name string, maker *wo
 			}
 			if i == 0 && ran && signal == unix.SIGTRAP {
 				counts.agreed++
-				counts.whollyKnown += int(oneIf(trial.knowsAll()))
+				counts.whollyKnown += int(oneIf(trial.knowsAll(name)))
 			}
 		}
 	}
@@ -144,7 +144,7 @@ func (t trial) judge(in *decode.Inst, ran bool, signal unix.Signal, want *world)
 	case !ran && t.forgets && (reason == interp.UnknownBranch || reason == interp.UnknownAddress):
 	case ran && signal == unix.SIGTRAP:
 		return b.difference(want)
-	case ran && signal == unix.SIGFPE && !t.forgets && b.knowsAll():
+	case ran && signal == unix.SIGFPE && !t.forgets && b.knowsRegisters():
 		return "the interpreter runs it, but it traps"
 	case !ran && signal == unix.SIGTRAP && reason != interp.Unsupported:
 		return fmt.Sprintf("the processor runs it, but the burst ends: %+v", b.burst.Ending)
