@@ -11,11 +11,11 @@ import (
 // acrossRows has the integer operations in which a lane of the result is computed from several lanes.
 func acrossRows() []row {
 	return slices.Concat(
-		sized("dq", row{name: "vpconflict*", run: permute(earlierEquals), cost: complexCost}),
+		sized("dq", row{name: "vpconflict*", run: withSlowLanes(permute(earlierEquals)), cost: complexCost}),
 		[]row{
 			{name: "phminposuw vphminposuw", run: ofLastBlock(leastWithPlace)},
-			{name: "mpsadbw vmpsadbw", run: permute(slidingDistances), lane: 2, cost: multiplyCost},
-			{name: "vdbpsadbw", run: permute(shuffledDistances), lane: 2, cost: multiplyCost},
+			{name: "mpsadbw vmpsadbw", run: withSlowLanes(permute(slidingDistances)), lane: 2, cost: multiplyCost},
+			{name: "vdbpsadbw", run: withSlowLanes(permute(shuffledDistances)), lane: 2, cost: multiplyCost},
 			{name: "vpmultishiftqb", run: permute(byteAtAnyBit), lane: 1},
 			{name: "vpshufbitqmb", run: permute(selectedBit), lane: 1},
 			{name: "extrq", run: extractBitField},

@@ -40,6 +40,7 @@
 //  2. Add a row to the file of its subject. For most vector instructions that is one
 //     line, with a function that computes one lane; see lanes.go and float.go. A handler
 //     must give an unknown result for unknown inputs, as [derived] does.
+//     If it is slow, it spends effort; see effort.go.
 //  3. Run the tests on a processor that has it. They find the encodings of every row,
 //     and compare random ones with the processor, with known and with unknown inputs.
 //

@@ -154,6 +154,7 @@ func (m *Machine) startFloat(in *inst) *floatLane {
 
 // computeFloat returns a lane, and brings MXCSR up to date.
 func (m *Machine) computeFloat(l *floatLane, compute floatFunc, hasUnknownInput bool) value {
+	m.burst.Spend(slowLaneEffort)
 	l.events = 0
 	bits := compute(l)
 	if hasUnknownInput {

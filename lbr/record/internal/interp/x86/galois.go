@@ -11,9 +11,9 @@ func galoisRows() []row {
 	inverse := func(x uint8) uint8 { return inverses()[x] }
 	product := binaryOf(func(l lane) uint64 { return uint64(fieldProduct(uint8(l.a), uint8(l.b))) })
 	return []row{
-		{name: "gf2p8mulb vgf2p8mulb", run: product, lane: 1, cost: multiplyCost},
-		{name: "gf2p8affineqb vgf2p8affineqb", run: affineMap(same), lane: 1, cost: multiplyCost},
-		{name: "gf2p8affineinvqb vgf2p8affineinvqb", run: affineMap(inverse), lane: 1, cost: multiplyCost},
+		{name: "gf2p8mulb vgf2p8mulb", run: withSlowLanes(product), lane: 1, cost: multiplyCost},
+		{name: "gf2p8affineqb vgf2p8affineqb", run: withSlowLanes(affineMap(same)), lane: 1, cost: multiplyCost},
+		{name: "gf2p8affineinvqb vgf2p8affineinvqb", run: withSlowLanes(affineMap(inverse)), lane: 1, cost: multiplyCost},
 	}
 }
 

@@ -37,6 +37,7 @@ func gather(m *Machine, in *inst) {
 		selected = m.vectors[in.b.Register].signs(in.lanes, in.lane)
 	}
 	result := m.newResult()
+	m.spendOnLanes(in)
 	for i := range int(in.lanes) {
 		if selected.bit(uint64(i)) == known(1) {
 			result.set(i, in.lane, m.load(m.addressOfLane(in, i), in.lane))
@@ -57,6 +58,7 @@ func scatter(m *Machine, in *inst) {
 		m.end(in, interp.UnknownAddress)
 		return
 	}
+	m.spendOnLanes(in)
 	for i := range int(in.lanes) {
 		if selected.bits>>i&1 != 0 {
 			m.store(in, m.addressOfLane(in, i), in.lane, m.vectors[in.b.Register].get(i, in.lane))

@@ -59,6 +59,7 @@ func (m *Machine) sources(in *inst, reads arity) (a, b, old *vector) {
 
 // splitNeighbours fills each block of m.evens and m.odds from that block of a, and then of b.
 func (m *Machine) splitNeighbours(in *inst, a, b *vector) {
+	m.spendOnLanes(in)
 	for i := range int(in.lanes) {
 		source, from := pairedSource(in, i, a, b)
 		m.evens.set(i, in.lane, source.get(2*from, in.lane))
@@ -90,6 +91,7 @@ func binaryOf(compute laneFunc) handler { return lanewise(aAndB, compute) }
 func (m *Machine) computeLanes(in *inst, a, b, old *vector, compute laneFunc) {
 	result := m.newResult()
 	unknownInputs := a.unknown | b.unknown | old.unknown
+	m.spendOnLanes(in)
 	for i := range int(in.lanes) {
 		l := lane{a: a.lane(i, in.from), b: b.lane(i, in.from), old: old.lane(i, in.from), in: in}
 		result.set(i, in.lane, derived(compute(l), uint64(unknownInputs&bytesOfLane(i, in.from))))
@@ -161,6 +163,7 @@ func pack(compute laneFunc) handler {
 		a := m.readVector(in, in.a)
 		b := m.readVector(in, in.b)
 		result := m.newResult()
+		m.spendOnLanes(in)
 		for i := range int(in.lanes) {
 			source, from := pairedSource(in, i, a, b)
 			wide := source.get(from, 2*in.lane)

@@ -14,7 +14,8 @@ type Registers struct {
 	FSBase, GSBase uint64
 }
 
-// A Thread has the state that costs time to get. A burst asks for it only when an instruction needs it.
+// A Thread has the state that costs time to get. A burst asks for each part
+// at most once, and only when an instruction needs it.
 type Thread interface {
 	// ExtendedState returns the vector registers and their controls, as xsave stores
 	// them in its standard form, or as fxsave does if the [Processor] has no components.
@@ -67,6 +68,9 @@ type Machine struct {
 
 	visits [keptVisits]visit
 
+	askedForShadowStack bool // in this burst
+	mayHaveShadowStack  bool // the thread's answer
+
 	hasVectors bool // whether what follows, and the mask registers, were fetched
 	vectors    [decode.Registers + 1]vector
 	mxcsr      value
@@ -109,6 +113,7 @@ func (m *Machine) start(registers *Registers, thread Thread, burst *interp.Burst
 	m.burst = burst
 	m.stopped = false
 	m.hasVectors = false
+	m.askedForShadowStack = false
 	m.saved.size = 0
 	clear(m.visits[:])
 	m.registers[decode.NextPC] = known(registers.PC)

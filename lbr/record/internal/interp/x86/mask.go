@@ -122,6 +122,7 @@ func compress(m *Machine, in *inst) {
 	source := m.readVector(in, in.b)
 	result := m.newResult()
 	to := 0
+	m.spendOnLanes(in)
 	for from := range int(in.lanes) {
 		if selected.bits>>from&1 != 0 {
 			result.set(to, in.lane, source.get(from, in.lane))
@@ -145,6 +146,7 @@ func expand(m *Machine, in *inst) {
 	}
 	result := m.newResult()
 	from := 0
+	m.spendOnLanes(in)
 	for to := range int(in.lanes) {
 		lane := source.get(from, in.lane)
 		lane.unknown |= allOnesIf(!selected.isKnown())

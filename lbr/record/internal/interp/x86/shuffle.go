@@ -52,6 +52,7 @@ func shuffle(pick picker) handler {
 			inB:     m.readVector(in, in.b),
 		}
 		result := m.newResult()
+		m.spendOnLanes(in)
 		for i := range int(in.lanes) {
 			from := pick(in, i)
 			result.set(i, in.lane, sources[from.source].get(from.lane, in.lane))
@@ -241,6 +242,7 @@ func permute(look lookup) handler {
 		a := m.readVector(in, in.a)
 		b := m.readVector(in, in.b)
 		result := m.newResult()
+		m.spendOnLanes(in)
 		for i := range int(in.lanes) {
 			result.set(i, in.lane, look(in, i, &m.vectors[in.dst.Register], a, b))
 		}

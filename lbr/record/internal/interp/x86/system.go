@@ -38,7 +38,11 @@ func readRandom(m *Machine, in *inst) {
 // readShadowStackPointer does nothing in a thread that has no shadow stack. That is
 // how longjmp and the unwinder of C++ find out.
 func readShadowStackPointer(m *Machine, in *inst) {
-	if m.thread.MayHaveShadowStack() {
+	if !m.askedForShadowStack {
+		m.askedForShadowStack = true
+		m.mayHaveShadowStack = m.thread.MayHaveShadowStack()
+	}
+	if m.mayHaveShadowStack {
 		m.registers[in.dst.Register] = m.cannotCompute(in)
 	}
 }

@@ -101,6 +101,7 @@ func matchesAt(in *inst, pattern, subject *text, i int) bool {
 
 func compareTexts(hasLengths bool, write func(m *Machine, in *inst, matches value)) handler {
 	return func(m *Machine, in *inst) {
+		m.burst.Spend(textEffort)
 		pattern := m.readText(in, in.a, hasLengths, decode.RAX)
 		subject := m.readText(in, in.b, hasLengths, decode.RDX)
 		count := charactersPerBlock(in)

@@ -51,8 +51,6 @@ const (
 	// x87WordsSize is the size of the control, status and tag words in an environment.
 	// The addresses of the last instruction and its operand follow, which are never known.
 	x87WordsSize = 12
-	// x87Effort is the time that the host takes to load and save its unit, in simple instructions.
-	x87Effort = 30
 )
 
 // x87ControlFrom returns the control word after a load, which cannot change the reserved bits.

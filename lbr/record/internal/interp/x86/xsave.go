@@ -45,6 +45,7 @@ func (s *savedState) forgetIfTouched(address uint64, size uint8) {
 // stateOperands returns the address of the area and the components that the
 // instruction asks for, or ends the burst.
 func (m *Machine) stateOperands(in *inst, f form) (area uint64, components componentSet, ok bool) {
+	m.burst.Spend(stateEffort)
 	address := m.address(in)
 	asked := known(uint64(legacyComponents))
 	alignment := uint64(blockSize)
@@ -93,6 +94,7 @@ func (m *Machine) storeUnknown(in *inst, address value, size uint64) {
 	m.burst.MadeUnknown(in.row.name)
 	m.loaded.unknown = interp.AllBytes(maxWidth)
 	for done := uint64(0); done < size; done += maxWidth {
+		m.burst.Spend(areaStoreEffort)
 		m.storeVector(in, address.plus(done), uint8(min(size-done, maxWidth)), &m.loaded)
 	}
 }
