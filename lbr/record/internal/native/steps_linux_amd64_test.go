@@ -130,22 +130,58 @@ func (c *tally) String() string {
 func TestBurstsAgreeWithSingleSteps(t *testing.T) {
 	for _, w := range workloads {
 		t.Run(w.name, func(t *testing.T) {
-			counts := compareWithSteps(t, startTracee(t, w.build(t)))
+			program := startTracee(t, w.build(t))
+			counts := compareWithSteps(t, program)
 			t.Log(counts)
 			// Bursts that end at once would agree with anything.
 			if counts.instructions < *comparedSteps {
 				t.Errorf("%d bursts have only %d instructions", counts.bursts, counts.instructions)
 			}
+			checkEndings(t, program)
 		})
 	}
 }
 
-func compareWithSteps(t *testing.T, program *tracee) *tally {
+const (
+	burstLength = 3000
+	// longestRun is the most time that a program runs between two bursts.
+	longestRun = 2 * time.Millisecond
+)
+
+// checkEndings bounds the share of bursts in which the interpreter gives up. Single steps
+// are too slow to give enough bursts for a steady share, so these are made without them.
+func checkEndings(t *testing.T, program *tracee) {
 	const (
-		length     = 3000
-		longestRun = 2 * time.Millisecond
-		maxWrong   = 3
+		bursts          = 200
+		mostUnknown     = bursts / 5
+		mostUnsupported = bursts / 50
 	)
+	random := rand.New(rand.NewPCG(3, 4))
+	memory := interp.NewMemory()
+	processor := NewCPU(memory)
+	endings := make(map[interp.Ending]int)
+	byReason := make(map[interp.Reason]int)
+	var burst interp.Burst
+	for range bursts {
+		program.runFor(time.Duration(random.Int64N(int64(longestRun))))
+		burst.Reset(interp.Limits{Length: burstLength, Effort: 1000 * burstLength})
+		memory.Reset(program, &burst)
+		processor.Run(program.pid, &program.regs, &burst)
+		endings[burst.Ending]++
+		byReason[burst.Ending.Reason]++
+	}
+	unknown := byReason[interp.UnknownBranch] + byReason[interp.UnknownAddress]
+	if unknown > mostUnknown {
+		t.Errorf("%d of %d bursts end at an unknown value, want at most %d: %v", unknown, bursts, mostUnknown, endings)
+	}
+	unsupported := byReason[interp.Unsupported]
+	if unsupported > mostUnsupported {
+		t.Errorf("%d of %d bursts end as unsupported, want at most %d: %v", unsupported, bursts, mostUnsupported, endings)
+	}
+}
+
+func compareWithSteps(t *testing.T, program *tracee) *tally {
+	const maxWrong = 3
 	machine, _ := arch.For(elf.EM_X86_64)
 	steps := stepper{program, machine, make(map[uint64]steppedInst)}
 	random := rand.New(rand.NewPCG(1, 2))
@@ -157,7 +193,7 @@ func compareWithSteps(t *testing.T, program *tracee) *tally {
 		program.runFor(time.Duration(random.Int64N(int64(longestRun))))
 		release := program.holdOtherThreads()
 		start := program.regs.Rip
-		burst.Reset(interp.Limits{Length: length, Effort: 1000 * length})
+		burst.Reset(interp.Limits{Length: burstLength, Effort: 1000 * burstLength})
 		memory.Reset(program, &burst)
 		processor.Run(program.pid, &program.regs, &burst)
 		instructions, want := steps.trace(burst.Instructions)
