@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -74,11 +75,16 @@ func TestCodeWhereBurstsEndIsNoColder(t *testing.T) {
 			cmd := exec.CommandContext(t.Context(), work, mode, "1500")
 			r := start(t, cmd, often)
 			separate(t, cmd.Process.Pid)
+			began := time.Now()
 			r.finish()
-			r.wantShare("minor", 0.25)
 			if err := r.Wait(); err != nil {
 				t.Error(err)
 			}
+			// A program that mostly waits for its processor is stopped where it waits.
+			if report := r.Report(); time.Since(began) > 2*(report.ProgramTime+report.Cost) {
+				t.Skip("other programs have taken most of the processor")
+			}
+			r.wantShare("minor", 0.25)
 		})
 	}
 }

@@ -22,7 +22,12 @@
 // control work as ever, and it runs on if the recorder dies. Its memory is never
 // written. A register is written in one case: Linux makes epoll_wait and a few other
 // calls fail with EINTR if a thread is stopped just as it enters them, and the
-// recorder then has the call begin again. docs/recorder.md has the limits.
+// recorder then has the call begin again.
+//
+// Two effects of a stop cannot be undone, as under any tracer. A large transfer on a
+// pipe, socket or device may return a short count. And an ignored signal, such as
+// SIGCHLD, that comes during a burst may end another thread's epoll_wait with EINTR.
+// [Options.Files] spares the programs that are of no interest. docs/recorder.md has all limits.
 //
 // # The process that records
 //

@@ -11,6 +11,7 @@ import (
 
 	"github.com/pgokit/pgokit/lbr/record/internal/interp"
 	"github.com/pgokit/pgokit/lbr/record/internal/pace"
+	"github.com/pgokit/pgokit/lbr/record/internal/procfs"
 	"github.com/pgokit/pgokit/lbr/record/internal/ptrace"
 	"github.com/pgokit/pgokit/lbr/record/internal/samples"
 	"github.com/pgokit/pgokit/lbr/record/internal/stats"
@@ -102,7 +103,7 @@ func (s *Sampler) lookAhead(t *thread) {
 	case b.isOpening && !s.opening.keepsLook(t, &s.look), b.isOpening && b.ending.Reason != interp.SystemCall:
 		b.breakTrace()
 		t.coast()
-	case b.ending.Reason == interp.SystemCall && !b.isOpening && b.mayMeetChildSignal():
+	case b.ending.Reason == interp.SystemCall && b.mayMeetChildSignal():
 		s.release(t, 0)
 	case b.ending.Reason == interp.SystemCall && !b.isOpening && b.calls >= maxCalls:
 		b.ending = interp.Ending{Reason: interp.TooSlow}
@@ -133,7 +134,15 @@ func (s *Sampler) openMemory(t *thread) (memory ptrace.Memory, closeMemory func(
 // it may wake another thread, whose system call fails with EINTR. So such calls are not followed.
 func (b *burst) mayMeetChildSignal() bool {
 	calls := []uint64{unix.SYS_CLONE, unix.SYS_CLONE3, unix.SYS_WAIT4, unix.SYS_WAITID}
-	return slices.Contains(calls, b.call) || slices.Contains(ptrace.OldForkCalls, b.call)
+	if !slices.Contains(calls, b.call) && !slices.Contains(ptrace.OldForkCalls, b.call) {
+		return false
+	}
+	if !b.isOpening {
+		return true
+	}
+	// The opening may be all that is recorded, so it goes on if there is no other thread.
+	threads, _ := procfs.Threads(b.thread.Process.PID)
+	return len(threads) > 1
 }
 
 // maxMappingsWhileHeld is the most mappings that are read while a thread waits.
