@@ -67,6 +67,26 @@ func TestBurstsSeeAChangeOnThePageBefore(t *testing.T) {
 	}
 }
 
+// Bytes at the end of a page that are no instruction may become one with another next page.
+func TestBurstsDecodeAgainWhatWasNoInstruction(t *testing.T) {
+	b := newBench(Processor{})
+	for _, tt := range []struct {
+		code string // a nop and two bytes, of which the last is on the second page
+		want interp.Reason
+	}{
+		{"90 0f04", interp.Unsupported},
+		{"90" + callSystem, interp.SystemCall},
+	} {
+		w := worldWith(t, "")
+		w.PC = codeAddress + interp.PageSize - 2
+		copy(w.memory[w.PC-codeAddress:], fromHex(t, tt.code))
+		b.runIn(w, noState{}, shortBurst)
+		if b.burst.Ending.Reason != tt.want {
+			t.Errorf("%s ends with %+v, want the reason %v", tt.code, b.burst.Ending, tt.want)
+		}
+	}
+}
+
 func TestBurstsRestoreNoRegistersOfAnEarlierOne(t *testing.T) {
 	b := newBench(avx512Processor)
 	b.runIn(worldWith(t, saveAll+saveArea+callSystem), initialState(), shortBurst)
