@@ -64,6 +64,7 @@ func ofLastBlock(compute blockFunc) handler {
 func (m *Machine) computeBlocks(in *inst, a, b *vector, compute blockFunc) {
 	result := m.newResult()
 	for i := range int(in.Width) / blockSize {
+		m.burst.Spend(blockEffort)
 		result.setBlock(i, compute(a.block(i), b.block(i), uint8(in.Immediate)))
 		bytes := interp.AllBytes(blockSize) << (i * blockSize)
 		if (a.unknown|b.unknown)&bytes != 0 {

@@ -5,6 +5,7 @@ package x86
 const (
 	lanesPerEffort  = 2  // of those that are computed or moved one by one
 	slowLaneEffort  = 1  // more, for a lane of floats or one that needs a loop of its own
+	blockEffort     = 2  // for each block of AES or its like
 	textEffort      = 10 // to compare two texts
 	stateEffort     = 20 // to save or restore the extended state
 	areaStoreEffort = 2  // more, for each 64 bytes of a saved area

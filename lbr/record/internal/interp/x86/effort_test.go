@@ -37,6 +37,7 @@ func TestSlowInstructionsSpendMoreEffort(t *testing.T) {
 		{"vpunpcklbw", "62f17d4860c0", 10},
 		{"vpermb", "62f27d488dc0", 10},
 		{"vaddps", "62f17c4858c0", 5},
+		{"vaesenc", "62f27d48dcc0", 4},
 		{"pcmpistri", "660f3a63c000", 3},
 	} {
 		rounds := roundsOf(tt.code)
