@@ -9,11 +9,11 @@ import (
 func galoisRows() []row {
 	same := func(x uint8) uint8 { return x }
 	inverse := func(x uint8) uint8 { return inverses()[x] }
-	product := binaryOf(func(l lane) uint64 { return uint64(fieldProduct(uint8(l.a), uint8(l.b))) })
+	product := withSlowLanes(binaryOf(func(l lane) uint64 { return uint64(fieldProduct(uint8(l.a), uint8(l.b))) }))
 	return []row{
-		{name: "gf2p8mulb vgf2p8mulb", run: withSlowLanes(product), lane: 1, cost: multiplyCost},
-		{name: "gf2p8affineqb vgf2p8affineqb", run: withSlowLanes(affineMap(same)), lane: 1, cost: multiplyCost},
-		{name: "gf2p8affineinvqb vgf2p8affineinvqb", run: withSlowLanes(affineMap(inverse)), lane: 1, cost: multiplyCost},
+		{name: "gf2p8mulb vgf2p8mulb", run: product, lane: 1, cost: multiplyCost},
+		{name: "gf2p8affineqb vgf2p8affineqb", run: affineMap(same), lane: 1, cost: multiplyCost},
+		{name: "gf2p8affineinvqb vgf2p8affineinvqb", run: affineMap(inverse), lane: 1, cost: multiplyCost},
 	}
 }
 
@@ -42,7 +42,7 @@ var inverses = sync.OnceValue(func() *[256]uint8 {
 
 // affineMap multiplies a function of each byte of a by a matrix of bits in b, and adds the immediate.
 func affineMap(first func(uint8) uint8) handler {
-	return permute(func(in *inst, i int, _, a, b *vector) value {
+	return withSlowLanes(permute(func(in *inst, i int, _, a, b *vector) value {
 		source := a.get(i, 1)
 		x := first(uint8(source.bits))
 		matrix := b.get(i/8, 8)
@@ -51,5 +51,5 @@ func affineMap(first func(uint8) uint8) handler {
 			result ^= uint64(bits.OnesCount8(uint8(matrix.bits>>(8*(7-bit)))&x)%2) << bit
 		}
 		return derived(result, source.unknown|matrix.unknown)
-	})
+	}))
 }
