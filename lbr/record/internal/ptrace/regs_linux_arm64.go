@@ -171,6 +171,9 @@ func isEventRing(t Thread, addr uint64) bool {
 
 // firstArgument returns the first argument of the system call after which the thread
 // stands, and whose register now holds the result.
+//
+// Under a kernel that does not tell, it fails for a wrapper that keeps no copy, such as
+// syscall(2) and the cancellable calls of glibc 2.41, unless the call waits on the only epoll.
 func (t Thread) firstArgument(regs *Regs) (argument uint64, ok bool) {
 	number := regs.SystemCall()
 	argument, ok = t.rememberedArgument(int32(number))
