@@ -172,7 +172,7 @@ func TestErrors(t *testing.T) {
 		{[]string{"-o", "-", "-binary", app, "-binary", d.build("app.c", "-O2"), app}, 2, "directory"},
 		{[]string{"--", "sh", "-c", "true"}, 1, "name that with -binary"},
 		// Another build of the same name is not the file that runs.
-		{[]string{"-perfdata", "perf.data", "-binary", d.build("app.c", "-O2"), app, "plain", "1"}, 1, "stepprof: another build is mapped"},
+		{[]string{"-perfdata", "perf.data", "-binary", d.build("app.c", "-O2"), app, "plain", "100"}, 1, "stepprof: another build is mapped"},
 	} {
 		cmd := d.command(tt.args...)
 		out, _ := cmd.CombinedOutput()

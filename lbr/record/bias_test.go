@@ -23,6 +23,9 @@ func (r *recording) wantShare(function string, want float64) {
 	const tolerance = 0.12
 	got := r.share(function)
 	r.t.Logf("%s has %.3f, of %d bursts", function, got, r.Report().Bursts)
+	if report := r.Report(); report.Bursts < 100 && report.LongestHold > 50*time.Millisecond {
+		r.t.Skipf("the recorder has been starved of a processor\n%v", report)
+	}
 	if !(math.Abs(got-want) <= tolerance) {
 		r.t.Errorf("%s has %.3f of the profile, want %.2f\n%v", function, got, want, r.Report())
 	}

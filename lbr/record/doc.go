@@ -27,6 +27,7 @@
 // Two effects of a stop cannot be undone, as under any tracer. A large transfer on a
 // pipe, socket or device may return a short count. And an ignored signal, such as
 // SIGCHLD, that comes during a burst may end another thread's epoll_wait with EINTR.
+// On AArch64, some kernels also keep some calls from being restarted.
 // [Options.Files] spares the programs that are of no interest. docs/recorder.md has all limits.
 //
 // # The process that records

@@ -77,10 +77,11 @@ func recordProcesses(ctx context.Context, r *Recorder, pids []mmap.PID, opts *Op
 			err = checkProcess(roots[i])
 		}
 	}
-	began(err)
-	if err == nil {
-		r.newSampler(opts).RecordRunning(ctx, roots)
+	if err != nil {
+		began(err)
+		return
 	}
+	r.newSampler(opts).RecordRunning(ctx, roots, began)
 }
 
 // checkProcess returns why a process cannot be recorded, or nil. It stops no thread.

@@ -44,7 +44,7 @@ type Report struct {
 	// from a command's start-up.
 	LongestHold time.Duration
 
-	// Notes tell of processes that could not be recorded, and why. Their wording may change.
+	// Notes tell of trouble, such as processes that could not be recorded. Their wording may change.
 	Notes []string
 }
 

@@ -54,6 +54,11 @@ var interruptible = []uint64{
 	unix.SYS_SENDFILE, unix.SYS_SPLICE,
 }
 
+// WasInterrupted reports whether the thread is leaving, with EINTR, a call that a mere stop cuts short.
+func (t Thread) WasInterrupted(regs *Regs) bool {
+	return regs.Result() == -int64(unix.EINTR) && slices.Contains(interruptible, regs.Orig_rax)
+}
+
 // UndoInterruption makes a system call that the stop has cut short begin again,
 // and reports whether there was one. The thread must be in a [Trap], [Signal] or
 // [GroupStop] stop.
@@ -63,7 +68,7 @@ var interruptible = []uint64{
 // program never sees that code, and still gets the EINTR that a handler causes.
 func (t Thread) UndoInterruption(regs *Regs) bool {
 	const restartUnlessHandled = 514 // ERESTARTNOHAND
-	if regs.Result() != -int64(unix.EINTR) || !slices.Contains(interruptible, regs.Orig_rax) {
+	if !t.WasInterrupted(regs) {
 		return false
 	}
 	result := int64(-restartUnlessHandled)

@@ -62,6 +62,12 @@ func (t Thread) isSystemCall(addr uint64) bool {
 // single steps.
 func (t Thread) ClearTrapFlag(*Regs) {}
 
+// WasInterrupted reports whether the thread is leaving, with EINTR, a call that a mere stop cuts short.
+func (t Thread) WasInterrupted(regs *Regs) bool {
+	isInterruptible := interruptible[regs.SystemCall()] != nil
+	return isInterruptible && regs.Result() == -int64(unix.EINTR) && t.isSystemCall(regs.Pc-systemCallSize)
+}
+
 // UndoInterruption makes a system call that the stop has cut short begin again,
 // and reports whether there was one. The thread must be in a [Trap], [Signal] or
 // [GroupStop] stop.
@@ -75,10 +81,10 @@ func (t Thread) ClearTrapFlag(*Regs) {}
 // it away, unless that is on an alternate stack. So the argument must also fit the call.
 // In any doubt, and if the argument cannot be found, the thread keeps its EINTR.
 func (t Thread) UndoInterruption(regs *Regs) bool {
-	fits := interruptible[regs.SystemCall()]
-	if fits == nil || regs.Result() != -int64(unix.EINTR) || !t.isSystemCall(regs.Pc-systemCallSize) {
+	if !t.WasInterrupted(regs) {
 		return false
 	}
+	fits := interruptible[regs.SystemCall()]
 	argument, ok := t.firstArgument(regs)
 	if !ok || !fits(t, argument) || t.hasSignalFrameOf(regs) {
 		return false

@@ -95,9 +95,9 @@ func New(config pace.Config, event *perf.Event, out *journal.Journal, figures *s
 // Restrict leaves alone the descendants that map none of some files, unless there are none.
 func (s *Sampler) Restrict(files []mmap.File) { s.files = files }
 
-// RecordRunning records processes until they have ended or ctx is done. When it
-// returns, no thread is traced.
-func (s *Sampler) RecordRunning(ctx context.Context, pids []int) {
+// RecordRunning records processes until they have ended or ctx is done. It calls began once
+// it has found their descendants. When it returns, no thread is traced.
+func (s *Sampler) RecordRunning(ctx context.Context, pids []int, began func(error)) {
 	s.opening.isDecided = true
 	for _, pid := range pids {
 		s.table.AddRoot(pid)
@@ -109,7 +109,7 @@ func (s *Sampler) RecordRunning(ctx context.Context, pids []int) {
 		t.misses = missesUntilIdle
 		t.Process.TakeCPUTime() // What it has used so far buys no bursts.
 	}
-	s.record(ctx, func() {})
+	s.record(ctx, func() { began(nil) })
 }
 
 // RecordStarted is [Sampler.RecordRunning] for a process that [ptrace.StartStopped]

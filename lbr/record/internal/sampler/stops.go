@@ -118,8 +118,11 @@ func (s *Sampler) answer(t *thread, stop ptrace.Stop) {
 }
 
 func (s *Sampler) undoInterruption(t *thread) {
-	if t.UndoInterruption(&s.regs) {
+	switch {
+	case t.UndoInterruption(&s.regs):
 		s.stats.Update(func(f *stats.Figures) { f.Restarted++ })
+	case t.state == stopping && t.WasInterrupted(&s.regs) && t.isAlive():
+		s.stats.Note("a system call has failed with EINTR, perhaps because of a stop, and could not be restarted")
 	}
 }
 

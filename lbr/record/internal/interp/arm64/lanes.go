@@ -105,9 +105,7 @@ func (in *inst) giveUpOnHalves() {
 // spend charges the burst for the interpreter's work on some lanes.
 func (c *CPU) spend(lanes uint8) {
 	const lanesPerInstruction = 2
-	for range lanes / lanesPerInstruction {
-		c.burst.Repeat(0)
-	}
+	c.burst.Spend(int(lanes / lanesPerInstruction))
 }
 
 // clobberVector runs an opaque instruction that writes a vector register.
