@@ -2,6 +2,7 @@
 #include "spend.h"
 
 #include <dlfcn.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 static double total;
@@ -66,16 +67,22 @@ static int decideByTheClock(void) {
   return 0;
 }
 
+static double userMilliseconds(void) {
+  struct rusage usage;
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_utime.tv_sec * 1e3 + usage.ru_utime.tv_usec / 1e3;
+}
+
 // runNear runs minor in short pieces with a call between them, and then major in one piece.
 static void runNear(int (*call)(void)) {
   const long piece = 2000;
-  measureRounds();
-  long rounds = roundsPerMillisecond * total;
-  for (long i = 0; i < rounds / 4; i += piece) {
-    minor(piece);
-    call();
+  while (userMilliseconds() < total / 4) {
+    for (int i = 0; i < 1000; i++) {
+      minor(piece);
+      call();
+    }
   }
-  major(rounds * 3 / 4);
+  spend(major, total * 3 / 4);
 }
 
 static void *sleepForEver(void *unused) {
