@@ -22,11 +22,22 @@ static inline double milliseconds(clockid_t clock) {
   return now.tv_sec * 1e3 + now.tv_nsec / 1e6;
 }
 
-// spend calls a function until this thread has used so much more CPU time.
+// spend calls a function until this thread has used so much more CPU time. It asks for the time
+// seldom, since on a busy machine that call is where a thread is preempted.
 static NOINLINE void spend(void (*loop)(long), double time) {
-  double end = milliseconds(CLOCK_THREAD_CPUTIME_ID) + time;
-  while (milliseconds(CLOCK_THREAD_CPUTIME_ID) < end)
-    loop(100000);
+  const long leastRounds = 100000;
+  double began = milliseconds(CLOCK_THREAD_CPUTIME_ID);
+  double spent = 0;
+  long done = 0;
+  while (spent < time) {
+    // Each call takes about a quarter of what is left.
+    long rounds = leastRounds;
+    if (spent > 0)
+      rounds += done / spent * (time - spent) / 4;
+    loop(rounds);
+    done += rounds;
+    spent = milliseconds(CLOCK_THREAD_CPUTIME_ID) - began;
+  }
 }
 
 // say prints a line for the test, at once.

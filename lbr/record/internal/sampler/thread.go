@@ -31,6 +31,8 @@ type thread struct {
 	measured            time.Time
 	times               procfs.Times
 	sleeps, preemptions uint64
+	// recent is the part of times that lies in about the last waitMemory.
+	recent procfs.Times
 	// stops counts those that the sampler has caused since then.
 	stops uint64
 }
@@ -63,15 +65,31 @@ func (t *thread) isAlive() bool {
 	return !isExiting && !t.Dir.State().Ended()
 }
 
-// negligibleWait is the share of its running time that a thread may wait for a
-// processor before that is allowed for.
-const negligibleWait = 0.05
+const (
+	// negligibleWait is the share of its running time that a thread may wait for a
+	// processor before that is allowed for.
+	negligibleWait = 0.05
+	// waitMemory is how long a thread's waits are remembered. One that shares its
+	// processor runs undisturbed for some milliseconds, and then waits again.
+	waitMemory = 100 * time.Millisecond
+)
 
 // needsMeasuring reports whether the thread's share may have changed. That of a thread
 // with a processor to itself is measured less often.
 func (t *thread) needsMeasuring() bool {
-	const interval = 50 * time.Millisecond
-	return t.share < 1 || time.Since(t.measured) >= interval
+	const interval = 20 * time.Millisecond
+	hasWaited := float64(t.recent.Waiting) > float64(t.recent.Running)*negligibleWait
+	return hasWaited || t.share < 1 || time.Since(t.measured) >= interval
+}
+
+// remember adds to recent the times since the last measuring.
+func (t *thread) remember(times procfs.Times) {
+	t.recent.Running += max(times.Running-t.times.Running, 0)
+	t.recent.Waiting += max(times.Waiting-t.times.Waiting, 0)
+	for t.recent.Running+t.recent.Waiting > waitMemory {
+		t.recent.Running /= 2
+		t.recent.Waiting /= 2
+	}
 }
 
 // measure sets share for the stopped thread, from the time since the last call.
@@ -82,6 +100,7 @@ func (t *thread) needsMeasuring() bool {
 func (t *thread) measure(times procfs.Times) {
 	ran := float64(times.Running - t.times.Running)
 	waited := float64(times.Waiting - t.times.Waiting)
+	t.remember(times)
 	t.times = times
 	t.measured = time.Now()
 	t.share = 1

@@ -4,8 +4,10 @@ package sampler
 
 import (
 	"testing"
+	"time"
 
 	"github.com/pgokit/pgokit/lbr/record/internal/interp"
+	"github.com/pgokit/pgokit/lbr/record/internal/procfs"
 	"github.com/pgokit/pgokit/lbr/record/internal/samples"
 )
 
@@ -32,5 +34,27 @@ func TestBurstThatEndedEarlyWeighsAsAWholeOne(t *testing.T) {
 		if kept := len(b.traces[0].Branches); kept != tt.wantKept || b.weight != tt.wantWeight {
 			t.Errorf("%s: %d branches weigh %v, want that %d weigh %v", tt.name, kept, b.weight, tt.wantKept, tt.wantWeight)
 		}
+	}
+}
+
+func TestThreadThatWaitsAtTimesIsMeasuredAtEveryStop(t *testing.T) {
+	var th thread
+	stopAfter := func(running, waiting time.Duration) {
+		times := procfs.Times{Running: th.times.Running + running, Waiting: th.times.Waiting + waiting}
+		th.remember(times)
+		th.times = times
+		th.share = 1
+		th.measured = time.Now().Add(time.Hour) // The clock gives no reason to measure.
+	}
+	stopAfter(time.Millisecond, 4*time.Millisecond)
+	stopAfter(time.Millisecond, 0)
+	if !th.needsMeasuring() {
+		t.Error("one turn without a wait has ended the measuring")
+	}
+	for range 200 {
+		stopAfter(time.Millisecond, 0)
+	}
+	if th.needsMeasuring() {
+		t.Error("a thread that has long had a processor to itself is still measured at every stop")
 	}
 }
