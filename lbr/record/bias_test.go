@@ -17,18 +17,40 @@ import (
 	"github.com/pgokit/pgokit/lbr/record/internal/procfs"
 )
 
-// wantShare allows for chance among some hundreds of bursts, on a machine that is busy.
-func (r *recording) wantShare(function string, want float64) {
+// shares has the part of a profile that each of some functions should have.
+type shares map[string]float64
+
+var minorAndMajor = shares{"minor": 0.25, "major": 0.75}
+
+// wantShares makes up to three recordings, and wants one to have the shares. A bias shows
+// in all of them, but a moment's load on the machine does not.
+func wantShares(t *testing.T, want shares, makeRecording func() *recording) {
+	t.Helper()
+	const tries = 3
+	for range tries {
+		r := makeRecording()
+		if r.hasShares(want) {
+			return
+		}
+		if report := r.Report(); report.Bursts < 100 && report.LongestHold > 50*time.Millisecond {
+			t.Skipf("the recorder has been starved of a processor\n%v", report)
+		}
+		t.Log(r.Report())
+	}
+	t.Errorf("none of %d profiles has the shares %v", tries, want)
+}
+
+// hasShares allows for chance among some hundreds of bursts.
+func (r *recording) hasShares(want shares) bool {
 	r.t.Helper()
-	const tolerance = 0.12
-	got := r.share(function)
-	r.t.Logf("%s has %.3f, of %d bursts", function, got, r.Report().Bursts)
-	if report := r.Report(); report.Bursts < 100 && report.LongestHold > 50*time.Millisecond {
-		r.t.Skipf("the recorder has been starved of a processor\n%v", report)
+	const tolerance = 0.1
+	hasAll := true
+	for function, share := range want {
+		got := r.share(function)
+		r.t.Logf("%s has %.3f, of %d bursts", function, got, r.Report().Bursts)
+		hasAll = hasAll && math.Abs(got-share) <= tolerance
 	}
-	if !(math.Abs(got-want) <= tolerance) {
-		r.t.Errorf("%s has %.3f of the profile, want %.2f\n%v", function, got, want, r.Report())
-	}
+	return hasAll
 }
 
 func TestCodeWeighsAsItsCPUTime(t *testing.T) {
@@ -57,17 +79,17 @@ func TestCodeWeighsAsItsCPUTime(t *testing.T) {
 		"children of a shell":          {"sh", "-c", `"$0" phases 400; "$0" phases 400; true`, work},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := run(t, often, command[0], command[1:]...)
-			r.wantShare("minor", 0.25)
-			r.wantShare("major", 0.75)
+			wantShares(t, minorAndMajor, func() *recording { return run(t, often, command[0], command[1:]...) })
 		})
 	}
 }
 
 // With a budget, a tick's rounds take longer than these children live.
 func TestBriefChildrenWeighAsTheirCPUTime(t *testing.T) {
-	r := run(t, &record.Options{Overhead: 0.3}, build(t, "work"), "brief-children", "2500")
-	r.wantShare("minor", 0.25)
+	work := build(t, "work")
+	wantShares(t, shares{"minor": 0.25}, func() *recording {
+		return run(t, &record.Options{Overhead: 0.3}, work, "brief-children", "2500")
+	})
 }
 
 // The recorder is kept off the program's processor, from where stops come late.
@@ -75,29 +97,34 @@ func TestCodeWhereBurstsEndIsNoColder(t *testing.T) {
 	work := build(t, "work")
 	for _, mode := range []string{"near-calls", "near-clock"} {
 		t.Run(mode, func(t *testing.T) {
-			cmd := exec.CommandContext(t.Context(), work, mode, "1500")
-			r := start(t, cmd, often)
-			separate(t, cmd.Process.Pid)
-			began := time.Now()
-			r.finish()
-			if err := r.Wait(); err != nil {
-				t.Error(err)
-			}
-			// A program that mostly waits for its processor is stopped where it waits.
-			if report := r.Report(); time.Since(began) > 2*(report.ProgramTime+report.Cost) {
-				t.Skip("other programs have taken most of the processor")
-			}
-			r.wantShare("minor", 0.25)
+			wantShares(t, shares{"minor": 0.25}, func() *recording { return runApart(t, work, mode, "1500") })
 		})
 	}
 }
 
-// separate gives a process one processor, and this one the others until the test ends.
-func separate(t *testing.T, pid int) {
+// runApart records a command that has a processor to itself.
+func runApart(t *testing.T, program string, args ...string) *recording {
 	t.Helper()
+	cmd := exec.CommandContext(t.Context(), program, args...)
+	r := start(t, cmd, often)
+	defer separate(cmd.Process.Pid)()
+	began := time.Now()
+	r.finish()
+	if err := r.Wait(); err != nil {
+		t.Error(err)
+	}
+	// A program that mostly waits for its processor is stopped where it waits.
+	if report := r.Report(); time.Since(began) > 2*(report.ProgramTime+report.Cost) {
+		t.Skip("other programs have taken most of the processor")
+	}
+	return r
+}
+
+// separate gives a process one processor, and this one the others.
+func separate(pid int) (undo func()) {
 	var all, one unix.CPUSet
 	if err := unix.SchedGetaffinity(0, &all); err != nil || all.Count() < 2 {
-		return
+		return func() {}
 	}
 	first := 0
 	for !all.IsSet(first) {
@@ -114,14 +141,17 @@ func separate(t *testing.T, pid int) {
 	}
 	confine(pid, &one)
 	confine(os.Getpid(), &others)
-	t.Cleanup(func() { confine(os.Getpid(), &all) })
+	return func() { confine(os.Getpid(), &all) }
 }
 
 func TestGoRuntimeGetsNoExtraWeight(t *testing.T) {
 	program := filepath.Join(t.TempDir(), "gowork")
 	testenv.RunCmd(t, exec.Command(testenv.Tool(t, "go"), "build", "-o", program, "./testdata/gowork"))
-	r := run(t, often, program)
-	r.wantShare("main.minor", 0.25)
+	var r *recording
+	wantShares(t, shares{"main.minor": 0.25}, func() *recording {
+		r = run(t, often, program)
+		return r
+	})
 	if rest := 1 - r.share("main.minor") - r.share("main.major"); rest > 0.03 {
 		t.Errorf("the runtime has %.3f of the profile: %v", rest, r.ranges)
 	}

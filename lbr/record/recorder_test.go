@@ -23,14 +23,18 @@ import (
 
 func TestAttachFindsChildrenThatExist(t *testing.T) {
 	work := build(t, "work")
-	first := startProcess(t, work, "family", "400")
-	second := startProcess(t, work, "family", "400")
-	r := attach(t, slices.Concat(first.pids(), second.pids(), first.pids()), often)
-	if err := errors.Join(first.input.Close(), second.input.Close()); err != nil {
-		t.Fatal(err)
-	}
-	r.finish()
-	r.wantShare("minor", 0.25)
+	var r *recording
+	var first, second *process
+	wantShares(t, shares{"minor": 0.25}, func() *recording {
+		first = startProcess(t, work, "family", "400")
+		second = startProcess(t, work, "family", "400")
+		r = attach(t, slices.Concat(first.pids(), second.pids(), first.pids()), often)
+		if err := errors.Join(first.input.Close(), second.input.Close()); err != nil {
+			t.Fatal(err)
+		}
+		r.finish()
+		return r
+	})
 	if report := r.Report(); report.Processes != 4 || report.Threads != 4 {
 		t.Errorf("want 4 processes of one thread each:\n%v", report)
 	}

@@ -208,7 +208,9 @@ func TestOtherProgramsAreLeftAlone(t *testing.T) {
 	if err := r.Wait(); err != nil || !strings.Contains(messages.String(), "50+0 records in") {
 		t.Errorf("the command ended with %v and\n%s", err, &messages)
 	}
-	r.wantShare("major", 1)
+	if !r.hasShares(shares{"major": 1}) {
+		t.Errorf("other programs are in the profile: %v", r.ranges)
+	}
 }
 
 func TestCommandKeepsAnInheritedMask(t *testing.T) {

@@ -57,6 +57,17 @@ func (t *thread) isAboutToStop() bool { return t.state != inCall && !t.isOverdue
 
 func (t *thread) isOverdue() bool { return time.Since(t.resumed) > patience }
 
+// wasReplaced reports whether a traced thread is gone, and another has its id. A thread that
+// makes an exec takes the id of its process's first thread, whose tracer is told nothing.
+func (t *thread) wasReplaced() bool {
+	const usualSilence = 10 * time.Millisecond
+	if t.state == free || t.state == ended || !t.IsFirst() || time.Since(t.resumed) < usualSilence {
+		return false
+	}
+	status, err := t.Dir.Status()
+	return err == nil && status.Tracer == 0
+}
+
 // isAlive reports whether the thread has neither ended nor begun to. Late in its
 // exit it has no program any more.
 func (t *thread) isAlive() bool {

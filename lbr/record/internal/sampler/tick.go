@@ -101,6 +101,9 @@ func (s *Sampler) reportLost() {
 
 // probe reports whether a thread is runnable, and if so begins a burst that stands for span.
 func (s *Sampler) probe(t *thread, span time.Duration) bool {
+	if t.wasReplaced() {
+		s.forget(t)
+	}
 	if t.state == stopping {
 		t.span += span // It is still waiting for a processor.
 		return true
