@@ -31,10 +31,10 @@ type thread struct {
 	measured            time.Time
 	times               procfs.Times
 	sleeps, preemptions uint64
-	// recent is the part of times that lies in about the last waitMemory.
-	recent procfs.Times
 	// stops counts those that the sampler has caused since then.
 	stops uint64
+	// recent is the part of times that lies in about the last waitMemory.
+	recent procfs.Times
 }
 
 // A state says which stop of a thread the sampler expects.
@@ -89,14 +89,18 @@ const (
 // with a processor to itself is measured less often.
 func (t *thread) needsMeasuring() bool {
 	const interval = 20 * time.Millisecond
-	hasWaited := float64(t.recent.Waiting) > float64(t.recent.Running)*negligibleWait
-	return hasWaited || t.share < 1 || time.Since(t.measured) >= interval
+	return hasWaited(t.recent) || t.share < 1 || time.Since(t.measured) >= interval
+}
+
+// hasWaited reports whether the waits among some times are more than negligible.
+func hasWaited(times procfs.Times) bool {
+	return float64(times.Waiting) > float64(times.Running)*negligibleWait
 }
 
 // remember adds to recent the times since the last measuring.
-func (t *thread) remember(times procfs.Times) {
-	t.recent.Running += max(times.Running-t.times.Running, 0)
-	t.recent.Waiting += max(times.Waiting-t.times.Waiting, 0)
+func (t *thread) remember(since procfs.Times) {
+	t.recent.Running += max(since.Running, 0)
+	t.recent.Waiting += max(since.Waiting, 0)
 	for t.recent.Running+t.recent.Waiting > waitMemory {
 		t.recent.Running /= 2
 		t.recent.Waiting /= 2
@@ -109,13 +113,12 @@ func (t *thread) remember(times procfs.Times) {
 // that was preempted waits among its own instructions, so its bursts would weigh too
 // much. One that was woken waits in a system call, where no burst begins.
 func (t *thread) measure(times procfs.Times) {
-	ran := float64(times.Running - t.times.Running)
-	waited := float64(times.Waiting - t.times.Waiting)
-	t.remember(times)
+	since := procfs.Times{Running: times.Running - t.times.Running, Waiting: times.Waiting - t.times.Waiting}
+	t.remember(since)
 	t.times = times
 	t.measured = time.Now()
 	t.share = 1
-	if waited <= ran*negligibleWait || ran < 0 {
+	if !hasWaited(since) || since.Running < 0 {
 		return
 	}
 	status, err := t.Dir.Status()
@@ -129,6 +132,7 @@ func (t *thread) measure(times procfs.Times) {
 	t.preemptions = status.Preemptions
 	t.stops = 0
 	if preemptions > 0 {
-		t.share = ran / (ran + waited*min(preemptions/switches, 1))
+		ran := float64(since.Running)
+		t.share = ran / (ran + float64(since.Waiting)*min(preemptions/switches, 1))
 	}
 }

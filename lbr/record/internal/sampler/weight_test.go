@@ -40,9 +40,7 @@ func TestBurstThatEndedEarlyWeighsAsAWholeOne(t *testing.T) {
 func TestThreadThatWaitsAtTimesIsMeasuredAtEveryStop(t *testing.T) {
 	var th thread
 	stopAfter := func(running, waiting time.Duration) {
-		times := procfs.Times{Running: th.times.Running + running, Waiting: th.times.Waiting + waiting}
-		th.remember(times)
-		th.times = times
+		th.remember(procfs.Times{Running: running, Waiting: waiting})
 		th.share = 1
 		th.measured = time.Now().Add(time.Hour) // The clock gives no reason to measure.
 	}
