@@ -1,7 +1,7 @@
 // Package arch describes the machines whose binaries and recordings are read.
 // What differs between two machines is in their rows of one table.
 //
-// To add a machine, write its decoder, add its row here, and give it a row of
+// To add a machine, write its decoders, add its row here, and give it a row of
 // disassembly text in elfload/internal/inst. The tests then say which of the
 // machine-independent bounds below no longer hold.
 package arch
@@ -31,6 +31,12 @@ type Spec struct {
 	// Decode decodes the instruction that code starts with. It is fastest if
 	// code has at least [Window] bytes.
 	Decode func(code []byte) Inst
+	// Effect returns the effect of the one instruction that code holds, if it is at vaddr.
+	Effect func(code []byte, vaddr uint64) Effect
+	// StackPointer is the register of that name.
+	StackPointer Reg
+	// CallerSaved has the registers that the ABI lets a callee change.
+	CallerSaved RegSet
 
 	// Frame is the record to which the frame pointer points.
 	Frame FrameRecord
@@ -43,6 +49,9 @@ type Spec struct {
 
 	// RelativeReloc is the type of the relocation that adds the load bias to a pointer.
 	RelativeReloc uint32
+	// SlotRelocs are the types of the relocations that put a symbol's address in
+	// a slot of the global offset table.
+	SlotRelocs []uint32
 	// HasMappingSymbols is whether symbols such as "$x" and "$d" say where code
 	// and data begin.
 	HasMappingSymbols bool
@@ -70,10 +79,14 @@ var specs = []*Spec{
 		Align:            1,
 		MaxInstSize:      x86MaxSize,
 		Decode:           decodeX86,
+		Effect:           effectX86,
+		StackPointer:     rsp,
+		CallerSaved:      x86CallerSaved,
 		Frame:            CommonFrame(),
 		SetsFramePointer: setsFramePointerX86,
 		CallPushes:       true,
 		RelativeReloc:    uint32(elf.R_X86_64_RELATIVE),
+		SlotRelocs:       []uint32{uint32(elf.R_X86_64_GLOB_DAT), uint32(elf.R_X86_64_JMP_SLOT)},
 	},
 	{
 		Name:              "aarch64",
@@ -84,9 +97,13 @@ var specs = []*Spec{
 		Align:             arm64Size,
 		MaxInstSize:       arm64Size,
 		Decode:            decodeARM64,
+		Effect:            effectARM64,
+		StackPointer:      arm64SP,
+		CallerSaved:       arm64CallerSaved,
 		Frame:             CommonFrame(),
 		SetsFramePointer:  setsFramePointerARM64,
 		RelativeReloc:     uint32(elf.R_AARCH64_RELATIVE),
+		SlotRelocs:        []uint32{uint32(elf.R_AARCH64_GLOB_DAT), uint32(elf.R_AARCH64_JUMP_SLOT)},
 		HasMappingSymbols: true,
 	},
 }
