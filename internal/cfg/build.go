@@ -2,6 +2,7 @@ package cfg
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 
 	"github.com/pgokit/pgokit/internal/arch"
@@ -18,7 +19,7 @@ func Build(code Code, spans []Span) *Graph {
 	if len(spans) == 0 {
 		return b.graph
 	}
-	b.readInsts(code, spans)
+	b.insts = ReadInsts(code.Insts, spans)
 	b.inspect(code, spans)
 	b.cutBlocks(b.blockStarts(spans))
 	b.graph.Entry = b.graph.blockStartingAt(spans[0].Start)
@@ -38,18 +39,22 @@ type builder struct {
 	deadEnds map[uint64]bool
 }
 
-// readInsts reads each instruction once, by address, even if spans overlap.
-func (b *builder) readInsts(code Code, spans []Span) {
+// ReadInsts returns the instructions in spans, by address. It reads each once,
+// even if spans overlap.
+func ReadInsts(read func(Span) iter.Seq[Inst], spans []Span) []Inst {
 	byStart := func(x, y Span) int { return cmp.Compare(x.Start, y.Start) }
+	var insts []Inst
 	var end uint64
 	for _, span := range slices.SortedFunc(slices.Values(spans), byStart) {
-		for inst := range code.Insts(span) {
+		span.Start = max(span.Start, end)
+		for inst := range read(span) {
 			if inst.Addr >= end && inst.Size > 0 {
-				b.insts = append(b.insts, inst)
+				insts = append(insts, inst)
 				end = inst.End()
 			}
 		}
 	}
+	return insts
 }
 
 // inspect asks the code for what the instructions alone do not tell.
@@ -75,6 +80,7 @@ func (b *builder) inspect(code Code, spans []Span) {
 // blockStarts returns the addresses at which a block must begin.
 func (b *builder) blockStarts(spans []Span) map[uint64]bool {
 	starts := make(map[uint64]bool)
+	seen := make(map[sliceID]bool)
 	for _, span := range spans {
 		starts[span.Start] = true
 	}
@@ -82,8 +88,11 @@ func (b *builder) blockStarts(spans []Span) map[uint64]bool {
 		if inst.Kind == arch.Jump || inst.Kind == arch.CondJump {
 			starts[inst.Target] = true
 		}
-		for _, target := range b.tables[inst.Addr] {
-			starts[target] = true
+		if targets := b.tables[inst.Addr]; !seen[idOf(targets)] {
+			seen[idOf(targets)] = true
+			for _, target := range targets {
+				starts[target] = true
+			}
 		}
 		pad, hasPad := b.pads[inst.Addr]
 		if hasPad {

@@ -35,6 +35,7 @@ type Code struct {
 	Insts func(Span) iter.Seq[Inst]
 	// JumpTables returns the targets of the indirect jumps in a function, by the
 	// address of the jump. It leaves out the jumps whose table it cannot find.
+	// Jumps that share a slice cost no more than one.
 	JumpTables func(function []Span) map[uint64][]uint64
 	// LandingPad returns where an exception goes that is thrown under a call.
 	LandingPad func(call uint64) (pad uint64, ok bool)
@@ -99,6 +100,9 @@ type Table struct {
 	Index int
 	// Targets are distinct, and sorted by address.
 	Targets []*Block
+	// Outside has the targets at which no block begins, sorted. They are in a
+	// part of the function that the graph was not given.
+	Outside []uint64
 	// Guessed says that no table was found. The targets are then the blocks to
 	// which nothing else leads.
 	Guessed bool
@@ -112,7 +116,7 @@ const (
 	NoExit           Exit = iota
 	Return                // by a return instruction
 	TailCall              // by a direct jump, which may be conditional, to other code
-	IndirectTailCall      // by an indirect jump of which no table was found
+	IndirectTailCall      // by an indirect jump of which no table was found, or to [Table.Outside]
 	DeadEnd               // by a trap, a call that never returns, or the end of the code
 )
 

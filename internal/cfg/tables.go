@@ -7,26 +7,43 @@ import (
 	"github.com/pgokit/pgokit/internal/arch"
 )
 
+// A sliceID is the same for slices that share their elements. By it, a list of
+// targets is read once however many jumps have it.
+type sliceID struct {
+	first *uint64
+	len   int
+}
+
+func idOf(addrs []uint64) sliceID {
+	if len(addrs) == 0 {
+		return sliceID{}
+	}
+	return sliceID{&addrs[0], len(addrs)}
+}
+
 // addTables gives each indirect jump its targets. One without a known table may
 // be a tail call, or lead to any block that has no other way in.
 func (b *builder) addTables() {
+	bySlice := make(map[sliceID]*Table)
 	byTargets := make(map[string]*Table)
 	var unknown []*Block
 	for _, block := range b.graph.Blocks {
-		if block.Last().Kind != arch.IndirectJump {
+		if block.Last().Kind != arch.IndirectJump || block.Exit == DeadEnd {
 			continue
 		}
-		targets := b.blocksAt(b.tables[block.Last().Addr])
-		if len(targets) == 0 {
-			block.Exit = IndirectTailCall
+		addrs := b.tables[block.Last().Addr]
+		table, isRead := bySlice[idOf(addrs)]
+		if !isRead {
+			table = b.tableOf(addrs, byTargets)
+			bySlice[idOf(addrs)] = table
+		}
+		block.Table = table
+		if table == nil {
 			unknown = append(unknown, block)
-			continue
 		}
-		key := keyOf(targets)
-		if byTargets[key] == nil {
-			byTargets[key] = b.newTable(targets)
+		if table == nil || len(table.Outside) > 0 {
+			block.Exit = IndirectTailCall
 		}
-		block.Table = byTargets[key]
 	}
 	if len(unknown) == 0 {
 		return
@@ -48,24 +65,30 @@ func (b *builder) newTable(targets []*Block) *Table {
 	return table
 }
 
-// blocksAt returns the distinct blocks that begin at the addresses, by address.
-func (b *builder) blocksAt(addrs []uint64) []*Block {
-	var blocks []*Block
+// tableOf returns the table that leads to some addresses, or nil if no block
+// begins at any. It adds the table to known, unless it is there.
+func (b *builder) tableOf(addrs []uint64, known map[string]*Table) *Table {
+	var targets []*Block
+	var outside []uint64
+	var key []byte
 	for _, addr := range slices.Compact(slices.Sorted(slices.Values(addrs))) {
+		key = binary.AppendUvarint(key, addr)
 		if block := b.graph.blockStartingAt(addr); block != nil {
-			blocks = append(blocks, block)
+			targets = append(targets, block)
+		} else {
+			outside = append(outside, addr)
 		}
 	}
-	return blocks
-}
-
-// keyOf returns a map key that only the same blocks have.
-func keyOf(blocks []*Block) string {
-	var key []byte
-	for _, block := range blocks {
-		key = binary.AppendUvarint(key, uint64(block.Index))
+	if len(targets) == 0 {
+		return nil
 	}
-	return string(key)
+	table := known[string(key)]
+	if table == nil {
+		table = b.newTable(targets)
+		table.Outside = outside
+		known[string(key)] = table
+	}
+	return table
 }
 
 // orphans returns the blocks that have no way in so far.
