@@ -42,6 +42,10 @@ type File struct {
 	dwarf     lazy.Value[*dwarf.Data]
 	funcs     lazy.Map[*source.Func, *Func]
 	probes    lazy.Value[*probeTable]
+
+	deadEnds    lazy.Map[callee, bool]
+	endings     lazy.Map[Span, ending]
+	jumpTargets lazy.Map[Span, []uint64] // of the direct jumps, sorted
 }
 
 // Open opens the binary at path. It reads the headers, and those of the files

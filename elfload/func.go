@@ -13,6 +13,8 @@ import (
 // A Span is the virtual addresses from Start up to End, which is excluded.
 type Span struct{ Start, End uint64 }
 
+func (s Span) contains(vaddr uint64) bool { return s.Start <= vaddr && vaddr < s.End }
+
 // A Func is a function that has code of its own. Those that a [File] returns
 // are shared, and must not be changed.
 type Func struct {

@@ -156,15 +156,26 @@ func (f *File) IsReturn(vaddr uint64) bool { return f.kindAt(vaddr) == Return }
 // CallBefore returns the address of the call that ends at returnAddr, if the
 // instruction that ends there is one.
 func (f *File) CallBefore(returnAddr uint64) (call uint64, ok bool) {
-	for size := uint64(1); size <= min(uint64(f.binary.Arch.MaxInstSize), returnAddr); size++ {
-		if mark := f.markAt(returnAddr - size); mark != 0 {
-			if mark.Size() == size && isCall(mark) {
-				return returnAddr - size, true
-			}
+	call, mark := f.markBefore(returnAddr)
+	if !isCall(mark) {
+		return 0, false
+	}
+	return call, true
+}
+
+// markBefore returns the address and the mark of the instruction that ends at
+// end. The mark is 0 if none does.
+func (f *File) markBefore(end uint64) (uint64, inst.Mark) {
+	for size := uint64(1); size <= min(uint64(f.binary.Arch.MaxInstSize), end); size++ {
+		mark := f.markAt(end - size)
+		if mark.Size() == size {
+			return end - size, mark
+		}
+		if mark != 0 {
 			break
 		}
 	}
-	return 0, false
+	return 0, 0
 }
 
 // FallsThrough reports whether control can run from start to end with no

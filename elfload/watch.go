@@ -1,6 +1,10 @@
 package elfload
 
-import "sync/atomic"
+import (
+	"sync/atomic"
+
+	"github.com/pgokit/pgokit/elfload/internal/lazy"
+)
 
 // Err returns the first error that was met by a method that cannot return one,
 // such as [File.IsCall]. That method then answered as if nothing were there,
@@ -40,6 +44,22 @@ func (f *File) ok(err error) bool {
 func (f *File) keepError(err error) {
 	f.firstErr.fill(err)
 	f.watchedErr.Load().fill(err)
+}
+
+// remember returns the value of a key, for a computation that asks the methods
+// that return no error. If one of them meets an error, the result is the zero
+// value, and is not kept.
+func remember[K comparable, V any](f *File, values *lazy.Map[K, V], key K, compute func() V) V {
+	value, err := values.Get(key, func() (V, error) {
+		check := f.Watch()
+		value := compute()
+		return value, check()
+	})
+	if err != nil {
+		var none V
+		return none
+	}
+	return value
 }
 
 // An errorSlot holds the first error that it is given. It is safe for concurrent use.

@@ -160,6 +160,11 @@ func (x *Index) SetsFramePointer(offset uint64, mark Mark) (bool, error) {
 	return examine(x, offset, mark, func(code []byte) bool { return x.spec.SetsFramePointer(code[:mark.Size()]) })
 }
 
+// Effect returns the effect of the instruction at offset, if it is loaded at vaddr.
+func (x *Index) Effect(offset, vaddr uint64, mark Mark) (arch.Effect, error) {
+	return examine(x, offset, mark, func(code []byte) arch.Effect { return x.spec.Effect(code[:mark.Size()], vaddr) })
+}
+
 // Text returns the text of the instruction at offset, if it is loaded at vaddr.
 func (x *Index) Text(offset, vaddr uint64, mark Mark) (string, error) {
 	return examine(x, offset, mark, func(code []byte) string { return Text(x.spec, code[:mark.Size()], vaddr) })

@@ -1,5 +1,5 @@
 // Package object reads the container of a 64-bit little-endian ELF file: its
-// headers, sections, notes, symbols and unwind table.
+// headers, sections, notes, symbols, relocations and unwind tables.
 package object
 
 import (
@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/pgokit/pgokit/elfload/internal/lazy"
 	"github.com/pgokit/pgokit/elfload/internal/section"
 	"github.com/pgokit/pgokit/internal/arch"
 	"github.com/pgokit/pgokit/internal/filetype"
@@ -38,6 +39,11 @@ type File struct {
 	segments []*section.Section // by index in Progs; only the loadable ones
 	config   Config
 	inflated atomic.Uint64 // the sizes of the compressed sections in use
+
+	exceptTable *Section // or nil
+	pointers    lazy.Value[[]pointer]
+	slots       lazy.Value[map[uint64]slotReloc]
+	unwind      lazy.Value[*unwindIndex]
 }
 
 // The sizes of ELF's fixed records.
@@ -67,6 +73,7 @@ func New(r io.ReaderAt, size uint64, config Config) (*File, error) {
 	if err := f.readProgs(header); err != nil {
 		return nil, err
 	}
+	f.exceptTable = f.Section(".gcc_except_table")
 	f.BuildID, err = f.readBuildID()
 	if err != nil {
 		return nil, err

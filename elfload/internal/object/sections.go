@@ -189,31 +189,3 @@ func (s *Section) inflate(raw *section.Section) (*section.Section, error) {
 	}
 	return stream.Inflate(codec, size), nil
 }
-
-// Relocate calls set with the address and the link-time value of each pointer
-// that the loader only moves. Some linkers leave zero in their place.
-func (f *File) Relocate(set func(vaddr, value uint64)) error {
-	relative := uint64(f.Arch.RelativeReloc)
-	for _, s := range f.Sections {
-		if s.Type != elf.SHT_RELA || s.Flags&elf.SHF_ALLOC == 0 { //nolint:misspell // ELF's name
-			continue
-		}
-		data, err := s.Data()
-		if err != nil {
-			return err
-		}
-		c := data.Scan().At(0)
-		for c.Left() > 0 {
-			vaddr := c.U64()
-			info := c.U64()
-			addend := c.U64()
-			if info == relative {
-				set(vaddr, addend)
-			}
-		}
-		if c.Err() != nil {
-			return c.Err()
-		}
-	}
-	return nil
-}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/pgokit/pgokit/elfload/internal/section"
+	"github.com/pgokit/pgokit/elfload/internal/source"
 )
 
 // Parts of the encoding of a pointer in .eh_frame.
@@ -15,15 +16,29 @@ const (
 	pointerOmitted  = 0xff
 )
 
+// An unwindEntry is what .eh_frame says of a function, or of one part of it.
+type unwindEntry struct {
+	source.Span
+	lsda uint64 // the address of its language-specific data area, or 0
+}
+
+// A commonEntry says how the entries that share it encode their pointers.
+type commonEntry struct{ startEncoding, lsdaEncoding uint8 }
+
 // UnwindStarts returns the start of each function in .eh_frame, which
 // survives stripping.
 func (f *File) UnwindStarts() ([]uint64, error) {
+	var starts []uint64
+	err := f.visitUnwindEntries(func(e unwindEntry) { starts = append(starts, e.Start) })
+	return starts, err
+}
+
+func (f *File) visitUnwindEntries(visit func(unwindEntry)) error {
 	data, vaddr, err := f.unwindTable()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	var starts []uint64
-	encodings := map[uint64]uint8{} // by the offset of a common entry
+	commons := map[uint64]commonEntry{} // by offset
 	c := data.Scan().At(0)
 	for c.Left() >= 8 {
 		offset := c.Offset()
@@ -34,13 +49,30 @@ func (f *File) UnwindStarts() ([]uint64, error) {
 		next := c.Offset() + size
 		back := c.Uint(4) // from this field to the common entry, or 0 in one
 		if back == 0 {
-			encodings[offset] = readCommonEntry(&c)
-		} else if encoding, ok := encodings[offset+4-back]; ok && encoding != pointerOmitted {
-			starts = append(starts, readPointer(&c, encoding, vaddr))
+			commons[offset] = readCommonEntry(&c)
+		} else if common, ok := commons[offset+4-back]; ok && common.startEncoding != pointerOmitted {
+			visit(common.readEntry(&c, vaddr))
 		}
 		c.Seek(next)
 	}
-	return starts, c.Err()
+	return c.Err()
+}
+
+// readEntry reads a function's entry from a table that is loaded at vaddr.
+func (common commonEntry) readEntry(c *section.Cursor, vaddr uint64) unwindEntry {
+	var e unwindEntry
+	e.Start = readPointer(c, common.startEncoding, vaddr)
+	e.End = e.Start + readPointer(c, common.startEncoding&pointerFormat, 0)
+	if common.lsdaEncoding == pointerOmitted {
+		return e
+	}
+	c.ULEB() // size of the augmentation data
+	field := vaddr + c.Offset()
+	// A stored zero is no pointer, even if it is relative.
+	if lsda := readPointer(c, common.lsdaEncoding, vaddr); lsda != field {
+		e.lsda = lsda
+	}
+	return e
 }
 
 // unwindTable finds .eh_frame and its address, even without section headers.
@@ -61,13 +93,14 @@ func (f *File) unwindTable() (data *section.Section, vaddr uint64, err error) {
 	return nil, 0, nil
 }
 
-// readCommonEntry returns how the functions that share an entry encode their start.
-func readCommonEntry(c *section.Cursor) (encoding uint8) {
+func readCommonEntry(c *section.Cursor) commonEntry {
+	common := commonEntry{lsdaEncoding: pointerOmitted}
 	version := c.U8()
 	augmentation := c.CString()
 	// A signal trampoline's entry starts a byte before its first instruction.
 	if !strings.HasPrefix(augmentation, "z") || strings.Contains(augmentation, "S") {
-		return pointerOmitted
+		common.startEncoding = pointerOmitted
+		return common
 	}
 	c.ULEB() // code alignment
 	c.SLEB() // data alignment
@@ -80,14 +113,14 @@ func readCommonEntry(c *section.Cursor) (encoding uint8) {
 	for _, letter := range augmentation {
 		switch letter {
 		case 'R':
-			return c.U8()
+			common.startEncoding = c.U8()
 		case 'P':
 			readPointer(c, c.U8(), 0)
 		case 'L':
-			c.U8()
+			common.lsdaEncoding = c.U8()
 		}
 	}
-	return 0
+	return common
 }
 
 // readPointer reads a pointer from a table that is loaded at vaddr.

@@ -1,0 +1,79 @@
+package elfload
+
+import (
+	"iter"
+
+	"github.com/pgokit/pgokit/elfload/internal/jumptable"
+	"github.com/pgokit/pgokit/internal/arch"
+	"github.com/pgokit/pgokit/internal/cfg"
+)
+
+// JumpTables returns the targets of a function's indirect jumps, by the address
+// of the jump. The function is given as all parts of its code, the first of
+// which begins at its entry. Each call analyses it anew.
+//
+// The targets of a jump are distinct and sorted, and jumps through one table
+// share a slice. A jump is left out if its table is not found, or holds other
+// functions. Where a comparison tells the length of a table, some targets may lie
+// outside the parts that were given. Otherwise the table is read for as long
+// as it leads into them, and so may get a target too many.
+func (f *File) JumpTables(function []Span) map[uint64][]uint64 {
+	spans := make([]cfg.Span, len(function))
+	for i, s := range function {
+		spans[i] = cfg.Span(s)
+	}
+	bin := jumptable.Binary{
+		Arch:          f.binary.Arch,
+		Insts:         f.graphInsts,
+		Effect:        f.effectAt,
+		IsInstruction: f.IsInstruction,
+		Number:        f.numberAt,
+	}
+	return jumptable.Find(bin, spans)
+}
+
+// LandingPad returns where an exception lands that is thrown under the call at
+// call: the code that catches it or cleans up, which may be in a cold part. It
+// knows the tables that C, C++ and Rust have in .gcc_except_table. These give
+// ranges of code, so a call that cannot throw may have the pad of its neighbours.
+func (f *File) LandingPad(call uint64) (pad uint64, ok bool) {
+	mark := f.markAt(call)
+	if !isCall(mark) {
+		return 0, false
+	}
+	// The unwinder looks up the byte before the return address.
+	pad, err := f.binary.LandingPad(call + mark.Size() - 1)
+	if !f.ok(err) || !f.IsInstruction(pad) {
+		return 0, false
+	}
+	return pad, true
+}
+
+// graphInsts is [File.Insts] in the terms of package cfg.
+func (f *File) graphInsts(s cfg.Span) iter.Seq[cfg.Inst] {
+	return func(yield func(cfg.Inst) bool) {
+		for i := range f.Insts(s.Start, s.End) {
+			if !yield(cfg.Inst{Addr: i.Addr, Target: i.Target, Size: uint8(i.Size), Kind: arch.Kind(i.Kind)}) {
+				return
+			}
+		}
+	}
+}
+
+// effectAt returns the effect of the instruction at vaddr, or else the zero Effect.
+func (f *File) effectAt(vaddr uint64) arch.Effect {
+	mark := f.markAt(vaddr)
+	if mark == 0 {
+		return arch.Effect{}
+	}
+	s := f.codeAt(vaddr)
+	effect, err := f.indexOfMarked(s).Effect(vaddr-s.Start, vaddr, mark)
+	f.ok(err)
+	return effect
+}
+
+// numberAt returns the unsigned number of size bytes that is loaded at vaddr.
+func (f *File) numberAt(vaddr uint64, size uint8) (uint64, bool) {
+	number, ok, err := f.binary.Number(vaddr, size)
+	return number, f.ok(err) && ok
+}

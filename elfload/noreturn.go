@@ -1,0 +1,223 @@
+package elfload
+
+import (
+	"slices"
+
+	"github.com/pgokit/pgokit/internal/arch"
+)
+
+// NeverReturns reports whether the instruction at vaddr is a trap, or a call of
+// a function that never returns. Such a call may still throw an exception.
+//
+// A function of another binary is known by its name, if it is one of the C or
+// C++ runtime such as abort or __cxa_throw. One of this binary is judged by its
+// code: it has no return instruction, and each way out of it leads to code that
+// never returns. In doubt, a function returns. So does a trap in a kernel,
+// which goes on after those of its warnings.
+func (f *File) NeverReturns(vaddr uint64) bool {
+	mark := f.markAt(vaddr)
+	switch {
+	case mark == 0:
+		return false
+	case mark.Kind() == arch.Plain:
+		return f.isTrap(vaddr)
+	case mark.Kind() == arch.Call:
+		call, ok := f.InstAt(vaddr)
+		return ok && f.isDeadEnd(callee{vaddr: call.Target})
+	case mark.Kind() == arch.IndirectCall:
+		slot, first, ok := f.branchSlot(vaddr)
+		return ok && f.isDeadEnd(callee{vaddr: slot, isSlot: true}) && !f.mayBeEntered(first, vaddr)
+	}
+	return false
+}
+
+func (f *File) isTrap(vaddr uint64) bool {
+	return vaddr < f.binary.Arch.KernelStart && f.effectAt(vaddr).Op == arch.Trap
+}
+
+// A callee is the code at an address, or that to which the slot of the global
+// offset table at that address points.
+type callee struct {
+	vaddr  uint64
+	isSlot bool
+}
+
+// isDeadEnd reports whether a callee never returns.
+func (f *File) isDeadEnd(start callee) bool {
+	return remember(f, &f.deadEnds, start, func() bool {
+		// The search uses no answer of another search. So neither cycles nor this
+		// bound make an answer depend on the order of the questions.
+		const maxCallees = 256
+		callees := []callee{start}
+		for next := 0; next < len(callees); next++ {
+			end := f.endingOf(callees[next])
+			if !end.onlyLeadsOn {
+				return false
+			}
+			for _, c := range end.leadsTo {
+				if !slices.Contains(callees, c) {
+					callees = append(callees, c)
+				}
+				if len(callees) > maxCallees {
+					return false
+				}
+			}
+		}
+		return true
+	})
+}
+
+// An ending says how a callee ends. The zero ending is that of one that may return.
+type ending struct {
+	// onlyLeadsOn says that it returns only if one of leadsTo does.
+	onlyLeadsOn bool
+	leadsTo     []callee
+}
+
+func leadsTo(callees ...callee) ending { return ending{onlyLeadsOn: true, leadsTo: callees} }
+
+func (f *File) endingOf(c callee) ending {
+	if c.isSlot {
+		return f.slotEnding(c.vaddr)
+	}
+	if f.IsStub(c.vaddr) {
+		if slot, ok := f.stubSlot(c.vaddr); ok {
+			return f.slotEnding(slot)
+		}
+		return ending{}
+	}
+	name, span := f.partAt(c.vaddr)
+	if span.Start == span.End {
+		return ending{}
+	}
+	if isNoReturnName(name) {
+		return leadsTo()
+	}
+	return remember(f, &f.endings, span, func() ending { return f.codeEnding(span) })
+}
+
+func (f *File) slotEnding(slot uint64) ending {
+	name, target, err := f.binary.Slot(slot)
+	switch {
+	case !f.ok(err):
+		return ending{}
+	case isNoReturnName(name), target == 0 && noReturnImports[name]:
+		return leadsTo()
+	case target != 0:
+		return leadsTo(callee{vaddr: target})
+	}
+	return ending{}
+}
+
+// codeEnding returns the ending of one part of a function. Its other parts are
+// among what it leads to, by jumps or by exceptions.
+func (f *File) codeEnding(span Span) ending {
+	// Most functions are told by this, with no closer look at their instructions.
+	end := span.Start
+	for i := range f.Insts(span.Start, span.End) {
+		if i.Kind == Return || i.Addr != end {
+			return ending{}
+		}
+		end += uint64(i.Size)
+	}
+	if end != span.End {
+		return ending{}
+	}
+
+	var ways []callee
+	leave := func(target uint64) {
+		if !span.contains(target) {
+			ways = append(ways, callee{vaddr: target})
+		}
+	}
+	var last Inst
+	for i := range f.Insts(span.Start, span.End) {
+		effect := f.effectAt(i.Addr)
+		if f.switchesStack(effect) {
+			return ending{}
+		}
+		if effect.Op != arch.Nop {
+			last = i
+		}
+		if isDirectJump(i) {
+			leave(i.Target)
+		}
+		if pad, ok := f.LandingPad(i.Addr); ok {
+			leave(pad)
+		}
+		if i.Kind == IndirectJump {
+			c, ok := f.calleeOf(i)
+			if !ok {
+				return ending{}
+			}
+			ways = append(ways, c)
+		}
+	}
+	if last.Kind == Jump || last.Kind == IndirectJump || f.isTrap(last.Addr) {
+		return leadsTo(ways...)
+	}
+	// Control runs off the end, unless that is a call that never returns.
+	if c, ok := f.calleeOf(last); ok {
+		return leadsTo(append(ways, c)...)
+	}
+	return ending{}
+}
+
+// calleeOf returns where a call or an indirect jump goes, if that is fixed.
+func (f *File) calleeOf(i Inst) (callee, bool) {
+	if i.Kind == Call {
+		return callee{vaddr: i.Target}, true
+	}
+	slot, first, ok := f.branchSlot(i.Addr)
+	return callee{vaddr: slot, isSlot: true}, ok && !f.mayBeEntered(first, i.Addr)
+}
+
+// switchesStack reports whether an instruction sets the stack pointer from
+// elsewhere. Code that does so, such as Go's runtime.morestack, has no return
+// instruction, and yet its caller goes on when the stack is switched back.
+func (f *File) switchesStack(e arch.Effect) bool {
+	sp := f.binary.Arch.StackPointer
+	return e.Op == arch.Move && e.Reg == sp && (e.Operand.InMemory || e.Operand.Base != sp)
+}
+
+// mayBeEntered reports whether a direct jump may lead to after first, up to last.
+func (f *File) mayBeEntered(first, last uint64) bool {
+	if first == last {
+		return false
+	}
+	_, span := f.partAt(last)
+	targets := remember(f, &f.jumpTargets, span, func() (targets []uint64) {
+		for i := range f.Insts(span.Start, span.End) {
+			if isDirectJump(i) {
+				targets = append(targets, i.Target)
+			}
+		}
+		slices.Sort(targets)
+		return targets
+	})
+	next, _ := slices.BinarySearch(targets, first+1)
+	return !span.contains(first) || next < len(targets) && targets[next] <= last
+}
+
+// partAt returns the function, or the part of one, that holds vaddr. It reads no
+// DWARF. The name may be missing in a stripped binary, and the span is empty if
+// nothing is known.
+func (f *File) partAt(vaddr uint64) (name string, span Span) {
+	if sym, ok := f.SymbolAt(vaddr); ok {
+		return sym.Name, Span{sym.Addr, sym.Addr + sym.Size}
+	}
+	symbols, err := f.symbolTable()
+	if !f.ok(err) || !symbols.stripped {
+		return "", Span{}
+	}
+	table, err := f.goFuncs()
+	if f.ok(err) && table != nil {
+		fn, err := table.FuncAt(vaddr)
+		if f.ok(err) && fn != nil {
+			return fn.Name, Span(fn.Spans[0])
+		}
+	}
+	unwound, err := f.binary.UnwindSpan(vaddr)
+	f.ok(err)
+	return "", Span(unwound)
+}
