@@ -1,0 +1,47 @@
+package main
+
+import (
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+func TestWaysShareARecorder(t *testing.T) {
+	s, err := parseFlags([]string{"-ways", "raw-weights,clock-g,stepprof"}, io.Discard)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var ways, recorders []string
+	for _, w := range s.ways {
+		ways = append(ways, w.name)
+	}
+	for _, r := range recordersOf(s.ways) {
+		recorders = append(recorders, r.name)
+	}
+	if diff := cmp.Diff([]string{"stepprof", "clock-g", "raw-weights"}, ways); diff != "" {
+		t.Errorf("ways (-want +got):\n%s", diff)
+	}
+	if diff := cmp.Diff([]string{"stepprof", "clock-g"}, recorders); diff != "" {
+		t.Errorf("recorders (-want +got):\n%s", diff)
+	}
+}
+
+func TestBadFlags(t *testing.T) {
+	for _, tt := range []struct{ arg, want string }{
+		{"-ways=clock,sundial", `no way to record is called "sundial"`},
+		{"-ways=", `no way to record is called ""`},
+		{"-recordings=0", "-recordings must be at least 1"},
+		{"-runs=-1", "-runs must not be negative"},
+		{"-training=0s", "-training must be positive"},
+	} {
+		t.Run(tt.arg, func(t *testing.T) {
+			var stderr strings.Builder
+			_, err := parseFlags([]string{tt.arg}, &stderr)
+			if err == nil || !strings.Contains(stderr.String(), tt.want) {
+				t.Errorf("parseFlags(%q) = %v and printed %q, want an error and %q", tt.arg, err, stderr.String(), tt.want)
+			}
+		})
+	}
+}
