@@ -84,3 +84,18 @@ func BenchmarkWarm(b *testing.B) {
 		})
 	}
 }
+
+// calls returns the direct calls among the first instructions.
+func calls(f *elfload.File) []elfload.Inst {
+	return slices.DeleteFunc(firstInsts(f), func(i elfload.Inst) bool { return i.Kind != elfload.Call })
+}
+
+// BenchmarkMayReturnTo asks of each call whether its callee may jump into the caller.
+func BenchmarkMayReturnTo(b *testing.B) {
+	insts := calls(open(b, benchBinary(), nil))
+	cold(b, func(f *elfload.File) {
+		for _, i := range insts {
+			f.MayReturnTo(i.Addr, i.Addr)
+		}
+	})
+}

@@ -45,6 +45,7 @@ type File struct {
 
 	deadEnds    lazy.Map[callee, bool]
 	endings     lazy.Map[Span, ending]
+	exits       lazy.Map[Span, jumpExits]
 	jumpTargets lazy.Map[Span, []uint64] // of the direct jumps, sorted
 }
 

@@ -27,6 +27,7 @@ func (f *File) JumpTables(function []Span) map[uint64][]uint64 {
 		Insts:         f.graphInsts,
 		Effect:        f.effectAt,
 		IsInstruction: f.IsInstruction,
+		NeverReturns:  f.NeverReturns,
 		Number:        f.numberAt,
 	}
 	return jumptable.Find(bin, spans)

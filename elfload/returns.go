@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/pgokit/pgokit/elfload/internal/object"
+	"github.com/pgokit/pgokit/internal/cfg"
+	"github.com/pgokit/pgokit/internal/symname"
 )
 
 // MayReturnTo reports whether a function that leaves at exit, by a return or a
@@ -48,17 +50,72 @@ func (f *File) mayJumpTo(start uint64, goal Symbol) bool {
 		if !ok || f.SameFunction(sym.Addr, goal.Addr) {
 			return true
 		}
-		for i := range f.Insts(sym.Addr, sym.Addr+sym.Size) {
-			if i.Kind == IndirectJump || len(targets) == maxTargets {
-				return true
+		exits := f.exitsOf(sym)
+		if !exits.areKnown {
+			return true
+		}
+		for _, target := range exits.targets {
+			if !slices.Contains(targets, target) {
+				targets = append(targets, target)
 			}
-			leavesSymbol := isDirectJump(i) && i.Target-sym.Addr >= sym.Size
-			if leavesSymbol && !slices.Contains(targets, i.Target) {
-				targets = append(targets, i.Target)
+			if len(targets) > maxTargets {
+				return true
 			}
 		}
 	}
 	return false
+}
+
+// jumpExits are the jumps by which the code of a symbol is left.
+type jumpExits struct {
+	areKnown bool // whether targets has the target of each
+	targets  []uint64
+}
+
+func (f *File) exitsOf(sym Symbol) jumpExits {
+	span := Span{sym.Addr, sym.Addr + sym.Size}
+	return remember(f, &f.exits, span, func() jumpExits {
+		code := cfg.Code{
+			Insts:      f.graphInsts,
+			JumpTables: func([]cfg.Span) map[uint64][]uint64 { return f.tablesOf(sym) },
+		}
+		graph := cfg.Build(code, []cfg.Span{cfg.Span(span)})
+		var targets []uint64
+		for _, block := range graph.Blocks {
+			if block.Exit == cfg.TailCall {
+				targets = append(targets, block.Last().Target)
+			}
+			if block.Exit == cfg.IndirectTailCall && (block.Table == nil || block.Table.Guessed) {
+				return jumpExits{}
+			}
+		}
+		for _, table := range graph.Tables {
+			targets = append(targets, table.Outside...)
+		}
+		slices.Sort(targets)
+		return jumpExits{areKnown: true, targets: slices.Compact(targets)}
+	})
+}
+
+// tablesOf returns the jump tables of a symbol's code. A table may lead into the
+// other parts of its function, which are looked up only if there is one.
+func (f *File) tablesOf(sym Symbol) map[uint64][]uint64 {
+	spans := []Span{{sym.Addr, sym.Addr + sym.Size}}
+	tables := f.JumpTables(spans)
+	if len(tables) == 0 {
+		return nil
+	}
+	whole := symname.Whole(sym.Name)
+	for part := range f.Variants(whole) {
+		// The namesakes of a whole function are other functions.
+		if symname.Whole(part.Name) == whole && part.Name != sym.Name {
+			spans = append(spans, Span{part.Addr, part.Addr + part.Size})
+		}
+	}
+	if len(spans) == 1 {
+		return tables
+	}
+	return f.JumpTables(spans)
 }
 
 // stubMayLeadTo reports whether a stub may lead back into this binary, to sym:

@@ -15,7 +15,9 @@ type node struct {
 // A flow carries states along the paths of a function until none changes.
 type flow struct {
 	*function
-	reader  *reader
+	reader       *reader
+	neverReturns func(call uint64) bool
+
 	nodes   []*node // by instruction; nil for most
 	tables  map[table]*node
 	queue   []*node
@@ -27,15 +29,17 @@ type flow struct {
 // maxStates bounds the memory for one function, to some 200 MB.
 const maxStates = 1 << 17
 
-// followFlow returns the table of each indirect jump that has one, by the jump's index.
-func followFlow(fn *function, r *reader) map[int]table {
+// followFlow returns the table of each indirect jump, by the jump's index. A path
+// ends at a call for which neverReturns is true.
+func followFlow(fn *function, r *reader, neverReturns func(call uint64) bool) map[int]table {
 	f := &flow{
-		function: fn,
-		reader:   r,
-		nodes:    make([]*node, len(fn.insts)),
-		tables:   make(map[table]*node),
-		visited:  make([]bool, len(fn.insts)),
-		jumps:    make(map[int]table),
+		function:     fn,
+		reader:       r,
+		neverReturns: neverReturns,
+		nodes:        make([]*node, len(fn.insts)),
+		tables:       make(map[table]*node),
+		visited:      make([]bool, len(fn.insts)),
+		jumps:        make(map[int]table),
 	}
 	for _, inst := range fn.insts {
 		if inst.Kind != arch.Jump && inst.Kind != arch.CondJump {
@@ -51,7 +55,7 @@ func followFlow(fn *function, r *reader) map[int]table {
 	// What is left is reached by exceptions, or by jumps that are not resolved.
 	for i := range fn.insts {
 		isPadding := fn.effects[i].Op == arch.Nop || fn.effects[i].Op == arch.Trap
-		if !f.visited[i] && !isPadding {
+		if !f.visited[i] && !isPadding && f.work > 0 {
 			f.startAt(i)
 		}
 	}
@@ -122,6 +126,9 @@ func (f *flow) follow(i int, s state) {
 		case arch.CondJump:
 			f.branch(inst.Target, effect.Op, &s)
 		case arch.Call, arch.IndirectCall:
+			if f.neverReturns(inst.Addr) {
+				return
+			}
 			s.call(f.bin.Arch)
 		case arch.Return:
 			return
@@ -159,12 +166,11 @@ func (f *flow) branch(target uint64, op arch.Op, s *state) {
 
 // jumpThrough takes an indirect jump.
 func (f *flow) jumpThrough(i int, s *state) {
-	t, ok := tableOf(&f.effects[i], s)
-	if !ok {
-		delete(f.jumps, i)
+	t := tableOf(&f.effects[i], s)
+	f.jumps[i] = t
+	if t.kind != entry {
 		return
 	}
-	f.jumps[i] = t
 	if f.tables[t] == nil {
 		f.tables[t] = f.addTable(t)
 	}
@@ -174,7 +180,7 @@ func (f *flow) jumpThrough(i int, s *state) {
 }
 
 func (f *flow) addTable(t table) *node {
-	f.reader.tableStarts[t.addr] = true
+	f.reader.noteTable(t)
 	n := new(node)
 	for _, target := range f.reader.targets(t) {
 		i, ok := f.indexOf(target)

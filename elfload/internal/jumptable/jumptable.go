@@ -16,6 +16,7 @@ package jumptable
 
 import (
 	"iter"
+	"maps"
 	"slices"
 	"sort"
 
@@ -32,6 +33,8 @@ type Binary struct {
 	Effect func(vaddr uint64) arch.Effect
 	// IsInstruction reports whether an instruction begins at vaddr.
 	IsInstruction func(vaddr uint64) bool
+	// NeverReturns reports whether the call at vaddr is of a function that never returns.
+	NeverReturns func(vaddr uint64) bool
 	// Number returns the unsigned number of size bytes at vaddr, if there is one.
 	Number func(vaddr uint64, size uint8) (uint64, bool)
 }
@@ -60,7 +63,7 @@ const (
 // jump's address. They are distinct and sorted. Jumps through one table share a slice.
 func Find(bin Binary, spans []cfg.Span) map[uint64][]uint64 {
 	fn := &function{bin: bin, spans: spans, insts: cfg.ReadInsts(bin.Insts, spans)}
-	if !slices.ContainsFunc(fn.insts, func(i cfg.Inst) bool { return i.Kind == arch.IndirectJump }) {
+	if !slices.ContainsFunc(fn.insts, fn.mayUseTable) {
 		return nil
 	}
 	fn.work = baseWork + workPerInst*len(fn.insts)
@@ -73,30 +76,36 @@ func Find(bin Binary, spans []cfg.Span) map[uint64][]uint64 {
 		fn.effects[i] = bin.Effect(inst.Addr)
 	}
 	reader := newReader(fn)
-	jumps := followFlow(fn, reader)
+	// To ask about calls costs a look at each callee, so it is done only where it may help.
+	jumps := followFlow(fn, reader, func(uint64) bool { return false })
+	if slices.ContainsFunc(slices.Collect(maps.Values(jumps)), table.isInDoubt) {
+		jumps = followFlow(fn, reader, bin.NeverReturns)
+	}
 
 	// Each table is read again, now that the starts of all are known.
 	targets := make(map[uint64][]uint64)
 	byTable := make(map[table][]uint64)
-	for i, inst := range fn.insts {
-		if inst.Kind != arch.IndirectJump {
-			continue
-		}
-		t, ok := jumps[i]
-		if !ok {
+	for i, t := range jumps {
+		if t.kind != entry {
 			continue
 		}
 		if _, isRead := byTable[t]; !isRead {
 			byTable[t] = reader.targets(t)
 		}
 		if len(byTable[t]) > 0 {
-			targets[inst.Addr] = byTable[t]
+			targets[fn.insts[i].Addr] = byTable[t]
 		}
 	}
 	if fn.work <= 0 {
 		return nil
 	}
 	return targets
+}
+
+// mayUseTable reports whether an instruction is an indirect jump, other than a tail
+// call through a fixed address.
+func (fn *function) mayUseTable(inst cfg.Inst) bool {
+	return inst.Kind == arch.IndirectJump && !fn.bin.Effect(inst.Addr).Operand.IsAddress
 }
 
 // indexOf returns the index of the function's instruction at vaddr.

@@ -17,14 +17,17 @@ type table struct {
 	count bound
 }
 
-// tableOf returns the table of an indirect jump, if its target is an entry of one.
-func tableOf(jump *arch.Effect, s *state) (table, bool) {
+// tableOf returns the table of an indirect jump. Its kind is entry if there is one.
+func tableOf(jump *arch.Effect, s *state) table {
 	if jump.Op != arch.Branch {
-		return table{}, false
+		return table{}
 	}
 	v := s.evaluate(jump.Operand, 0)
-	return table{v.form, v.count}, v.kind == entry
+	return table{v.form, v.count}
 }
+
+// isInDoubt reports whether paths that cannot be taken may have hidden the table, or its length.
+func (t table) isInDoubt() bool { return t.kind == ambiguous || t.kind == entry && !t.count.compared }
 
 // target returns where an entry leads.
 func (t table) target(number uint64) uint64 {
@@ -58,15 +61,26 @@ func newReader(fn *function) *reader {
 // ignores the flow of control, which seldom parts the halves of an address.
 func (r *reader) noteStarts(inst cfg.Inst, e *arch.Effect, s *state) {
 	if inst.Kind == arch.IndirectJump {
-		if t, ok := tableOf(e, s); ok {
-			r.tableStarts[t.addr] = true
+		if t := tableOf(e, s); t.kind == entry {
+			r.noteTable(t)
 		}
 	}
-	s.step(e, 0)
-	// The address of a page is only the first half of one.
+	// The address of a page is only the first half of one. Any other sum may have
+	// taken its parts from two paths.
 	const pageSize = 1 << 12
-	if v := s.regs[e.Reg]; e.Op == arch.Move && v.kind == address && v.addr%pageSize != 0 {
+	base := s.regs[e.Operand.Base]
+	isWhole := base.kind != address || base.addr%pageSize == 0
+	s.step(e, 0)
+	v := s.regs[e.Reg]
+	if e.Op == arch.Move && isWhole && v.kind == address && v.addr%pageSize != 0 {
 		r.dataStarts[v.addr] = true
+	}
+}
+
+// noteTable records where a table starts, unless only one entry of it is known.
+func (r *reader) noteTable(t table) {
+	if t.stride != 0 {
+		r.tableStarts[t.addr] = true
 	}
 }
 

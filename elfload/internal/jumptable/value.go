@@ -136,6 +136,10 @@ func (v value) loaded(o arch.Operand) value {
 	switch {
 	case v.kind == ambiguous:
 		return value{form: v.form}
+	case v.kind == address && o.Size < pointerSize:
+		// gcc keeps a table even if it comes to know the index.
+		f := form{kind: entry, addr: v.addr, size: o.Size, signed: o.Signed}
+		return value{form: f, count: atMost(0, true)}
 	case v.kind != element || v.stride < o.Size:
 		return value{}
 	}
