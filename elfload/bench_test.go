@@ -71,6 +71,7 @@ func BenchmarkWarm(b *testing.B) {
 	}{
 		{"IsCall", func(vaddr uint64) { f.IsCall(vaddr) }},
 		{"FallsThrough", func(vaddr uint64) { f.FallsThrough(vaddr, vaddr+40) }},
+		{"NeverReturns", func(vaddr uint64) { f.NeverReturns(vaddr) }},
 		{"AppendFrames", func(vaddr uint64) { _, _ = f.AppendFrames(frames, vaddr) }},
 	} {
 		b.Run(bench.name, func(b *testing.B) {

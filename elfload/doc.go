@@ -22,6 +22,10 @@
 // afterwards whether one of them failed to read, and [File.Watch] tells that of
 // one series of questions.
 //
+// The flow of control ([File.JumpTables], [File.LandingPad],
+// [File.NeverReturns]) needs no debug information either, and has its errors
+// kept in the same way.
+//
 // Functions and frames ([File.FuncAt], [File.AppendFrames]) need DWARF, or the
 // table that every Go binary has. The DWARF may be compressed, in a separate
 // debug file or split into .dwo files. Such files are named in [Options], or

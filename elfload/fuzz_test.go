@@ -21,13 +21,16 @@ func checkAnyInput(t *testing.T, binary, debug []byte) {
 		return elfload.Source{Name: "debug", Reader: bytes.NewReader(debug), Size: int64(len(debug))}, nil
 	}
 	_, err := dumpBytes(binary, opts)
-	if _, ok := errors.AsType[*elfload.FormatError](err); err != nil && !ok && !errors.Is(err, elfload.ErrNoDebugInfo) {
-		t.Errorf("an error of no kind: %v", err)
+	_, flowErr := dumpFlowOfBytes(binary, opts)
+	for _, err := range []error{err, flowErr} {
+		if _, ok := errors.AsType[*elfload.FormatError](err); err != nil && !ok && !errors.Is(err, elfload.ErrNoDebugInfo) {
+			t.Errorf("an error of no kind: %v", err)
+		}
 	}
 }
 
 func FuzzBinary(f *testing.F) {
-	for _, name := range append([]string{"app-stripped", "app-split"}, selfContained...) {
+	for _, name := range append([]string{"app-stripped", "app-split", "flow", "flow-arm64"}, selfContained...) {
 		f.Add(testenv.ReadFile(f, fixture(name)))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) { checkAnyInput(t, data, nil) })
@@ -52,7 +55,9 @@ func FuzzPatch(f *testing.F) {
 	}
 	pairs = append(pairs,
 		[2][]byte{testenv.ReadFile(f, fixture("app-stripped"))},
-		[2][]byte{testenv.ReadFile(f, fixture("app-split")), testenv.ReadFile(f, fixture("package.dwp"))})
+		[2][]byte{testenv.ReadFile(f, fixture("app-split")), testenv.ReadFile(f, fixture("package.dwp"))},
+		[2][]byte{testenv.ReadFile(f, fixture("flow"))},
+		[2][]byte{testenv.ReadFile(f, fixture("flow-arm64"))})
 	for i := range pairs {
 		f.Add(uint8(i), []byte{0x10, 0x0a, 0xff, 0x20, 0x05, 0x80})
 	}

@@ -1,8 +1,10 @@
 package elfload
 
 import (
+	"maps"
 	"slices"
 
+	"github.com/pgokit/pgokit/elfload/internal/lazy"
 	"github.com/pgokit/pgokit/internal/arch"
 )
 
@@ -42,12 +44,14 @@ type callee struct {
 	isSlot bool
 }
 
+// maxCallees is the number of callees beyond which a search ends in doubt.
+const maxCallees = 256
+
 // isDeadEnd reports whether a callee never returns.
 func (f *File) isDeadEnd(start callee) bool {
 	return remember(f, &f.deadEnds, start, func() bool {
-		// The search uses no answer of another search. So neither cycles nor this
+		// The search uses no answer of another search. So neither cycles nor its
 		// bound make an answer depend on the order of the questions.
-		const maxCallees = 256
 		callees := []callee{start}
 		for next := 0; next < len(callees); next++ {
 			end := f.endingOf(callees[next])
@@ -112,55 +116,65 @@ func (f *File) slotEnding(slot uint64) ending {
 // codeEnding returns the ending of one part of a function. Its other parts are
 // among what it leads to, by jumps or by exceptions.
 func (f *File) codeEnding(span Span) ending {
-	// Most functions are told by this, with no closer look at their instructions.
-	end := span.Start
-	for i := range f.Insts(span.Start, span.End) {
-		if i.Kind == Return || i.Addr != end {
-			return ending{}
-		}
-		end += uint64(i.Size)
-	}
-	if end != span.End {
+	if f.mayHaveReturn(span) {
 		return ending{}
 	}
-
-	var ways []callee
-	leave := func(target uint64) {
-		if !span.contains(target) {
-			ways = append(ways, callee{vaddr: target})
-		}
-	}
+	ways := make(map[callee]bool)
 	var last Inst
 	for i := range f.Insts(span.Start, span.End) {
 		effect := f.effectAt(i.Addr)
-		if f.switchesStack(effect) {
-			return ending{}
-		}
 		if effect.Op != arch.Nop {
 			last = i
 		}
-		if isDirectJump(i) {
-			leave(i.Target)
+		way, ok := f.wayFrom(i)
+		if !ok || f.switchesStack(effect) {
+			return ending{}
 		}
-		if pad, ok := f.LandingPad(i.Addr); ok {
-			leave(pad)
-		}
-		if i.Kind == IndirectJump {
-			c, ok := f.calleeOf(i)
-			if !ok {
-				return ending{}
-			}
-			ways = append(ways, c)
+		if way != (callee{}) && !span.contains(way.vaddr) {
+			ways[way] = true
 		}
 	}
-	if last.Kind == Jump || last.Kind == IndirectJump || f.isTrap(last.Addr) {
-		return leadsTo(ways...)
+	if last.Kind != Jump && last.Kind != IndirectJump && !f.isTrap(last.Addr) {
+		// Control runs off the end, unless that is a call that never returns.
+		way, ok := f.calleeOf(last)
+		if !ok {
+			return ending{}
+		}
+		ways[way] = true
 	}
-	// Control runs off the end, unless that is a call that never returns.
-	if c, ok := f.calleeOf(last); ok {
-		return leadsTo(append(ways, c)...)
+	return leadsTo(slices.Collect(maps.Keys(ways))...)
+}
+
+// mayHaveReturn reports whether a span has a return instruction, or bytes that
+// are no instruction. That tells most functions, with no closer look at them.
+func (f *File) mayHaveReturn(span Span) bool {
+	end := span.Start
+	for i := range f.Insts(span.Start, span.End) {
+		if i.Kind == Return || i.Addr != end {
+			return true
+		}
+		end += uint64(i.Size)
 	}
-	return ending{}
+	return end != span.End
+}
+
+// wayFrom returns where a jump goes, or an exception under a call. That is the
+// zero callee for other instructions. It is not ok if it is unknown.
+func (f *File) wayFrom(i Inst) (_ callee, ok bool) {
+	switch i.Kind {
+	case Jump, CondJump:
+		return callee{vaddr: i.Target}, i.Target != 0
+	case IndirectJump:
+		return f.calleeOf(i)
+	case Call, IndirectCall:
+		pad, err := f.binary.LandingPad(i.Addr + uint64(i.Size) - 1)
+		// A damaged table is only a doubt here, so that the answer can be kept.
+		if lazy.IsTransient(err) {
+			f.keepError(err)
+		}
+		return callee{vaddr: pad}, err == nil
+	}
+	return callee{}, true
 }
 
 // calleeOf returns where a call or an indirect jump goes, if that is fixed.

@@ -91,6 +91,24 @@ const tailCalls = `
 	func ping, jmp pong
 	func pong, jmp ping
 	func dispatch, jmp *%rax
+	func callsSwitch, call switches
+	func callsColdSwitch, call splits
+	func switches.cold, ret
+	func splits.cold, jmp leaf
+	.macro switch name, table
+	.type \name, @function
+\name:	lea \table(%rip), %rax
+	movslq (%rax,%rdi,4), %rdx
+	add %rdx, %rax
+	jmp *%rax
+	ret
+	.size \name, . - \name
+	.pushsection .rodata
+\table:	.long \name + 16 - \table, \name\().cold - \table, 0
+	.popsection
+	.endm
+	switch switches, .Lfirst
+	switch splits, .Lsecond
 	func shares, jmp middle
 	func _Unwind_Resume, ret
 
@@ -123,6 +141,8 @@ func TestTailCalls(t *testing.T) {
 		{"not the callee", program, "exported", "callsWrapper", false},
 		{"a cycle that leads elsewhere", program, "leaf", "callsCycle", false},
 		{"an indirect tail call", program, "leaf", "callsDispatch", true},
+		{"a jump table", program, "leaf", "callsSwitch", false},
+		{"a tail call in a cold case", program, "leaf", "callsColdSwitch", true},
 		{"an indirect call", program, "leaf", "callsPointer", true},
 		{"a program's stub", program, "exported", "callsStub", false},
 		{"a stub beside an ifunc", withIfunc, "leaf", "callsStub", true},

@@ -26,11 +26,18 @@ cp app.dwo util.dwo "$out"
 llvm-dwp-22 app.dwo util.dwo -o "$out/package.dwp"
 g++ $flags $link -gdwarf-4 -gz=zlib -Wl,-z,noseparate-code app.cpp util.cpp -o "$out/app-gcc"
 clang-22 $link -fuse-ld=lld -s gotable.s -o "$out/gotable"
+flow() { # NAME FLAGS...
+	name=$1
+	shift
+	clang++-22 -Os -fPIC -fno-ident -shared -nostdlib -fuse-ld=lld "$@" throws.cpp endings.cpp -xc switches.c -o "$out/$name"
+}
+flow flow
+flow flow-arm64 --target=aarch64-linux-gnu
 
 cd "$out"
 llvm-objcopy-22 --only-keep-debug app app.debug
 llvm-objcopy-22 --strip-all --add-gnu-debuglink=app.debug app app-stripped
-chmod a-x app app-* app.debug gotable
+chmod a-x app app-* app.debug gotable flow flow-arm64
 
 # What LLVM's tools say, for the tests that run without them.
 for name in app app-arm64 app-gcc; do

@@ -69,7 +69,7 @@ func (r *reader) noteStarts(inst cfg.Inst, e *arch.Effect, s *state) {
 	// taken its parts from two paths.
 	const pageSize = 1 << 12
 	base := s.regs[e.Operand.Base]
-	isWhole := base.kind != address || base.addr%pageSize == 0
+	isWhole := e.Operand.IsAddress || base.kind == address && base.addr%pageSize == 0
 	s.step(e, 0)
 	v := s.regs[e.Reg]
 	if e.Op == arch.Move && isWhole && v.kind == address && v.addr%pageSize != 0 {
