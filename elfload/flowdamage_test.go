@@ -39,13 +39,15 @@ func dumpFlow(f *elfload.File) (string, error) {
 	return text.String(), check()
 }
 
-func dumpFlowOfBytes(data []byte, opts elfload.Options) (string, error) {
+// flowError returns the first error that dumpFlow meets in a binary.
+func flowError(data []byte, opts elfload.Options) error {
 	f, err := fromBytes(data, opts)
 	if err != nil {
-		return "", err
+		return err
 	}
 	defer f.Close()
-	return dumpFlow(f)
+	_, err = dumpFlow(f)
+	return err
 }
 
 func TestDamagedFlowTables(t *testing.T) {
@@ -53,13 +55,13 @@ func TestDamagedFlowTables(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			data := testenv.ReadFile(t, fixture(name))
-			for _, section := range []string{".rodata", ".gcc_except_table", ".eh_frame", ".rela.dyn", ".dynsym", ".plt"} { //nolint:misspell // ELF's name
+			for _, section := range []string{".rodata", ".gcc_except_table", ".eh_frame", ".rela.dyn", ".dynsym", ".plt"} {
 				const places = 23
 				s := sectionOf(t, data, section)
 				for n := range uint64(places) {
 					damaged := slices.Clone(data)
 					damaged[s.Offset+n*s.Size/places] ^= []byte{0xff, 0x80, 0x04}[n%3]
-					_, err := dumpFlowOfBytes(damaged, elfload.Options{})
+					err := flowError(damaged, elfload.Options{})
 					if err != nil && !errors.Is(err, elfload.ErrMalformed) {
 						t.Errorf("with damage in %s: got error %v, want none or ErrMalformed", section, err)
 					}
@@ -72,7 +74,7 @@ func TestDamagedFlowTables(t *testing.T) {
 func TestDamagedLSDAIsLocated(t *testing.T) {
 	data := testenv.ReadFile(t, fixture("flow"))
 	data[sectionOf(t, data, ".gcc_except_table").Offset] = 0x07 // the encoding of LPStart
-	_, err := dumpFlowOfBytes(data, elfload.Options{})
+	err := flowError(data, elfload.Options{})
 	wantError(t, err, elfload.ErrMalformed, "section .gcc_except_table, offset 0x1", "pointer encoding")
 }
 

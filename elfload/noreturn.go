@@ -19,9 +19,7 @@ import (
 func (f *File) NeverReturns(vaddr uint64) bool {
 	mark := f.markAt(vaddr)
 	switch {
-	case mark == 0:
-		return false
-	case mark.Kind() == arch.Plain:
+	case mark.MayTrap():
 		return f.isTrap(vaddr)
 	case mark.Kind() == arch.Call:
 		call, ok := f.InstAt(vaddr)

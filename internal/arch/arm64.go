@@ -18,6 +18,8 @@ func decodeARM64(code []byte) Inst {
 		return Inst{Size: arm64Size, Kind: kind, Offset: (words - 1) * arm64Size}
 	}
 	switch {
+	case w&0xffff0000 == 0, w&0xffe0001f == 0xd4200000: // UDF, BRK
+		return Inst{Size: arm64Size, MayTrap: true}
 	case w&0x1c000000 != 0x14000000: // not in the group of branches and system instructions
 	case w&0xfc000000 == 0x14000000: // B
 		return direct(Jump, 0, 26)

@@ -25,7 +25,7 @@ func TestARM64AgreesWithArm64asm(t *testing.T) {
 		if err != nil {
 			continue
 		}
-		want := Inst{Size: 4, Kind: kinds[i.Op]}
+		want := Inst{Size: 4, Kind: kinds[i.Op], MayTrap: i.Op == arm64asm.BRK}
 		for _, arg := range i.Args {
 			if _, ok := arg.(arm64asm.Cond); ok && i.Op == arm64asm.B {
 				want.Kind = CondJump
@@ -47,8 +47,8 @@ func TestARM64NewBranches(t *testing.T) {
 		word uint32
 		want Inst
 	}{
-		{"cbgt w0, w1, .-4", 0x74013fe0, Inst{4, CondJump, -8}},
-		{"bc.eq .+8", 0x54000050, Inst{4, CondJump, 4}},
+		{"cbgt w0, w1, .-4", 0x74013fe0, Inst{Size: 4, Kind: CondJump, Offset: -8}},
+		{"bc.eq .+8", 0x54000050, Inst{Size: 4, Kind: CondJump, Offset: 4}},
 		{"blraa x1, x2", 0xd73f0822, Inst{Size: 4, Kind: IndirectCall}},
 		{"retaa", 0xd65f0bff, Inst{Size: 4, Kind: Return}},
 	} {

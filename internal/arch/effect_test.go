@@ -118,6 +118,9 @@ func TestEffectOfAnyBytes(t *testing.T) {
 			code := make([]byte, n%(spec.MaxInstSize+1))
 			_, _ = random.Read(code)
 			e := spec.Effect(code, effectAddr)
+			if i := spec.Decode(code); e.Op == Trap && len(code) > 0 && int(i.Size) == len(code) && !i.MayTrap {
+				t.Errorf("%x is a trap on %s, but MayTrap is not set", code, spec.Name)
+			}
 			isResultWritten := e.Op != Move && e.Op != Mask || e.Reg == NoReg || e.Writes.Has(e.Reg)
 			if max(e.Reg, e.Operand.Base, e.Operand.Index) > MaxReg || e.Writes>>(MaxReg+1) != 0 || !isResultWritten {
 				t.Fatalf("the effect of %x on %s is %+v", code, spec.Name, e)

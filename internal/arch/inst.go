@@ -19,9 +19,11 @@ func (k Kind) IsDirect() bool { return k == Call || k == Jump || k == CondJump }
 
 // An Inst is a decoded instruction. Size is 0 for bytes that are none.
 type Inst struct {
-	Size   uint8
-	Kind   Kind
-	Offset int32 // of a direct branch's target, from the instruction's end
+	Size uint8
+	Kind Kind
+	// MayTrap is set for each instruction whose effect is [Trap], and for few others.
+	MayTrap bool
+	Offset  int32 // of a direct branch's target, from the instruction's end
 }
 
 // Window is more bytes than a decoder reads before it checks the length.

@@ -263,12 +263,19 @@ func (d *x86) readOperands(shape byte) Inst {
 	if !ok {
 		return Inst{}
 	}
-	i := Inst{Size: d.n + immediate, Kind: kind}
+	i := Inst{Size: d.n + immediate, Kind: kind, MayTrap: d.mayTrap()}
 	if kind.IsDirect() {
 		unused := 32 - 8*immediate
 		i.Offset = int32(binary.LittleEndian.Uint32(d.code[d.n:])<<unused) >> unused
 	}
 	return i
+}
+
+func (d *x86) mayTrap() bool {
+	if d.legacy {
+		return d.opcode == 0xcc || d.opcode == 0xf4 // INT3, HLT
+	}
+	return d.opcode == 0x0b || d.opcode == 0xb9 || d.opcode == 0xff // UD2, UD1, UD0
 }
 
 func (d *x86) operandSize() uint8 {

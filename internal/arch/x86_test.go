@@ -27,11 +27,11 @@ func TestX86(t *testing.T) {
 		{"660f38f6c0", Inst{Size: 5}}, // ADCX
 		{"d51001c0", Inst{Size: 4}},   // APX
 		{"48b80102030405060708", Inst{Size: 10}},
-		{"666648e8f8ffffff", Inst{8, Call, -8}},
-		{"e810000000", Inst{5, Call, 16}},
-		{"ebfe", Inst{2, Jump, -2}},
-		{"0f8400010000", Inst{6, CondJump, 256}},
-		{"c7f801000000", Inst{6, CondJump, 1}}, // XBEGIN
+		{"666648e8f8ffffff", Inst{Size: 8, Kind: Call, Offset: -8}},
+		{"e810000000", Inst{Size: 5, Kind: Call, Offset: 16}},
+		{"ebfe", Inst{Size: 2, Kind: Jump, Offset: -2}},
+		{"0f8400010000", Inst{Size: 6, Kind: CondJump, Offset: 256}},
+		{"c7f801000000", Inst{Size: 6, Kind: CondJump, Offset: 1}}, // XBEGIN
 		{"3effe0", Inst{Size: 3, Kind: IndirectJump}},
 		{"41ff542408", Inst{Size: 5, Kind: IndirectCall}},
 		{"f3c3", Inst{Size: 2, Kind: Return}},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+	"sort"
 
 	"github.com/pgokit/pgokit/internal/arch"
 )
@@ -43,7 +44,13 @@ type builder struct {
 // even if spans overlap.
 func ReadInsts(read func(Span) iter.Seq[Inst], spans []Span) []Inst {
 	byStart := func(x, y Span) int { return cmp.Compare(x.Start, y.Start) }
-	var insts []Inst
+	// Growing the slice is much of the cost of a graph. A span's size is only a claim.
+	const typicalInstSize, maxGuess = 4, 1 << 12
+	var guess uint64
+	for _, span := range spans {
+		guess += min((span.End-span.Start)/typicalInstSize+1, maxGuess)
+	}
+	insts := make([]Inst, 0, min(guess, maxGuess))
 	var end uint64
 	for _, span := range slices.SortedFunc(slices.Values(spans), byStart) {
 		span.Start = max(span.Start, end)
@@ -77,41 +84,54 @@ func (b *builder) inspect(code Code, spans []Span) {
 	}
 }
 
-// blockStarts returns the addresses at which a block must begin.
-func (b *builder) blockStarts(spans []Span) map[uint64]bool {
-	starts := make(map[uint64]bool)
-	seen := make(map[sliceID]bool)
-	for _, span := range spans {
-		starts[span.Start] = true
+// blockStarts reports for each instruction whether a block begins with it.
+func (b *builder) blockStarts(spans []Span) []bool {
+	starts := make([]bool, len(b.insts))
+	startAt := func(addr uint64) {
+		i := sort.Search(len(b.insts), func(i int) bool { return b.insts[i].Addr >= addr })
+		if i < len(b.insts) && b.insts[i].Addr == addr {
+			starts[i] = true
+		}
 	}
-	for _, inst := range b.insts {
-		if inst.Kind == arch.Jump || inst.Kind == arch.CondJump {
-			starts[inst.Target] = true
+	for _, span := range spans {
+		startAt(span.Start)
+	}
+	for _, pad := range b.pads {
+		startAt(pad)
+	}
+	seen := make(map[sliceID]bool)
+	for i, inst := range b.insts {
+		if i == 0 || b.insts[i-1].End() != inst.Addr || b.endsBlock(b.insts[i-1]) {
+			starts[i] = true
 		}
-		if targets := b.tables[inst.Addr]; !seen[idOf(targets)] {
-			seen[idOf(targets)] = true
-			for _, target := range targets {
-				starts[target] = true
+		switch inst.Kind {
+		case arch.Jump, arch.CondJump:
+			startAt(inst.Target)
+		case arch.IndirectJump:
+			targets := b.tables[inst.Addr]
+			if !seen[idOf(targets)] {
+				seen[idOf(targets)] = true
+				for _, target := range targets {
+					startAt(target)
+				}
 			}
-		}
-		pad, hasPad := b.pads[inst.Addr]
-		if hasPad {
-			starts[pad] = true
-		}
-		jumpsOrReturns := inst.Kind != arch.Plain && !inst.IsCall()
-		if jumpsOrReturns || hasPad || b.deadEnds[inst.Addr] {
-			starts[inst.End()] = true
 		}
 	}
 	return starts
 }
 
-func (b *builder) cutBlocks(starts map[uint64]bool) {
+func (b *builder) endsBlock(inst Inst) bool {
+	if inst.IsCall() {
+		_, hasPad := b.pads[inst.Addr]
+		return hasPad || b.deadEnds[inst.Addr]
+	}
+	return inst.Kind != arch.Plain || b.deadEnds[inst.Addr]
+}
+
+func (b *builder) cutBlocks(starts []bool) {
 	first := 0
-	for i, inst := range b.insts {
-		next := i + 1
-		goesOn := next < len(b.insts) && b.insts[next].Addr == inst.End() && !starts[inst.End()]
-		if !goesOn {
+	for next := 1; next <= len(b.insts); next++ {
+		if next == len(b.insts) || starts[next] {
 			block := &Block{Index: len(b.graph.Blocks), Insts: b.insts[first:next:next]}
 			b.graph.Blocks = append(b.graph.Blocks, block)
 			first = next

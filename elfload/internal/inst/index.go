@@ -25,13 +25,25 @@ type Mark uint8
 // The size of every instruction has to fit the low four bits of a Mark.
 const _ uint = 0xf - arch.MaxInstSize
 
-func markOf(i arch.Inst) Mark { return Mark(i.Kind)<<4 | Mark(i.Size) }
+// mayTrap is the bit of a Mark that is above its kind.
+const mayTrap Mark = 1 << 7
+
+func markOf(i arch.Inst) Mark {
+	mark := Mark(i.Kind)<<4 | Mark(i.Size)
+	if i.MayTrap {
+		mark |= mayTrap
+	}
+	return mark
+}
+
+// MayTrap reports whether the instruction's effect can be [arch.Trap].
+func (m Mark) MayTrap() bool { return m&mayTrap != 0 }
 
 // Size returns the instruction's size.
 func (m Mark) Size() uint64 { return uint64(m & 0xf) }
 
 // Kind returns the instruction's kind.
-func (m Mark) Kind() arch.Kind { return arch.Kind(m >> 4) }
+func (m Mark) Kind() arch.Kind { return arch.Kind(m &^ mayTrap >> 4) }
 
 const pageSize = 2 << 10
 

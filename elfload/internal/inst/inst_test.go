@@ -81,8 +81,7 @@ func TestIndex(t *testing.T) {
 				end = starts[i+1].Offset
 			}
 			for offset := start.Offset; offset < end && !start.Data; offset += max(want[offset].Size(), 1) {
-				in := x86.Decode(code[offset:])
-				want[offset] = Mark(in.Kind)<<4 | Mark(in.Size)
+				want[offset] = markOf(x86.Decode(code[offset:]))
 			}
 		}
 		index := NewIndex(x86, section.FromBytes(code, nil), starts)
