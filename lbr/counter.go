@@ -31,6 +31,10 @@ type Options struct {
 	// sampled address, Stack[0], as a [Range] of one instruction, and ignores
 	// branches. Such counts measure time rather than executions.
 	AddressesOnly bool
+
+	// MaxStackFrames, if positive, bounds the memory that the call stacks of
+	// sampled addresses take; see [Counts.FoldStacks].
+	MaxStackFrames int
 }
 
 // A Sample is what a profiler saw at one moment, in virtual addresses of the
@@ -107,6 +111,7 @@ type Counter struct {
 	prologues table[bool]   // by sampled address
 	byContext table[uint64] // by contextKey, and the id of an edge or a span
 	stack     callStack
+	sampled   sampledStacks
 }
 
 // NewCounter returns an empty Counter for a binary. It makes use of the
@@ -115,6 +120,7 @@ func NewCounter(code Code, opts *Options) *Counter {
 	opts = cmp.Or(opts, new(Options))
 	c := &Counter{code: outlineOf(code), opts: *opts}
 	c.stack = callStack{code: c.code, exact: c.opts.ExactStacks}
+	c.sampled = sampledStacks{code: c.code, maxFrames: c.opts.MaxStackFrames}
 	return c
 }
 
@@ -133,24 +139,6 @@ func (c *Counter) Add(s Sample) Outcome {
 		c.stack.load(s.Stack)
 	}
 	return c.walk(s.Branches, weight)
-}
-
-func (c *Counter) addAddress(stack []uint64, weight uint64) Outcome {
-	if len(stack) == 0 || stack[0] <= External {
-		return Outside
-	}
-	s := c.span(Range{stack[0], stack[0]})
-	if !s.valid {
-		return Outside
-	}
-	if c.opts.Contexts {
-		if c.untrusted(stack) {
-			stack = stack[:1] // the next frame may not be the caller
-		}
-		c.stack.load(stack)
-	}
-	c.countSpan(s, weight)
-	return Counted
 }
 
 // walk counts branches, newest first, and the ranges between them.

@@ -26,6 +26,8 @@ type Counts struct {
 	contextual    bool
 	addressesOnly bool
 	contexts      map[string]*Context // by callers
+	sampling      Sampling
+	folding       *folding // nil while all stacks are whole
 }
 
 // A Context is the counts under one chain of callers. It belongs to its
@@ -34,6 +36,9 @@ type Context struct {
 	callers string // big-endian words, so that the string is a key and sorts
 	items   map[item]uint64
 }
+
+// callerSize is the number of bytes that one caller takes in a Context.
+const callerSize = 8
 
 type kind uint8
 
@@ -72,8 +77,8 @@ func (c *Counts) AddBranch(callers []uint64, b Branch, n uint64) {
 
 // Merge adds other's counts, which must be of the same binary, and shares
 // nothing with them. Order does not matter. Flat counts go to the context with
-// no callers. It fails, with [ErrKindMismatch], only for counts that measure different
-// things.
+// no callers, and folded stacks make all stacks as short as they are. It fails,
+// with [ErrKindMismatch], only for counts that measure different things.
 func (c *Counts) Merge(other *Counts) error {
 	if len(c.contexts) == 0 {
 		c.addressesOnly = other.addressesOnly
@@ -81,17 +86,22 @@ func (c *Counts) Merge(other *Counts) error {
 		return ErrKindMismatch
 	}
 	c.contextual = c.contextual || other.contextual
+	c.mergeSampling(other)
 	for key, x := range other.contexts {
 		c.keyed(key).addAll(x)
 	}
+	c.mergeFolding(other)
 	return nil
 }
 
 // Clone returns a copy that shares nothing with c.
 func (c *Counts) Clone() *Counts {
-	clone := &Counts{contextual: c.contextual, addressesOnly: c.addressesOnly}
+	clone := &Counts{contextual: c.contextual, addressesOnly: c.addressesOnly, sampling: c.sampling}
 	for key, x := range c.contexts {
 		clone.keyed(key).addAll(x)
+	}
+	if c.folding != nil {
+		clone.folding = &folding{depth: c.folding.depth, pairs: maps.Clone(c.folding.pairs)}
 	}
 	return clone
 }
@@ -123,25 +133,36 @@ func (c *Counts) Flatten() {
 }
 
 // LimitDepth keeps the innermost depth callers of each context, and adds up
-// the contexts that become equal. A negative depth is no limit.
+// the contexts that become equal. A negative depth is no limit. Any other also
+// forgets the calls that were folded, and all outside them.
 func (c *Counts) LimitDepth(depth int) {
-	if depth >= 0 {
-		c.rekey(func(callers []uint64) []uint64 { return callers[max(0, len(callers)-depth):] })
+	if depth < 0 {
+		return
 	}
+	wasFolded := c.folding != nil
+	c.folding = nil
+	c.rekey(func(x *Context) []uint64 {
+		callers := x.Callers()
+		if wasFolded {
+			callers = callers[slices.Index(callers, External)+1:]
+		}
+		return callers[max(0, len(callers)-depth):]
+	})
 }
 
 // CompressRecursion replaces each repeated run of up to maxCycle calls with
 // one copy, so that A B C B C D becomes A B C D, and adds up the contexts that
 // become equal. A negative maxCycle is no limit.
 func (c *Counts) CompressRecursion(maxCycle int) {
-	c.rekey(func(callers []uint64) []uint64 { return recursion.Compress(callers, maxCycle) })
+	c.rekey(func(x *Context) []uint64 { return recursion.Compress(x.Callers(), maxCycle) })
 }
 
-func (c *Counts) rekey(shorten func([]uint64) []uint64) {
+// rekey gives each context new callers, and adds up those that become equal.
+func (c *Counts) rekey(newCallers func(*Context) []uint64) {
 	old := c.contexts
 	c.contexts = make(map[string]*Context)
 	for _, x := range old {
-		x.callers = string(appendKey(nil, shorten(x.Callers())))
+		x.callers = string(appendKey(nil, newCallers(x)))
 		if same := c.contexts[x.callers]; same != nil {
 			same.addAll(x)
 		} else {
@@ -159,7 +180,7 @@ func appendKey(key []byte, callers []uint64) []byte {
 
 func (c *Counts) context(callers []uint64) *Context {
 	c.contextual = c.contextual || len(callers) > 0
-	var room [256]byte
+	var room [128 * callerSize]byte
 	key := appendKey(room[:0], callers)
 	if x := c.contexts[string(key)]; x != nil {
 		return x
@@ -198,10 +219,11 @@ func (x *Context) addAll(other *Context) {
 
 // Callers returns the addresses of the calls that led here, outermost first,
 // in a new slice. Inlined calls have no address, and are not among them.
+// [External] stands for the calls that [Counts.FoldStacks] took out.
 func (x *Context) Callers() []uint64 {
-	callers := make([]uint64, len(x.callers)/8)
+	callers := make([]uint64, len(x.callers)/callerSize)
 	for i := range callers {
-		callers[i] = binary.BigEndian.Uint64([]byte(x.callers[8*i : 8*i+8]))
+		callers[i] = binary.BigEndian.Uint64([]byte(x.callers[callerSize*i:][:callerSize]))
 	}
 	return callers
 }

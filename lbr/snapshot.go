@@ -23,6 +23,7 @@ func (c *Counter) Drain() *Counts {
 	}
 	c.byContext.reset()
 	c.stack.forgetContexts()
+	c.sampled.reset()
 	return counts
 }
 
@@ -53,7 +54,9 @@ func (c *Counter) Stats() Stats {
 }
 
 func (c *Counter) snapshot() *Counts {
-	counts := &Counts{contextual: c.opts.Contexts, addressesOnly: c.opts.AddressesOnly}
+	counts := c.sampled.counts.Clone()
+	counts.contextual = c.opts.Contexts
+	counts.addressesOnly = c.opts.AddressesOnly
 	edges := make([]Branch, c.edges.used+1) // by id
 	for s := range c.edges.all() {
 		e := &s.value

@@ -26,3 +26,11 @@ func Mul(a, b uint64) uint64 {
 func Sub(a, b uint64) uint64 {
 	return a - min(a, b)
 }
+
+// Scale returns n*part/whole, rounded down. The part must be at most the whole,
+// and the whole positive.
+func Scale(n, part, whole uint64) uint64 {
+	hi, lo := bits.Mul64(n, part)
+	quotient, _ := bits.Div64(hi, lo, whole)
+	return quotient
+}
