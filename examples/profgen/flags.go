@@ -64,6 +64,10 @@ func (s *settings) declareCounting(f *cli.FlagSet) {
 	f.Sets("kernel", "CountOptions.Kernel", "TextOptions.Kernel")
 	f.BoolVar(&c.IgnoreStacks, "ignore-stack-samples", false, "make a flat profile even from samples with call stacks")
 	f.Sets("ignore-stack-samples", "CountOptions.IgnoreStacks")
+	cli.Number(f, &c.MaxStackFrames, "max-stack-frames",
+		"for pprof, fold the call stacks of time samples beyond this `number` of frames; -1 folds none (default 2000000)",
+		cli.AtLeast(-1))
+	f.Sets("max-stack-frames", "CountOptions.MaxStackFrames")
 	f.BoolVar(&c.RequireBranches, "require-branches", false, "fail rather than count sampled addresses")
 	f.Sets("require-branches", "CountOptions.RequireBranches")
 	f.BoolVar(&c.AllowMismatch, "allow-mismatch", false,
@@ -105,6 +109,8 @@ func (s *settings) declareProfile(f *cli.FlagSet) {
 	f.Sets("use-dwarf-correlation", "ProfileOptions.IgnoreProbes")
 	f.Inverted(&p.IgnoreSymbols, "load-function-from-symbol",
 		"with pseudo probes, take functions that DWARF lacks from the symbols (default true)")
+	f.BoolVar(&p.RawWeights, "raw-weights", false,
+		"take the weights of time samples for counts, and estimate no executions")
 	f.BoolVar(&p.ZeroFill, "fill-zero-for-all-funcs", false, "give functions that never ran counts of 0")
 	f.BoolVar(&p.SumTotals, "update-total-samples", false, "make a function's total the sum of its lines")
 	f.BoolVar(&p.SymbolList, "populate-profile-symbol-list", false,

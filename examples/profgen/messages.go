@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/pgokit/pgokit/sampleprof"
+	"github.com/pgokit/pgokit/examples/internal/output"
 	"github.com/pgokit/pgokit/sampleprof/profgen"
 )
 
@@ -49,9 +49,10 @@ func (c command) showReport(report *profgen.Report) {
 	}
 }
 
-func (c command) adviseOnDensity(profile *sampleprof.Profile) {
-	density := profile.Density(c.densityCutoff)
-	isThin := density > 0 && density < c.densityThreshold
+func (c command) adviseOnDensity(job *output.Job) {
+	density := job.Profile.Density(c.densityCutoff)
+	// Density says nothing of the number of time samples. The report tells if those are too few.
+	isThin := density > 0 && density < c.densityThreshold && !job.FromTime
 	if isThin && !c.quiet {
 		c.Warnf("the profile is thin; about %.1f times the samples would optimize better", c.densityThreshold/density)
 	}

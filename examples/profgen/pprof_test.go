@@ -304,7 +304,8 @@ func TestRuntimeProfileAsRecording(t *testing.T) {
 	if got := byStack(ours, 1, 1)[leaf]; got != want || want == 0 {
 		t.Errorf("%s took %d ns, and by the runtime's own names %d", leaf, got, want)
 	}
-	if got := byStack(ours, 0, 2)[call]; got < want/2 || got > want {
+	want = byStack(original, 0, 1)[leaf]
+	if got := byStack(ours, 0, 2)[call]; got < want/2 || got > 2*want {
 		t.Errorf("%s weighs %d, want about %d", call, got, want)
 	}
 	if got := succeed(t, append(args, "--format=text", "--output=-")...).out; !strings.Contains(got, leaf+":") {

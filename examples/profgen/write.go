@@ -36,12 +36,14 @@ func (c command) writeResult(ctx context.Context, path string, r *profgen.Result
 // writeOutput adds the command's settings to a job, and writes it in the chosen format.
 func (c command) writeOutput(ctx context.Context, job *output.Job) error {
 	job.Command = c.Command
-	job.Options = output.Options{Sample: c.write, SymbolList: c.profile.SymbolList, Text: c.text}
+	job.Options = output.Options{
+		Sample: c.write, SymbolList: c.profile.SymbolList, Text: c.text, RawWeights: c.profile.RawWeights,
+	}
 	if err := c.format.Write(ctx, job); err != nil {
 		return err
 	}
 	if c.format.From == output.SampleProfile {
-		c.adviseOnDensity(job.Profile)
+		c.adviseOnDensity(job)
 	}
 	return nil
 }

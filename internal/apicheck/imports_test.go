@@ -58,7 +58,10 @@ var mayImport = map[string][]string{
 
 	"discriminator": {},
 	"symtab":        {"elfload", "lbr"},
-	"estimate":      {"elfload", "lbr", "symtab"},
+	"callstacks":    {"elfload", "lbr", "symtab"},
+	"minheap":       {},
+	"flow":          {"minheap"},
+	"estimate":      {"elfload", "lbr", "symtab", "callstacks", "minheap", "flow"},
 
 	"ctxtree":   {"sampleprof"},
 	"preinline": {"sampleprof", "ctxtree"},
@@ -67,7 +70,7 @@ var mayImport = map[string][]string{
 	"refine":    {"sampleprof", "symtab", "ctxtree", "codesize", "preinline"},
 
 	"sorted": {},
-	"gopgo":  {"elfload", "lbr", "symtab", "estimate"},
+	"gopgo":  {"elfload", "lbr", "symtab", "callstacks", "estimate"},
 }
 
 func TestProfilesAreMadeOneWay(t *testing.T) {

@@ -4,30 +4,41 @@ import (
 	"slices"
 
 	"github.com/pgokit/pgokit/elfload"
-	"github.com/pgokit/pgokit/lbr"
-	"github.com/pgokit/pgokit/sampleprof/internal/estimate"
+	"github.com/pgokit/pgokit/sampleprof/internal/callstacks"
 	"github.com/pgokit/pgokit/sampleprof/internal/symtab"
 )
 
-// addAddresses adds sampled addresses under their call stacks, and the calls
-// that the compiler would read from such samples of runtime/pprof. Those are the
-// calls of the two innermost frames, inlined ones included.
-func addAddresses(b *builder, g callGraph, counts *lbr.Counts) {
-	survey := estimate.NewSurvey(b.table, counts)
+// addAddresses adds sampled addresses under their call stacks.
+func addAddresses(b *builder, survey *callstacks.Survey) {
 	for stack := range survey.Stacks() {
-		if stack.Leaf.Size == 0 {
-			continue // No instruction begins there.
+		if beginsInstruction(stack.Leaf) {
+			b.addWork(stack.Callers, stack.Leaf, stack.Weight)
+		}
+	}
+}
+
+func beginsInstruction(s *symtab.Site) bool { return s.Size > 0 }
+
+// sampledCalls returns the calls that the compiler would read from the same samples of
+// runtime/pprof. Those are the calls of the two innermost frames, inlined ones included.
+func sampledCalls(table *symtab.Table, survey *callstacks.Survey) callGraph {
+	g := make(callGraph)
+	for stack := range survey.Stacks() {
+		if !beginsInstruction(stack.Leaf) {
+			continue
 		}
 		if len(stack.Callers) == 0 {
 			// The compiler can do with a guess at the caller; people are shown none.
 			for call, n := range survey.GuessCallers(stack.Leaf, stack.Weight) {
-				g.addTop([]*symtab.Site{b.table.Site(call)}, stack.Leaf, n)
+				g.addTop([]*symtab.Site{table.Site(call)}, stack.Leaf, n)
 			}
 		}
-		b.addWork(stack.Callers, stack.Leaf, stack.Weight)
 		g.addInlinedAt(stack.Leaf, stack.Weight)
-		g.addTop(stack.Callers, stack.Leaf, stack.Weight)
+		if !stack.LacksCall {
+			g.addTop(stack.Callers, stack.Leaf, stack.Weight)
+		}
 	}
+	return g
 }
 
 func (g callGraph) addInlinedAt(s *symtab.Site, n uint64) {

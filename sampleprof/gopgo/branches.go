@@ -38,6 +38,14 @@ func addRanges(b *builder, counts *lbr.Counts) {
 	}
 }
 
+// executedCalls returns the calls in counts of executions.
+func executedCalls(table *symtab.Table, total *lbr.Context) callGraph {
+	g := make(callGraph)
+	g.addTaken(table, total)
+	g.addInlined(table, total)
+	return g
+}
+
 // addTaken adds the branches that are calls or tail calls. A jump to the entry
 // of its own function is a loop, or a Go function starting over on a new stack.
 func (g callGraph) addTaken(table *symtab.Table, total *lbr.Context) {

@@ -3,12 +3,14 @@ package gopgo
 import (
 	"debug/elf"
 	"encoding/hex"
+	"fmt"
 	"math"
 	"slices"
 
 	"github.com/google/pprof/profile"
 
 	"github.com/pgokit/pgokit/elfload"
+	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/sampleprof/internal/symtab"
 )
 
@@ -20,6 +22,9 @@ const (
 )
 
 const callsType = "samples"
+
+// foldedName is the function that stands for the folded middle of a call stack.
+const foldedName = "[folded calls]"
 
 // A binary is what a profile takes from an *elfload.File beyond a Symbolizer.
 type binary interface {
@@ -103,6 +108,9 @@ func (b *builder) siteLocation(s *symtab.Site) *profile.Location {
 	if loc := b.bySite[s]; loc != nil {
 		return loc
 	}
+	if s.Addr == lbr.External {
+		return b.lineLocation(symtab.Line{Decl: symtab.Decl{Name: foldedName}})
+	}
 	l := s.Line()
 	if l == nil && b.file != nil {
 		if sym, ok := b.file.SymbolAt(s.Addr); ok {
@@ -155,10 +163,10 @@ func (b *builder) addSample(stack []*profile.Location, weights [numTypes]uint64)
 
 // profile completes the profile, with work as the type that pprof shows.
 func (b *builder) profile(work profile.ValueType) *profile.Profile {
+	b.prof.SampleType = []*profile.ValueType{callsIndex: {Type: callsType, Unit: "count"}, workIndex: new(work)}
 	for index := range numTypes {
 		b.fillValues(index)
 	}
-	b.prof.SampleType = []*profile.ValueType{callsIndex: {Type: callsType, Unit: "count"}, workIndex: new(work)}
 	b.prof.DefaultSampleType = work.Type
 	b.prof.PeriodType = new(work)
 	b.prof.Period = 1
@@ -177,6 +185,10 @@ func (b *builder) fillValues(index int) {
 	for sum >= safeSum {
 		sum /= 2
 		shift++
+	}
+	if shift > 0 {
+		b.prof.Comments = append(b.prof.Comments,
+			fmt.Sprintf("the values of %s were halved %d times to fit 64 bits", b.prof.SampleType[index].Type, shift))
 	}
 	for i, w := range b.weights {
 		if w[index] > 0 {

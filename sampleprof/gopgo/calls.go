@@ -2,7 +2,6 @@ package gopgo
 
 import (
 	"cmp"
-	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -29,10 +28,19 @@ func (g callGraph) add(from *symtab.Line, callee symtab.Decl, n uint64) {
 	}
 }
 
-// forCompiler yields, in a fixed order, the calls that stand in the source.
+// total returns the weight of all calls.
+func (g callGraph) total() uint64 {
+	var sum uint64
+	for _, n := range g {
+		sum = sat.Add(sum, n)
+	}
+	return sum
+}
+
+// asWritten returns the calls that stand in the source.
 // What the Go compiler added by itself would only crowd them out of the hottest
 // 99%, and a wrapper's name would hide the method that is worth inlining.
-func (g callGraph) forCompiler() iter.Seq2[call, uint64] {
+func (g callGraph) asWritten() callGraph {
 	wrapped := make(map[string]symtab.Decl)
 	for _, c := range g.sorted() {
 		if isGenerated(c.caller) && c.callee.Name == valueMethod(c.caller.Name) {
@@ -49,13 +57,7 @@ func (g callGraph) forCompiler() iter.Seq2[call, uint64] {
 		}
 		written[c] = sat.Add(written[c], n)
 	}
-	return func(yield func(call, uint64) bool) {
-		for _, c := range written.sorted() {
-			if !yield(c, written[c]) {
-				return
-			}
-		}
-	}
+	return written
 }
 
 func (g callGraph) sorted() []call {

@@ -161,7 +161,7 @@ func TestCallersOfFramelessCode(t *testing.T) {
 		}
 
 		// A sample profile gets the same callers.
-		prof, err := profgen.Symbolize(t.Context(), sampled(bin, 6, []uint64{mix, inMain}), bin, nil)
+		prof, err := profgen.Symbolize(t.Context(), sampled(bin, 6, []uint64{mix, inMain}), bin, &profgen.ProfileOptions{RawWeights: true})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -20,15 +20,18 @@
 // sample types, and each sample has a value in just one of them.
 //
 // The first, samples/count, is the one that the compiler takes. Each of its
-// samples is one call, real or inlined, as two frames. From branch records its
-// value is how often the call was made. From sampled addresses it is the weight
-// of the samples taken in the callee's own code, which is also what the
-// compiler makes of a profile from runtime/pprof.
+// samples is one call, real or inlined, as two frames. Its unit is that of
+// runtime/pprof, 100 for each second of CPU time, so the two kinds of profile can
+// be merged. From branch records the calls share that by how often they were made.
+// From sampled addresses a call has the time in the callee's own code, as it has
+// from runtime/pprof, or its share by an estimate of how often it was made, if
+// that is more. See also [Options.RawWeights].
 //
 // The second is the one that pprof shows. From branch records it is
 // instructions/count, the instructions that were seen to run; from sampled
 // addresses it is their weight (see [Options.Event]). Its samples have all the
-// callers that the counts know, and add up to the total of the counts.
+// callers that the counts know, and add up to the total of the counts. A frame
+// named "[folded calls]" stands for those that [lbr.Counts.FoldStacks] took out.
 //
 // # Functions without a frame
 //

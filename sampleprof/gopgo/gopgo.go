@@ -6,11 +6,14 @@ import (
 	"fmt"
 	"iter"
 	"strings"
+	"time"
 
 	"github.com/google/pprof/profile"
 
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/lbr"
+	"github.com/pgokit/pgokit/sampleprof/internal/callstacks"
+	"github.com/pgokit/pgokit/sampleprof/internal/estimate"
 	"github.com/pgokit/pgokit/sampleprof/internal/symtab"
 )
 
@@ -43,6 +46,16 @@ type Options struct {
 	// task-clock and cpu give cpu/nanoseconds, any other event NAME/count, and
 	// "" gives events/count. Counts of branch records ignore it.
 	Event string
+
+	// RawWeights leaves the weights of the calls as they were counted: from branch
+	// records the number of calls that were seen, and from sampled addresses the
+	// weight of the samples in the callee's own code. Such a profile must not be
+	// merged with one from runtime/pprof, which it would drown.
+	//
+	// The weights are also left if nothing tells how much CPU time they stand for:
+	// neither an Event that is a clock, nor [lbr.Counts.Sampling], which the counts
+	// from package profgen always have.
+	RawWeights bool
 }
 
 // Symbolize makes a pprof profile from a binary's counts, which it leaves as
@@ -52,7 +65,8 @@ type Options struct {
 //
 // Branch records with contexts give one sample for each source line in each
 // context; all other counts give one for each instruction. If the values of a
-// sample type would overflow their sum, they are all scaled down alike.
+// sample type would overflow their sum, they are all scaled down alike, and a
+// comment in the profile says so.
 //
 // A binary without debug information is an [elfload.ErrNoDebugInfo], and counts
 // that fall in no function are an [ErrNoSamples].
@@ -63,16 +77,26 @@ func Symbolize(ctx context.Context, counts *lbr.Counts, sym Symbolizer, opts *Op
 		return nil, err
 	}
 	b := newBuilder(table, sym)
-	calls := make(callGraph)
 	work := profile.ValueType{Type: "instructions", Unit: "count"}
+	samples := runtimeSamples(counts, opts)
+	keepsWeights := opts.RawWeights || samples == 0
+	var calls callGraph
+	var fullWeight uint64 // that stands for all of the time
 	if counts.AddressesOnly() {
 		work = typeOfEvent(opts.Event)
-		addAddresses(b, calls, counts)
+		survey := callstacks.NewSurvey(table, counts)
+		addAddresses(b, survey)
+		calls = sampledCalls(table, survey).asWritten()
+		fullWeight = totalWeight(counts)
+		if !keepsWeights {
+			// Only the proportions of the estimate matter, so the finest unit is best.
+			executions := estimate.Executions(ctx, table, counts, time.Nanosecond)
+			calls.raiseToShares(executedCalls(table, executions.Total()).asWritten(), fullWeight)
+		}
 	} else {
 		addRanges(b, counts)
-		total := counts.Total()
-		calls.addTaken(table, total)
-		calls.addInlined(table, total)
+		calls = executedCalls(table, counts.Total()).asWritten()
+		fullWeight = calls.total()
 	}
 	if err := table.Err(); err != nil {
 		return nil, err
@@ -81,17 +105,22 @@ func Symbolize(ctx context.Context, counts *lbr.Counts, sym Symbolizer, opts *Op
 		return nil, fmt.Errorf("%w: nothing was counted in a function of %s that has debug information",
 			ErrNoSamples, table.Name())
 	}
-	for c, n := range calls.forCompiler() {
-		b.addCall(c, n)
+	if !keepsWeights {
+		calls.scale(fullWeight, samples)
+	}
+	for _, c := range calls.sorted() {
+		b.addCall(c, calls[c])
 	}
 	return b.profile(work), nil
 }
+
+const timeUnit = "nanoseconds"
 
 func typeOfEvent(event string) profile.ValueType {
 	name, _, _ := strings.Cut(event, ":")
 	switch name {
 	case "cpu-clock", "task-clock", "cpu":
-		return profile.ValueType{Type: "cpu", Unit: "nanoseconds"}
+		return profile.ValueType{Type: "cpu", Unit: timeUnit}
 	case "", callsType:
 		return profile.ValueType{Type: "events", Unit: "count"}
 	}

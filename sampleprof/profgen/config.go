@@ -2,6 +2,7 @@ package profgen
 
 import (
 	"cmp"
+	"math"
 
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/sampleprof"
@@ -29,6 +30,13 @@ const (
 	defaultMaxSize      = 50_000
 )
 
+// Bounds on the frames of sampled call stacks, which llvm-profgen does not have.
+const (
+	defaultStackFrames = 2_000_000
+	// leastStackFrames folds every stack as far as it will go.
+	leastStackFrames = 1
+)
+
 // valueOr returns what p points at, or else the fallback.
 func valueOr[T int | uint64 | bool](p *T, fallback T) T {
 	if p == nil {
@@ -49,6 +57,10 @@ func (o *CountOptions) countConfig() count.Config {
 		RequireBranches: o.RequireBranches,
 		AllowMismatch:   o.AllowMismatch,
 		Workers:         o.Workers,
+		MaxStackFrames:  cmp.Or(o.MaxStackFrames, defaultStackFrames),
+	}
+	if o.MaxStackFrames < 0 {
+		config.MaxStackFrames = math.MaxInt
 	}
 	if o.Progress != nil {
 		config.Progress = func(recording string, bytes int64, samples uint64) {

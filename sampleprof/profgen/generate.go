@@ -74,6 +74,7 @@ func CountAll(
 ) ([]*Result, error) {
 	results, err := countAll(ctx, bins, recordings, cmp.Or(opts, new(CountOptions)), nil)
 	for _, result := range results {
+		result.noteFoldedStacks()
 		result.Report.FilesRead = filesRead(recordings, result.Binary)
 	}
 	return results, err
@@ -83,7 +84,10 @@ func CountAll(
 func GenerateAll(ctx context.Context, bins []*elfload.File, recordings []Recording, opts *Options) ([]*Result, error) {
 	opts = cmp.Or(opts, new(Options))
 	needsLines := func(bin *elfload.File) bool { return opts.Profile.goesByLines(bin) && bin.CheckDebugInfo() == nil }
-	results, err := countAll(ctx, bins, recordings, &opts.Count, needsLines)
+	// A sample profile from sampled addresses is flat, and needs no whole stacks.
+	countOptions := opts.Count
+	countOptions.MaxStackFrames = leastStackFrames
+	results, err := countAll(ctx, bins, recordings, &countOptions, needsLines)
 	if err != nil {
 		return nil, err
 	}
@@ -111,10 +115,15 @@ func (r *Result) makeProfile(ctx context.Context, opts *Options) {
 	if r.Err != nil {
 		return
 	}
-	r.Profile, r.Err = symbolize(ctx, input{counts: counts}, r.Binary, &opts.Profile)
-	if r.Err == nil {
-		r.Report.Functions = r.Profile.Len()
-		r.Report.Density = r.Profile.Density(densityCutoff)
+	r.Profile, r.Report.Halvings, r.Err = symbolize(ctx, input{counts: counts}, r.Binary, &opts.Profile)
+	if r.Err != nil {
+		return
+	}
+	r.Report.Functions = r.Profile.Len()
+	r.Report.Density = r.Profile.Density(densityCutoff)
+	if r.Report.Halvings > 0 {
+		r.Report.Notes = append(r.Report.Notes, fmt.Sprintf(
+			"the counts were divided by %d, by halving them, to fit a compiler's 32 bits", uint64(1)<<r.Report.Halvings))
 	}
 }
 

@@ -119,6 +119,10 @@ func (a app) plain(t testing.TB, event *perf.Event, samples []lbr.Sample) string
 	return text(t, profile)
 }
 
+func rawWeights() *profgen.Options {
+	return &profgen.Options{Profile: profgen.ProfileOptions{RawWeights: true}}
+}
+
 // allContexts keeps every context as a function of its own.
 func allContexts() *profgen.Options {
 	return &profgen.Options{Profile: profgen.ProfileOptions{

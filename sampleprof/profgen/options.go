@@ -38,6 +38,13 @@ type CountOptions struct {
 	// IgnoreStacks gives flat counts even if samples have call stacks.
 	IgnoreStacks bool
 
+	// MaxStackFrames bounds the memory that the call stacks of sampled addresses
+	// take. Beyond so many frames in all distinct stacks, the deepest are folded
+	// as [github.com/pgokit/pgokit/lbr.Counts.FoldStacks] describes, and
+	// the report says so. 0 means two million, and a negative number no bound.
+	// [Generate] keeps only what a sample profile needs, whatever the bound.
+	MaxStackFrames int
+
 	// RequireBranches makes a recording whose branch stacks give no ranges an
 	// [ErrNoBranches]. By default its sampled addresses are counted.
 	RequireBranches bool
@@ -95,6 +102,12 @@ type ProfileOptions struct {
 	// IgnoreSymbols uses only the pseudo probes of functions that DWARF
 	// describes (--load-function-from-symbol=0).
 	IgnoreSymbols bool
+
+	// RawWeights takes the weights of sampled addresses for counts, such as
+	// nanoseconds for executions. By default it is estimated from them how often
+	// the code ran, which llvm-profgen does not do. It has no effect on counts of
+	// branch stacks.
+	RawWeights bool
 
 	// ZeroFill gives a flat profile every function of the binary, those that
 	// never ran with counts of 0 (--fill-zero-for-all-funcs).

@@ -150,7 +150,7 @@ func TestNoFunctionIsEnteredMoreOftenThanItsCodeRuns(t *testing.T) {
 	profile, _ := generate(t, a.Bin, asData(t, a.Record(stacks, []lbr.Sample{
 		{Stack: []uint64{after("op_mul", elfload.Call), inStep, inStart}, Weight: 9000},
 		{Stack: []uint64{inStep, inStart}, Weight: 200},
-	})), nil)
+	})), rawWeights())
 	if got := profile.Function("step").Head; got != 200 {
 		t.Errorf("step has %d head samples, want the 200 of its own code:\n%s", got, text(t, profile))
 	}

@@ -43,6 +43,16 @@ type Report struct {
 	Functions int     `json:"functions"`
 	Density   float64 `json:"density"`
 
+	// SamplesWanted is, if a profile is made from too few sampled addresses, the
+	// least number that would do. Otherwise it is 0. Density cannot tell that,
+	// since the counts of such a profile follow the time and not the samples.
+	SamplesWanted uint64 `json:"samples_wanted,omitempty"`
+
+	// Halvings is how often the counts from sampled addresses were halved to fit
+	// the 32 bits in which compilers keep them. To merge the profile with others
+	// in proportion, give it a weight of 2 to this power.
+	Halvings int `json:"halvings,omitempty"`
+
 	// Notes tell people of damaged input, guesses and fall-backs. Their wording
 	// may change.
 	Notes []string `json:"notes,omitempty"`
@@ -97,7 +107,11 @@ func (r *Report) String() string {
 	if r.Ranges > 0 || r.BadRanges > 0 {
 		fmt.Fprintf(&b, "  %10d  ranges, and %d bad ones\n", r.Ranges, r.BadRanges)
 	}
-	if r.Functions > 0 {
+	switch {
+	case r.Functions == 0:
+	case r.Method == Addresses:
+		fmt.Fprintf(&b, "  %10d  functions\n", r.Functions)
+	default:
 		fmt.Fprintf(&b, "  %10d  functions, at density %.1f\n", r.Functions, r.Density)
 	}
 	for _, note := range r.Notes {

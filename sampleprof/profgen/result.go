@@ -53,6 +53,9 @@ func newReport(all *count.Result, own *count.BinaryResult) *Report {
 	}
 	if report.Used > 0 {
 		report.Method = methodOf(own.Counts)
+		if report.Method == Addresses {
+			report.SamplesWanted = samplesWanted(own.Counts)
+		}
 		report.Notes = append(report.Notes, notesOnUsedCounts(own, report)...)
 	}
 	return report
@@ -74,6 +77,10 @@ func notesOnUsedCounts(own *count.BinaryResult, report *Report) []string {
 	if report.Method == Addresses {
 		notes = append(notes, "no branch stacks give ranges, so the profile is made from sampled addresses")
 	}
+	if report.SamplesWanted > 0 {
+		notes = append(notes, noteOnFewSamples(report, own.Counts))
+	}
+	notes = append(notes, notesOnCutStacks(own.Binary.File, own.Counts)...)
 	for _, file := range report.Matched {
 		switch file.Ground {
 		case ByLinkAddress:

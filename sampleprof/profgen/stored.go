@@ -13,6 +13,7 @@ import (
 	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/sampleprof"
 	"github.com/pgokit/pgokit/sampleprof/profgen/internal/build"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/count"
 )
 
 // Unsymbolized is the sum of some unsymbolized texts of one binary, in any of
@@ -93,8 +94,14 @@ func checkFit(counts *lbr.Context, bin *elfload.File) error {
 		ErrMismatch, falseSources, sources, bin.Name())
 }
 
-// Flat returns the counts without their contexts.
-func (u *Unsymbolized) Flat() *lbr.Counts { return build.Flatten(&u.counts, u.named) }
+// Flat returns the counts without their contexts. The text does not say how long
+// the recording was, so their [lbr.Sampling] is what so many ranges would have
+// with perf's defaults.
+func (u *Unsymbolized) Flat() *lbr.Counts {
+	counts := build.Flatten(&u.counts, u.named)
+	counts.SetSampling(count.UsualSampling(counts))
+	return counts
+}
 
 // Symbolize is [Symbolize] of what was read. Contexts of names stay as they
 // are, and make the profile go by source lines.
@@ -102,5 +109,6 @@ func (u *Unsymbolized) Symbolize(
 	ctx context.Context, sym Symbolizer, opts *ProfileOptions,
 ) (*sampleprof.Profile, error) {
 	opts = cmp.Or(opts, new(ProfileOptions))
-	return symbolize(ctx, input{u.counts.Clone(), u.named, u.hasContexts}, sym, opts)
+	profile, _, err := symbolize(ctx, input{u.counts.Clone(), u.named, u.hasContexts}, sym, opts)
+	return profile, err
 }

@@ -37,13 +37,19 @@ type Symbolizer interface {
 // contexts, and goes by pseudo probes if the binary has them. It shares nothing
 // with the counts or the binary.
 //
+// From sampled addresses it estimates how often the code ran, and makes a flat
+// profile of that; see [ProfileOptions.RawWeights]. Two microseconds of CPU time
+// count as one instruction. Counts that would exceed a compiler's 32 bits are all
+// halved until they fit, which only [Generate] can report.
+//
 // A binary without debug information is an [elfload.ErrNoDebugInfo], and counts
 // that fall in no function are an [ErrNoSamples], unless zero fill was asked for.
 func Symbolize(
 	ctx context.Context, counts *lbr.Counts, sym Symbolizer, opts *ProfileOptions,
 ) (*sampleprof.Profile, error) {
 	opts = cmp.Or(opts, new(ProfileOptions))
-	return symbolize(ctx, input{counts: counts.Clone()}, sym, opts)
+	profile, _, err := symbolize(ctx, input{counts: counts.Clone()}, sym, opts)
+	return profile, err
 }
 
 // Refine applies to an existing profile of a binary the last steps of
@@ -65,30 +71,48 @@ type input struct {
 	hasContexts bool                // even if the counts do not say so
 }
 
-func symbolize(ctx context.Context, in input, sym Symbolizer, opts *ProfileOptions) (*sampleprof.Profile, error) {
+// symbolize returns the profile, and how often its counts were halved.
+func symbolize(
+	ctx context.Context, in input, sym Symbolizer, opts *ProfileOptions,
+) (_ *sampleprof.Profile, halvings int, _ error) {
 	tableOptions := opts.tableOptions()
 	if len(in.named) > 0 {
 		tableOptions.UseProbes = false // Contexts of names have lines as their call sites.
 	}
 	table := symtab.New(ctx, sym, tableOptions)
 	if err := table.CheckDebugInfo(); err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	if in.counts.Len() == 0 && len(in.named) == 0 && !opts.ZeroFill {
-		return nil, fmt.Errorf("%w: the counts are empty", ErrNoSamples)
+		return nil, 0, fmt.Errorf("%w: the counts are empty", ErrNoSamples)
 	}
 	builder := build.New(table, opts.buildConfig())
 	refiner := refine.New(ctx, table, opts.refineConfig())
 
-	counts := estimate.Executions(table, in.counts)
-	if !counts.HasContexts() && !in.hasContexts {
-		profile := builder.Flat(counts.Total())
-		if profile.Len() == 0 {
-			failEmpty(table)
-		}
-		return refiner.Flat(profile)
+	var flat *sampleprof.Profile
+	switch {
+	case in.counts.AddressesOnly() && opts.RawWeights:
+		flat, halvings = flatThatFits(builder, estimate.RawWeights(table, in.counts).Total())
+	case in.counts.AddressesOnly():
+		executions := estimate.Executions(ctx, table, in.counts, estimate.CompilerUnit)
+		flat, halvings = flatThatFits(builder, executions.Total())
+	case in.counts.HasContexts() || in.hasContexts:
+		profile, err := contextProfile(table, builder, refiner, in)
+		return profile, 0, err
+	default:
+		flat = builder.Flat(in.counts.Total())
 	}
-	contexts := builder.Contexts(counts, in.named)
+	if flat.Len() == 0 {
+		failEmpty(table)
+	}
+	profile, err := refiner.Flat(flat)
+	return profile, halvings, err
+}
+
+func contextProfile(
+	table *symtab.Table, builder *build.Builder, refiner *refine.Refiner, in input,
+) (*sampleprof.Profile, error) {
+	contexts := builder.Contexts(in.counts, in.named)
 	return refiner.Contexts(builder.Flags(), contexts.Functions(), func() *ctxtree.Node {
 		root := contexts.Tree()
 		if len(root.Children) == 0 {

@@ -127,7 +127,7 @@ func TestRefine(t *testing.T) {
 	}
 }
 
-func TestSampledAddresses(t *testing.T) {
+func TestRawWeightsOfSampledAddresses(t *testing.T) {
 	for _, build := range []string{"pie/app", "arm64/app", "probes/app"} {
 		a := load(t, build)
 		returnFrom := func(caller string) uint64 {
@@ -143,7 +143,7 @@ func TestSampledAddresses(t *testing.T) {
 			{Stack: []uint64{returnFrom("op_mul"), returnFrom("step"), returnFrom("_start")}, Weight: 3000},
 			{Stack: []uint64{returnFrom("op_add"), returnFrom("step"), returnFrom("_start")}, Weight: 1000},
 		}
-		profile, report := generate(t, a.Bin, asData(t, a.Record(stacks, samples)), nil)
+		profile, report := generate(t, a.Bin, asData(t, a.Record(stacks, samples)), rawWeights())
 		if report.Method != profgen.Addresses || !strings.Contains(report.String(), "sampled addresses") {
 			t.Errorf("%s: the report does not say how it counted:\n%s", build, report)
 		}
@@ -153,7 +153,7 @@ func TestSampledAddresses(t *testing.T) {
 			t.Errorf("%s: want step to call op_mul three times as often as op_add:\n%s", build, text(t, profile))
 		}
 
-		profile, _ = generate(t, a.Bin, asData(t, a.Record(clock, samples)), nil)
+		profile, _ = generate(t, a.Bin, asData(t, a.Record(clock, samples)), rawWeights())
 		if profile.Len() != 2 || profile.Summary().Max != 3000 {
 			t.Errorf("%s: without stacks, want two functions, weighted by period:\n%s", build, text(t, profile))
 		}
@@ -166,7 +166,7 @@ func TestLongRecordingsFitBranchWeights(t *testing.T) {
 		{Stack: []uint64{a.addr(t, "leaf")}, Weight: 3 << 40},
 		{Stack: []uint64{a.addr(t, "step")}, Weight: 1 << 40},
 		{Stack: []uint64{a.addr(t, "relay")}, Weight: 1},
-	})), nil)
+	})), rawWeights())
 	for name, want := range map[string]uint64{"leaf": 3 << 30, "step": 1 << 30, "relay": 1} {
 		if got, _ := profile.Function(name).Samples(sampleprof.Location{}); got != want {
 			t.Errorf("%s has the count %d, want %d", name, got, want)

@@ -54,6 +54,8 @@ type Job struct {
 	// Profile is for formats that are made from a [SampleProfile]. Writing
 	// removes its symbol list if the format has no place for one.
 	Profile *sampleprof.Profile
+	// FromTime says that the profile or the counts come from time samples.
+	FromTime bool
 
 	// These are for formats that are made from [Counts]. Event is the name of
 	// the event that was sampled, or "" if that is unknown.
@@ -67,6 +69,7 @@ type Job struct {
 // NewJob returns the job of writing what recordings gave for a binary.
 func NewJob(path string, r *profgen.Result) *Job {
 	job := &Job{Path: path, Profile: r.Profile, Counts: r.Counts, Binary: r.Binary}
+	job.FromTime = r.Report.Method == profgen.Addresses
 	if len(r.Report.Events) > 0 {
 		job.Event = r.Report.Events[0]
 	}
@@ -77,6 +80,8 @@ func NewJob(path string, r *profgen.Result) *Job {
 type Options struct {
 	// Sample is for LLVM's sample profiles. Its Format is ignored.
 	Sample sampleprof.WriteOptions
+	// RawWeights is for pprof, whose calls then keep the weights with which they were counted.
+	RawWeights bool
 	// SymbolList says that the user asked for a symbol list.
 	SymbolList bool
 	// Text is for unsymbolized text.

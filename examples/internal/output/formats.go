@@ -56,7 +56,8 @@ func writeOlder(format sampleprof.Format) func(context.Context, *Job) error {
 
 // writePprof writes counts for go build -pgo and go tool pprof.
 func writePprof(ctx context.Context, job *Job) error {
-	prof, err := gopgo.Symbolize(ctx, job.Counts, job.Binary, &gopgo.Options{Event: job.Event})
+	opts := &gopgo.Options{Event: job.Event, RawWeights: job.RawWeights}
+	prof, err := gopgo.Symbolize(ctx, job.Counts, job.Binary, opts)
 	if err != nil {
 		return err
 	}

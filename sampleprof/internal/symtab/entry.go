@@ -28,9 +28,6 @@ func (t *Table) findCallee(vaddr uint64) string {
 	if span.Start != vaddr || !t.isEntry(f, span) {
 		return ""
 	}
-	if t.byProbes {
-		return symname.Canonical(t.ProbeName(f))
-	}
 	return symname.Canonical(f.Name)
 }
 

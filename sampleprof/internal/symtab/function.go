@@ -56,10 +56,14 @@ func (t *Table) FunctionAt(vaddr uint64) *Function {
 	if part := t.partAt(vaddr); part != nil {
 		return t.functionOf(part)
 	}
-	if t.byProbes && t.useSymbols && t.err == nil {
-		return t.functionFromSymbol(vaddr)
+	part := t.partFromSymbol(vaddr)
+	if part == nil {
+		return nil
 	}
-	return nil
+	if f := t.functions[part.Name]; f != nil && f.holds(vaddr) {
+		return f
+	}
+	return t.functionOf(part)
 }
 
 // FunctionNamed returns the function of a linkage name, or nil.
@@ -85,7 +89,7 @@ func (t *Table) AllFunctions() []*Function {
 		if !t.OK() {
 			return nil
 		}
-		all.Add(t.functionOf(part))
+		all.Add(t.functionOf(t.asProbesNameIt(part)))
 	}
 	return all.List()
 }
@@ -116,16 +120,15 @@ func (t *Table) addPart(f *Function, part *elfload.Func) {
 	t.byPart[part] = f
 }
 
-// functionFromSymbol makes a function of code that has no DWARF.
-func (t *Table) functionFromSymbol(vaddr uint64) *Function {
+// partFromSymbol describes code that has no DWARF, if symbols may stand in for that.
+func (t *Table) partFromSymbol(vaddr uint64) *elfload.Func {
+	if !t.byProbes || !t.useSymbols || t.err != nil {
+		return nil
+	}
 	sym, ok := t.file.SymbolAt(vaddr)
 	if !ok || vaddr-sym.Addr >= sym.Size {
 		return nil
 	}
-	name := symname.Origin(sym.Name)
-	if f := t.functions[name]; f != nil && f.holds(vaddr) {
-		return f
-	}
 	span := elfload.Span{Start: sym.Addr, End: sym.Addr + sym.Size}
-	return t.functionOf(&elfload.Func{Name: name, Spans: []elfload.Span{span}})
+	return &elfload.Func{Name: symname.Origin(sym.Name), Spans: []elfload.Span{span}}
 }

@@ -11,8 +11,8 @@ import (
 // pointers to them compare.
 type Site struct {
 	elfload.Inst
-	// Func is nil without debug information. It has at least one span, and is the
-	// same pointer for all sites of one function.
+	// Func is nil without debug information, unless symbols stand in for that. It
+	// has at least one span, and is the same pointer for all sites of one function.
 	Func *elfload.Func
 
 	table     *Table
@@ -33,7 +33,11 @@ func (t *Table) Site(vaddr uint64) *Site {
 		return s
 	}
 	s := &Site{Inst: t.InstAt(vaddr), table: t}
-	if part := t.partAt(vaddr); part != nil && len(part.Spans) > 0 {
+	part := t.partAt(vaddr)
+	if part == nil {
+		part = t.partFromSymbol(vaddr)
+	}
+	if part != nil && len(part.Spans) > 0 {
 		key := partKey{part.Name, part.Spans[0].Start}
 		if t.parts[key] == nil {
 			t.parts[key] = part
@@ -79,37 +83,6 @@ func (s *Site) IsCall() bool { return s.Kind == elfload.Call || s.Kind == elfloa
 // IsJump reports whether the instruction is a jump of any kind.
 func (s *Site) IsJump() bool {
 	return s.Kind == elfload.Jump || s.Kind == elfload.CondJump || s.Kind == elfload.IndirectJump
-}
-
-// Frameless reports whether the frame pointer is known to be still, or again,
-// that of the function's caller. Only an *elfload.File can tell.
-func (s *Site) Frameless() bool {
-	code, ok := s.table.sym.(frameInspector)
-	if !ok || s.Func == nil {
-		return false
-	}
-	setUp := s.table.frameSetUp(code, s.Func)
-	beforeSetUp := s.Entry() <= s.Addr && s.Addr <= setUp
-	return setUp == noSetUp || beforeSetUp || s.Kind == elfload.Return
-}
-
-// noSetUp stands for the set-up of a function that never has a frame.
-const noSetUp = 0
-
-// frameSetUp returns the address of the instruction that gives fn its frame.
-func (t *Table) frameSetUp(code frameInspector, fn *elfload.Func) uint64 {
-	if setUp, known := t.frameSetUps[fn]; known {
-		return setUp
-	}
-	setUp := uint64(noSetUp)
-	for inst := range t.Insts(fn.Spans[0]) {
-		if code.SetsFramePointer(inst.Addr) {
-			setUp = inst.Addr
-			break
-		}
-	}
-	t.frameSetUps[fn] = setUp
-	return setUp
 }
 
 // A Decl is a function as the source declares it.

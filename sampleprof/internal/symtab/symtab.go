@@ -18,6 +18,7 @@ import (
 	"iter"
 
 	"github.com/pgokit/pgokit/elfload"
+	"github.com/pgokit/pgokit/internal/cfg"
 	"github.com/pgokit/pgokit/internal/sat"
 	"github.com/pgokit/pgokit/lbr"
 )
@@ -60,6 +61,7 @@ var _ interface {
 	watcher
 	debugChecker
 	frameInspector
+	flowInspector
 } = (*elfload.File)(nil)
 
 // Options say what a Table goes by.
@@ -84,14 +86,17 @@ type Table struct {
 	byProbes   bool
 	useSymbols bool
 
-	sites       map[uint64]*Site
-	parts       map[partKey]*elfload.Func
-	lines       map[Line]*Line
-	frameSetUps map[*elfload.Func]uint64
+	sites map[uint64]*Site
+	parts map[partKey]*elfload.Func
+	lines map[Line]*Line
+
+	graphs       map[*elfload.Func]*cfg.Graph
+	frameLayouts map[*elfload.Func]*frameLayout
 
 	functions map[string]*Function
 	byPart    map[*elfload.Func]*Function
 	callees   map[uint64]string
+	renamed   map[*elfload.Func]*elfload.Func
 
 	frames []elfload.Frame // the memory behind the results of Frames
 }
@@ -99,16 +104,18 @@ type Table struct {
 // New returns an empty Table. The end of ctx is an error of the Table's.
 func New(ctx context.Context, sym Symbolizer, opts Options) *Table {
 	t := &Table{
-		ctx:         ctx,
-		readError:   func() error { return nil },
-		sym:         sym,
-		sites:       make(map[uint64]*Site),
-		parts:       make(map[partKey]*elfload.Func),
-		lines:       make(map[Line]*Line),
-		frameSetUps: make(map[*elfload.Func]uint64),
-		functions:   make(map[string]*Function),
-		byPart:      make(map[*elfload.Func]*Function),
-		callees:     make(map[uint64]string),
+		ctx:          ctx,
+		readError:    func() error { return nil },
+		sym:          sym,
+		sites:        make(map[uint64]*Site),
+		parts:        make(map[partKey]*elfload.Func),
+		lines:        make(map[Line]*Line),
+		graphs:       make(map[*elfload.Func]*cfg.Graph),
+		frameLayouts: make(map[*elfload.Func]*frameLayout),
+		functions:    make(map[string]*Function),
+		byPart:       make(map[*elfload.Func]*Function),
+		renamed:      make(map[*elfload.Func]*elfload.Func),
+		callees:      make(map[uint64]string),
 	}
 	if watched, ok := sym.(watcher); ok {
 		t.readError = watched.Watch()
@@ -204,5 +211,5 @@ func (t *Table) partAt(vaddr uint64) *elfload.Func {
 	}
 	part, err := t.sym.FuncAt(vaddr)
 	t.Fail(err)
-	return part
+	return t.asProbesNameIt(part)
 }

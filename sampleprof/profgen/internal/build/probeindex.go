@@ -42,7 +42,7 @@ func (b *Builder) indexProbes(functions []*symtab.Function) probeIndex {
 	// unless the function also ran under its own name.
 	ran := make(map[string]bool)
 	for _, f := range functions {
-		ran[b.table.ProbeName(f)] = true
+		ran[f.Name] = true
 	}
 	var index probeIndex
 	seen := make(map[*elfload.ProbeNode]bool)

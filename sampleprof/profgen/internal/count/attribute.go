@@ -72,7 +72,9 @@ type judgedCandidate struct {
 	used    uint64
 	stats   lbr.Stats
 	counts  []*lbr.Counts // of each worker; none unless it is confirmed
-	err     error         // why its binary must get no profile, or nil
+	// sampling is how much recording lies behind the counts.
+	sampling lbr.Sampling
+	err      error // why its binary must get no profile, or nil
 }
 
 // A finalOutcome is an [outcome] under the chosen way of counting.
@@ -137,7 +139,14 @@ func judge(counters *matchCounters, samples Histogram[finalOutcome], sum *summar
 	c.Judgement = sum.history.Judge(c.Candidate, evidence, sum.name, config.AllowMismatch)
 	isCounted := sum.chosen.hasRanges || !config.RequireBranches
 	if c.Status == match.Confirmed && isCounted {
-		c.counts = counters.take(!sum.chosen.hasRanges)
+		byAddress := !sum.chosen.hasRanges
+		c.counts = counters.take(byAddress)
+		c.sampling.Samples = c.used
+		if byAddress {
+			// Samples without debug information are in the counts, though no profile will have them.
+			c.sampling.Samples = sat.Add(c.used, reasons[NoDebugInfo])
+		}
+		c.sampling.CPUTime = cpuTime(sum.chosen.event.Name, c.sampling.Samples, counters.periods(byAddress))
 	}
 	return c
 }

@@ -39,6 +39,8 @@ type Config struct {
 	RequireBranches bool
 	AllowMismatch   bool
 	Workers         int
+	// MaxStackFrames bounds the call stacks of sampled addresses. It is positive.
+	MaxStackFrames int
 
 	// Progress may be nil. It gets the bytes of the one recording, and the samples of all.
 	Progress func(recording string, bytes int64, samples uint64)

@@ -16,6 +16,8 @@ import (
 type matchCounters struct {
 	countersKey
 	branches, addresses *lbr.Counter
+	// The sums of the periods of the samples that were counted in each way.
+	branchPeriods, addressPeriods uint64
 
 	// hasLines remembers whether an address has debug information. It is nil if a
 	// sample is of use without.
@@ -44,7 +46,9 @@ func newMatchCounters(key countersKey, config *Config) *matchCounters {
 	if !config.RequireBranches {
 		// Sampled addresses keep their stacks even in a prologue, since the skipped
 		// caller is put back later.
-		c.addresses = lbr.NewCounter(code, &lbr.Options{Contexts: contexts, ExactStacks: true, AddressesOnly: true})
+		c.addresses = lbr.NewCounter(code, &lbr.Options{
+			Contexts: contexts, ExactStacks: true, AddressesOnly: true, MaxStackFrames: config.MaxStackFrames,
+		})
 	}
 	if config.NeedsLines != nil && config.NeedsLines(file) {
 		c.hasLines = make(map[uint64]bool)
@@ -64,6 +68,12 @@ func (c *matchCounters) add(s *perf.Sample, translated lbr.Sample, takenIn *mmap
 	givesRanges := len(s.Branches) >= entriesForRange && s.Event.GivesRanges()
 	if c.addresses != nil && !givesRanges {
 		result.byAddress = c.addAddress(s, translated.Stack)
+	}
+	if result.byBranches == used {
+		c.branchPeriods = sat.Add(c.branchPeriods, sat.Mul(s.Period, s.Repeat))
+	}
+	if result.byAddress == used || result.byAddress == NoDebugInfo {
+		c.addressPeriods = sat.Add(c.addressPeriods, sat.Mul(s.Period, s.Repeat))
 	}
 	return result
 }
@@ -146,9 +156,24 @@ func addStats(sum *lbr.Stats, more lbr.Stats) {
 	sum.BadRanges = sat.Add(sum.BadRanges, more.BadRanges)
 }
 
+// periods returns the sum of the periods of the samples in all workers' counts.
+func (c *matchCounters) periods(byAddress bool) uint64 {
+	var sum uint64
+	for _, w := range c.workers() {
+		if byAddress {
+			sum = sat.Add(sum, w.addressPeriods)
+		} else {
+			sum = sat.Add(sum, w.branchPeriods)
+		}
+	}
+	return sum
+}
+
+func (c *matchCounters) workers() []*matchCounters { return append([]*matchCounters{c}, c.others...) }
+
 // take returns the counts of each worker, and frees their tables.
 func (c *matchCounters) take(byAddress bool) []*lbr.Counts {
-	workers := append([]*matchCounters{c}, c.others...)
+	workers := c.workers()
 	counts := make([]*lbr.Counts, len(workers))
 	var group sync.WaitGroup
 	for i, w := range workers {

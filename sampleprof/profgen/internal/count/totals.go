@@ -146,14 +146,27 @@ func (t *binaryTotals) addCounts(c *judgedCandidate, chosen eventChoice) error {
 		usable.BadRanges = sat.Add(usable.BadRanges, c.stats.BadRanges)
 		t.noteContexts(c, chosen)
 	}
-	for _, more := range c.counts {
-		if usable.Counts.Len() == 0 {
-			usable.Counts = more // This spares a copy.
-		} else if err := usable.Counts.Merge(more); err != nil {
-			return err
-		}
+	counts, err := t.sum(c.counts...)
+	if err != nil {
+		return err
 	}
-	return nil
+	counts.SetSampling(c.sampling)
+	usable.Counts, err = t.sum(usable.Counts, counts)
+	return err
+}
+
+// sum adds up some counts, and uses them up.
+func (t *binaryTotals) sum(all ...*lbr.Counts) (*lbr.Counts, error) {
+	sum := new(lbr.Counts)
+	for _, more := range all {
+		if sum.Len() == 0 {
+			sum = more // This spares a copy.
+		} else if err := sum.Merge(more); err != nil {
+			return nil, err
+		}
+		sum.FoldStacks(t.config.MaxStackFrames)
+	}
+	return sum, nil
 }
 
 func (t *binaryTotals) noteContexts(c *judgedCandidate, chosen eventChoice) {

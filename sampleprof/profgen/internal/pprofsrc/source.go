@@ -24,6 +24,8 @@ type Source struct {
 	samples  []*profile.Sample            // likewise
 	addrs    map[*profile.Location]uint64 // of the locations that lie in a mapping
 	stack    []uint64
+	// period is the weight of one sample, or 0 if the profile does not say.
+	period int64
 }
 
 const (
@@ -57,6 +59,9 @@ func Read(in io.Reader, event string, maxSize int64) (*Source, error) {
 		if i := typeIndex(prof, name); i >= 0 {
 			s.weightIndex = i
 		}
+	}
+	if prof.PeriodType != nil && prof.PeriodType.Unit == prof.SampleType[s.weightIndex].Unit {
+		s.period = prof.Period
 	}
 	s.event = &perf.Event{Name: prof.SampleType[s.weightIndex].Type, HasStacks: true}
 	s.place(prof)
@@ -138,6 +143,8 @@ func (s *Source) appendSample(b *perf.Batch, sample *profile.Sample) {
 		if n := sample.Value[s.countIndex]; n > 0 && n <= weight {
 			count = n
 		}
+	} else if s.period > 1 {
+		count = max(weight/s.period, 1)
 	}
 	s.stack = s.stack[:0]
 	for _, loc := range sample.Location {

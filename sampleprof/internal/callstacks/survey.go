@@ -1,0 +1,144 @@
+// Package callstacks finds the calls that the stacks of time samples lack.
+//
+// A walk of frame pointers skips the caller of code that has no frame: a leaf
+// function, a prologue, a return. That is where small, hot functions spend most
+// of their time, so the calls that matter most to a compiler are the ones that
+// go missing. And no stack shows a function that has left by a tail call. The
+// code and the other samples mostly tell which calls those were.
+package callstacks
+
+import (
+	"iter"
+
+	"github.com/pgokit/pgokit/elfload"
+	"github.com/pgokit/pgokit/internal/sat"
+	"github.com/pgokit/pgokit/lbr"
+	"github.com/pgokit/pgokit/sampleprof/internal/symtab"
+)
+
+// A Survey is what all samples of a binary tell about its calls.
+type Survey struct {
+	table   *symtab.Table
+	counts  *lbr.Counts
+	weights map[uint64]uint64 // by sampled address
+
+	// callees are the functions that were seen with a frame under each indirect
+	// call. Under lbr.External are those in which stacks begin.
+	callees map[uint64]*functionSet
+	// seen are all the functions that were on a stack.
+	seen functionSet
+	// exact says that code without a frame has its caller, so the stacks were not
+	// made by walking frame pointers.
+	exact bool
+
+	// The rest is found when it is first needed.
+	callsIn     map[*elfload.Func]*functionCalls
+	tailCallees map[*elfload.Func]*functionSet
+	reached     map[uint64]*functionSet // by indirect call
+	routes      map[uint64]*routes      // by the call that they are under
+	// callsTo are the direct calls in the seen functions, by callee.
+	callsTo map[*elfload.Func][]call
+}
+
+// NewSurvey looks at counts of sampled addresses. What it finds does not depend on
+// how far their stacks have been folded.
+func NewSurvey(table *symtab.Table, counts *lbr.Counts) *Survey {
+	s := &Survey{
+		table:       table,
+		counts:      counts,
+		weights:     make(map[uint64]uint64),
+		callees:     make(map[uint64]*functionSet),
+		callsIn:     make(map[*elfload.Func]*functionCalls),
+		tailCallees: make(map[*elfload.Func]*functionSet),
+		reached:     make(map[uint64]*functionSet),
+		routes:      make(map[uint64]*routes),
+	}
+	for pair := range counts.NestedCalls() {
+		s.visit(table.Site(pair.From), table.Site(pair.To))
+	}
+	callerShown, callerSkipped := 0, 0
+	for sample := range s.innermostFrames() {
+		top, leaf := sample.top, sample.leaf
+		s.weights[leaf.Addr] = sat.Add(s.weights[leaf.Addr], sample.weight)
+		s.visit(top, leaf)
+		if top.Kind != elfload.Call || !leaf.Frameless() {
+			continue
+		}
+		if top.Target == leaf.Entry() {
+			callerShown++
+		} else {
+			callerSkipped++
+		}
+	}
+	s.exact = callerShown > callerSkipped
+	return s
+}
+
+// An innermost is a sampled address under the last call on its stack, which is at
+// lbr.External if the stack has none.
+type innermost struct {
+	top, leaf *symtab.Site
+	weight    uint64
+}
+
+// innermostFrames yields the samples by their last call, and then by address.
+func (s *Survey) innermostFrames() iter.Seq[innermost] {
+	return func(yield func(innermost) bool) {
+		var shallow lbr.Counts
+		for x := range s.counts.Contexts() {
+			callers := x.Callers()
+			for r, n := range x.Ranges() {
+				shallow.AddRange(callers[max(len(callers)-1, 0):], r, n)
+			}
+		}
+		for x := range shallow.Contexts() {
+			top := s.lastCall(s.table.AppendCallers(nil, x))
+			for r, n := range x.Ranges() {
+				if !s.table.OK() || !yield(innermost{top, s.table.Site(r.Start), n}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (s *Survey) lastCall(callers []*symtab.Site) *symtab.Site {
+	if len(callers) == 0 {
+		return s.table.Site(lbr.External)
+	}
+	return callers[len(callers)-1]
+}
+
+// visit notes that a stack has inner just inside the call outer.
+func (s *Survey) visit(outer, inner *symtab.Site) {
+	if inner.Func == nil {
+		return
+	}
+	s.seen.add(inner.Func)
+	if outer.Kind == elfload.Call || inner.Frameless() {
+		return
+	}
+	if s.callees[outer.Addr] == nil {
+		s.callees[outer.Addr] = new(functionSet)
+	}
+	s.callees[outer.Addr].add(inner.Func)
+}
+
+// GuessCallers is for a sample that has no callers at all. It yields the direct
+// calls of its function from any function that was seen, with shares of the weight.
+func (s *Survey) GuessCallers(leaf *symtab.Site, weight uint64) iter.Seq2[uint64, uint64] {
+	if s.callsTo == nil {
+		s.callsTo = make(map[*elfload.Func][]call)
+		for _, fn := range s.seen.all() {
+			addByCallee(s.callsTo, s.callsOf(fn).direct)
+			addByCallee(s.callsTo, s.callsOf(fn).directTails)
+		}
+	}
+	return share(s.callsTo[leaf.Func], weight)
+}
+
+func addByCallee(byCallee map[*elfload.Func][]call, calls []call) {
+	for _, c := range calls {
+		byCallee[c.callee] = append(byCallee[c.callee], c)
+	}
+}
