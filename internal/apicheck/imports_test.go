@@ -60,6 +60,7 @@ var mayImport = map[string][]string{
 	"symtab":        {"elfload", "lbr"},
 	"callstacks":    {"elfload", "lbr", "symtab"},
 	"minheap":       {},
+	"toycode":       {"elfload", "lbr"},
 	"flow":          {"minheap"},
 	"estimate":      {"elfload", "lbr", "symtab", "callstacks", "minheap", "flow"},
 

@@ -36,7 +36,9 @@ type function struct {
 // A block has the evidence and the estimate for one basic block.
 type block struct {
 	*cfg.Block
-	evidence flow.Evidence // only of a live block
+	// A live block has evidence, which is worth at most some number of samples.
+	evidence flow.Evidence
+	worth    float64
 
 	// mustRun says that it is to get a count, whatever way the flow takes.
 	mustRun bool

@@ -44,7 +44,7 @@ func (p *program) chooseBlocks(detours detourPolicy) {
 		f.numLive = 0
 		for b := range f.liveBlocks() {
 			f.numLive++
-			b.evidence = p.evidence(b)
+			p.weigh(b)
 			p.addCalls(f, b)
 		}
 	}
@@ -75,7 +75,7 @@ func (p *program) newPathFinder(f *function) *pathFinder {
 		b := &f.blocks[i]
 		finder.mustRun[i] = b.mustRun
 		if !b.mustRun {
-			p.weighBlock(finder, b)
+			p.findCost(finder, b)
 		}
 		for _, edge := range b.Edges {
 			finder.connect(i, edge.To.Index)
@@ -99,8 +99,8 @@ func (p *program) newPathFinder(f *function) *pathFinder {
 	return finder
 }
 
-// weighBlock finds the cost of a block that took no sample.
-func (p *program) weighBlock(finder *pathFinder, b *block) {
+// findCost finds the cost of a block that took no sample.
+func (p *program) findCost(finder *pathFinder, b *block) {
 	finder.costs[b.Index] += len(b.Insts)
 	for _, inst := range b.Insts {
 		fn := p.directCallee(b, inst)

@@ -54,8 +54,12 @@ type blockCounts struct {
 	hasTaken    bool
 }
 
-// An indirectCall is made some number of times, of which some go where no stack shows.
-type indirectCall struct{ made, unseen flow.Count }
+// An indirectCall is made some number of times, which go to the targets that stacks
+// show, or else unseen.
+type indirectCall struct {
+	made, unseen flow.Count
+	targets      []callerCount
+}
 
 func newModel(group []*function) *model {
 	m := &model{byFunc: make(map[*function]*functionCounts), calls: make(map[*call]flow.Count)}
@@ -227,17 +231,16 @@ func (body *body) addCalls(calls []*call) {
 	balance := body.problem.NewBalance()
 	body.problem.Enter(balance, made)
 	guess := first.block.guess() / float64(len(calls))
-	var ways []flow.Count
+	var targets []callerCount
 	for _, c := range calls {
 		way := body.newCount(guess)
 		body.problem.Leave(balance, way)
 		body.addCall(c, way)
-		ways = append(ways, way)
+		targets = append(targets, callerCount{way, c.samples})
 	}
-	body.addChoice(ways)
 	unseen := body.newCount(guess)
 	body.problem.Leave(balance, unseen)
-	body.indirectCalls = append(body.indirectCalls, indirectCall{made, unseen})
+	body.indirectCalls = append(body.indirectCalls, indirectCall{made, unseen, targets})
 }
 
 func (m *model) addCall(c *call, count flow.Count) {

@@ -105,7 +105,7 @@ func (m *model) store(solver *flow.Solver) {
 }
 
 // useEvidenceAlone is the fall-back for a function that is too large or too tangled
-// for a flow. Each live block gets the count that its own samples suggest.
+// for a flow. Each live block gets the count that the samples suggest.
 func (f *function) useEvidenceAlone() {
 	f.hasNoFlow = true
 	for b := range f.liveBlocks() {

@@ -11,9 +11,14 @@ const (
 	// So those samples prove that the block ran, but have the time of the jump before
 	// it, which is long if that was mispredicted.
 	firstInstShare = 0.5
+	// retiredTogether is how many instructions end at once, and so share their samples,
+	// in code that never waits.
+	retiredTogether = 2
 
 	// evenOdds is the belief that each way of a branch is as likely as the others.
 	evenOdds = 0.1
+	// hunch is the belief that all targets of an indirect call take equally long.
+	hunch = 0.5
 	// doubt is the belief in what usually holds: that a call takes as long from one
 	// place as from another, and that no call comes or goes unseen.
 	doubt = 2
@@ -21,20 +26,36 @@ const (
 	certainty = 1000
 )
 
-// evidence returns a block's samples, and as its cost the number of its instructions.
-func (p *program) evidence(b *block) flow.Evidence {
-	var e flow.Evidence
+// weigh finds a block's evidence: its samples, and as its cost the number of its
+// instructions.
+//
+// The errors in their costs partly cancel, so the evidence is worth a sample for each.
+// But if a few instructions have all the samples, the block is slow and not hot, and
+// it is worth only as much as those few.
+func (p *program) weigh(b *block) {
+	b.evidence = flow.Evidence{}
+	var squares float64
 	share := firstInstShare
 	for _, inst := range b.Insts {
-		e.Add(flow.Evidence{Samples: p.samples[inst.Addr], Cost: 1}, share)
+		samples := flow.Mul(p.samples[inst.Addr], share)
+		b.evidence.Samples += samples
+		b.evidence.Cost += share
+		squares += flow.Mul(samples, samples)
 		share = 1
 	}
-	return e
+	b.worth = b.evidence.Cost
+	if squares > 0 {
+		sampledInsts := b.evidence.Samples * b.evidence.Samples / squares
+		b.worth = min(b.worth, sampledInsts*retiredTogether)
+	}
 }
 
-// guess returns the count that a block's own samples suggest. It is positive.
+// guess returns a positive count that the samples suggest for a live block.
 func (b *block) guess() float64 {
 	const halfASample = 0.5
+	if b.evidence.Samples == 0 && b.origin != nil && b.origin.evidence.Samples > 0 {
+		return b.origin.guess() / 2 // It is one of two ways from there.
+	}
 	return (b.evidence.Samples + halfASample) / b.evidence.Cost
 }
 
@@ -60,15 +81,13 @@ func (w *weighing) update(inertia float64) {
 		w.evidence[c] = flow.Evidence{Samples: inertia, Cost: inertia / w.solver.Value(flow.Count(c))}
 	}
 	for _, b := range w.blocks {
-		// The errors in the costs of its instructions partly cancel, so a block is
-		// worth a sample for each.
-		w.evidence[b.runs].Add(b.evidence, trust(b.evidence, w.solver.Value(b.runs), b.evidence.Cost))
+		w.evidence[b.runs].Add(b.evidence, trust(b.evidence, w.solver.Value(b.runs), b.worth))
 	}
 	for _, ways := range w.choices {
 		w.weighChoice(ways)
 	}
 	for _, call := range w.indirectCalls {
-		w.discourage(call.unseen, call.made, doubt)
+		w.weighTargets(call)
 	}
 	for _, f := range w.functions {
 		w.weighCallers(f)
@@ -84,6 +103,25 @@ func (w *weighing) weighChoice(ways []flow.Count) {
 	}
 	for _, way := range ways {
 		w.evidence[way].Add(flow.Evidence{Samples: 1, Cost: float64(len(ways)) / sum}, evenOdds)
+	}
+}
+
+// weighTargets pulls the targets of an indirect call towards the shares that they have
+// of the samples under it, and leaves their sum alone. Their own blocks can tell
+// better, since one target may take far longer than another.
+func (w *weighing) weighTargets(call indirectCall) {
+	w.discourage(call.unseen, call.made, doubt)
+	var samples, sum float64
+	for _, target := range call.targets {
+		samples += target.samples
+		sum += w.solver.Value(target.count)
+	}
+	belief := min(samples, hunch)
+	for _, target := range call.targets {
+		w.evidence[target.count].Add(flow.Evidence{Samples: 1, Cost: float64(len(call.targets)) / sum}, evenOdds)
+		if belief > 0 {
+			w.evidence[target.count].Add(flow.Evidence{Samples: target.samples / samples, Cost: 1 / sum}, belief)
+		}
 	}
 }
 
