@@ -65,7 +65,7 @@ func (s *settings) declareCounting(f *cli.FlagSet) {
 	f.BoolVar(&c.IgnoreStacks, "ignore-stack-samples", false, "make a flat profile even from samples with call stacks")
 	f.Sets("ignore-stack-samples", "CountOptions.IgnoreStacks")
 	cli.Number(f, &c.MaxStackFrames, "max-stack-frames",
-		"for pprof, fold the call stacks of time samples beyond this `number` of frames; -1 folds none (default 2000000)",
+		"for pprof, fold the stacks of time samples beyond this `number` of frames; -1 for none (default 2000000)",
 		cli.AtLeast(-1))
 	f.Sets("max-stack-frames", "CountOptions.MaxStackFrames")
 	f.BoolVar(&c.RequireBranches, "require-branches", false, "fail rather than count sampled addresses")

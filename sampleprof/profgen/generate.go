@@ -122,8 +122,9 @@ func (r *Result) makeProfile(ctx context.Context, opts *Options) {
 	r.Report.Functions = r.Profile.Len()
 	r.Report.Density = r.Profile.Density(densityCutoff)
 	if r.Report.Halvings > 0 {
-		r.Report.Notes = append(r.Report.Notes, fmt.Sprintf(
-			"the counts were divided by %d, by halving them, to fit a compiler's 32 bits", uint64(1)<<r.Report.Halvings))
+		note := fmt.Sprintf("the counts were halved to fit a compiler's 32 bits; a weight of %d restores them",
+			uint64(1)<<r.Report.Halvings)
+		r.Report.Notes = append(r.Report.Notes, note)
 	}
 }
 

@@ -64,7 +64,8 @@ func (g *callGraph) addStep(top, inner *symtab.Site, own, total uint64) {
 	}
 	isGuess := missing.isUnknown || len(missing.calls) > 1 || top.Addr == lbr.External
 	for addr, weight := range share(missing.calls, total) {
-		g.addMissing(s.table.Site(addr), Call{Callee: inner.Func, Own: min(own, weight), Total: weight, IsGuess: isGuess})
+		c := Call{Callee: inner.Func, Own: min(own, weight), Total: weight, IsGuess: isGuess}
+		g.addMissing(s.table.Site(addr), c)
 	}
 }
 

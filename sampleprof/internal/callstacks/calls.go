@@ -73,7 +73,7 @@ func (s *Survey) withTailCallees(fn *elfload.Func) *functionSet {
 	}
 	set := new(functionSet)
 	set.add(fn)
-	for next := 0; next < min(len(set.list), maxTailCallees); next++ {
+	for next := 0; next < len(set.list) && next < maxTailCallees; next++ {
 		for _, c := range s.callsOf(set.list[next]).directTails {
 			set.add(c.callee)
 		}

@@ -22,12 +22,11 @@ import "errors"
 // ErrTooTangled reports a problem that would take far more than linear time.
 var ErrTooTangled = errors.New("the balances are too tangled to solve")
 
-// A Count is an unknown of a [Problem], and a Balance is one of its equations.
-// Each kind is numbered from 0, in the order of its making.
-type (
-	Count   int
-	Balance int
-)
+// A Count is an unknown of a [Problem]. Counts are numbered from 0, as they are made.
+type Count int
+
+// A Balance is an equation of a [Problem]. Balances are numbered like counts.
+type Balance int
 
 // A term is the part that a count has in a balance.
 type term struct {

@@ -29,7 +29,7 @@ func TestItemsComeOutSorted(t *testing.T) {
 	for item, key := range keys {
 		h.Push(item, key)
 	}
-	for want := range len(keys) {
+	for want := range keys {
 		if item, key := h.Pop(); key != want || item != slices.Index(keys, want) {
 			t.Fatalf("Pop() = %d, %d, want the key %d", item, key, want)
 		}
