@@ -3,6 +3,7 @@ package elfload
 import (
 	"slices"
 
+	"github.com/pgokit/pgokit/elfload/internal/inst"
 	"github.com/pgokit/pgokit/elfload/internal/lazy"
 )
 
@@ -10,13 +11,25 @@ import (
 // into the stack begins at vaddr, such as "mov %rsp,%rbp" or "add x29, sp, #16".
 // A function that keeps a frame pointer has one in its prologue.
 func (f *File) SetsFramePointer(vaddr uint64) bool {
+	return f.askIndex(vaddr, (*inst.Index).SetsFramePointer)
+}
+
+// RestoresFramePointer reports whether an instruction that loads the frame pointer
+// from the stack begins at vaddr, such as "pop %rbp" or "ldp x29, x30, [sp], #16".
+// After it, a function that keeps a frame pointer runs without its frame.
+func (f *File) RestoresFramePointer(vaddr uint64) bool {
+	return f.askIndex(vaddr, (*inst.Index).RestoresFramePointer)
+}
+
+// askIndex asks a question about the instruction at vaddr, if one begins there.
+func (f *File) askIndex(vaddr uint64, question func(*inst.Index, uint64, inst.Mark) (bool, error)) bool {
 	mark := f.markAt(vaddr)
 	if mark == 0 {
 		return false
 	}
 	s := f.codeAt(vaddr)
-	sets, err := f.indexOfMarked(s).SetsFramePointer(vaddr-s.Start, mark)
-	return f.ok(err) && sets
+	answer, err := question(f.indexOfMarked(s), vaddr-s.Start, mark)
+	return f.ok(err) && answer
 }
 
 // InPrologueOrEpilogue reports whether a function may be without its frame at

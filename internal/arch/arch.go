@@ -43,6 +43,8 @@ type Spec struct {
 	// SetsFramePointer reports whether the one instruction that code holds
 	// points the frame pointer into the stack.
 	SetsFramePointer func(code []byte) bool
+	// RestoresFramePointer reports whether it loads the frame pointer from the stack.
+	RestoresFramePointer func(code []byte) bool
 	// CallPushes is whether a call puts its return address on the stack, rather
 	// than in a register.
 	CallPushes bool
@@ -71,40 +73,42 @@ type FrameRecord struct {
 
 var specs = []*Spec{
 	{
-		Name:             "x86_64",
-		Title:            "x86-64",
-		Machine:          elf.EM_X86_64,
-		PointerSize:      8,
-		KernelStart:      1 << 63,
-		Align:            1,
-		MaxInstSize:      x86MaxSize,
-		Decode:           decodeX86,
-		Effect:           effectX86,
-		StackPointer:     rsp,
-		CallerSaved:      x86CallerSaved,
-		Frame:            CommonFrame(),
-		SetsFramePointer: setsFramePointerX86,
-		CallPushes:       true,
-		RelativeReloc:    uint32(elf.R_X86_64_RELATIVE),
-		SlotRelocs:       []uint32{uint32(elf.R_X86_64_GLOB_DAT), uint32(elf.R_X86_64_JMP_SLOT)},
+		Name:                 "x86_64",
+		Title:                "x86-64",
+		Machine:              elf.EM_X86_64,
+		PointerSize:          8,
+		KernelStart:          1 << 63,
+		Align:                1,
+		MaxInstSize:          x86MaxSize,
+		Decode:               decodeX86,
+		Effect:               effectX86,
+		StackPointer:         rsp,
+		CallerSaved:          x86CallerSaved,
+		Frame:                CommonFrame(),
+		SetsFramePointer:     setsFramePointerX86,
+		RestoresFramePointer: restoresFramePointerX86,
+		CallPushes:           true,
+		RelativeReloc:        uint32(elf.R_X86_64_RELATIVE),
+		SlotRelocs:           []uint32{uint32(elf.R_X86_64_GLOB_DAT), uint32(elf.R_X86_64_JMP_SLOT)},
 	},
 	{
-		Name:              "aarch64",
-		Title:             "AArch64",
-		Machine:           elf.EM_AARCH64,
-		PointerSize:       8,
-		KernelStart:       1 << 63,
-		Align:             arm64Size,
-		MaxInstSize:       arm64Size,
-		Decode:            decodeARM64,
-		Effect:            effectARM64,
-		StackPointer:      arm64SP,
-		CallerSaved:       arm64CallerSaved,
-		Frame:             CommonFrame(),
-		SetsFramePointer:  setsFramePointerARM64,
-		RelativeReloc:     uint32(elf.R_AARCH64_RELATIVE),
-		SlotRelocs:        []uint32{uint32(elf.R_AARCH64_GLOB_DAT), uint32(elf.R_AARCH64_JUMP_SLOT)},
-		HasMappingSymbols: true,
+		Name:                 "aarch64",
+		Title:                "AArch64",
+		Machine:              elf.EM_AARCH64,
+		PointerSize:          8,
+		KernelStart:          1 << 63,
+		Align:                arm64Size,
+		MaxInstSize:          arm64Size,
+		Decode:               decodeARM64,
+		Effect:               effectARM64,
+		StackPointer:         arm64SP,
+		CallerSaved:          arm64CallerSaved,
+		Frame:                CommonFrame(),
+		SetsFramePointer:     setsFramePointerARM64,
+		RestoresFramePointer: restoresFramePointerARM64,
+		RelativeReloc:        uint32(elf.R_AARCH64_RELATIVE),
+		SlotRelocs:           []uint32{uint32(elf.R_AARCH64_GLOB_DAT), uint32(elf.R_AARCH64_JUMP_SLOT)},
+		HasMappingSymbols:    true,
 	},
 }
 

@@ -74,3 +74,31 @@ func TestSetsFramePointer(t *testing.T) {
 		}
 	}
 }
+
+func TestRestoresFramePointer(t *testing.T) {
+	for _, tt := range []struct {
+		machine    elf.Machine
+		code, text string
+		want       bool
+	}{
+		{elf.EM_X86_64, "5d", "pop %rbp", true},
+		{elf.EM_X86_64, "c9", "leave", true},
+		{elf.EM_X86_64, "415d", "pop %r13", false},
+		{elf.EM_X86_64, "55", "push %rbp", false},
+		{elf.EM_AARCH64, "fd7bc1a8", "ldp x29, x30, [sp], #16", true},
+		{elf.EM_AARCH64, "fd7b41a9", "ldp x29, x30, [sp, #16]", true},
+		{elf.EM_AARCH64, "fd0340f9", "ldr x29, [sp]", true},
+		{elf.EM_AARCH64, "fd835ff8", "ldur x29, [sp, #-8]", true},
+		{elf.EM_AARCH64, "fd7bbfa9", "stp x29, x30, [sp, #-16]!", false},
+		{elf.EM_AARCH64, "f35341a9", "ldp x19, x20, [sp, #16]", false},
+		{elf.EM_AARCH64, "1d7840a9", "ldp x29, x30, [x0]", false},
+		{elf.EM_AARCH64, "fd7b416d", "ldp d29, d30, [sp, #16]", false},
+		{elf.EM_AARCH64, "fd7bc1", "a part of ldp", false},
+	} {
+		spec, _ := For(tt.machine)
+		code, _ := hex.DecodeString(tt.code)
+		if got := spec.RestoresFramePointer(code); got != tt.want {
+			t.Errorf("RestoresFramePointer(%s) = %t, want %t", tt.text, got, tt.want)
+		}
+	}
+}

@@ -48,3 +48,23 @@ func setsFramePointerARM64(code []byte) bool {
 	withExtendedRegister := w&0x9fe00000 == 0x8b200000
 	return (withImmediate || withExtendedRegister) && destination == framePointer && source == stackPointer
 }
+
+// restoresFramePointerX86 knows "pop %rbp" and LEAVE.
+func restoresFramePointerX86(code []byte) bool {
+	const popRBP, leave = 0x5d, 0xc9
+	return len(code) == 1 && (code[0] == popRBP || code[0] == leave)
+}
+
+// restoresFramePointerARM64 knows LDP and LDR of x29 from an offset to sp, with or
+// without writing back.
+func restoresFramePointerARM64(code []byte) bool {
+	if len(code) < arm64Size {
+		return false
+	}
+	const framePointer, stackPointer = 29, 31
+	w := binary.LittleEndian.Uint32(code)
+	first, base := w&31, w>>5&31
+	isPair := w&0xfe400000 == 0xa8400000
+	isSingle := w&0xffc00000 == 0xf9400000 || w&0xffe00000 == 0xf8400000
+	return (isPair || isSingle) && first == framePointer && base == stackPointer
+}

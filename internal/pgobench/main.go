@@ -32,7 +32,7 @@
 //	cost      The CPU time of the recorded run, with the recorder's own, divided by
 //	          that of a run which is not recorded.
 //	speed-up  The CPU time of the plain build divided by that of the rebuilt one.
-//	worst     The least speed-up that any of the recordings gave.
+//	worst     The least speed-up that any recording, of any program, gave.
 //	gain      The speed-up's share of the instrumented profile's. If that gives 1.4,
 //	          a speed-up of 1.3 has a gain of 0.75.
 //	of exact  The speed-up's share of the exact profile's, in the same sense.

@@ -22,17 +22,17 @@ type figures struct {
 	speedUp, worst       float64
 }
 
-// meanFigures returns the mean of each figure, under the title of the first.
+// meanFigures returns the mean of each figure but the worst, under the title of the first.
 func meanFigures(all []figures) figures {
 	n := float64(len(all))
-	mean := figures{title: all[0].title}
+	mean := figures{title: all[0].title, worst: all[0].worst}
 	for _, f := range all {
 		mean.lines += f.lines / n
 		mean.calls += f.calls / n
 		mean.missed += f.missed / n
 		mean.cost += f.cost / n
 		mean.speedUp += f.speedUp / n
-		mean.worst += f.worst / n
+		mean.worst = min(mean.worst, f.worst)
 	}
 	return mean
 }

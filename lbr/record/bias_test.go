@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -81,6 +82,22 @@ func TestCodeWeighsAsItsCPUTime(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			wantShares(t, minorAndMajor, func() *recording { return run(t, often, command[0], command[1:]...) })
 		})
+	}
+}
+
+func TestPeriodsAddUpToTheCPUTime(t *testing.T) {
+	work := build(t, "work")
+	for _, opts := range []*record.Options{often, {Interval: 10 * time.Millisecond}} {
+		const tries = 3 // as in wantShares
+		var ratios []float64
+		isNear := func(ratio float64) bool { return ratio > 0.6 && ratio < 1.4 }
+		for len(ratios) < tries && !slices.ContainsFunc(ratios, isNear) {
+			r := run(t, opts, work, "phases", "800")
+			ratios = append(ratios, float64(r.cpuTime)/float64(r.Report().ProgramTime))
+		}
+		if !slices.ContainsFunc(ratios, isNear) {
+			t.Errorf("at an interval of %v, the periods add up to %.2f times the CPU time", opts.Interval, ratios)
+		}
 	}
 }
 

@@ -116,8 +116,10 @@ func begin(ctx context.Context, opts *Options, record recordFunc) (*Recorder, er
 //
 // A sample has up to 32 branches, in user mode. It begins with the branch that ended
 // the sample before, unless that is a call, so that no range between them is lost.
-// Its Repeat is its weight, and must be honoured. Every process has its own
-// [perf.Mmap] records for its executable mappings, from before its first sample in them.
+// Its Repeat is its weight, and must be honoured. Its Period is the CPU time, in
+// nanoseconds, that each repeat stands for, or 1 if that is unknown. Every process has
+// its own [perf.Mmap] records for its executable mappings, from before its first sample
+// in them.
 func (r *Recorder) ReadBatch(b *perf.Batch) error { return r.journal.Read(b) }
 
 // Info describes the recording as a [perf.Reader] does. Its Events and Arch are

@@ -28,6 +28,7 @@ type recording struct {
 
 	sideBand []perf.Record
 	samples  uint64
+	cpuTime  uint64 // by the samples' periods
 	// ranges counts the ranges that ran in each function, and calls the branches to its start.
 	ranges, calls map[string]uint64
 	// stacks has the functions of each sample's stack, innermost first.
@@ -164,6 +165,7 @@ func (r *recording) addSample(s *perf.Sample) {
 		r.t.Errorf("a sample has %d branches, and is repeated %d times", len(s.Branches), s.Repeat)
 	}
 	r.samples += s.Repeat
+	r.cpuTime += s.Period * s.Repeat
 	for i, b := range s.Branches {
 		function, isStart := r.function(s.PID, b.To)
 		if isStart {

@@ -91,7 +91,7 @@ func Symbolize(ctx context.Context, counts *lbr.Counts, sym Symbolizer, opts *Op
 		if !keepsWeights {
 			// Only the proportions of the estimate matter, so the finest unit is best.
 			executions := estimate.Executions(ctx, table, counts, time.Nanosecond)
-			calls.raiseToShares(executedCalls(table, executions.Total()).asWritten(), fullWeight)
+			calls.raiseToShares(executedCalls(table, executions.Counts.Total()).asWritten(), fullWeight)
 		}
 	} else {
 		addRanges(b, counts)
@@ -111,7 +111,13 @@ func Symbolize(ctx context.Context, counts *lbr.Counts, sym Symbolizer, opts *Op
 	for _, c := range calls.sorted() {
 		b.addCall(c, calls[c])
 	}
-	return b.profile(work), nil
+	prof := b.profile(work)
+	if !keepsWeights {
+		// Pprof merges only profiles with the same type of period.
+		prof.PeriodType = &profile.ValueType{Type: "cpu", Unit: timeUnit}
+		prof.Period = runtimeInterval.Nanoseconds()
+	}
+	return prof, nil
 }
 
 const timeUnit = "nanoseconds"

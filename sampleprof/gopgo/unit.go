@@ -60,16 +60,31 @@ func (g callGraph) raiseToShares(made callGraph, weight uint64) {
 }
 
 // scale turns the weights into numbers of samples, given how many of those a full
-// weight is. No hot call is rounded away, but the others may be.
+// weight is. Rounding keeps what the compiler decides by: no hot call is rounded away,
+// and the usual target of a call stays ahead of the others.
 func (g callGraph) scale(fullWeight uint64, samples float64) {
 	leastHot := g.leastHotWeight()
+	rounded := func(n uint64) uint64 {
+		scaled := uint64(math.Round(float64(n) * samples / float64(fullWeight)))
+		if n > 0 && n >= leastHot {
+			return max(scaled, 1)
+		}
+		return scaled
+	}
+	// The two heaviest calls from each line, of which the second may be 0.
+	type leaders struct{ first, second uint64 }
+	byLine := make(map[call]leaders)
+	lineOf := func(c call) call { return call{caller: c.caller, line: c.line} }
 	for c, n := range g {
-		g[c] = uint64(math.Round(float64(n) * samples / float64(fullWeight)))
-		switch {
-		case g[c] > 0:
-		case n >= leastHot:
-			g[c] = 1
-		default:
+		l := byLine[lineOf(c)]
+		byLine[lineOf(c)] = leaders{max(l.first, n), max(l.second, min(l.first, n))}
+	}
+	for c, n := range g {
+		g[c] = rounded(n)
+		if l := byLine[lineOf(c)]; n > l.second && g[c] > 0 && g[c] == rounded(l.second) {
+			g[c]++
+		}
+		if g[c] == 0 {
 			delete(g, c)
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/pprof/profile"
+
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/sampleprof/gopgo"
@@ -46,6 +48,39 @@ func TestCallsFromBranchesWeighLikeTheRuntimes(t *testing.T) {
 		counts.SetSampling(tt.sampling)
 		check(t, tt.name, callsWith(t, &counts, p, tt.opts), tt.want)
 	}
+}
+
+func TestRoundingKeepsTheUsualTargetAhead(t *testing.T) {
+	p := toycode.Assemble(t, "run: icall icall ret", "rare: ret", "usual: ret")
+	var counts lbr.Counts
+	counts.AddRange(nil, lbr.Range{Start: p.Addr("run"), End: p.Addr("run+1")}, 1)
+	counts.AddBranch(nil, lbr.Branch{From: p.Addr("run"), To: p.Addr("rare")}, 20)
+	counts.AddBranch(nil, lbr.Branch{From: p.Addr("run"), To: p.Addr("usual")}, 80)
+	counts.AddBranch(nil, lbr.Branch{From: p.Addr("run+1"), To: p.Addr("usual")}, 900)
+	counts.SetSampling(lbr.Sampling{Samples: 10, CPUTime: time.Millisecond})
+	check(t, "calls", callsWith(t, &counts, p, nil), map[string]int64{"run+0 rare": 1, "run+0 usual": 2, "run+1 usual": 9})
+}
+
+func TestBranchesMergeWithTheRuntimesProfile(t *testing.T) {
+	p := toycode.Assemble(t, "run: call>f ret", "f: ret")
+	var counts lbr.Counts
+	counts.AddRange(nil, lbr.Range{Start: p.Addr("run"), End: p.Addr("run")}, 1000)
+	counts.AddBranch(nil, lbr.Branch{From: p.Addr("run"), To: p.Addr("f")}, 1000)
+	counts.SetSampling(lbr.Sampling{Samples: 8000, CPUTime: 2 * time.Second})
+	ours, err := gopgo.Symbolize(t.Context(), &counts, p, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	cpu := &profile.ValueType{Type: "cpu", Unit: "nanoseconds"}
+	both := []*profile.Profile{ours, {SampleType: []*profile.ValueType{{Type: "samples", Unit: "count"}, cpu}, PeriodType: cpu}}
+	if err := profile.CompatibilizeSampleTypes(both); err != nil {
+		t.Fatal(err)
+	}
+	merged, err := profile.Merge(both)
+	if err != nil {
+		t.Fatal(err)
+	}
+	check(t, "calls", calls(merged), map[string]int64{"run+0 f": 200})
 }
 
 func TestCallsFromTimeSamplesWeighLikeTheRuntimes(t *testing.T) {

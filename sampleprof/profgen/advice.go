@@ -4,12 +4,11 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/internal/sat"
 	"github.com/pgokit/pgokit/lbr"
 )
 
-// This file has the notes of a report that tell how to record better.
+// This file has the notes of a report on the limits of time samples.
 
 // samplesWanted returns how many time samples would make a sound profile, if that
 // is more than the counts have, and otherwise 0.
@@ -42,10 +41,12 @@ func samplesWanted(counts *lbr.Counts) uint64 {
 	}
 	rootOfWanted := roots * errorPerRoot / toleratedLoss
 	wanted := max(uint64(rootOfWanted*rootOfWanted), leastSamples)
-	if wanted <= counts.Sampling().Samples {
+	// The figure is rough, so it is rounded up, and a small shortfall is none.
+	const step, toleratedShortfall = 100, 5 // samples, and one part in so many
+	if wanted-wanted/toleratedShortfall <= counts.Sampling().Samples {
 		return 0
 	}
-	return wanted
+	return (wanted + step - 1) / step * step
 }
 
 func noteOnFewSamples(report *Report, counts *lbr.Counts) string {
@@ -53,64 +54,6 @@ func noteOnFewSamples(report *Report, counts *lbr.Counts) string {
 	return fmt.Sprintf("%d samples are too few for a sound profile; take at least %d more samples, "+
 		"by recording %.1f times as long or at a higher rate",
 		have, report.SamplesWanted-have, math.Ceil(10*float64(report.SamplesWanted)/float64(have))/10)
-}
-
-// notesOnCutStacks returns a note if the call stacks look cut for want of frame
-// pointers. Short stacks alone do not show that, as a program may work in main and
-// the leaves that it calls. So the code must agree: most of the functions that ran
-// and that call others set up no frame.
-func notesOnCutStacks(bin *elfload.File, counts *lbr.Counts) []string {
-	if !counts.HasContexts() {
-		return nil
-	}
-	var total, withoutCallers uint64
-	for x := range counts.Contexts() {
-		hasCallers := len(x.Callers()) > 0
-		for _, n := range x.Ranges() {
-			total = sat.Add(total, n)
-			if !hasCallers {
-				withoutCallers = sat.Add(withoutCallers, n)
-			}
-		}
-	}
-	const suspiciousPart = 4 // one in so many
-	if withoutCallers < total/suspiciousPart {
-		return nil
-	}
-	withFrame, withoutFrame := countFrames(bin, counts)
-	if withoutFrame <= withFrame {
-		return nil
-	}
-	return []string{fmt.Sprintf("call stacks look cut: %s of the counts have no caller, and %d of %d functions "+
-		"that make calls keep no frame pointer; build with -fno-omit-frame-pointer",
-		percent(withoutCallers, total), withoutFrame, withFrame+withoutFrame)}
-}
-
-// countFrames returns how many of the functions that ran and make calls set up a
-// frame pointer, and how many do not.
-func countFrames(bin *elfload.File, counts *lbr.Counts) (with, without int) {
-	sizes := make(map[uint64]uint64) // by the function's address
-	if main, ok := bin.Symbol("main"); ok {
-		sizes[main.Addr] = main.Size
-	}
-	for r := range counts.Total().Ranges() {
-		if sym, ok := bin.SymbolAt(r.Start); ok {
-			sizes[sym.Addr] = sym.Size
-		}
-	}
-	for start, size := range sizes {
-		for inst := range bin.Insts(start, start+size) {
-			if bin.SetsFramePointer(inst.Addr) {
-				with++
-				break
-			}
-			if bin.IsCall(inst.Addr) {
-				without++
-				break
-			}
-		}
-	}
-	return with, without
 }
 
 // noteFoldedStacks says what became of call stacks that were too many to keep whole.
@@ -127,6 +70,18 @@ func (r *Result) noteFoldedStacks() {
 		total = sat.Add(total, n)
 	}
 	r.Report.Notes = append(r.Report.Notes, fmt.Sprintf("the call stacks are too many to keep whole, so those of "+
-		"%s of the weight were folded to their %d outermost and 2 innermost calls; "+
-		"a larger CountOptions.MaxStackFrames keeps more", percent(folded, total), outerCalls))
+		"%s of the weight were folded; they keep their 2 innermost calls, and %d of the outermost. "+
+		"A larger CountOptions.MaxStackFrames keeps more", percent(folded, total), outerCalls))
+}
+
+func (c compromises) notes() []string {
+	var notes []string
+	if c.halvings > 0 {
+		notes = append(notes, fmt.Sprintf(
+			"the counts were halved to fit a compiler's 32 bits; a weight of %d restores them", uint64(1)<<c.halvings))
+	}
+	for _, name := range c.withoutFlow {
+		notes = append(notes, name+" is too large or too tangled for a flow, so its blocks go by their samples alone")
+	}
+	return notes
 }

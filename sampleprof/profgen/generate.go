@@ -115,17 +115,15 @@ func (r *Result) makeProfile(ctx context.Context, opts *Options) {
 	if r.Err != nil {
 		return
 	}
-	r.Profile, r.Report.Halvings, r.Err = symbolize(ctx, input{counts: counts}, r.Binary, &opts.Profile)
+	var made compromises
+	r.Profile, made, r.Err = symbolize(ctx, input{counts: counts}, r.Binary, &opts.Profile)
 	if r.Err != nil {
 		return
 	}
 	r.Report.Functions = r.Profile.Len()
 	r.Report.Density = r.Profile.Density(densityCutoff)
-	if r.Report.Halvings > 0 {
-		note := fmt.Sprintf("the counts were halved to fit a compiler's 32 bits; a weight of %d restores them",
-			uint64(1)<<r.Report.Halvings)
-		r.Report.Notes = append(r.Report.Notes, note)
-	}
+	r.Report.Halvings = made.halvings
+	r.Report.Notes = append(r.Report.Notes, made.notes()...)
 }
 
 // countAll returns each binary's counts and report. needsLines may be nil.

@@ -71,7 +71,8 @@ func (r Recording) open(ctx context.Context, opts *CountOptions) (*count.Recordi
 		}
 		opened.Source = source
 	}
-	if _, isPprof := opened.Source.(*pprofsrc.Source); isPprof {
+	if source, isPprof := opened.Source.(*pprofsrc.Source); isPprof {
+		opened.PeriodUnit = source.PeriodUnit()
 		opened.Frames = stacks.InsideCalls
 	} else if opened.Info().Format == perf.Text {
 		opened.Frames = stacks.Undecided

@@ -80,7 +80,7 @@ func notesOnUsedCounts(own *count.BinaryResult, report *Report) []string {
 	if report.SamplesWanted > 0 {
 		notes = append(notes, noteOnFewSamples(report, own.Counts))
 	}
-	notes = append(notes, notesOnCutStacks(own.Binary.File, own.Counts)...)
+	notes = append(notes, notesOnStacks(own.Binary.File, own.Counts)...)
 	for _, file := range report.Matched {
 		switch file.Ground {
 		case ByLinkAddress:

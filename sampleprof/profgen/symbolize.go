@@ -71,20 +71,25 @@ type input struct {
 	hasContexts bool                // even if the counts do not say so
 }
 
-// symbolize returns the profile, and how often its counts were halved.
+// compromises are what a profile from sampled addresses had to give up.
+type compromises struct {
+	halvings    int
+	withoutFlow []string // the names of functions
+}
+
 func symbolize(
 	ctx context.Context, in input, sym Symbolizer, opts *ProfileOptions,
-) (_ *sampleprof.Profile, halvings int, _ error) {
+) (_ *sampleprof.Profile, made compromises, _ error) {
 	tableOptions := opts.tableOptions()
 	if len(in.named) > 0 {
 		tableOptions.UseProbes = false // Contexts of names have lines as their call sites.
 	}
 	table := symtab.New(ctx, sym, tableOptions)
 	if err := table.CheckDebugInfo(); err != nil {
-		return nil, 0, err
+		return nil, made, err
 	}
 	if in.counts.Len() == 0 && len(in.named) == 0 && !opts.ZeroFill {
-		return nil, 0, fmt.Errorf("%w: the counts are empty", ErrNoSamples)
+		return nil, made, fmt.Errorf("%w: the counts are empty", ErrNoSamples)
 	}
 	builder := build.New(table, opts.buildConfig())
 	refiner := refine.New(ctx, table, opts.refineConfig())
@@ -92,13 +97,14 @@ func symbolize(
 	var flat *sampleprof.Profile
 	switch {
 	case in.counts.AddressesOnly() && opts.RawWeights:
-		flat, halvings = flatThatFits(builder, estimate.RawWeights(table, in.counts).Total())
+		flat, made.halvings = flatThatFits(builder, estimate.RawWeights(table, in.counts).Total())
 	case in.counts.AddressesOnly():
 		executions := estimate.Executions(ctx, table, in.counts, estimate.CompilerUnit)
-		flat, halvings = flatThatFits(builder, executions.Total())
+		made.withoutFlow = executions.WithoutFlow
+		flat, made.halvings = flatThatFits(builder, executions.Counts.Total())
 	case in.counts.HasContexts() || in.hasContexts:
 		profile, err := contextProfile(table, builder, refiner, in)
-		return profile, 0, err
+		return profile, made, err
 	default:
 		flat = builder.Flat(in.counts.Total())
 	}
@@ -106,7 +112,7 @@ func symbolize(
 		failEmpty(table)
 	}
 	profile, err := refiner.Flat(flat)
-	return profile, halvings, err
+	return profile, made, err
 }
 
 func contextProfile(

@@ -147,8 +147,8 @@ func TestScatteredSamplesNeedMore(t *testing.T) {
 	}
 	// Each of the 400 pieces needs 16 samples for an error of a tenth.
 	_, report := generate(t, a.Bin, asData(t, a.Record(clock, samples)), nil)
-	if report.SamplesWanted < 6390 || report.SamplesWanted > 6400 {
-		t.Errorf("SamplesWanted = %d, want about 6400", report.SamplesWanted)
+	if report.SamplesWanted != 6400 {
+		t.Errorf("SamplesWanted = %d, want 6400", report.SamplesWanted)
 	}
 }
 
@@ -166,6 +166,25 @@ func TestTheReportTellsOfCutStacks(t *testing.T) {
 		}
 		if _, report = generate(t, a.Bin, asData(t, a.Record(clock, samples)), nil); hasNote(report, "frame pointer") {
 			t.Errorf("with %s and no call stacks the notes are %q", flag, report.Notes)
+		}
+	}
+}
+
+func TestTheReportAsksForStacks(t *testing.T) {
+	a := load(t, "pie/app")
+	inStep := []lbr.Sample{{Stack: []uint64{a.afterCall(t, "step"), a.afterCall(t, "_start")}, Weight: interval}}
+	inLeaf := []lbr.Sample{{Stack: []uint64{a.addr(t, "leaf")}, Weight: interval}}
+	for _, tt := range []struct {
+		name    string
+		records []perf.Record
+		want    bool
+	}{
+		{"an indirect call without stacks", a.Record(clock, inStep), true},
+		{"with them", a.Record(stacks, inStep), false},
+		{"no indirect call", a.Record(clock, inLeaf), false},
+	} {
+		if _, report := generate(t, a.Bin, asData(t, tt.records), nil); hasNote(report, "perf record -g") != tt.want {
+			t.Errorf("%s: the notes are %q", tt.name, report.Notes)
 		}
 	}
 }

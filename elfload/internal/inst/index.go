@@ -177,6 +177,12 @@ func (x *Index) Effect(offset, vaddr uint64, mark Mark) (arch.Effect, error) {
 	return examine(x, offset, mark, func(code []byte) arch.Effect { return x.spec.Effect(code[:mark.Size()], vaddr) })
 }
 
+// RestoresFramePointer reports whether the instruction at offset loads the frame
+// pointer from the stack.
+func (x *Index) RestoresFramePointer(offset uint64, mark Mark) (bool, error) {
+	return examine(x, offset, mark, func(code []byte) bool { return x.spec.RestoresFramePointer(code[:mark.Size()]) })
+}
+
 // Text returns the text of the instruction at offset, if it is loaded at vaddr.
 func (x *Index) Text(offset, vaddr uint64, mark Mark) (string, error) {
 	return examine(x, offset, mark, func(code []byte) string { return Text(x.spec, code[:mark.Size()], vaddr) })

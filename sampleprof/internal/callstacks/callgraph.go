@@ -1,6 +1,8 @@
 package callstacks
 
 import (
+	"slices"
+
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/internal/sat"
 	"github.com/pgokit/pgokit/lbr"
@@ -10,7 +12,7 @@ import (
 // A Call is an instruction that the stacks show to enter a function.
 type Call struct {
 	// From is the address of a call or a tail call, or lbr.External if the stacks
-	// begin in the callee.
+	// begin in the callee or, as a guess, if nothing tells where it was called.
 	From   uint64
 	Callee *elfload.Func
 	// Own is the weight of the samples in the callee's own code. Total also has
@@ -49,31 +51,43 @@ type callEnds struct {
 // addStep adds the calls between two neighbours on a stack. The own weight is
 // either 0 or the total.
 func (g *callGraph) addStep(top, inner *symtab.Site, own, total uint64) {
-	s := g.survey
-	if top.Kind == elfload.Call && (inner.Func == nil || top.Target != inner.Entry()) {
+	if target := g.survey.directCallee(top); target != inner.Func {
 		// A direct call names its callee, even where another function comes next.
-		g.add(Call{From: top.Addr, Callee: s.table.Callee(top.Target), Total: total})
+		g.add(Call{From: top.Addr, Callee: target, Total: total})
 	}
 	if inner.Func == nil {
 		return
 	}
-	missing := s.missingCalls(top, inner)
-	if len(missing.calls) == 0 && !missing.isUnknown {
-		g.add(Call{From: top.Addr, Callee: inner.Func, Own: own, Total: total})
-		return
+	missing := g.survey.missingCalls(top, inner)
+	switch {
+	case len(missing.calls) > 0:
+	case missing.isUnknown:
+		g.add(Call{From: lbr.External, Callee: inner.Func, Total: total, IsGuess: true})
+	default:
+		g.addRoute(top, Call{Callee: inner.Func, Own: own, Total: total})
 	}
 	isGuess := missing.isUnknown || len(missing.calls) > 1 || top.Addr == lbr.External
 	for addr, weight := range share(missing.calls, total) {
 		c := Call{Callee: inner.Func, Own: min(own, weight), Total: weight, IsGuess: isGuess}
-		g.addMissing(s.table.Site(addr), c)
+		g.addRoute(g.survey.table.Site(addr), c)
 	}
 }
 
-// addMissing adds a call that was put back, or the tail calls after it.
-func (g *callGraph) addMissing(from *symtab.Site, c Call) {
+// addRoute adds the way from an instruction to a callee. That is the instruction
+// itself, unless it entered another function, which jumped on.
+func (g *callGraph) addRoute(from *symtab.Site, c Call) {
 	var jumps []call
 	if from.IsCall() {
 		jumps = g.survey.tailCalls(from, c.Callee)
+	}
+	if len(jumps) > 0 && g.survey.directCallee(from) == nil {
+		// An indirect call may well have both functions as its targets. So a jump needs
+		// samples to be believed, and even then the call itself stays a candidate.
+		jumps = slices.DeleteFunc(slices.Clone(jumps), call.isUnsampled)
+		if len(jumps) > 0 {
+			c.IsGuess = true
+			g.add(Call{From: from.Addr, Callee: c.Callee, IsGuess: true})
+		}
 	}
 	if len(jumps) == 0 {
 		c.From = from.Addr

@@ -25,6 +25,13 @@ var program = []string{
 	"far: op op ret",
 	"two: setup op first: icall second: icall op ret",
 	"wrapped: op jcc>quick setup slow: op ret quick: op op ret",
+	"late: setup op pop afterPop: op jcc>lateEnd lateArm: op lateEnd: ret",
+	"handler: setup op jcc>handled passOn: pop pass: jmp>add handled: op ret",
+	"fib: op setup op toFib: call>fib ret",
+	"outer: setup toSorter: call>sorter toJumps: call>jumps toOuterFib: call>fib ret",
+	"sorter: setup toStub: call>stub jcc>sorted onError: icall sorted: ret",
+	"jumps: setup call>jumper ret",
+	"jumper: op anywhere: ijmp",
 }
 
 func TestCalls(t *testing.T) {
@@ -65,6 +72,25 @@ func TestCalls(t *testing.T) {
 			[]call{{"first", "leaf", 5, true}, {"second", "leaf", 5, true}},
 		},
 		{"a prologue under either of two indirect calls", []string{"help toTwo"}, nil},
+		{"code after the frame is gone", []string{"afterPop dispatch toRun", "lateArm dispatch toRun"}, nil},
+		{
+			"a jump without samples takes no target from an indirect call",
+			[]string{"handled dispatch toRun", "add+1 dispatch toRun"},
+			[]call{{"dispatch", "handler", 10, false}, {"dispatch", "add", 10, false}},
+		},
+		{
+			"a jump with samples may",
+			[]string{"passOn dispatch toRun", "add+1 dispatch toRun"},
+			[]call{{"dispatch", "handler", 10, false}, {"pass", "add", 10, true}},
+		},
+		{
+			"recursion is no sign that stacks skip nothing",
+			[]string{"fib toFib", "fib+1 toFib", "fib toOuterFib", "help dispatch toRun"},
+			[]call{{"toFib", "fib", 20, false}, {"toOuterFib", "fib", 10, false}},
+		},
+		{"a callback proves no call to have run", []string{"leaf toSorter"}, nil},
+		{"a call of a stub that leads back", []string{"add+1 toStub"}, []call{{"toStub", "add", 10, false}}},
+		{"a leaf after an indirect tail call", []string{"leaf toJumps"}, []call{{"anywhere", "leaf", 10, false}}},
 		{"a stack without callers", []string{"main+1"}, []call{{"", "main", 10, false}}},
 	} {
 		t.Run(tt.name, func(t *testing.T) {

@@ -16,17 +16,24 @@ type call struct {
 	nearbyWeight uint64
 }
 
+func (c call) isUnsampled() bool { return c.nearbyWeight == 0 }
+
 // functionCalls are the ways in which one function enters others, each by address.
 type functionCalls struct {
-	direct, indirect           []call
-	directTails, indirectTails []call
+	direct, indirect []call
+	// outward are the direct calls of code that is no known function, such as a stub.
+	outward []call
+
+	directTails   map[*elfload.Func][]call // by callee
+	tailCallees   []*elfload.Func
+	indirectTails []call
 }
 
 func (s *Survey) callsOf(fn *elfload.Func) *functionCalls {
 	if calls := s.callsIn[fn]; calls != nil {
 		return calls
 	}
-	calls := new(functionCalls)
+	calls := &functionCalls{directTails: make(map[*elfload.Func][]call)}
 	for _, block := range s.table.Graph(fn).Blocks {
 		s.addCalls(calls, block)
 	}
@@ -39,34 +46,37 @@ func (s *Survey) addCalls(calls *functionCalls, block *cfg.Block) {
 	for _, inst := range block.Insts {
 		weight = sat.Add(weight, s.weights[inst.Addr])
 	}
-	addDirect := func(list *[]call, inst cfg.Inst) {
-		if callee := s.table.Callee(inst.Target); callee != nil {
-			*list = append(*list, call{inst.Addr, callee, weight})
-		}
-	}
 	for _, inst := range block.Insts {
-		switch inst.Kind {
-		case arch.Call:
-			addDirect(&calls.direct, inst)
-		case arch.IndirectCall:
-			calls.indirect = append(calls.indirect, call{inst.Addr, nil, weight})
-		default:
+		c := call{addr: inst.Addr, nearbyWeight: weight}
+		if inst.Kind == arch.Call {
+			c.callee = s.table.Callee(inst.Target)
+		}
+		switch {
+		case c.callee != nil:
+			calls.direct = append(calls.direct, c)
+		case inst.Kind == arch.Call:
+			calls.outward = append(calls.outward, c)
+		case inst.Kind == arch.IndirectCall:
+			calls.indirect = append(calls.indirect, c)
 		}
 	}
-	switch block.Exit {
-	case cfg.TailCall:
-		addDirect(&calls.directTails, block.Last())
-	case cfg.IndirectTailCall:
-		calls.indirectTails = append(calls.indirectTails, call{block.Last().Addr, nil, weight})
-	default:
+	jump := call{addr: block.Last().Addr, nearbyWeight: weight}
+	if block.Exit == cfg.TailCall {
+		jump.callee = s.table.Callee(block.Last().Target)
+	}
+	switch {
+	case jump.callee != nil:
+		calls.directTails[jump.callee] = append(calls.directTails[jump.callee], jump)
+		calls.tailCallees = append(calls.tailCallees, jump.callee)
+	case block.Exit == cfg.IndirectTailCall:
+		calls.indirectTails = append(calls.indirectTails, jump)
 	}
 }
 
 // maxTailCallees bounds the search along tail calls from one function.
 const maxTailCallees = 64
 
-// withTailCallees returns fn and the functions that direct tail calls lead to from
-// there. Any of them can own the frame that a call of fn began.
+// withTailCallees returns fn and the functions that direct tail calls lead to from there.
 func (s *Survey) withTailCallees(fn *elfload.Func) *functionSet {
 	if set := s.tailCallees[fn]; set != nil {
 		return set
@@ -74,8 +84,8 @@ func (s *Survey) withTailCallees(fn *elfload.Func) *functionSet {
 	set := new(functionSet)
 	set.add(fn)
 	for next := 0; next < len(set.list) && next < maxTailCallees; next++ {
-		for _, c := range s.callsOf(set.list[next]).directTails {
-			set.add(c.callee)
+		for _, callee := range s.callsOf(set.list[next]).tailCallees {
+			set.add(callee)
 		}
 	}
 	s.tailCallees[fn] = set

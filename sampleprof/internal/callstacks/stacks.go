@@ -3,7 +3,6 @@ package callstacks
 import (
 	"iter"
 
-	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/sampleprof/internal/symtab"
 )
 
@@ -54,32 +53,4 @@ func (s *Survey) yieldMended(stack Stack, yield func(Stack) bool) bool {
 		}
 	}
 	return true
-}
-
-// A gap is what a stack lacks between a call and the next frame. The zero value is none.
-type gap struct {
-	// calls are those that fit, if any.
-	calls []call
-	// isUnknown says that none of them need be the one.
-	isUnknown bool
-}
-
-// missingCalls returns what a stack lacks between a call and an address inside it,
-// which must have a function.
-func (s *Survey) missingCalls(top, inner *symtab.Site) gap {
-	isTarget := top.Kind == elfload.Call && top.Target == inner.Entry()
-	if isTarget {
-		return gap{}
-	}
-	if !s.exact && inner.Frameless() {
-		calls, areSure := s.skippedCalls(top, inner.Func)
-		return gap{calls, !areSure}
-	}
-	jumps := s.tailCalls(top, inner.Func)
-	if len(jumps) == 0 && top.Kind == elfload.Call {
-		// The frame may be gone already, which only the last instructions show.
-		calls, areSure := s.skippedCalls(top, inner.Func)
-		return gap{calls, !areSure}
-	}
-	return gap{calls: jumps}
 }

@@ -23,7 +23,7 @@ type Survey struct {
 	weights map[uint64]uint64 // by sampled address
 
 	// callees are the functions that were seen with a frame under each indirect
-	// call. Under lbr.External are those in which stacks begin.
+	// call, or call of a stub. Under lbr.External are those in which stacks begin.
 	callees map[uint64]*functionSet
 	// seen are all the functions that were on a stack.
 	seen functionSet
@@ -35,7 +35,9 @@ type Survey struct {
 	callsIn     map[*elfload.Func]*functionCalls
 	tailCallees map[*elfload.Func]*functionSet
 	reached     map[uint64]*functionSet // by indirect call
-	routes      map[uint64]*routes      // by the call that they are under
+	routes      map[*elfload.Func]*routes
+	gaps        map[gapKey]gap
+	jumps       map[gapKey][]call
 	// callsTo are the direct calls in the seen functions, by callee.
 	callsTo map[*elfload.Func][]call
 }
@@ -51,27 +53,36 @@ func NewSurvey(table *symtab.Table, counts *lbr.Counts) *Survey {
 		callsIn:     make(map[*elfload.Func]*functionCalls),
 		tailCallees: make(map[*elfload.Func]*functionSet),
 		reached:     make(map[uint64]*functionSet),
-		routes:      make(map[uint64]*routes),
+		routes:      make(map[*elfload.Func]*routes),
+		gaps:        make(map[gapKey]gap),
+		jumps:       make(map[gapKey][]call),
 	}
 	for pair := range counts.NestedCalls() {
 		s.visit(table.Site(pair.From), table.Site(pair.To))
 	}
-	callerShown, callerSkipped := 0, 0
 	for sample := range s.innermostFrames() {
-		top, leaf := sample.top, sample.leaf
-		s.weights[leaf.Addr] = sat.Add(s.weights[leaf.Addr], sample.weight)
-		s.visit(top, leaf)
-		if top.Kind != elfload.Call || !leaf.Frameless() {
-			continue
-		}
-		if top.Target == leaf.Entry() {
-			callerShown++
-		} else {
-			callerSkipped++
+		s.weights[sample.leaf.Addr] = sat.Add(s.weights[sample.leaf.Addr], sample.weight)
+		s.visit(sample.top, sample.leaf)
+	}
+	s.exact = s.showsCallersOfFramelessCode()
+	return s
+}
+
+// showsCallersOfFramelessCode reports whether most samples without a frame are right
+// under a call of their function. One that makes calls may be there by recursion.
+func (s *Survey) showsCallersOfFramelessCode() bool {
+	shown, skipped := 0, 0
+	for sample := range s.innermostFrames() {
+		target := s.directCallee(sample.top)
+		switch {
+		case target == nil || !sample.leaf.Frameless():
+		case target != sample.leaf.Func:
+			skipped++
+		case len(s.callsOf(target).direct) == 0 && len(s.callsOf(target).indirect) == 0:
+			shown++
 		}
 	}
-	s.exact = callerShown > callerSkipped
-	return s
+	return shown > skipped
 }
 
 // An innermost is a sampled address under the last call on its stack, which is at
@@ -115,7 +126,7 @@ func (s *Survey) visit(outer, inner *symtab.Site) {
 		return
 	}
 	s.seen.add(inner.Func)
-	if outer.Kind == elfload.Call || inner.Frameless() {
+	if s.directCallee(outer) != nil || inner.Frameless() {
 		return
 	}
 	if s.callees[outer.Addr] == nil {
@@ -130,15 +141,13 @@ func (s *Survey) GuessCallers(leaf *symtab.Site, weight uint64) iter.Seq2[uint64
 	if s.callsTo == nil {
 		s.callsTo = make(map[*elfload.Func][]call)
 		for _, fn := range s.seen.all() {
-			addByCallee(s.callsTo, s.callsOf(fn).direct)
-			addByCallee(s.callsTo, s.callsOf(fn).directTails)
+			for _, c := range s.callsOf(fn).direct {
+				s.callsTo[c.callee] = append(s.callsTo[c.callee], c)
+			}
+			for callee, jumps := range s.callsOf(fn).directTails {
+				s.callsTo[callee] = append(s.callsTo[callee], jumps...)
+			}
 		}
 	}
 	return share(s.callsTo[leaf.Func], weight)
-}
-
-func addByCallee(byCallee map[*elfload.Func][]call, calls []call) {
-	for _, c := range calls {
-		byCallee[c.callee] = append(byCallee[c.callee], c)
-	}
 }

@@ -21,10 +21,18 @@ import (
 	"github.com/pgokit/pgokit/sampleprof/internal/symtab"
 )
 
-// Executions returns how often each block ran, and how often each call and each direct
-// jump was made, given counts of sampled addresses. The unit is the CPU time that counts
-// as one instruction. The result is flat, and incomplete if the table has an error.
-func Executions(ctx context.Context, table *symtab.Table, counts *lbr.Counts, unit time.Duration) *lbr.Counts {
+// An Estimate says how often a program's code ran.
+type Estimate struct {
+	// Counts are flat. They have a range for each block that ran, and a branch for each
+	// call and each direct jump that was made.
+	Counts *lbr.Counts
+	// WithoutFlow names the functions that were too large or too tangled for a flow.
+	WithoutFlow []string
+}
+
+// Executions makes an estimate from counts of sampled addresses. The unit is the CPU
+// time that counts as one instruction. The result is incomplete if the table has an error.
+func Executions(ctx context.Context, table *symtab.Table, counts *lbr.Counts, unit time.Duration) Estimate {
 	scale := scaleOf(counts, unit)
 	p := newProgram(table, counts, scale)
 
@@ -36,7 +44,11 @@ func Executions(ctx context.Context, table *symtab.Table, counts *lbr.Counts, un
 	p.chooseBlocks(withoutDetours)
 	p.solve(ctx)
 
-	executions := p.counts(scale)
-	executions.SetSampling(counts.Sampling())
-	return executions
+	estimate := Estimate{Counts: p.counts(scale)}
+	for _, f := range p.live {
+		if f.hasNoFlow {
+			estimate.WithoutFlow = append(estimate.WithoutFlow, f.name)
+		}
+	}
+	return estimate
 }

@@ -130,6 +130,23 @@ func TestExecutions(t *testing.T) {
 			want:    map[string]span{"site": seldom, "site>f": seldom, "loop": about(100)},
 		},
 		{
+			name:    "without better evidence, they share it by time",
+			program: []string{"main: setup loop: op*18 site: icall jcc>loop ret", "a: setup op*9 ret", "b: setup op*9 ret"},
+			stacks:  true,
+			samples: map[string]uint64{"*loop": 100, "a+5 site": 90_000, "b+5 site": 10_000},
+			want:    map[string]span{"site>a": {62, 160}, "site>b": {10, 58}},
+		},
+		{
+			name: "a target stays one though another target can jump to it",
+			program: []string{
+				"main: setup loop: op*18 site: icall jcc>loop ret",
+				"a: setup op*8 jcc>own rare: op*8 pop jump: jmp>b own: op*9 ret", "b: setup op*19 ret",
+			},
+			stacks:  true,
+			samples: map[string]uint64{"*loop": 100, "*a+1 site": 10, "*own site": 9, "*rare site": 1, "*b+1 site": 91},
+			want:    map[string]span{"site>a": about(11), "site>b": about(88), "jump>b": {0.5, 3}},
+		},
+		{
 			name:    "recursion",
 			program: []string{"fib: op*9 jcc>base rec: op*8 a: call>fib b: call>fib base: op*9 ret"},
 			samples: map[string]uint64{"*fib": 200, "*rec": 100, "*base": 200},
@@ -210,7 +227,7 @@ func TestCountsFollowTheCPUTime(t *testing.T) {
 		counts := trial.counter.Snapshot()
 		counts.SetSampling(tt.sampling)
 		var got uint64
-		for _, n := range estimate.Executions(t.Context(), trial.table, counts, estimate.CompilerUnit).Total().Ranges() {
+		for _, n := range estimate.Executions(t.Context(), trial.table, counts, estimate.CompilerUnit).Counts.Total().Ranges() {
 			got = max(got, n)
 		}
 		want := float64(tt.want/estimate.CompilerUnit) / 10

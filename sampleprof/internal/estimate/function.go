@@ -9,6 +9,7 @@ import (
 
 // A function has the evidence and the estimate for one control-flow graph.
 type function struct {
+	name   string
 	graph  *cfg.Graph
 	blocks []block // as in the graph
 
@@ -58,6 +59,8 @@ type call struct {
 	block  *block
 	caller *function
 	stackCall
+	// isDirect says that the instruction names the callee, and not a register or a stub.
+	isDirect bool
 
 	count float64
 	// isInModel says that the count was solved together with the callee's.
@@ -71,8 +74,6 @@ type stackCall struct {
 	// isGuess says that those may as well have been under another call.
 	isGuess bool
 }
-
-func (c *call) isDirect() bool { return c.inst.Kind.IsDirect() }
 
 // isTailCall reports whether the call is its block's way out of the function.
 func (c *call) isTailCall() bool { return !c.inst.IsCall() }

@@ -3,8 +3,6 @@ package estimate
 import (
 	"cmp"
 	"slices"
-
-	"github.com/pgokit/pgokit/internal/arch"
 )
 
 // Functions that call each other are solved as one flow. A call graph is far more
@@ -76,7 +74,7 @@ func recallOtherGroupsCalls(group []*function) {
 			if isInGroup[c.caller] {
 				continue
 			}
-			if c.inst.Kind != arch.Call || f.beginsStacks {
+			if !c.isDirect || c.isTailCall() || f.beginsStacks {
 				f.otherGroupsCalls = 0 // The count of a block does not tell them all.
 				break
 			}

@@ -28,8 +28,9 @@ type trial struct {
 	table   *symtab.Table
 	counter *lbr.Counter
 
-	blocks   map[uint64]uint64 // by their start
-	branches map[lbr.Branch]uint64
+	blocks      map[uint64]uint64 // by their start
+	branches    map[lbr.Branch]uint64
+	withoutFlow []string
 }
 
 func newTrial(tb testing.TB, stacks bool, program ...string) *trial {
@@ -62,7 +63,9 @@ func (t *trial) estimate() {
 		samples += n
 	}
 	counts.SetSampling(lbr.Sampling{Samples: samples})
-	total := estimate.Executions(t.tb.Context(), t.table, counts, unit).Total()
+	result := estimate.Executions(t.tb.Context(), t.table, counts, unit)
+	t.withoutFlow = result.WithoutFlow
+	total := result.Counts.Total()
 	t.blocks = make(map[uint64]uint64)
 	for r, n := range total.Ranges() {
 		t.blocks[r.Start] = n

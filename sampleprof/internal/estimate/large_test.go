@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -70,12 +71,57 @@ func TestATangledFunctionGoesByItsSamples(t *testing.T) {
 	trial := randomTrial(t, 1, 1, 10_000, 10_000)
 	trial.estimate()
 	trial.checkSampledBlocksRan()
+	if !slices.Equal(trial.withoutFlow, []string{"f0"}) {
+		t.Errorf("the functions without a flow are %q, want f0", trial.withoutFlow)
+	}
 	for r, n := range trial.counter.Snapshot().Total().Ranges() {
 		block := trial.blockAt(r.Start)
 		got := float64(trial.blocks[block.Start()]) / perSample
 		if want := float64(n) / float64(len(block.Insts)); got < want/2 || got > 2*want+1 {
 			t.Fatalf("the block at %#x has the count %v, want about %v", block.Start(), got, want)
 		}
+	}
+}
+
+// Few blocks can make a tangle, if each has many calls.
+func TestATangledGroupIsDivided(t *testing.T) {
+	const functions = 1500
+	random := rand.New(rand.NewPCG(1, 2))
+	var program []string
+	for f := range functions {
+		line := fmt.Sprintf("f%d: op*9", f)
+		for range min(6, functions-f-1) {
+			line += fmt.Sprint(" call>f", f+1+random.IntN(functions-f-1))
+		}
+		program = append(program, line+" ret")
+	}
+	trial := newTrial(t, false, program...)
+	for f := range functions {
+		trial.sample(fmt.Sprint("*f", f), 1)
+	}
+	trial.estimate()
+	trial.checkSampledBlocksRan()
+	if len(trial.withoutFlow) > 0 {
+		t.Errorf("%d functions have no flow", len(trial.withoutFlow))
+	}
+}
+
+func TestCallsBetweenGroupsAreEvidence(t *testing.T) {
+	// The caller fills a group by itself, and the callee's samples tell nothing of its entries.
+	var caller strings.Builder
+	caller.WriteString("main: op*19 site: call>f")
+	for b := range 4000 {
+		fmt.Fprintf(&caller, " jmp>b%d b%d: op*4", b, b)
+	}
+	trial := newTrial(t, false, caller.String()+" ret", "f: loop: op*9 jcc>loop ret")
+	trial.sample("*main", 5)
+	for b := range 4000 {
+		trial.sample(fmt.Sprint("*b", b), 5)
+	}
+	trial.sample("*loop", 1000)
+	trial.estimate()
+	if got := float64(trial.count("site>f")) / perSample; got < 2.5 || got > 7.5 {
+		t.Errorf("the call has the count %v, want about the 5 of its block", got)
 	}
 }
 

@@ -224,7 +224,7 @@ func (body *body) addCalls(calls []*call) {
 	if first.isTailCall() {
 		made = body.byIndex[first.block.Index].exit
 	}
-	if first.isDirect() {
+	if first.isDirect {
 		body.addCall(first, made)
 		return
 	}

@@ -1,6 +1,8 @@
 package estimate
 
 import (
+	"slices"
+
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/internal/arch"
 	"github.com/pgokit/pgokit/internal/cfg"
@@ -42,7 +44,7 @@ func newProgram(table *symtab.Table, counts *lbr.Counts, scale scale) *program {
 		p.witness(callee.graph.Entry.Start())
 		callee.isOnStacks = callee.isOnStacks || !c.IsGuess
 		if table.Site(c.From).Func == nil {
-			callee.beginsStacks = true
+			callee.beginsStacks = callee.beginsStacks || !c.IsGuess
 			callee.outsideSamples += scale.samples(c.Own)
 			continue
 		}
@@ -63,7 +65,7 @@ func (p *program) function(fn *elfload.Func) *function {
 	if graph.Entry == nil {
 		return nil
 	}
-	f := &function{graph: graph, blocks: make([]block, len(graph.Blocks))}
+	f := &function{name: fn.Name, graph: graph, blocks: make([]block, len(graph.Blocks))}
 	for i, b := range graph.Blocks {
 		f.blocks[i].Block = b
 	}
@@ -97,8 +99,8 @@ func (p *program) directCallee(b *block, inst cfg.Inst) *elfload.Func {
 
 // addCalls lists the calls in a live block, and makes their callees live.
 func (p *program) addCalls(f *function, b *block) {
-	add := func(inst cfg.Inst, to stackCall) {
-		c := &call{inst: inst, block: b, caller: f, stackCall: to}
+	add := func(inst cfg.Inst, to stackCall, isDirect bool) {
+		c := &call{inst: inst, block: b, caller: f, stackCall: to, isDirect: isDirect}
 		p.makeLive(c.callee)
 		f.calls = append(f.calls, c)
 		c.callee.callers = append(c.callee.callers, c)
@@ -108,12 +110,18 @@ func (p *program) addCalls(f *function, b *block) {
 			continue
 		}
 		seen := p.stackCalls[inst.Addr]
-		for _, c := range seen {
-			add(inst, c)
+		callee := p.function(p.directCallee(b, inst))
+		if callee == nil {
+			for _, c := range seen {
+				add(inst, c, false)
+			}
+			continue
 		}
-		if callee := p.function(p.directCallee(b, inst)); callee != nil && len(seen) == 0 {
-			add(inst, stackCall{callee: callee})
+		named := stackCall{callee: callee}
+		if i := slices.IndexFunc(seen, func(c stackCall) bool { return c.callee == callee }); i >= 0 {
+			named.samples = seen[i].samples
 		}
+		add(inst, named, true)
 	}
 }
 

@@ -66,6 +66,9 @@ func limitCalls(table *symtab.Table, calls []*callstacks.Call, samples *lbr.Cont
 		for _, call := range calls {
 			entry := call.Callee.Spans[0].Start
 			n := call.Total
+			if n == 0 {
+				continue
+			}
 			if limit := max(hottest[table.FunctionAt(entry)], smallest); limit < entries[entry] {
 				n = sat.Scale(n, limit, entries[entry])
 			}

@@ -96,6 +96,7 @@ func (m *model) store(solver *flow.Solver) {
 		}
 	}
 	for _, f := range m.functions {
+		f.hasNoFlow = false
 		f.entries = solver.Value(f.entered)
 		for _, c := range f.calls {
 			c.count = solver.Value(m.calls[c])

@@ -5,27 +5,19 @@ import (
 	"github.com/pgokit/pgokit/internal/cfg"
 )
 
-// A frameLayout says where a function runs before it has set up its frame. That
-// need not be only at its start, since compilers move the set-up past quick exits.
+// A frameLayout says where a function runs without its frame. That need not be only
+// at its start and its end: compilers move the set-up past quick exits, and put work
+// after the frame pointer has been restored.
 type frameLayout struct {
-	hasSetUp bool
-	// lastFrameless is, by block, the last address before the set-up, or 0 for none.
-	lastFrameless []uint64
+	hasSetUp  bool
+	frameless map[uint64]bool // by address
 }
 
 // Frameless reports whether the frame pointer is known to be still, or again,
 // that of the function's caller. Only an *elfload.File can tell.
 func (s *Site) Frameless() bool {
 	layout := s.table.frameLayout(s.Func)
-	if layout == nil {
-		return false
-	}
-	block := s.table.Graph(s.Func).BlockAt(s.Addr)
-	if !layout.hasSetUp || block == nil {
-		return !layout.hasSetUp
-	}
-	leaves := s.Addr == block.Last().Addr && block.Exit != cfg.NoExit && block.Exit != cfg.DeadEnd
-	return leaves || s.Addr <= layout.lastFrameless[block.Index]
+	return layout != nil && (!layout.hasSetUp || layout.frameless[s.Addr])
 }
 
 // NeverHasFrame reports whether a function is known to set up no frame at all.
@@ -46,42 +38,75 @@ func (t *Table) frameLayout(fn *elfload.Func) *frameLayout {
 	return t.frameLayouts[fn]
 }
 
-// findFrameLayout follows each path from the entry up to the set-up of the frame.
 func findFrameLayout(code frameInspector, graph *cfg.Graph) *frameLayout {
-	layout := &frameLayout{lastFrameless: make([]uint64, len(graph.Blocks))}
-	if graph.Entry == nil {
-		return layout
+	walk := &framelessWalk{
+		frameLayout:     frameLayout{frameless: make(map[uint64]bool)},
+		code:            code,
+		isBlockEntered:  make([]bool, len(graph.Blocks)),
+		isTableFollowed: make([]bool, len(graph.Tables)),
 	}
-	isTableFollowed := make([]bool, len(graph.Tables))
-	waiting := []*cfg.Block{graph.Entry}
-	for next := 0; next < len(waiting); next++ {
-		block := waiting[next]
-		if layout.lastFrameless[block.Index] != 0 {
-			continue
+	if graph.Entry != nil {
+		walk.enter(graph.Entry)
+		walk.finish()
+	}
+	if !walk.hasSetUp {
+		return new(frameLayout)
+	}
+	for _, block := range graph.Blocks {
+		for i, inst := range block.Insts {
+			if code.RestoresFramePointer(inst.Addr) {
+				walk.run(block, block.Insts[i+1:])
+				break
+			}
 		}
-		last, setsUp := runToSetUp(code, block)
-		layout.lastFrameless[block.Index] = last
-		if setsUp {
-			layout.hasSetUp = true
-			continue
-		}
-		for _, edge := range block.Edges {
-			waiting = append(waiting, edge.To)
-		}
-		if block.Table != nil && !block.Table.Guessed && !isTableFollowed[block.Table.Index] {
-			isTableFollowed[block.Table.Index] = true
-			waiting = append(waiting, block.Table.Targets...)
+		if block.Exit == cfg.Return || block.Exit == cfg.TailCall {
+			walk.frameless[block.Last().Addr] = true // however the frame was given up
 		}
 	}
-	return layout
+	walk.finish()
+	return &walk.frameLayout
 }
 
-// runToSetUp returns the block's instruction that sets up the frame, or else its last.
-func runToSetUp(code frameInspector, block *cfg.Block) (last uint64, setsUp bool) {
-	for _, inst := range block.Insts {
-		if code.SetsFramePointer(inst.Addr) {
-			return inst.Addr, true
+// A framelessWalk follows all paths from code without a frame, up to the set-up of one.
+type framelessWalk struct {
+	frameLayout
+	code            frameInspector
+	waiting         []*cfg.Block
+	isBlockEntered  []bool
+	isTableFollowed []bool
+}
+
+func (w *framelessWalk) enter(block *cfg.Block) {
+	if !w.isBlockEntered[block.Index] {
+		w.isBlockEntered[block.Index] = true
+		w.waiting = append(w.waiting, block)
+	}
+}
+
+func (w *framelessWalk) finish() {
+	for len(w.waiting) > 0 {
+		block := w.waiting[0]
+		w.waiting = w.waiting[1:]
+		w.run(block, block.Insts)
+	}
+}
+
+// run goes through the last instructions of a block, and on to the blocks after it.
+func (w *framelessWalk) run(block *cfg.Block, insts []cfg.Inst) {
+	for _, inst := range insts {
+		w.frameless[inst.Addr] = true
+		if w.code.SetsFramePointer(inst.Addr) {
+			w.hasSetUp = true
+			return
 		}
 	}
-	return block.Last().Addr, false
+	for _, edge := range block.Edges {
+		w.enter(edge.To)
+	}
+	if block.Table != nil && !block.Table.Guessed && !w.isTableFollowed[block.Table.Index] {
+		w.isTableFollowed[block.Table.Index] = true
+		for _, target := range block.Table.Targets {
+			w.enter(target)
+		}
+	}
 }

@@ -41,7 +41,10 @@ type (
 	namer          interface{ Name() string }
 	watcher        interface{ Watch() func() error }
 	debugChecker   interface{ CheckDebugInfo() error }
-	frameInspector interface{ SetsFramePointer(vaddr uint64) bool }
+	frameInspector interface {
+		SetsFramePointer(vaddr uint64) bool
+		RestoresFramePointer(vaddr uint64) bool
+	}
 )
 
 // File has the symbols, the list of all functions, and the pseudo probes.

@@ -7,7 +7,7 @@
 //
 //	NAME:         a label, which must be unique in the program
 //	op, op*N      one plain instruction, or N
-//	setup         the instruction that sets the frame pointer
+//	setup, pop    the instructions that set the frame pointer, and restore it
 //	call>L        a direct call; call>L,PAD has a landing pad
 //	icall         an indirect call
 //	jmp>L, jcc>L  a jump, and a conditional one
@@ -44,7 +44,7 @@ type inst struct {
 }
 
 var kinds = map[string]elfload.InstKind{
-	"op": elfload.Plain, "setup": elfload.Plain, "trap": elfload.Plain,
+	"op": elfload.Plain, "setup": elfload.Plain, "pop": elfload.Plain, "trap": elfload.Plain,
 	"call": elfload.Call, "icall": elfload.IndirectCall, "ret": elfload.Return,
 	"jmp": elfload.Jump, "jcc": elfload.CondJump, "ijmp": elfload.IndirectJump,
 }
@@ -82,10 +82,13 @@ func (p *Program) add(word string) {
 }
 
 // Addr returns the address of a label, or of a place such as "loop+2". That of ""
-// is lbr.External.
+// is lbr.External, and "stub" is outside the program.
 func (p *Program) Addr(place string) uint64 {
 	if place == "" {
 		return lbr.External
+	}
+	if place == "stub" {
+		return base / 2
 	}
 	label, offset, _ := strings.Cut(place, "+")
 	addr, ok := p.labels[label]
@@ -153,6 +156,9 @@ func (p *Program) AppendFrames(dst []elfload.Frame, addr uint64) ([]elfload.Fram
 
 // SetsFramePointer reports whether the instruction is a setup.
 func (p *Program) SetsFramePointer(addr uint64) bool { return p.at(addr).word == "setup" }
+
+// RestoresFramePointer reports whether the instruction is a pop.
+func (p *Program) RestoresFramePointer(addr uint64) bool { return p.at(addr).word == "pop" }
 
 // NeverReturns reports whether the instruction is a trap.
 func (p *Program) NeverReturns(addr uint64) bool { return p.at(addr).word == "trap" }

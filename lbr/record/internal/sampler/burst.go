@@ -4,6 +4,7 @@ package sampler
 
 import (
 	"slices"
+	"time"
 
 	"github.com/pgokit/pgokit/internal/arch"
 	"github.com/pgokit/pgokit/lbr"
@@ -20,6 +21,8 @@ type burst struct {
 	// isShadow is whether it began in the kernel. See [pace.Shadow].
 	isShadow bool
 	weight   float64
+	// cpuTime is what it stands for, or 0 for the opening.
+	cpuTime time.Duration
 	// length is in the units of [interp.Limits], and left is what no look has used.
 	length, left int
 	instructions int

@@ -55,7 +55,10 @@ func (s *Sampler) newBurst(t *thread, stop pace.Stop) *burst {
 	weight := s.pacer.Weight(cpuTime, length)
 	// A sample weighs at least 1. A lighter burst is taken only at times, and then whole.
 	if rand.Float64() < weight {
-		return &burst{thread: t.Thread, isShadow: stop.InKernel, weight: max(weight, 1), length: length, left: length}
+		return &burst{
+			thread: t.Thread, isShadow: stop.InKernel, length: length, left: length,
+			weight: max(weight, 1), cpuTime: time.Duration(float64(cpuTime) / min(weight, 1)),
+		}
 	}
 	if stop.InKernel {
 		s.stats.Update(func(f *stats.Figures) { f.InKernel++ })
@@ -227,7 +230,7 @@ func (s *Sampler) finish(b *burst) {
 
 func (s *Sampler) writeTraces(b *burst) {
 	for _, trace := range b.traces {
-		all := s.table.Samples(b.thread, trace, b.weight)
+		all := s.table.Samples(b.thread, trace, b.weight, b.cpuTime/time.Duration(len(b.traces)))
 		if b.isOpening {
 			s.opening.hold(all)
 			continue

@@ -109,7 +109,7 @@ func (s *Stepper) flushAndGoOn(t *thread) {
 func (s *Stepper) flush(t *thread) {
 	s.stats.Update(func(f *stats.Figures) { f.Instructions += t.steps })
 	if t.hasNews && s.hasMappingsFor(t) {
-		all := s.table.Samples(t.Thread, t.trace, 1)
+		all := s.table.Samples(t.Thread, t.trace, 1, 0)
 		s.stats.AddSamples(all)
 		for _, sample := range all {
 			s.journal.Add(sample)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"math/rand/v2"
+	"time"
 
 	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/lbr/perf"
@@ -77,12 +78,15 @@ func (t *Thread) MappingsAreStale(trace samples.Trace) bool {
 }
 
 // Samples returns the samples of a trace. Their Repeats average weight, which need
-// not be whole.
-func (tab *Table) Samples(t *Thread, trace samples.Trace, weight float64) []*perf.Sample {
+// not be whole. Their periods add up to the CPU time that the trace stands for, on
+// average, or are 0 if that is.
+func (tab *Table) Samples(t *Thread, trace samples.Trace, weight float64, cpuTime time.Duration) []*perf.Sample {
 	var all []*perf.Sample
 	now := Now()
 	owed := rand.Float64()
+	pieces := 0
 	for sample := range trace.Cut(tab.event.HasStacks) {
+		pieces++
 		owed += weight
 		repeat := uint64(owed)
 		owed -= float64(repeat)
@@ -99,6 +103,9 @@ func (tab *Table) Samples(t *Thread, trace samples.Trace, weight float64) []*per
 			Stack:    sample.Stack,
 			Branches: sample.Branches,
 		})
+	}
+	for _, sample := range all {
+		sample.Period = uint64(float64(cpuTime) / weight / float64(pieces))
 	}
 	return all
 }

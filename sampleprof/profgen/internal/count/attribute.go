@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/pgokit/pgokit/internal/sat"
 	"github.com/pgokit/pgokit/lbr"
@@ -16,9 +17,10 @@ import (
 // A summary is what one recording means to every binary alike. It has no counts,
 // and never changes. Each sample is either skipped or in byFile.
 type summary struct {
-	name    string
-	history *match.History
-	chosen  eventChoice
+	name       string
+	history    *match.History
+	chosen     eventChoice
+	periodUnit time.Duration // as in the Recording
 
 	// skipped are the samples that count for no binary.
 	skipped Histogram[Reason]
@@ -146,7 +148,7 @@ func judge(counters *matchCounters, samples Histogram[finalOutcome], sum *summar
 			// Samples without debug information are in the counts, though no profile will have them.
 			c.sampling.Samples = sat.Add(c.used, reasons[NoDebugInfo])
 		}
-		c.sampling.CPUTime = cpuTime(sum.chosen.event.Name, c.sampling.Samples, counters.periods(byAddress))
+		c.sampling.CPUTime = sum.cpuTime(c.sampling.Samples, counters.periods(byAddress))
 	}
 	return c
 }

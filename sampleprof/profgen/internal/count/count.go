@@ -17,6 +17,7 @@ package count
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/lbr/perf"
@@ -60,6 +61,8 @@ type Recording struct {
 	Name   string // for messages
 	Source Source
 	Frames stacks.Style
+	// PeriodUnit, if it is known, is the CPU time that a period of 1 stands for.
+	PeriodUnit time.Duration
 }
 
 // Info describes the recording as far as it has been read, if its source can.
@@ -107,6 +110,7 @@ func (r *Run) Read(ctx context.Context, recording *Recording) error {
 	if err != nil {
 		return err
 	}
+	sum.periodUnit = recording.PeriodUnit
 	judged := judgeCandidates(read, sum, &r.config)
 	for _, binary := range r.catalog.Binaries() {
 		if err := r.totalsOf(binary).add(sum, judged[binary]); err != nil {

@@ -19,20 +19,26 @@ const (
 	minPeriod = 1000
 )
 
-// cpuTime returns the time that some samples of an event stand for, given the sum
+// cpuTime returns the time that some samples of the chosen event stand for, given the sum
 // of their periods. Only a clock measures it. For other events it is an estimate,
 // which is proportional to the length of the recording.
-func cpuTime(event string, samples, periods uint64) time.Duration {
-	nanoseconds := sat.Mul(samples, uint64(usualInterval))
-	name := withoutModifiers(event)
+func (sum *summary) cpuTime(samples, periods uint64) time.Duration {
+	name := sum.chosen.event.Name
 	switch {
+	case sum.periodUnit > 0:
+		return times(periods, sum.periodUnit)
 	case periods < sat.Mul(samples, minPeriod):
-	case name == "cpu" || strings.Contains(name, "cpu-clock") || strings.Contains(name, "task-clock"):
-		nanoseconds = periods
+	case withoutModifiers(name) == "cpu" || strings.Contains(name, "cpu-clock") || strings.Contains(name, "task-clock"):
+		return times(periods, time.Nanosecond)
 	case strings.Contains(name, "cycles"):
-		nanoseconds = periods / usualCyclesPerNanosecond
+		return times(periods/usualCyclesPerNanosecond, time.Nanosecond)
 	}
-	return time.Duration(min(nanoseconds, math.MaxInt64))
+	return times(samples, usualInterval)
+}
+
+// times returns n*d, or the longest Duration if that overflows.
+func times(n uint64, d time.Duration) time.Duration {
+	return time.Duration(min(sat.Mul(n, uint64(d)), math.MaxInt64))
 }
 
 // UsualSampling returns the sampling that would give some counts of branch stacks,
@@ -44,5 +50,5 @@ func UsualSampling(counts *lbr.Counts) lbr.Sampling {
 		ranges = sat.Add(ranges, n)
 	}
 	samples := sat.Add(ranges, rangesPerSample-1) / rangesPerSample
-	return lbr.Sampling{Samples: samples, CPUTime: cpuTime("", samples, 0)}
+	return lbr.Sampling{Samples: samples, CPUTime: times(samples, usualInterval)}
 }

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"math"
 	"slices"
+	"time"
 
 	"github.com/google/pprof/profile"
 
@@ -25,7 +27,8 @@ type Source struct {
 	addrs    map[*profile.Location]uint64 // of the locations that lie in a mapping
 	stack    []uint64
 	// period is the weight of one sample, or 0 if the profile does not say.
-	period int64
+	period     int64
+	periodUnit time.Duration
 }
 
 const (
@@ -63,9 +66,28 @@ func Read(in io.Reader, event string, maxSize int64) (*Source, error) {
 	if prof.PeriodType != nil && prof.PeriodType.Unit == prof.SampleType[s.weightIndex].Unit {
 		s.period = prof.Period
 	}
+	s.periodUnit = periodUnit(prof, prof.SampleType[s.weightIndex])
 	s.event = &perf.Event{Name: prof.SampleType[s.weightIndex].Type, HasStacks: true}
 	s.place(prof)
 	return s, nil
+}
+
+// PeriodUnit returns the time that a period of 1 stands for, or 0 if that is unknown.
+func (s *Source) PeriodUnit() time.Duration { return s.periodUnit }
+
+var timeUnits = map[string]time.Duration{
+	"nanoseconds": time.Nanosecond, "microseconds": time.Microsecond,
+	"milliseconds": time.Millisecond, "seconds": time.Second,
+}
+
+// periodUnit returns the time that a weight of 1 stands for. Some profilers give only
+// numbers of samples, and the time between two as the profile's period.
+func periodUnit(prof *profile.Profile, weight *profile.ValueType) time.Duration {
+	if weight.Type == "samples" && prof.PeriodType != nil && prof.Period > 1 {
+		unit := timeUnits[prof.PeriodType.Unit]
+		return time.Duration(min(sat.Mul(uint64(prof.Period), uint64(unit)), math.MaxInt64))
+	}
+	return timeUnits[weight.Unit]
 }
 
 // typeIndex returns the index of the sample type of that name, or -1.
