@@ -20,7 +20,7 @@
 //
 // The speed of a virtual machine drifts. So the recorders take turns, the builds take
 // turns, and the least CPU time of each counts. Use a quiet machine: even there,
-// speed-ups repeat only to about 0.03, and costs to about 0.05.
+// speed-ups repeat only to about 0.03, and costs can be off by several tenths.
 //
 // # Figures
 //
