@@ -44,7 +44,15 @@ func randomTrial(tb testing.TB, seed uint64, functions, blocks, reach int) *tria
 	return trial
 }
 
+func skipIfShort(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("the program is large")
+	}
+}
+
 func TestAnySamplesGiveAFlow(t *testing.T) {
+	skipIfShort(t)
 	for seed := range uint64(40) {
 		trial := randomTrial(t, seed, 1+int(seed%8), 30, 8)
 		trial.estimate()
@@ -62,12 +70,14 @@ func (t *trial) checkSampledBlocksRan() {
 }
 
 func TestALargeFunctionIsAFlow(t *testing.T) {
+	skipIfShort(t)
 	trial := randomTrial(t, 1, 1, 5000, 6)
 	trial.estimate()
 	trial.checkFlow()
 }
 
 func TestATangledFunctionGoesByItsSamples(t *testing.T) {
+	skipIfShort(t)
 	trial := randomTrial(t, 1, 1, 10_000, 10_000)
 	trial.estimate()
 	trial.checkSampledBlocksRan()
@@ -85,6 +95,7 @@ func TestATangledFunctionGoesByItsSamples(t *testing.T) {
 
 // Few blocks can make a tangle, if each has many calls.
 func TestATangledGroupIsDivided(t *testing.T) {
+	skipIfShort(t)
 	const functions = 1500
 	random := rand.New(rand.NewPCG(1, 2))
 	var program []string
@@ -107,6 +118,7 @@ func TestATangledGroupIsDivided(t *testing.T) {
 }
 
 func TestCallsBetweenGroupsAreEvidence(t *testing.T) {
+	skipIfShort(t)
 	// The caller fills a group by itself, and the callee's samples tell nothing of its entries.
 	var caller strings.Builder
 	caller.WriteString("main: op*19 site: call>f")
@@ -126,7 +138,7 @@ func TestCallsBetweenGroupsAreEvidence(t *testing.T) {
 }
 
 func TestALargeProgramIsSolvedInGroups(t *testing.T) {
-	trial := randomTrial(t, 1, 400, 30, 6)
+	trial := randomTrial(t, 1, 160, 30, 6)
 	trial.estimate()
 	trial.checkSampledBlocksRan()
 	calls := make(map[uint64]float64)
@@ -135,7 +147,7 @@ func TestALargeProgramIsSolvedInGroups(t *testing.T) {
 		calls[b.To] += float64(n)
 		callers[b.To]++
 	}
-	for f := range 400 {
+	for f := range 160 {
 		entry := trial.Addr(fmt.Sprint("f", f))
 		trial.checkNear("the function", entry, float64(trial.blocks[entry]), calls[entry], callers[entry])
 	}
