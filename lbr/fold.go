@@ -2,6 +2,7 @@ package lbr
 
 import (
 	"iter"
+	"maps"
 	"slices"
 
 	"github.com/pgokit/pgokit/internal/sat"
@@ -134,13 +135,7 @@ func (c *Counts) frames() int {
 func (x *Context) framesPerItem() int { return len(x.callers)/callerSize + 1 }
 
 // weight returns the sum of a context's counts.
-func (x *Context) weight() uint64 {
-	var sum uint64
-	for _, n := range x.items {
-		sum = sat.Add(sum, n)
-	}
-	return sum
-}
+func (x *Context) weight() uint64 { return sat.Sum(maps.All(x.items)) }
 
 // foldTo folds all stacks to a depth, unless they have been folded further.
 func (c *Counts) foldTo(depth int) {

@@ -1,7 +1,6 @@
 package lbr
 
 import (
-	"math"
 	"time"
 
 	"github.com/pgokit/pgokit/internal/sat"
@@ -34,6 +33,6 @@ func (c *Counts) mergeSampling(other *Counts) {
 		return
 	}
 	nanoseconds := sat.Add(uint64(max(c.sampling.CPUTime, 0)), uint64(max(other.sampling.CPUTime, 0)))
-	c.sampling.CPUTime = time.Duration(min(nanoseconds, math.MaxInt64))
+	c.sampling.CPUTime = sat.Duration(nanoseconds, time.Nanosecond)
 	c.sampling.Samples = sat.Add(c.sampling.Samples, other.sampling.Samples)
 }

@@ -34,19 +34,21 @@ func setsFramePointerX86(code []byte) bool {
 	return false
 }
 
+// The numbers of x29 and sp in an instruction.
+const arm64FramePointer, arm64StackPointer = 29, 31
+
 // setsFramePointerARM64 knows ADD and SUB from sp into x29. "mov x29, sp" is
 // an ADD of zero.
 func setsFramePointerARM64(code []byte) bool {
 	if len(code) < arm64Size {
 		return false
 	}
-	const framePointer, stackPointer = 29, 31
 	w := binary.LittleEndian.Uint32(code)
 	destination, source := w&31, w>>5&31
 	// In the other forms of ADD and SUB, register 31 is zero rather than sp.
 	withImmediate := w&0x9f800000 == 0x91000000
 	withExtendedRegister := w&0x9fe00000 == 0x8b200000
-	return (withImmediate || withExtendedRegister) && destination == framePointer && source == stackPointer
+	return (withImmediate || withExtendedRegister) && destination == arm64FramePointer && source == arm64StackPointer
 }
 
 // restoresFramePointerX86 knows "pop %rbp" and LEAVE.
@@ -61,10 +63,9 @@ func restoresFramePointerARM64(code []byte) bool {
 	if len(code) < arm64Size {
 		return false
 	}
-	const framePointer, stackPointer = 29, 31
 	w := binary.LittleEndian.Uint32(code)
 	first, base := w&31, w>>5&31
 	isPair := w&0xfe400000 == 0xa8400000
 	isSingle := w&0xffc00000 == 0xf9400000 || w&0xffe00000 == 0xf8400000
-	return (isPair || isSingle) && first == framePointer && base == stackPointer
+	return (isPair || isSingle) && first == arm64FramePointer && base == arm64StackPointer
 }

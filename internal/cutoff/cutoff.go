@@ -9,7 +9,6 @@ package cutoff
 
 import (
 	"maps"
-	"math/bits"
 	"slices"
 
 	"github.com/pgokit/pgokit/internal/sat"
@@ -71,9 +70,7 @@ func (h Histogram) Cutoffs(shares []uint32) []Cutoff {
 // sumOf adds up all occurrences of a count.
 func (h Histogram) sumOf(count uint64) uint64 { return sat.Mul(count, uint64(h[count])) }
 
-// shareOf returns a share of total, rounded down. The product may need 128 bits.
+// shareOf returns a share of total, rounded down.
 func shareOf(total uint64, share uint32) uint64 {
-	high, low := bits.Mul64(total, uint64(min(share, Scale)))
-	part, _ := bits.Div64(high, low, Scale)
-	return part
+	return sat.Scale(total, uint64(min(share, Scale)), Scale)
 }

@@ -3,8 +3,10 @@
 package sat
 
 import (
+	"iter"
 	"math"
 	"math/bits"
+	"time"
 )
 
 // Add returns a+b, or the largest uint64 if that overflows.
@@ -33,4 +35,19 @@ func Scale(n, part, whole uint64) uint64 {
 	hi, lo := bits.Mul64(n, part)
 	quotient, _ := bits.Div64(hi, lo, whole)
 	return quotient
+}
+
+// Sum returns the sum of some counts, or the largest uint64 if that overflows.
+func Sum[K any](counts iter.Seq2[K, uint64]) uint64 {
+	var sum uint64
+	for _, n := range counts {
+		sum = Add(sum, n)
+	}
+	return sum
+}
+
+// Duration returns n times a unit, which must not be negative, or the longest
+// Duration if that overflows.
+func Duration(n uint64, unit time.Duration) time.Duration {
+	return time.Duration(min(Mul(n, uint64(unit)), math.MaxInt64))
 }

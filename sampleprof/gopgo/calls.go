@@ -29,13 +29,7 @@ func (g callGraph) add(from *symtab.Line, callee symtab.Decl, n uint64) {
 }
 
 // total returns the weight of all calls.
-func (g callGraph) total() uint64 {
-	var sum uint64
-	for _, n := range g {
-		sum = sat.Add(sum, n)
-	}
-	return sum
-}
+func (g callGraph) total() uint64 { return sat.Sum(maps.All(g)) }
 
 // asWritten returns the calls that stand in the source.
 // What the Go compiler added by itself would only crowd them out of the hottest

@@ -90,7 +90,7 @@ func Symbolize(ctx context.Context, counts *lbr.Counts, sym Symbolizer, opts *Op
 		fullWeight = totalWeight(counts)
 		if !keepsWeights {
 			// Only the proportions of the estimate matter, so the finest unit is best.
-			executions := estimate.Executions(ctx, table, counts, time.Nanosecond)
+			executions := estimate.Executions(ctx, survey, time.Nanosecond)
 			calls.raiseToShares(executedCalls(table, executions.Counts.Total()).asWritten(), fullWeight)
 		}
 	} else {

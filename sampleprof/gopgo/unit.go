@@ -38,13 +38,7 @@ func runtimeSamples(counts *lbr.Counts, opts *Options) float64 {
 }
 
 // totalWeight returns that of all sampled addresses.
-func totalWeight(counts *lbr.Counts) uint64 {
-	var sum uint64
-	for _, n := range counts.Total().Ranges() {
-		sum = sat.Add(sum, n)
-	}
-	return sum
-}
+func totalWeight(counts *lbr.Counts) uint64 { return sat.Sum(counts.Total().Ranges()) }
 
 // raiseToShares gives each call at least its share of a weight, by how often it was
 // made. Time alone hides the calls that are cheap and frequent, which gain most from

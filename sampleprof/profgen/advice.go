@@ -65,10 +65,7 @@ func (r *Result) noteFoldedStacks() {
 	if folded == 0 {
 		return
 	}
-	var total uint64
-	for _, n := range r.Counts.Total().Ranges() {
-		total = sat.Add(total, n)
-	}
+	total := sat.Sum(r.Counts.Total().Ranges())
 	r.Report.Notes = append(r.Report.Notes, fmt.Sprintf("the call stacks are too many to keep whole, so those of "+
 		"%s of the weight were folded; they keep their 2 innermost calls, and %d of the outermost. "+
 		"A larger CountOptions.MaxStackFrames keeps more", percent(folded, total), outerCalls))

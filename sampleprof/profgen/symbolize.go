@@ -9,6 +9,7 @@ import (
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/sampleprof"
+	"github.com/pgokit/pgokit/sampleprof/internal/callstacks"
 	"github.com/pgokit/pgokit/sampleprof/internal/estimate"
 	"github.com/pgokit/pgokit/sampleprof/internal/symtab"
 	"github.com/pgokit/pgokit/sampleprof/profgen/internal/build"
@@ -99,7 +100,7 @@ func symbolize(
 	case in.counts.AddressesOnly() && opts.RawWeights:
 		flat, made.halvings = flatThatFits(builder, estimate.RawWeights(table, in.counts).Total())
 	case in.counts.AddressesOnly():
-		executions := estimate.Executions(ctx, table, in.counts, estimate.CompilerUnit)
+		executions := estimate.Executions(ctx, callstacks.NewSurvey(table, in.counts), estimate.CompilerUnit)
 		made.withoutFlow = executions.WithoutFlow
 		flat, made.halvings = flatThatFits(builder, executions.Counts.Total())
 	case in.counts.HasContexts() || in.hasContexts:

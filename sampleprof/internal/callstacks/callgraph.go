@@ -31,7 +31,7 @@ func (s *Survey) Calls() []*Call {
 	for pair, weight := range s.counts.NestedCalls() {
 		g.addStep(s.table.Site(pair.From), s.table.Site(pair.To), 0, weight)
 	}
-	for sample := range s.innermostFrames() {
+	for _, sample := range s.samples {
 		g.addStep(sample.top, sample.leaf, sample.weight, sample.weight)
 	}
 	return g.calls

@@ -20,6 +20,7 @@ import (
 type Survey struct {
 	table   *symtab.Table
 	counts  *lbr.Counts
+	samples []innermost
 	weights map[uint64]uint64 // by sampled address
 
 	// callees are the functions that were seen with a frame under each indirect
@@ -60,7 +61,8 @@ func NewSurvey(table *symtab.Table, counts *lbr.Counts) *Survey {
 	for pair := range counts.NestedCalls() {
 		s.visit(table.Site(pair.From), table.Site(pair.To))
 	}
-	for sample := range s.innermostFrames() {
+	s.samples = s.innermostFrames()
+	for _, sample := range s.samples {
 		s.weights[sample.leaf.Addr] = sat.Add(s.weights[sample.leaf.Addr], sample.weight)
 		s.visit(sample.top, sample.leaf)
 	}
@@ -68,11 +70,17 @@ func NewSurvey(table *symtab.Table, counts *lbr.Counts) *Survey {
 	return s
 }
 
+// Table returns the table that the survey was made with.
+func (s *Survey) Table() *symtab.Table { return s.table }
+
+// Counts returns the counts that were surveyed.
+func (s *Survey) Counts() *lbr.Counts { return s.counts }
+
 // showsCallersOfFramelessCode reports whether most samples without a frame are right
 // under a call of their function. One that makes calls may be there by recursion.
 func (s *Survey) showsCallersOfFramelessCode() bool {
 	shown, skipped := 0, 0
-	for sample := range s.innermostFrames() {
+	for _, sample := range s.samples {
 		target := s.directCallee(sample.top)
 		switch {
 		case target == nil || !sample.leaf.Frameless():
@@ -92,25 +100,26 @@ type innermost struct {
 	weight    uint64
 }
 
-// innermostFrames yields the samples by their last call, and then by address.
-func (s *Survey) innermostFrames() iter.Seq[innermost] {
-	return func(yield func(innermost) bool) {
-		var shallow lbr.Counts
-		for x := range s.counts.Contexts() {
-			callers := x.Callers()
-			for r, n := range x.Ranges() {
-				shallow.AddRange(callers[max(len(callers)-1, 0):], r, n)
-			}
-		}
-		for x := range shallow.Contexts() {
-			top := s.lastCall(s.table.AppendCallers(nil, x))
-			for r, n := range x.Ranges() {
-				if !s.table.OK() || !yield(innermost{top, s.table.Site(r.Start), n}) {
-					return
-				}
-			}
+// innermostFrames returns the samples by their last call, and then by address.
+func (s *Survey) innermostFrames() []innermost {
+	var shallow lbr.Counts
+	for x := range s.counts.Contexts() {
+		callers := x.Callers()
+		for r, n := range x.Ranges() {
+			shallow.AddRange(callers[max(len(callers)-1, 0):], r, n)
 		}
 	}
+	var samples []innermost
+	for x := range shallow.Contexts() {
+		top := s.lastCall(s.table.AppendCallers(nil, x))
+		for r, n := range x.Ranges() {
+			if !s.table.OK() {
+				return nil
+			}
+			samples = append(samples, innermost{top, s.table.Site(r.Start), n})
+		}
+	}
+	return samples
 }
 
 func (s *Survey) lastCall(callers []*symtab.Site) *symtab.Site {

@@ -18,7 +18,7 @@ import (
 	"time"
 
 	"github.com/pgokit/pgokit/lbr"
-	"github.com/pgokit/pgokit/sampleprof/internal/symtab"
+	"github.com/pgokit/pgokit/sampleprof/internal/callstacks"
 )
 
 // An Estimate says how often a program's code ran.
@@ -30,11 +30,11 @@ type Estimate struct {
 	WithoutFlow []string
 }
 
-// Executions makes an estimate from counts of sampled addresses. The unit is the CPU
-// time that counts as one instruction. The result is incomplete if the table has an error.
-func Executions(ctx context.Context, table *symtab.Table, counts *lbr.Counts, unit time.Duration) Estimate {
-	scale := scaleOf(counts, unit)
-	p := newProgram(table, counts, scale)
+// Executions makes an estimate from a survey of sampled addresses. The unit is the CPU time
+// that counts as one instruction. The result is incomplete if the survey's table has an error.
+func Executions(ctx context.Context, survey *callstacks.Survey, unit time.Duration) Estimate {
+	scale := scaleOf(survey.Counts(), unit)
+	p := newProgram(survey, scale)
 
 	// The first solution shows which of the blocks that no sample hit are needed.
 	// The second gives the others no share of the flow at all.

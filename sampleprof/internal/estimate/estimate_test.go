@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/pgokit/pgokit/lbr"
+	"github.com/pgokit/pgokit/sampleprof/internal/callstacks"
 	"github.com/pgokit/pgokit/sampleprof/internal/estimate"
 	"github.com/pgokit/pgokit/sampleprof/internal/symtab"
 )
@@ -227,7 +228,7 @@ func TestCountsFollowTheCPUTime(t *testing.T) {
 		counts := trial.counter.Snapshot()
 		counts.SetSampling(tt.sampling)
 		var got uint64
-		for _, n := range estimate.Executions(t.Context(), trial.table, counts, estimate.CompilerUnit).Counts.Total().Ranges() {
+		for _, n := range estimate.Executions(t.Context(), callstacks.NewSurvey(trial.table, counts), estimate.CompilerUnit).Counts.Total().Ranges() {
 			got = max(got, n)
 		}
 		want := float64(tt.want/estimate.CompilerUnit) / 10
@@ -243,7 +244,7 @@ func TestTheEndOfTheContextIsAnError(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	table := symtab.New(ctx, trial.Program, symtab.Options{})
-	estimate.Executions(ctx, table, trial.counter.Snapshot(), unit)
+	estimate.Executions(ctx, callstacks.NewSurvey(table, trial.counter.Snapshot()), unit)
 	if !errors.Is(table.Err(), context.Canceled) {
 		t.Errorf("the table has the error %v, want that of the context", table.Err())
 	}

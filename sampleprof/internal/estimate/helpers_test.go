@@ -10,6 +10,7 @@ import (
 	"github.com/pgokit/pgokit/internal/arch"
 	"github.com/pgokit/pgokit/internal/cfg"
 	"github.com/pgokit/pgokit/lbr"
+	"github.com/pgokit/pgokit/sampleprof/internal/callstacks"
 	"github.com/pgokit/pgokit/sampleprof/internal/estimate"
 	"github.com/pgokit/pgokit/sampleprof/internal/symtab"
 	"github.com/pgokit/pgokit/sampleprof/internal/toycode"
@@ -63,7 +64,7 @@ func (t *trial) estimate() {
 		samples += n
 	}
 	counts.SetSampling(lbr.Sampling{Samples: samples})
-	result := estimate.Executions(t.tb.Context(), t.table, counts, unit)
+	result := estimate.Executions(t.tb.Context(), callstacks.NewSurvey(t.table, counts), unit)
 	t.withoutFlow = result.WithoutFlow
 	total := result.Counts.Total()
 	t.blocks = make(map[uint64]uint64)

@@ -6,7 +6,6 @@ import (
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/internal/arch"
 	"github.com/pgokit/pgokit/internal/cfg"
-	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/sampleprof/internal/callstacks"
 	"github.com/pgokit/pgokit/sampleprof/internal/symtab"
 )
@@ -25,18 +24,19 @@ type program struct {
 	live []*function
 }
 
-func newProgram(table *symtab.Table, counts *lbr.Counts, scale scale) *program {
+func newProgram(survey *callstacks.Survey, scale scale) *program {
+	table := survey.Table()
 	p := &program{
 		table:      table,
 		samples:    make(map[uint64]float64),
 		stackCalls: make(map[uint64][]stackCall),
 		byFunc:     make(map[*elfload.Func]*function),
 	}
-	for r, weight := range counts.Total().Ranges() {
+	for r, weight := range survey.Counts().Total().Ranges() {
 		p.samples[r.Start] += scale.samples(weight)
 		p.witness(r.Start)
 	}
-	for _, c := range callstacks.NewSurvey(table, counts).Calls() {
+	for _, c := range survey.Calls() {
 		callee := p.function(c.Callee)
 		if callee == nil {
 			continue

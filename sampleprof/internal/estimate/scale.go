@@ -61,7 +61,7 @@ func samplingOf(counts *lbr.Counts, w weights) lbr.Sampling {
 		nanoseconds = sat.Mul(sampling.Samples, uint64(usualInterval))
 	}
 	if sampling.CPUTime <= 0 {
-		sampling.CPUTime = time.Duration(min(nanoseconds, math.MaxInt64))
+		sampling.CPUTime = sat.Duration(nanoseconds, time.Nanosecond)
 	}
 	return sampling
 }

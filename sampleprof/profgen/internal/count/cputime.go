@@ -1,7 +1,6 @@
 package count
 
 import (
-	"math"
 	"strings"
 	"time"
 
@@ -26,29 +25,21 @@ func (sum *summary) cpuTime(samples, periods uint64) time.Duration {
 	name := sum.chosen.event.Name
 	switch {
 	case sum.periodUnit > 0:
-		return times(periods, sum.periodUnit)
+		return sat.Duration(periods, sum.periodUnit)
 	case periods < sat.Mul(samples, minPeriod):
 	case withoutModifiers(name) == "cpu" || strings.Contains(name, "cpu-clock") || strings.Contains(name, "task-clock"):
-		return times(periods, time.Nanosecond)
+		return sat.Duration(periods, time.Nanosecond)
 	case strings.Contains(name, "cycles"):
-		return times(periods/usualCyclesPerNanosecond, time.Nanosecond)
+		return sat.Duration(periods/usualCyclesPerNanosecond, time.Nanosecond)
 	}
-	return times(samples, usualInterval)
-}
-
-// times returns n*d, or the longest Duration if that overflows.
-func times(n uint64, d time.Duration) time.Duration {
-	return time.Duration(min(sat.Mul(n, uint64(d)), math.MaxInt64))
+	return sat.Duration(samples, usualInterval)
 }
 
 // UsualSampling returns the sampling that would give some counts of branch stacks,
 // with perf's default rate and the 32 entries that most processors record.
 func UsualSampling(counts *lbr.Counts) lbr.Sampling {
 	const rangesPerSample = 31
-	var ranges uint64
-	for _, n := range counts.Total().Ranges() {
-		ranges = sat.Add(ranges, n)
-	}
+	ranges := sat.Sum(counts.Total().Ranges())
 	samples := sat.Add(ranges, rangesPerSample-1) / rangesPerSample
-	return lbr.Sampling{Samples: samples, CPUTime: times(samples, usualInterval)}
+	return lbr.Sampling{Samples: samples, CPUTime: sat.Duration(samples, usualInterval)}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"math"
 	"slices"
 	"time"
 
@@ -85,7 +84,7 @@ var timeUnits = map[string]time.Duration{
 func periodUnit(prof *profile.Profile, weight *profile.ValueType) time.Duration {
 	if weight.Type == "samples" && prof.PeriodType != nil && prof.Period > 1 {
 		unit := timeUnits[prof.PeriodType.Unit]
-		return time.Duration(min(sat.Mul(uint64(prof.Period), uint64(unit)), math.MaxInt64))
+		return sat.Duration(uint64(prof.Period), unit)
 	}
 	return timeUnits[weight.Unit]
 }
