@@ -6,6 +6,8 @@ import (
 	"fmt"
 
 	"github.com/pgokit/pgokit/elfload/internal/dwarf"
+	"github.com/pgokit/pgokit/elfload/internal/gopcln"
+	"github.com/pgokit/pgokit/elfload/internal/lazy"
 	"github.com/pgokit/pgokit/elfload/internal/object"
 	"github.com/pgokit/pgokit/elfload/internal/section"
 )
@@ -18,8 +20,7 @@ func (f *File) dwarfData() (*dwarf.Data, error) {
 			err = &notFoundError{refused: []error{fmt.Errorf("%s has no DWARF", in.name)}}
 		}
 		if isNotFound(err) {
-			return nil, fmt.Errorf("%s: %w: build it with -g, or give its debug file (%w)",
-				f.binary.name, ErrNoDebugInfo, err)
+			return nil, f.explainNoDWARF(err)
 		}
 		if err != nil {
 			return nil, err
@@ -36,6 +37,18 @@ func (f *File) dwarfData() (*dwarf.Data, error) {
 			Supplement: func() (dwarf.Sections, error) { return f.findSupplement(in) },
 		}), nil
 	})
+}
+
+// explainNoDWARF returns the error for a search that found no DWARF.
+func (f *File) explainNoDWARF(notFound error) error {
+	refusal := gopcln.Refusal(f.binary.File)
+	switch {
+	case lazy.IsTransient(refusal):
+		return refusal
+	case refusal != nil:
+		return fmt.Errorf("%w, and there is %w in DWARF: %s (%w)", refusal, ErrNoDebugInfo, f.DebugInfoAdvice(), notFound)
+	}
+	return fmt.Errorf("%s: %w: %s (%w)", f.binary.name, ErrNoDebugInfo, f.DebugInfoAdvice(), notFound)
 }
 
 // A loader returns the content of a section, which may be nil.

@@ -53,7 +53,7 @@ const inlinedCallSize = 16
 
 // A record is the runtime's _func: offsets in the other parts of the table.
 type record struct {
-	name                  uint32
+	entry, name           uint32
 	files, lines, inlined uint32 // tables of values by address
 	unit                  uint64 // where the file names of its compilation unit begin
 	tree                  uint64 // of inlined calls, or absent
@@ -62,7 +62,7 @@ type record struct {
 
 func readRecord(c *section.Cursor) record {
 	r := record{tree: absent}
-	c.Skip(4) // entry
+	r.entry = c.U32()
 	r.name = c.U32()
 	c.Skip(12) // arguments, deferred calls and stack depth
 	r.files = c.U32()
@@ -165,19 +165,27 @@ func (t *Table) fileName(index uint64) (string, error) {
 	return t.fileCache.Get(offset, func() (string, error) { return t.files.String(uint64(offset)) })
 }
 
-func (t *Table) readCall(offset uint64) (call inlinedCall, err error) {
+// A callNode is the runtime's inlinedCall.
+type callNode struct {
+	name, site uint32
+	startLine  int32
+}
+
+func (t *Table) readNode(offset uint64) (callNode, error) {
 	if t.funcData == nil {
-		return call, t.records.Errorf(0, section.ErrUnsupported,
-			"the inlined calls are not where Go 1.20 to 1.26 keep them")
+		return callNode{}, t.records.Errorf(0, section.ErrMalformed, "Go's inlined calls are outside the binary")
 	}
 	c := t.funcData.At(offset)
 	c.Skip(4) // flags
-	name := c.U32()
-	call.site = c.U32()
-	call.startLine = int(int32(c.U32()))
-	if c.Err() != nil {
-		return call, c.Err()
+	node := callNode{name: c.U32(), site: c.U32(), startLine: int32(c.U32())}
+	return node, c.Err()
+}
+
+func (t *Table) readCall(offset uint64) (inlinedCall, error) {
+	node, err := t.readNode(offset)
+	if err != nil {
+		return inlinedCall{}, err
 	}
-	call.name, err = t.name(name)
-	return call, err
+	name, err := t.name(node.name)
+	return inlinedCall{name: name, startLine: int(node.startLine), site: node.site}, err
 }

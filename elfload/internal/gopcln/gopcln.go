@@ -5,6 +5,7 @@ package gopcln
 
 import (
 	"sort"
+	"strconv"
 
 	"github.com/pgokit/pgokit/elfload/internal/lazy"
 	"github.com/pgokit/pgokit/elfload/internal/object"
@@ -27,14 +28,72 @@ type Table struct {
 // An entry says where a function's code and its record are.
 type entry struct{ offset, record uint32 }
 
-// Open returns the table of f. It is nil if f is not from Go 1.20 or later,
-// before which the table had no start lines.
+// Open returns the table of f. It is nil if f is not from Go, or if its table
+// cannot be trusted, for which [Refusal] has the reason. The caller then needs DWARF.
+// Only a failed read is an error.
 func Open(f *object.File, maxDepth int) (*Table, error) {
+	t, err := open(f)
+	switch {
+	case lazy.IsTransient(err):
+		return nil, err
+	case err != nil || t == nil:
+		return nil, nil
+	}
+	t.maxDepth = maxDepth
+	return t, nil
+}
+
+// Refusal returns why [Open] gives no table for a binary from Go, or else nil.
+func Refusal(f *object.File) error {
+	_, err := open(f)
+	return err
+}
+
+func open(f *object.File) (*Table, error) {
+	r, err := readRelease(f)
+	if err != nil {
+		return nil, err
+	}
+	if r.isNewer() || r.isOlder() {
+		return nil, f.Errorf(section.ErrUnsupported,
+			"it was built by %q, but only the function tables of Go 1.%d to 1.%d are read",
+			r.name, oldestMinor, newestMinor)
+	}
+	t, err := findTable(f, r)
+	if err == nil || lazy.IsTransient(err) {
+		return t, err
+	}
+	origin := "Go"
+	if r.name != "" {
+		origin = strconv.Quote(r.name)
+	}
+	return nil, f.Errorf(section.ErrUnsupported,
+		"it was built by %s, but its function table is not laid out as in Go 1.%d to 1.%d (%v)",
+		origin, oldestMinor, newestMinor, err)
+}
+
+// findTable returns the table in the first layout of the release that passes the checks.
+func findTable(f *object.File, r release) (*Table, error) {
 	m, err := findModule(f)
 	if m == nil {
 		return nil, err
 	}
-	t := &Table{text: m[moduleText], maxDepth: maxDepth, funcData: f.Memory(m[moduleFuncData])}
+	t, err := readTable(f, m)
+	if err != nil {
+		return nil, err
+	}
+	for _, word := range funcDataWords(r) {
+		t.funcData = f.Memory(m[word])
+		err = t.check()
+		if err == nil || lazy.IsTransient(err) {
+			break
+		}
+	}
+	return t, err
+}
+
+func readTable(f *object.File, m *module) (_ *Table, err error) {
+	t := &Table{text: m[moduleText]}
 	data := f.Memory(m[moduleHeader])
 	c := data.At(6) // after the magic number and padding
 	t.quantum = c.Uint(1)
