@@ -41,6 +41,46 @@ type Outline interface {
 	MayReturnTo(exit, call uint64) bool
 }
 
+// A Verifier is an [Outline] that also knows where each instruction can go, and
+// how the code may be patched while it runs. A [Counter] whose Code is one leaves
+// out the entries of a branch stack that cannot have run.
+type Verifier interface {
+	Outline
+	// FitBranch reports whether the instruction at from, as it is or as it may
+	// have been patched, can branch to to. If from is external it is true. It also
+	// returns the instructions that stand for the two ends. They are from and to,
+	// unless an address is known to be recorded for another.
+	FitBranch(from, to uint64) (source, target uint64, ok bool)
+	// CallsOrReturns tells whether a branch that fits was a call or a return.
+	// One that was neither was a jump.
+	CallsOrReturns(from, to uint64) (isCall, isReturn bool)
+	// MayInterrupt reports whether something other than a branch, such as an
+	// interrupt or an aborted transaction, can take control from from to to.
+	MayInterrupt(from, to uint64) bool
+	// MayLackEntries reports whether an entry that does not fit, or that follows
+	// itself though it cannot, is explained by entries that the stack lacks.
+	MayLackEntries(from, to uint64) bool
+	// MayFallThrough is [Code.FallsThrough] for code that may have been patched.
+	MayFallThrough(start, end uint64) bool
+	// MayCallBefore is [Code.CallBefore] for code that may have been patched. It
+	// takes a target of FitBranch, and returns a source of it.
+	MayCallBefore(returnAddr uint64) (call uint64, ok bool)
+}
+
+// running is the Outline of a Verifier's code as it may have run.
+type running struct{ Verifier }
+
+func (r running) FallsThrough(start, end uint64) bool         { return r.MayFallThrough(start, end) }
+func (r running) CallBefore(returnAddr uint64) (uint64, bool) { return r.MayCallBefore(returnAddr) }
+
+// targetOf returns the instruction that stands for an address to which control came.
+func targetOf(code Outline, addr uint64) uint64 {
+	if verifier, ok := code.(Verifier); ok {
+		_, addr, _ = verifier.FitBranch(External, addr)
+	}
+	return addr
+}
+
 // bare is the Outline of a Code that has none: it assumes an ordinary program.
 type bare struct{ Code }
 

@@ -35,6 +35,15 @@ type Options struct {
 	// MaxStackFrames, if positive, bounds the memory that the call stacks of
 	// sampled addresses take; see [Counts.FoldStacks].
 	MaxStackFrames int
+
+	// Filtered says that the branch stacks hold only some kinds of branch, such as
+	// calls. Nothing is known of what ran between two entries, so there are no
+	// ranges, contexts or bridges, and any entry may follow itself.
+	Filtered bool
+
+	// KeepImpossible counts the entries that their instructions cannot have made,
+	// for samples that may be of another build. They are then [Stats.Doubtful].
+	KeepImpossible bool
 }
 
 // A Sample is what a profiler saw at one moment, in virtual addresses of the
@@ -64,11 +73,13 @@ const (
 	Outside                   // nothing in it ran in the binary
 	InPrologue                // it was taken where its call stack cannot be trusted
 	BadRanges                 // none of its ranges can have run, so only its branches were counted
+	BadEntries                // nothing was counted, and it has entries that cannot have run
 )
 
 // String returns the outcome in words.
 func (o Outcome) String() string {
-	if names := [...]string{"counted", "outside", "in prologue", "bad ranges"}; int(o) < len(names) {
+	names := [...]string{"counted", "outside", "in prologue", "bad ranges", "bad entries"}
+	if int(o) < len(names) {
 		return names[o]
 	}
 	return "Outcome(" + strconv.Itoa(int(o)) + ")"
@@ -79,11 +90,13 @@ func (o Outcome) String() string {
 type Stats struct {
 	_ struct{}
 
-	// Sources is the number of branches whose source was not [External].
+	// Sources is the number of branches whose source was not [External],
+	// whether they were counted or left out.
 	Sources uint64
 	// FalseSources is how many of those start at no branch instruction, which
 	// only an [Outline] can tell. A few come from interrupts; a majority means
-	// that the samples are of another build.
+	// that the samples are of another build. Where a [Verifier] finds that a
+	// branch fits, its source is not false.
 	FalseSources uint64
 	// Jumps is how many of them are neither calls nor returns. Every program
 	// has some, unless its branch stacks were filtered.
@@ -93,6 +106,18 @@ type Stats struct {
 	// BadRanges is the number left out because they run backwards or through
 	// an unconditional jump, which means a gap in the branch stack.
 	BadRanges uint64
+
+	// Only a [Verifier] gives the other figures.
+
+	// Repeated is the number of entries left out because they repeat the next
+	// newer one, which cannot follow itself. Intel's Skylake makes such copies.
+	Repeated uint64
+	// Impossible is the number of entries left out, with the ranges on both sides,
+	// because their instructions cannot have made them.
+	Impossible uint64
+	// Doubtful is the number of entries that cannot have run as they were recorded,
+	// and were counted: see [Verifier.MayLackEntries] and [Options.KeepImpossible].
+	Doubtful uint64
 }
 
 // A Counter adds up samples. Its memory follows the number of distinct
@@ -106,7 +131,12 @@ type Counter struct {
 	code Outline
 	opts Options
 
+	verifier       Verifier       // nil unless the code is one
+	repeats        Stats          // what the entries that follow themselves add to the edges' figures
+	repeatVerdicts table[verdict] // by the entry that follows itself
+
 	edges     table[edge]
+	moved     table[Branch] // the ends of the edges that are counted at other addresses
 	spans     table[span]
 	prologues table[bool]   // by sampled address
 	byContext table[uint64] // by contextKey, and the id of an edge or a span
@@ -115,12 +145,19 @@ type Counter struct {
 }
 
 // NewCounter returns an empty Counter for a binary. It makes use of the
-// methods of [Outline] if code has them.
+// methods of [Outline] and [Verifier] if code has them.
 func NewCounter(code Code, opts *Options) *Counter {
 	opts = cmp.Or(opts, new(Options))
 	c := &Counter{code: outlineOf(code), opts: *opts}
-	c.stack = callStack{code: c.code, exact: c.opts.ExactStacks}
 	c.sampled = sampledStacks{code: c.code, maxFrames: c.opts.MaxStackFrames}
+	if verifier, ok := code.(Verifier); ok && !opts.AddressesOnly {
+		c.verifier = verifier
+		c.code = running{verifier}
+	}
+	if opts.Filtered && !opts.AddressesOnly {
+		c.opts.Contexts = false
+	}
+	c.stack = callStack{code: c.code, exact: c.opts.ExactStacks}
 	return c
 }
 
@@ -131,6 +168,9 @@ func (c *Counter) Add(s Sample) Outcome {
 	weight := max(s.Weight, 1)
 	if c.opts.AddressesOnly {
 		return c.addAddress(s.Stack, weight)
+	}
+	if c.opts.Filtered {
+		return c.addFiltered(s.Branches, weight)
 	}
 	if c.untrusted(s.Stack) {
 		return InPrologue
@@ -143,40 +183,56 @@ func (c *Counter) Add(s Sample) Outcome {
 
 // walk counts branches, newest first, and the ranges between them.
 func (c *Counter) walk(branches []Branch, weight uint64) Outcome {
-	var entered bool // a branch went into the binary
-	var hasGoodRange, hasBadRange bool
+	var seen findings
 	var newer Branch // the last branch that touched the binary
-	for _, b := range branches {
+	for i, b := range branches {
 		if b.From|b.To <= External { // Each end is external, or empty.
 			continue
 		}
 		e, added := c.edges.at(b.From, b.To)
 		if added {
-			*e = classify(c.code, b, c.opts.Contexts)
-			e.id = uint32(c.edges.used)
+			*e = c.newEdge(b)
 		}
-		e.count = sat.Add(e.count, weight)
-		if e.fromOut && e.toOut {
-			continue
+		if e.unusual {
+			if e.verdict == impossible {
+				// Neither of its ends bounds a range, and its effect is not known.
+				seen |= badEntry
+				newer = Branch{}
+				c.stack.lose()
+			}
+			if !e.touchesCode() {
+				e.count = sat.Add(e.count, weight)
+				continue
+			}
+			b = c.ends(e, b)
 		}
-		b = e.ends(b)
-		entered = entered || !e.toOut
+		if !e.toOut {
+			seen |= entered
+		}
 		r := Range{b.To, newer.From}
 		switch {
 		case newer.From == 0: // The newest branch has no range after it.
 		case r == Range{External, External}:
 		case r.Start == External || r.End == External:
+			if c.dropRepeat(branches[:i+1], e, weight) {
+				continue
+			}
 			c.stack.lose() // the way out, or the way back in, was not recorded
 		default:
 			s := c.span(r)
-			c.countSpan(s, weight)
 			if s.valid {
-				hasGoodRange = true
-			} else {
-				hasBadRange = true
-				c.stack.lose()
+				seen |= goodRange
+				c.countSpan(s, weight)
+				break
 			}
+			if c.dropRepeat(branches[:i+1], e, weight) {
+				continue
+			}
+			seen |= badRange
+			s.count = sat.Add(s.count, weight)
+			c.stack.lose()
 		}
+		e.count = sat.Add(e.count, weight)
 		if c.opts.Contexts {
 			inside := !e.fromOut && !e.toOut
 			if !inside || e.effect != jumps {
@@ -191,11 +247,49 @@ func (c *Counter) walk(branches []Branch, weight uint64) Outcome {
 		}
 		newer = b
 	}
+	return seen.outcome()
+}
+
+// addFiltered counts a sample for [Options.Filtered].
+func (c *Counter) addFiltered(branches []Branch, weight uint64) Outcome {
+	var seen findings
+	for _, b := range branches {
+		if b.From|b.To <= External {
+			continue
+		}
+		e, added := c.edges.at(b.From, b.To)
+		if added {
+			*e = c.newEdge(b)
+		}
+		e.count = sat.Add(e.count, weight)
+		switch {
+		case e.verdict == impossible:
+			seen |= badEntry
+		case !e.toOut:
+			seen |= entered
+		}
+	}
+	return seen.outcome()
+}
+
+// findings are what a sample has turned out to hold.
+type findings uint8
+
+const (
+	entered findings = 1 << iota // a branch into the binary
+	goodRange
+	badRange
+	badEntry
+)
+
+func (f findings) outcome() Outcome {
 	switch {
-	case hasBadRange && !hasGoodRange:
+	case f&badRange != 0 && f&goodRange == 0:
 		return BadRanges
-	case entered:
+	case f&entered != 0:
 		return Counted
+	case f&badEntry != 0:
+		return BadEntries
 	}
 	return Outside
 }
@@ -212,7 +306,7 @@ func (c *Counter) span(r Range) *span {
 
 func (c *Counter) countSpan(s *span, weight uint64) {
 	s.count = sat.Add(s.count, weight)
-	if c.opts.Contexts && s.valid {
+	if c.opts.Contexts {
 		c.extend(&s.streak, rangeKind, weight)
 	}
 }

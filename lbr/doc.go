@@ -24,6 +24,13 @@
 // was entered. A context is cut at the innermost external frame, and the outer
 // frames count again once unwinding has passed it.
 //
+// # Entries that never ran
+//
+// If the Code is a [Verifier], each distinct entry is held against it. One that
+// its instruction cannot have made is left out, with the ranges on both sides.
+// So is a copy of the next newer entry, unless the code runs straight from its
+// target to its source, as a tight loop does. [Stats] tell of both.
+//
 // # Contexts are shortened, never invented
 //
 // Where the branches cannot be undone on the call stack, as after an

@@ -5,8 +5,12 @@ type edge struct {
 	count uint64
 	streak
 	effect         effect
+	verdict        verdict
 	fromOut, toOut bool // the source, or the target, is external
 	falseSource    bool // the source was given as the binary's, and is no branch
+	isJump         bool // the source is the binary's, and neither called nor returned
+	moved          bool // its ends are counted at other addresses
+	unusual        bool // it is impossible or moved, or has an external end
 }
 
 // A streak is the latest counts of an edge or a span, for as long as they have
@@ -29,8 +33,15 @@ const (
 	derails                  // something that cannot be undone
 )
 
-// ends returns b with its external addresses replaced by External.
-func (e *edge) ends(b Branch) Branch {
+// touchesCode reports whether the edge ran, with an end in the binary.
+func (e *edge) touchesCode() bool { return e.verdict != impossible && (!e.fromOut || !e.toOut) }
+
+// ends returns the addresses at which the edge of b is counted.
+func (c *Counter) ends(e *edge, b Branch) Branch {
+	if e.moved {
+		moved, _ := c.moved.at(b.From, b.To)
+		b = *moved
+	}
 	if e.fromOut {
 		b.From = External
 	}
@@ -44,36 +55,59 @@ func isInternal(code Code, addr uint64) bool {
 	return addr > External && code.IsInstruction(addr)
 }
 
-// classify returns the edge of b. What only unwinding needs is found out only for it.
-func classify(code Outline, b Branch, unwinding bool) edge {
-	e := edge{fromOut: !isInternal(code, b.From), toOut: !isInternal(code, b.To)}
-	e.falseSource = b.From > External && !code.IsBranch(b.From)
-	switch {
-	case e.fromOut && e.toOut:
-	case e.fromOut && unwinding:
-		e.effect = entering(code, b.To)
-	case e.fromOut:
-	case code.IsCall(b.From):
-		e.effect = calls
-	case code.IsReturn(b.From) && unwinding && !e.toOut && endsThrow(code, b):
-		e.effect = derails
-	case code.IsReturn(b.From):
-		e.effect = returns
-	case e.falseSource && e.toOut:
-		e.effect = interrupts
-	case e.falseSource: // a signal handler was entered
-		e.effect = derails
-	case unwinding && !e.toOut && !code.SameFunction(b.From, b.To) && !code.IsEntry(b.To):
-		e.effect = derails // a longjmp or a throw, linked into the binary
+// newEdge returns the edge of b, which has just been added to the table.
+func (c *Counter) newEdge(b Branch) edge {
+	r := c.read(b)
+	e := edge{
+		verdict:     r.verdict,
+		fromOut:     !isInternal(c.code, r.From),
+		toOut:       !isInternal(c.code, r.To),
+		falseSource: r.falseSource,
+		moved:       r.Branch != b,
+	}
+	e.id = uint32(c.edges.used)
+	e.isJump = !e.fromOut && !r.isCall && !r.isReturn
+	e.unusual = e.fromOut || e.toOut || e.moved || e.verdict == impossible
+	if e.moved {
+		moved, _ := c.moved.at(b.From, b.To)
+		*moved = r.Branch
+	}
+	if e.touchesCode() {
+		e.effect = effectOf(c.code, r, &e, c.opts.Contexts)
 	}
 	return e
+}
+
+// effectOf returns the effect of an edge. What only unwinding needs is found out only for it.
+func effectOf(code Outline, r reading, e *edge, unwinding bool) effect {
+	switch {
+	case e.fromOut && unwinding:
+		return entering(code, r.To)
+	case e.fromOut:
+		return jumps
+	case r.isAbrupt:
+		return derails
+	case r.isCall:
+		return calls
+	case r.isReturn && unwinding && !e.toOut && endsThrow(code, r.Branch):
+		return derails
+	case r.isReturn:
+		return returns
+	case e.falseSource && e.toOut:
+		return interrupts
+	case e.falseSource: // a signal handler was entered
+		return derails
+	case unwinding && !e.toOut && !code.SameFunction(r.From, r.To) && !code.IsEntry(r.To):
+		return derails // a longjmp or a throw, linked into the binary
+	}
+	return jumps
 }
 
 // endsThrow reports whether a return only seems to lead back from a call: a
 // handler often follows one that never returns.
 func endsThrow(code Outline, b Branch) bool {
 	call, ok := code.CallBefore(b.To)
-	return ok && !code.MayReturnTo(b.From, call)
+	return ok && code.IsReturn(b.From) && !code.MayReturnTo(b.From, call)
 }
 
 // entering returns the effect of a branch from external code to addr. An entry

@@ -21,6 +21,7 @@ func (c *Counter) Drain() *Counts {
 	for s := range c.spans.all() {
 		s.value.count = 0
 	}
+	c.repeats = Stats{}
 	c.byContext.reset()
 	c.stack.forgetContexts()
 	c.sampled.reset()
@@ -31,16 +32,16 @@ func (c *Counter) Drain() *Counts {
 func (c *Counter) Stats() Stats {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	var stats Stats
-	for e := range c.edges.all() {
-		if e.a > External {
-			stats.Sources = sat.Add(stats.Sources, e.value.count)
-		}
-		if !e.value.fromOut && !c.code.IsCall(e.a) && !c.code.IsReturn(e.a) {
-			stats.Jumps = sat.Add(stats.Jumps, e.value.count)
-		}
-		if e.value.falseSource {
-			stats.FalseSources = sat.Add(stats.FalseSources, e.value.count)
+	stats := c.repeats
+	for s := range c.edges.all() {
+		e := &s.value
+		stats.addSource(s.a, e, e.count)
+		switch e.verdict {
+		case impossible:
+			stats.Impossible = sat.Add(stats.Impossible, e.count)
+		case doubtful:
+			stats.Doubtful = sat.Add(stats.Doubtful, e.count)
+		case possible:
 		}
 	}
 	for s := range c.spans.all() {
@@ -53,6 +54,19 @@ func (c *Counter) Stats() Stats {
 	return stats
 }
 
+// addSource adds n entries of an edge, whose source was recorded as from.
+func (s *Stats) addSource(from uint64, e *edge, n uint64) {
+	if from > External {
+		s.Sources = sat.Add(s.Sources, n)
+	}
+	if e.isJump {
+		s.Jumps = sat.Add(s.Jumps, n)
+	}
+	if e.falseSource {
+		s.FalseSources = sat.Add(s.FalseSources, n)
+	}
+}
+
 func (c *Counter) snapshot() *Counts {
 	counts := c.sampled.counts.Clone()
 	counts.contextual = c.opts.Contexts
@@ -60,12 +74,12 @@ func (c *Counter) snapshot() *Counts {
 	edges := make([]Branch, c.edges.used+1) // by id
 	for s := range c.edges.all() {
 		e := &s.value
-		b := e.ends(Branch{s.a, s.b})
+		b := c.ends(e, Branch{s.a, s.b})
 		edges[e.id] = b
 		c.endStreak(&e.streak, branchKind)
 		// Nothing is known of the callers of external code.
 		hasNoContext := e.fromOut || !c.opts.Contexts
-		if e.count > 0 && !e.toOut && hasNoContext {
+		if e.count > 0 && !e.toOut && e.verdict != impossible && hasNoContext {
 			counts.AddBranch(nil, b, e.count)
 		}
 	}

@@ -87,6 +87,7 @@ func (s *callStack) child(returnAddr uint64) frame {
 	if !added {
 		return *f
 	}
+	returnAddr = targetOf(s.code, returnAddr)
 	if !s.code.IsInstruction(returnAddr) {
 		f.call = External
 	} else if call, ok := s.code.CallBefore(returnAddr); ok {
