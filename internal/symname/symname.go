@@ -49,6 +49,10 @@ var suffixes = []struct {
 	{".cleanup", origin},           // a piece of a coroutine
 	{".destroy", origin},           // the same
 	{".resume", origin},            // the same
+	{".noalloc", origin},           // a coroutine's start, in a frame that the caller provides
+	{".specialized.", origin},      // LLVM's copy for constant arguments
+	{".memprof.", origin},          // LLVM's copy for allocations of one temperature
+	{".cfi", origin},               // a function whose own name went to a jump table
 	{".cold", origin | whole},      // the rarely run blocks of a function
 	{".warm", origin | whole},      // the blocks that BOLT places between hot and cold
 	{".__part.", whole},            // a basic block section

@@ -76,7 +76,7 @@ func (o *ProfileOptions) goesByLines(bin *elfload.File) bool {
 }
 
 func (o *ProfileOptions) tableOptions() symtab.Options {
-	return symtab.Options{UseProbes: !o.IgnoreProbes, UseSymbols: !o.IgnoreSymbols}
+	return symtab.Options{UseProbes: !o.IgnoreProbes, UseSymbols: !o.IgnoreSymbols, CompilerNames: true}
 }
 
 func (o *ProfileOptions) buildConfig() build.Config {

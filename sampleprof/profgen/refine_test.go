@@ -98,9 +98,9 @@ func (f withClone) SymbolsIn(start, end uint64) iter.Seq[elfload.Symbol] {
 	return slices.Values(symbols)
 }
 
-// The compiler will not know the clone by the function's name, so its calls are none
-// of the function's.
-func TestACloneIsNoEntry(t *testing.T) {
+// The compiler makes a clone after it has loaded the profile, so the clone's calls are
+// the function's, as its lines are. Without them the function would seem never to be entered.
+func TestACloneIsAnEntry(t *testing.T) {
 	a := loadTangle(t, "lines")
 	counts, _, err := profgen.Count(t.Context(), a.Bin, asData(t, a.record(branches)), nil)
 	if err != nil {
@@ -110,8 +110,8 @@ func TestACloneIsNoEntry(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if helper := profile.Function("helper"); helper.Head != 0 || helper.Total == 0 {
-		t.Errorf("want helper to have lines and no head samples:\n%s", text(t, profile))
+	if helper := profile.Function("helper"); helper.Head != a.entriesOf(t, "helper") || helper.Head == 0 {
+		t.Errorf("want the clone's calls as helper's head samples:\n%s", text(t, profile))
 	}
 }
 

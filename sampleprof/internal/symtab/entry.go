@@ -8,8 +8,8 @@ import (
 )
 
 // CalleeAt returns the profile's name of the function whose entry is at vaddr,
-// or "". The start of a cold part is no entry. Neither is that of a clone, which
-// the compiler will not know by this name.
+// or "". The start of a clone is an entry of the function that it copies. That of
+// a cold part is none, and neither is the place where a coroutine is resumed.
 func (t *Table) CalleeAt(vaddr uint64) string {
 	callee, known := t.callees[vaddr]
 	if !known {
@@ -52,6 +52,9 @@ func (t *Table) EntryOf(vaddr uint64) (uint64, bool) {
 // isEntry reports whether f is entered at the start of one of its spans. The
 // symbols in the span decide. Without any, the first span of a part is its entry.
 func (t *Table) isEntry(f *Function, span elfload.Span) bool {
+	if t.RoleAt(span.Start) != symname.Called {
+		return false
+	}
 	inOnePiece := len(f.parts) == 1 && len(f.parts[0].Spans) == 1 && len(f.identicalCopies) == 0
 	if inOnePiece {
 		return true
@@ -59,7 +62,7 @@ func (t *Table) isEntry(f *Function, span elfload.Span) bool {
 	if t.file != nil {
 		hasSymbol := false
 		for sym := range t.file.SymbolsIn(span.Start, span.End) {
-			if symname.Canonical(sym.Name) == f.Name {
+			if symname.Canonical(sym.Name) == f.Name || t.isCloneOf(sym.Name, f) {
 				return true
 			}
 			hasSymbol = true
@@ -69,4 +72,10 @@ func (t *Table) isEntry(f *Function, span elfload.Span) bool {
 		}
 	}
 	return slices.ContainsFunc(f.parts, func(part *elfload.Func) bool { return part.Spans[0] == span })
+}
+
+// isCloneOf reports whether a symbol is a copy of f that is called in its place.
+func (t *Table) isCloneOf(symbol string, f *Function) bool {
+	name, role := symname.AtLoad(symbol)
+	return t.compilerNames && name == f.Name && role == symname.Called
 }

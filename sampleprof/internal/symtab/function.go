@@ -89,7 +89,7 @@ func (t *Table) AllFunctions() []*Function {
 		if !t.OK() {
 			return nil
 		}
-		all.Add(t.functionOf(t.asProbesNameIt(part)))
+		all.Add(t.functionOf(t.renamePart(part)))
 	}
 	return all.List()
 }

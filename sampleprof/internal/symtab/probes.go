@@ -23,23 +23,9 @@ func (t *Table) ProbeRoots(f *Function) []*elfload.ProbeNode {
 	return roots
 }
 
-// asProbesNameIt returns a function of the debug information under the name that
-// its probes go by. DWARF keeps the old name of a function that the compiler has
-// renamed. And with -gline-tables-only it has no linkage names, so that all the
-// methods named "size" would be one function.
-func (t *Table) asProbesNameIt(part *elfload.Func) *elfload.Func {
-	if !t.byProbes || !t.useSymbols || part == nil {
-		return part
-	}
-	if t.renamed[part] == nil {
-		t.renamed[part] = part
-		if name := t.probeName(part); name != part.Name {
-			t.renamed[part] = &elfload.Func{Name: name, Spans: part.Spans, File: part.File, StartLine: part.StartLine}
-		}
-	}
-	return t.renamed[part]
-}
-
+// probeName returns the name that a function's probes go by. DWARF keeps the old
+// name of a function that the compiler has renamed. And with -gline-tables-only it
+// has no linkage names, so that all the methods named "size" would be one function.
 func (t *Table) probeName(part *elfload.Func) string {
 	var others []string
 	for _, span := range part.Spans {

@@ -20,6 +20,7 @@ import (
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/internal/cfg"
 	"github.com/pgokit/pgokit/internal/sat"
+	"github.com/pgokit/pgokit/internal/symname"
 	"github.com/pgokit/pgokit/lbr"
 )
 
@@ -74,6 +75,9 @@ type Options struct {
 	// UseSymbols lets the symbol table stand in for missing DWARF, which pseudo
 	// probes can do without.
 	UseSymbols bool
+	// CompilerNames names code as LLVM knows it when it loads a profile, which is
+	// before it splits and copies functions.
+	CompilerNames bool
 }
 
 // A Table is a Symbolizer during one run, with what the run has looked up. It
@@ -86,8 +90,9 @@ type Table struct {
 	sym  Symbolizer
 	file File // nil for any other Symbolizer
 
-	byProbes   bool
-	useSymbols bool
+	byProbes      bool
+	useSymbols    bool
+	compilerNames bool
 
 	sites map[uint64]*Site
 	parts map[partKey]*elfload.Func
@@ -100,6 +105,10 @@ type Table struct {
 	byPart    map[*elfload.Func]*Function
 	callees   map[uint64]string
 	renamed   map[*elfload.Func]*elfload.Func
+
+	pieces   map[string]piece // by the name in the debug information
+	roles    map[partKey]symname.Role
+	lastRole spanRole
 
 	frames []elfload.Frame // the memory behind the results of Frames
 }
@@ -119,6 +128,10 @@ func New(ctx context.Context, sym Symbolizer, opts Options) *Table {
 		byPart:       make(map[*elfload.Func]*Function),
 		renamed:      make(map[*elfload.Func]*elfload.Func),
 		callees:      make(map[uint64]string),
+		pieces:       make(map[string]piece),
+		roles:        make(map[partKey]symname.Role),
+
+		compilerNames: opts.CompilerNames,
 	}
 	if watched, ok := sym.(watcher); ok {
 		t.readError = watched.Watch()
@@ -133,7 +146,7 @@ func New(ctx context.Context, sym Symbolizer, opts Options) *Table {
 
 // Fork returns an empty Table of the same program, for another goroutine.
 func (t *Table) Fork() *Table {
-	return New(t.ctx, t.sym, Options{UseProbes: t.byProbes, UseSymbols: t.useSymbols})
+	return New(t.ctx, t.sym, Options{UseProbes: t.byProbes, UseSymbols: t.useSymbols, CompilerNames: t.compilerNames})
 }
 
 // File returns the binary, or nil if the Symbolizer is of another kind.
@@ -198,6 +211,12 @@ func (t *Table) InstAt(vaddr uint64) elfload.Inst {
 // Frames returns the frames at vaddr, outermost first. They are good until the
 // Table's next look-up of frames or lines.
 func (t *Table) Frames(vaddr uint64) []elfload.Frame {
+	frames, _ := t.renameFrames(t.rawFrames(vaddr))
+	return frames
+}
+
+// rawFrames returns the frames as the debug information has them.
+func (t *Table) rawFrames(vaddr uint64) []elfload.Frame {
 	if t.err != nil || vaddr == lbr.External {
 		return nil
 	}
@@ -208,11 +227,14 @@ func (t *Table) Frames(vaddr uint64) []elfload.Frame {
 }
 
 // partAt returns the function that the debug information has at vaddr, or nil.
-func (t *Table) partAt(vaddr uint64) *elfload.Func {
+func (t *Table) partAt(vaddr uint64) *elfload.Func { return t.renamePart(t.rawPartAt(vaddr)) }
+
+// rawPartAt is partAt with the name that the debug information has.
+func (t *Table) rawPartAt(vaddr uint64) *elfload.Func {
 	if t.err != nil || vaddr == lbr.External {
 		return nil
 	}
 	part, err := t.sym.FuncAt(vaddr)
 	t.Fail(err)
-	return t.asProbesNameIt(part)
+	return part
 }

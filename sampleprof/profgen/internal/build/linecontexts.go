@@ -17,7 +17,7 @@ type lineContexts struct {
 	pending   []*pendingCounts // by the slots of the nodes; the first is nil
 
 	// The context of addresses at hand.
-	callers []ctxtree.Frame
+	callers callerStack
 	inlined map[inlinedCopy]*pendingCounts // under callers
 	scratch []ctxtree.Frame
 }
@@ -65,7 +65,8 @@ func (l *lineContexts) take(node *ctxtree.Node) *pendingCounts {
 
 func (l *lineContexts) addByNames(named []NamedCounts) {
 	for _, more := range named {
-		counts := l.pendingOf(l.tree.Root.Descend(more.Context, &l.builder.names))
+		context := l.builder.renameContext(more.Context)
+		counts := l.pendingOf(l.tree.Root.Descend(context, &l.builder.names))
 		counts.ranges = append(counts.ranges, more.Ranges...)
 		counts.branches = append(counts.branches, more.Branches...)
 	}
@@ -91,15 +92,17 @@ func (l *lineContexts) addByAddresses(counts *lbr.Counts) {
 // external one does.
 func (l *lineContexts) enter(calls []uint64) {
 	clear(l.inlined)
-	l.callers = l.callers[:0]
+	l.callers.cut()
 	for _, call := range calls {
 		pos := l.positions.ofBranch(call)
 		if pos.chain == nil {
-			l.callers = l.callers[:0]
+			l.callers.cut()
 			continue
 		}
-		l.callers = append(l.callers, pos.chain.callers...)
-		l.callers = append(l.callers, ctxtree.Frame{Func: pos.fn, Site: l.builder.location(pos.raw)})
+		l.callers.enter(pos.chain.role)
+		call := ctxtree.Frame{Func: pos.fn, Site: l.builder.location(pos.raw)}
+		l.callers.frames = append(l.callers.frames, pos.chain.callers...)
+		l.callers.frames = append(l.callers.frames, call)
 	}
 }
 
@@ -109,7 +112,7 @@ func (l *lineContexts) addRange(r lbr.Range, n uint64) {
 	for len(insts) > 0 {
 		first := &insts[0]
 		length := 1
-		for length < len(insts) && first.chain != nil && insts[length].chain == first.chain {
+		for length < len(insts) && first.isWith(&insts[length]) {
 			length++
 		}
 		pending := l.pendingAt(first)
@@ -128,7 +131,7 @@ func (l *lineContexts) pendingAt(pos *position) *pendingCounts {
 	if counts := l.inlined[key]; counts != nil {
 		return counts
 	}
-	l.scratch = append(l.scratch[:0], l.callers...)
+	l.scratch = append(l.scratch[:0], l.callers.of(pos.chain.role)...)
 	l.scratch = append(l.scratch, pos.chain.callers...)
 	counts := l.pendingOf(l.tree.Find(l.scratch, pos.fn))
 	if len(pos.chain.callers) > 0 {

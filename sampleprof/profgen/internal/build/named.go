@@ -6,6 +6,7 @@ import (
 
 	"github.com/pgokit/pgokit/internal/countstext"
 	"github.com/pgokit/pgokit/internal/sat"
+	"github.com/pgokit/pgokit/internal/symname"
 	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/sampleprof"
 	"github.com/pgokit/pgokit/sampleprof/profgen/internal/ctxtree"
@@ -31,6 +32,31 @@ func (b *Builder) ByNames(counts *lbr.Counts) []NamedCounts {
 		}
 	}
 	return named
+}
+
+// renameContext returns a context that another tool wrote as the compiler knows it.
+func (b *Builder) renameContext(context []sampleprof.Frame) []sampleprof.Frame {
+	var renamed []sampleprof.Frame
+	for _, frame := range context {
+		name, role := b.table.NameAtLoad(frame.Func)
+		switch role {
+		case symname.Resumed:
+			renamed = renamed[:0]
+		case symname.Outlined:
+			// The frames from the function's own on are those of the call of its part.
+			for i, outer := range slices.Backward(renamed) {
+				if outer.Func == name {
+					renamed = renamed[:i]
+					break
+				}
+			}
+			frame.Location.Line = b.table.OutlinedOffset(frame.Func, frame.Location.Line)
+		default:
+		}
+		frame.Func = name
+		renamed = append(renamed, frame)
+	}
+	return renamed
 }
 
 // addUp sorts entries, and joins those with the same ends.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/pgokit/pgokit/elfload"
+	"github.com/pgokit/pgokit/internal/symname"
 	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/sampleprof"
 	"github.com/pgokit/pgokit/sampleprof/profgen/internal/ctxtree"
@@ -17,7 +18,7 @@ type positionTable struct {
 	branches map[uint64]*position // of calls and branches, which need be in no range
 
 	chains     map[chainKey]*inlineChain
-	notInlined inlineChain
+	notInlined [symname.NumRoles]inlineChain
 	// lastChain is the steps of the chain that was looked up last, which the next
 	// instruction mostly shares.
 	lastChain []chainStep
@@ -31,9 +32,21 @@ type position struct {
 	raw   sampleprof.Location
 }
 
+// isWith reports whether two neighbouring instructions are in the same context.
+func (p *position) isWith(other *position) bool {
+	if p.chain == nil || p.chain != other.chain {
+		return false
+	}
+	// Two coroutines that are resumed in line have no call to tell them apart.
+	return p.chain.role != symname.Resumed || p.fn == other.fn
+}
+
 // An inlineChain is the inlined calls that lead to some code. There is one for
 // each distinct sequence of raw locations, so pointers compare.
-type inlineChain struct{ callers []ctxtree.Frame }
+type inlineChain struct {
+	callers []ctxtree.Frame
+	role    symname.Role // of the code of the outermost function
+}
 
 // A chainKey is a chain as one more call after a shorter chain.
 type chainKey struct {
@@ -49,6 +62,9 @@ type chainStep struct {
 
 func (b *Builder) newPositionTable(counts *lbr.Context) *positionTable {
 	t := &positionTable{builder: b, branches: make(map[uint64]*position), chains: make(map[chainKey]*inlineChain)}
+	for role := range symname.NumRoles {
+		t.notInlined[role].role = role
+	}
 	for r := range lbr.Disjoint(counts.Ranges()) {
 		if !b.table.OK() {
 			break
@@ -61,16 +77,17 @@ func (b *Builder) newPositionTable(counts *lbr.Context) *positionTable {
 }
 
 func (t *positionTable) lookUp(addr uint64) position {
-	frames := t.builder.table.Frames(addr)
+	frames, role := t.builder.table.FramesAndRole(addr)
 	if len(frames) == 0 {
 		return position{addr: addr}
 	}
 	leaf := &frames[len(frames)-1]
-	return position{addr, t.chainOf(frames[:len(frames)-1]), t.builder.names.Of(leaf.Func), rawLocation(leaf)}
+	chain := t.chainOf(frames[:len(frames)-1], role)
+	return position{addr, chain, t.builder.names.Of(leaf.Func), rawLocation(leaf)}
 }
 
-func (t *positionTable) chainOf(calls []elfload.Frame) *inlineChain {
-	chain := &t.notInlined
+func (t *positionTable) chainOf(calls []elfload.Frame, role symname.Role) *inlineChain {
+	chain := &t.notInlined[role]
 	for i := range calls {
 		key := chainKey{chain, calls[i].Func, rawLocation(&calls[i])}
 		if i >= len(t.lastChain) || t.lastChain[i].key != key {
@@ -85,7 +102,7 @@ func (t *positionTable) chainFor(key chainKey) *inlineChain {
 	chain := t.chains[key]
 	if chain == nil {
 		call := ctxtree.Frame{Func: t.builder.names.Of(key.fn), Site: t.builder.location(key.raw)}
-		chain = &inlineChain{append(slices.Clip(key.outer.callers), call)}
+		chain = &inlineChain{append(slices.Clip(key.outer.callers), call), key.outer.role}
 		t.chains[key] = chain
 	}
 	return chain

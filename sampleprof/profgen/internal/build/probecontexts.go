@@ -21,7 +21,7 @@ type probeCounter struct {
 
 	// callers are those calls as frames. The tail calls among them depend on the
 	// function that they lead to, so they hold only for that one, in that context.
-	callers      []ctxtree.Frame
+	callers      callerStack
 	callersVisit int
 	callersOfFn  *symtab.Function
 
@@ -96,10 +96,8 @@ func (c *probeCounter) contextOf(probe indexedProbe) *ctxtree.Node {
 	if in.visit == c.visit {
 		return in.context
 	}
-	if in.visit == 0 {
-		in.function = c.builder.table.FunctionAt(probe.addr)
-	}
-	c.scratch = append(c.scratch[:0], c.callersOf(in.function)...)
+	c.place(probe)
+	c.scratch = append(c.scratch[:0], c.callersOf(in.function).of(in.role)...)
 	c.scratch = c.appendInliners(c.scratch, in)
 	in.context = c.tree.Find(c.scratch, c.nameOf(in))
 	in.visit = c.visit
@@ -113,6 +111,15 @@ func (c *probeCounter) contextOf(probe indexedProbe) *ctxtree.Node {
 	return in.context
 }
 
+// place looks up the code that holds a probe's instance, if that is yet to be done.
+func (c *probeCounter) place(probe indexedProbe) {
+	if !probe.isPlaced {
+		probe.isPlaced = true
+		probe.function = c.builder.table.FunctionAt(probe.addr)
+		probe.role = c.builder.table.RoleAt(probe.addr)
+	}
+}
+
 func (c *probeCounter) nameOf(in *instance) *ctxtree.Name {
 	if in.name == nil {
 		in.name = c.builder.names.Of(in.node.Func)
@@ -122,23 +129,25 @@ func (c *probeCounter) nameOf(in *instance) *ctxtree.Name {
 
 // callersOf returns the frames of the calls that led to callee. A call without
 // a probe, as the merging of calls leaves them, cuts the context.
-func (c *probeCounter) callersOf(callee *symtab.Function) []ctxtree.Frame {
+func (c *probeCounter) callersOf(callee *symtab.Function) *callerStack {
 	if c.callersVisit == c.visit && c.callersOfFn == callee {
-		return c.callers
+		return &c.callers
 	}
 	c.callersVisit = c.visit
 	c.callersOfFn = callee
-	c.callers = c.callers[:0]
+	c.callers.cut()
 	for _, call := range c.tails.complete(c.calls, callee) {
 		probe, ok := c.index.callAt(call)
 		if !ok {
-			c.callers = c.callers[:0]
+			c.callers.cut()
 			continue
 		}
-		c.callers = c.appendInliners(c.callers, probe.instance)
-		c.callers = append(c.callers, c.frame(probe.instance, probe.Index))
+		c.place(probe)
+		c.callers.enter(probe.role)
+		c.callers.frames = c.appendInliners(c.callers.frames, probe.instance)
+		c.callers.frames = append(c.callers.frames, c.frame(probe.instance, probe.Index))
 	}
-	return c.callers
+	return &c.callers
 }
 
 // appendInliners appends the frames that an instance was inlined through. An

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/pgokit/pgokit/elfload"
+	"github.com/pgokit/pgokit/internal/symname"
 	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/sampleprof"
 	"github.com/pgokit/pgokit/sampleprof/internal/symtab"
@@ -30,7 +31,9 @@ type instance struct {
 
 	// The rest is what a probeCounter has looked up.
 	name     *ctxtree.Name
+	isPlaced bool             // the next two fields are set
 	function *symtab.Function // that holds its code
+	role     symname.Role     // of that code
 	visit    int              // the number of the context for which the last two fields hold
 	context  *ctxtree.Node
 	zeroed   bool
