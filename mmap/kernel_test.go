@@ -34,6 +34,8 @@ func TestPlaceKernel(t *testing.T) {
 			"no offset, and cut", events{mapping(text+moved, 0x2000000, 0, rx, name),
 				mapping(text+moved, 8, 0, rx, "bpf")}, moved,
 		},
+		{"simpleperf", events{mapping(stext+moved, math.MaxUint64, 0, rx, name)}, moved},
+		{"quipper", events{mapping(0x198, 0x2000000, 0, rx, name+"_stext")}, 1<<64 - text},
 		{"old perf", events{mapping(0, math.MaxUint64, stext+moved, rx, name+"_stext"), module(0xbf000000)}, moved},
 		{"hidden addresses", events{mapping(0, math.MaxUint64, 0, rx, name+"_text"), module(0), module(0x1000)}, 0},
 	} {

@@ -62,6 +62,8 @@ type Mapping struct {
 	Path string
 	// BuildID is the file's build id, if it is known.
 	BuildID BuildID
+	// Inode is the file's inode, if a recording gives it.
+	Inode Inode
 }
 
 // End returns the address after the mapping's last, or the highest address if
@@ -169,7 +171,7 @@ func (m Mapping) cut(first, last Addr) Mapping {
 
 // sameImage reports whether m and other are one file at one base.
 func (m *Mapping) sameImage(other *Mapping) bool {
-	if m.Base() != other.Base() {
+	if m.Base() != other.Base() || m.Inode.Differs(other.Inode) {
 		return false
 	}
 	if m.BuildID.IsZero() || other.BuildID.IsZero() {

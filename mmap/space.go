@@ -79,6 +79,7 @@ func (p *piece) cover(text *Mapping) {
 func (m Mapping) asPartOf(image *Mapping) Mapping {
 	m.Path = image.Path
 	m.BuildID = image.BuildID
+	m.Inode = image.Inode
 	m.Offset = image.OffsetOf(m.Start)
 	return m
 }

@@ -134,6 +134,10 @@ const MaxInstSize = x86MaxSize
 // kernelStart is the highest KernelStart.
 const kernelStart = 1 << 63
 
+// KernelAlign is what KASLR moves the kernel by a multiple of. Only AArch64 kernels
+// that were started through EFI may have moved in smaller steps.
+const KernelAlign = 2 << 20
+
 // IsKernel reports whether addr is the kernel's on every machine.
 func IsKernel(addr uint64) bool { return addr >= kernelStart }
 

@@ -98,8 +98,12 @@ func (e *encoder) mmap(r *Mmap, time Time) error {
 	const mapPrivate = 2
 	start := e.Begin(abi.RecordMmap2, misc)
 	e.Words(threadWord(r.PID, r.TID), uint64(m.Start), m.Size, uint64(m.Offset))
-	e.Uint32(uint32(len(id)))
-	e.Padded(string(id), abi.BuildIDSize)
+	if id != "" {
+		e.Uint32(uint32(len(id)))
+		e.Padded(string(id), abi.BuildIDSize)
+	} else {
+		e.Words(abi.Pair(m.Inode.Major, m.Inode.Minor), m.Inode.Number, m.Inode.Generation)
+	}
 	e.Uint32(uint32(m.Perm))
 	e.Uint32(mapPrivate)
 	e.Name(m.Path)

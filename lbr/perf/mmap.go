@@ -21,11 +21,10 @@ func decodeMmap(c *abi.Cursor, rec *abi.Record, time Time) *Mmap {
 		m.Perm = mmap.Read
 	}
 	if rec.Type == abi.RecordMmap2 {
-		// A build id takes the place of the device and inode.
-		size := c.Bytes(4) // one byte, and padding
-		id := c.Bytes(abi.BuildIDSize)
-		if !c.Short() && rec.Misc.Has(abi.MiscMmapBuildID) {
-			m.BuildID = emptyIfZero(mmap.BuildID(id[:min(size[0], abi.BuildIDSize)]))
+		if rec.Misc.Has(abi.MiscMmapBuildID) {
+			m.BuildID = decodeBuildID(c)
+		} else {
+			m.Inode = decodeInode(c)
 		}
 		// Both are zero where perf made up the record and did not know them.
 		prot := c.Uint32()
@@ -36,4 +35,23 @@ func decodeMmap(c *abi.Cursor, rec *abi.Record, time Time) *Mmap {
 	}
 	m.Path = abi.CString(c.Rest())
 	return r
+}
+
+// decodeBuildID decodes the build id that takes the place of the inode.
+func decodeBuildID(c *abi.Cursor) mmap.BuildID {
+	size := c.Bytes(4) // one byte, and padding
+	id := c.Bytes(abi.BuildIDSize)
+	if c.Short() {
+		return ""
+	}
+	return emptyIfZero(mmap.BuildID(id[:min(size[0], abi.BuildIDSize)]))
+}
+
+func decodeInode(c *abi.Cursor) mmap.Inode {
+	var inode mmap.Inode
+	inode.Major = c.Uint32()
+	inode.Minor = c.Uint32()
+	inode.Number = c.Uint64()
+	inode.Generation = c.Uint64()
+	return inode
 }

@@ -2,6 +2,7 @@ package script
 
 import (
 	"encoding/hex"
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -38,12 +39,24 @@ func ParseMmap(text string) (thread Thread, m mmap.Mapping, ok bool) {
 		id, err := hex.DecodeString(strings.TrimSuffix(digits, ">"))
 		f.require(err == nil)
 		m.BuildID = mmap.BuildID(id)
+	} else {
+		m.Inode = parseInode(file)
 	}
 	m.Perm, m.Path = cutPerm(strings.TrimPrefix(f.rest, " "))
 	if thread.PID == mmap.KernelPID && m.Perm == 0 { // --buildid-mmap leaves it unset
 		m.Perm = mmap.Read | mmap.Exec
 	}
 	return thread, m, !f.bad
+}
+
+// parseInode parses "08:04 195 3585". Text that people have shortened gives none.
+func parseInode(text string) mmap.Inode {
+	var inode mmap.Inode
+	_, err := fmt.Sscanf(text, "%x:%x %d %d", &inode.Major, &inode.Minor, &inode.Number, &inode.Generation)
+	if err != nil {
+		return mmap.Inode{}
+	}
+	return inode
 }
 
 // cutPerm splits "r-xp path", or "x path" or "r path" for an old record. The
