@@ -10,12 +10,13 @@ import (
 // An attr is an event of perf.data with the layout of its records.
 type attr struct {
 	abi.Attr
-	event  Event
+	event  *Event
+	index  int  // in its attrSet
 	frozen bool // event has been handed out, and so must not change
 }
 
 func newAttr(layout abi.Attr) *attr {
-	return &attr{Attr: layout, event: Event{
+	return &attr{Attr: layout, event: &Event{
 		Name:         layout.GenericName(),
 		BranchFilter: BranchFilter(layout.BranchSampleType),
 		HasBranches:  layout.SampleType.Has(abi.SampleBranchStack),
@@ -42,6 +43,7 @@ func (s *attrSet) add(a *attr, ids []byte) {
 	if s.byID == nil {
 		s.byID = make(map[uint64]*attr)
 	}
+	a.index = len(s.list)
 	s.list = append(s.list, a)
 	for ; len(ids) >= abi.WordSize; ids = ids[abi.WordSize:] {
 		s.byID[a.Order.Uint64(ids)] = a
@@ -81,6 +83,11 @@ func (s *attrSet) withID(body []byte, offset int) *attr {
 		return a
 	}
 	return first
+}
+
+// allNameThreads reports whether all samples and side-band records have a thread id.
+func (s *attrSet) allNameThreads() bool {
+	return !slices.ContainsFunc(s.list, func(a *attr) bool { return !a.Trailer().Has(abi.SampleTID) })
 }
 
 // withConfig returns the event with that config, or nil unless there is exactly one.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -75,7 +76,10 @@ func unmarkedCut(format perf.Format, data []byte, n int) bool {
 		return end == n
 	case format == perf.Text && data[0] != 0x1f:
 		word := data[bytes.LastIndexAny(data[:n], " \n")+1 : n]
-		return len(word) == 0 || bytes.Contains(word, []byte("/P/-/-")) || data[n] == ' ' || data[n] == '\n'
+		// No line before the first with a symbol shows that a file should follow.
+		inFirstSymbol := !bytes.Contains(data[:n], []byte(" (/")) && !bytes.HasPrefix(word, []byte("(")) &&
+			regexp.MustCompile(`\s\s[0-9a-f]+ [\w+]+$`).Match(data[:n])
+		return inFirstSymbol || len(word) == 0 || bytes.Contains(word, []byte("/P/-/-")) || data[n] == ' ' || data[n] == '\n'
 	}
 	return false
 }

@@ -28,19 +28,26 @@ type Batch struct {
 	frames   []uint64
 	files    []string
 	branches []lbr.Branch
+
+	// userStacks are the deferred call stacks of samples of perf.data.
+	userStacks [][]uint64
 }
 
 // An item is a record on its way to the caller.
 type item struct {
-	side   Record       // nil for a sample
+	side   Record       // nil for a sample or a deferred call stack
 	attr   *attr        // for a sample of perf.data, its layout
 	data   []byte       // what is left to decode: a record's body, or the text of branch entries
 	chunk  *chunk.Chunk // the memory of data, to which the item holds a reference
 	time   Time
-	pos    int64 // the offset or line, for errors
+	pos    int64  // the offset or line, for errors
+	period uint64 // for a sample of perf.data, what replaces its own period, or 0
 	pid    mmap.PID
-	sample int32 // for a sample with no attr, its index in Batch.samples
-	size   int32 // the bytes of memory that it keeps in use while in a timeQueue
+	// sample is an index in Batch.samples if there is no attr. Otherwise it
+	// counts Batch.userStacks from 1, and is 0 for none.
+	sample  int32
+	size    int32 // the bytes of memory that it keeps in use while in a queue
+	isStack bool  // it is a deferred call stack, which no caller gets to see
 }
 
 // Len returns the number of records.
@@ -66,7 +73,7 @@ func (b *Batch) Sample(i int, s *Sample) error {
 	}
 	var err error
 	if it.attr != nil {
-		err = decodeData(it, s)
+		err = b.decodeData(it, s)
 	} else {
 		err = b.decodeText(it, s)
 	}
@@ -77,14 +84,22 @@ func (b *Batch) Sample(i int, s *Sample) error {
 	s.Stack = s.Stack[:0]
 	s.StackFiles = s.StackFiles[:0]
 	s.Branches = s.Branches[:0]
+	s.WrongPathEntries = 0
 	return publicError(err)
 }
 
-func decodeData(it *item, s *Sample) error {
+func (b *Batch) decodeData(it *item, s *Sample) error {
 	if ok := it.attr.decodeSample(it.data, s); !ok {
 		return fault.At(it.pos, ErrMalformed,
 			"a sample of %d bytes is too short for its fields", abi.HeaderSize+len(it.data))
 	}
+	if it.period != 0 {
+		s.Period = it.period
+	}
+	if it.sample > 0 {
+		s.Stack = append(s.Stack, b.userStacks[it.sample-1]...)
+	}
+	s.fillDefaults()
 	return nil
 }
 
@@ -96,7 +111,8 @@ func (b *Batch) decodeText(it *item, s *Sample) error {
 	stack = append(stack, s.Stack...)
 	files = append(files, s.StackFiles...)
 	branches = append(branches, s.Branches...)
-	branches, bad := script.AppendEntries(branches, it.data)
+	branches, wrongPath, bad := script.AppendEntries(branches, it.data)
+	s.WrongPathEntries += wrongPath
 	s.Stack = stack
 	s.StackFiles = files
 	s.Branches = branches
@@ -125,6 +141,8 @@ func (b *Batch) Reset() {
 	b.frames = b.frames[:0]
 	b.files = b.files[:0]
 	b.branches = b.branches[:0]
+	clear(b.userStacks)
+	b.userStacks = b.userStacks[:0]
 }
 
 // Append adds a copy of r, so that a source other than a [Reader] can fill a
@@ -154,6 +172,15 @@ func (b *Batch) Append(r Record) {
 var noEvent Event
 
 func (b *Batch) addSideBand(r Record) { b.items = append(b.items, item{side: r, pid: mmap.AnyPID}) }
+
+// addData adds an item of perf.data, with the frames that its call stack goes on with.
+func (b *Batch) addData(it item, userStack []uint64) {
+	if len(userStack) > 0 {
+		b.userStacks = append(b.userStacks, userStack)
+		it.sample = int32(len(b.userStacks))
+	}
+	b.items = append(b.items, it)
+}
 
 // addSample adds a copy of s, to which decoding adds the branches in it.data.
 func (b *Batch) addSample(s *Sample, it item) {

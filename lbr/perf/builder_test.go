@@ -114,9 +114,10 @@ func (s shape) attrs() [][]byte {
 	return attrs
 }
 
+// counters returns values that never advance, so that samples keep their own periods.
 func (s shape) counters() []byte {
 	times, each := bits.OnesCount64(s.readFormat&3), 1+bits.OnesCount64(s.readFormat&(4|16))
-	values := func(n int) []byte { return s.words(slices.Repeat([]uint64{11}, n)...) }
+	values := func(n int) []byte { return s.words(slices.Repeat([]uint64{0}, n)...) }
 	if s.readFormat&8 != 0 {
 		return slices.Concat(s.words(2), values(times+2*each))
 	}

@@ -20,28 +20,35 @@ const maxEvents = 1 << 14
 // A dataReader reads perf.data, in file or pipe mode. Its streams hand it their
 // records, which it passes through a timeQueue to a Batch.
 type dataReader struct {
-	opts *ReadOptions
-	info *Info
-	pool *chunk.Pool
+	opts   *ReadOptions
+	info   *Info
+	pool   *chunk.Pool
+	joiner *joiner
 
 	order    byteorder.Order
 	attrs    attrSet
 	sideBand sideBandDecoder
 	ids      buildIDs
+	groups   groupSplitter
 	streams  []*stream    // those that have not ended
 	atEnd    func() error // reads what follows the records, if anything does
 	err      error        // what ended reading, for after the queue has drained
 
-	queue    timeQueue
-	timed    bool // some event has times in its side-band records
-	threaded bool // there are several files, whose rounds are unrelated
+	queue  timeQueue
+	timed  bool // some event has times in its side-band records
+	defers bool // samples may have deferred call stacks
+	// compressionUnread is set while the header's account of the compressed
+	// records is still to come, at the end of a file that cannot seek.
+	compressionUnread bool
+	threaded          bool // there are several files, whose rounds are unrelated
 	// unqueuedBytes is the size of the records since the last one that was
 	// queued. The next one keeps them in memory, if they share its chunk.
 	unqueuedBytes int
 }
 
 func (r *Reader) newDataReader() *dataReader {
-	d := &dataReader{opts: &r.opts, info: &r.info, pool: r.pool}
+	d := &dataReader{opts: &r.opts, info: &r.info, pool: r.pool, joiner: r.joiner}
+	d.groups.attrs = &d.attrs
 	d.queue.maxSize = r.opts.MaxReorderSize
 	r.format = d
 	return d
@@ -51,9 +58,9 @@ func (d *dataReader) events() []*Event {
 	events := make([]*Event, len(d.attrs.list))
 	for i, a := range d.attrs.list {
 		a.frozen = true
-		events[i] = &a.event
+		events[i] = a.event
 	}
-	return events
+	return append(events, d.groups.events...)
 }
 
 func (d *dataReader) fill(b *Batch) error {
@@ -71,7 +78,14 @@ func (d *dataReader) fill(b *Batch) error {
 			d.ids.complete(m)
 		}
 	}
-	if b.Len() == 0 {
+	drained := b.Len() == 0
+	if d.groups.needed {
+		d.groups.split(b)
+	}
+	if d.defers {
+		d.joiner.holdData(b, d.attrs.allNameThreads())
+	}
+	if drained {
 		return d.err
 	}
 	return nil
@@ -106,7 +120,10 @@ func (d *dataReader) handle(rec *abi.Record, in *chunk.Input) error {
 		return fault.At(rec.Offset, ErrMalformed, "a record of type %d comes before any event is declared", rec.Type)
 	case rec.Type == abi.RecordSample:
 		d.handleSample(rec, in.Chunk())
-	case !rec.Misc.InGuest():
+	case rec.Misc.InGuest():
+	case rec.Type == abi.RecordDeferredStack:
+		return d.handleDeferredStack(rec, in.Chunk())
+	default:
 		side, err := d.sideBand.decode(rec, &d.attrs)
 		if side.record != nil {
 			d.pushSideBand(side)
@@ -130,6 +147,18 @@ func (d *dataReader) handleSample(rec *abi.Record, c *chunk.Chunk) {
 		pid, time, timed := a.PeekSample(rec.Body)
 		d.push(item{attr: a, data: rec.Body, chunk: c.Retain(), time: Time(time), pos: rec.Offset, pid: pid}, timed)
 	}
+}
+
+func (d *dataReader) handleDeferredStack(rec *abi.Record, c *chunk.Chunk) error {
+	a := d.attrs.ofSideBand(rec.Body)
+	stack, ok := a.ParseDeferredStack(rec.Body)
+	if !ok {
+		return rec.TooShort()
+	}
+	d.defers = true
+	it := item{attr: a, data: rec.Body, chunk: c.Retain(), time: Time(stack.Time), isStack: true}
+	d.push(it, a.Trailer().Has(abi.SampleTime))
+	return nil
 }
 
 func (d *dataReader) pushSideBand(side sideBand) {

@@ -42,6 +42,7 @@ func (d *dataReader) start(in *chunk.Input, file *io.SectionReader) error {
 		return d.readFeatures(h, datafile.FileSections(file))
 	}
 	d.expectLateIDs()
+	d.compressionUnread = slices.Contains(h.Features, datafile.FeatureCompressed)
 	d.atEnd = func() error { return d.readLateFeatures(h, in) }
 	return nil
 }
@@ -77,11 +78,21 @@ func (d *dataReader) addAttr(data, ids []byte, offset int64) error {
 		return fault.At(offset, ErrLimit, "more than %d events", maxEvents)
 	}
 	a := newAttr(abi.ParseAttr(data, d.order))
+	if field, bit, ok := a.UnknownBit(); ok {
+		return fault.At(offset, ErrUnsupported, "the event %s has the unknown bit %d in its %s, "+
+			"so its samples cannot be read; record without the option that sets it", a.event.Name, bit, field)
+	}
 	if a.event.HasBranches && a.event.BranchFilter&^branchLayoutOptions == 0 {
 		a.event.BranchFilter |= d.opts.BranchFilter // perf inject does not state one
 	}
 	if a.Trailer().Has(abi.SampleTime) {
 		d.timed = true
+	}
+	if a.Flags&abi.AttrDeferCallchain != 0 {
+		d.defers = true
+	}
+	if a.SampleType.Has(abi.SampleRead) {
+		d.groups.needed = true
 	}
 	d.attrs.add(a, ids)
 	return nil
@@ -92,6 +103,7 @@ func (d *dataReader) addFeature(feature datafile.Feature, data []byte, offset in
 		return nil
 	}
 	c := abi.NewCursor(data, d.order)
+	var err error
 	switch feature {
 	case datafile.FeatureBuildID:
 		return datafile.ReadFileIDs(data, offset, d.order, d.addFileID)
@@ -99,11 +111,15 @@ func (d *dataReader) addFeature(feature datafile.Feature, data []byte, offset in
 		d.info.Arch = datafile.ReadString(&c)
 	case datafile.FeatureEventDesc:
 		datafile.ReadEventNames(&c, d.nameEvent)
+	case datafile.FeatureDirFormat:
+		err = datafile.CheckDirFormat(&c, offset)
+	case datafile.FeatureCompressed:
+		err = datafile.CheckCompression(&c, offset)
 	}
 	if c.Short() {
 		return fault.At(offset, ErrMalformed, "feature %d has %d bytes, too few for its fields", feature, len(data))
 	}
-	return nil
+	return err
 }
 
 // nameEvent names the event that has the entry's first id, or else the one in

@@ -11,7 +11,7 @@ import (
 func (a *attr) decodeSample(body []byte, s *Sample) bool {
 	var raw abi.Sample
 	ok := a.ParseSample(body, &raw)
-	s.Event = &a.event
+	s.Event = a.event
 	s.PID = raw.PID
 	s.TID = TID(raw.TID)
 	s.Time = Time(raw.Time)
@@ -20,8 +20,7 @@ func (a *attr) decodeSample(body []byte, s *Sample) bool {
 	s.Repeat = 1
 	s.Stack = abi.AppendFrames(s.Stack[:0], raw.Callchain, a.Order)
 	s.StackFiles = s.StackFiles[:0]
-	s.Branches = abi.AppendBranches(s.Branches[:0], raw.BranchStack, a.Order)
-	s.fillDefaults()
+	s.Branches, s.WrongPathEntries = abi.AppendBranches(s.Branches[:0], raw.BranchStack, a.Order)
 	return ok
 }
 

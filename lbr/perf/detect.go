@@ -142,6 +142,9 @@ func (r *Reader) startText(in *chunk.Input, kind filetype.Kind) error {
 		return fault.At(0, ErrTruncated, "the input is empty")
 	case datafile.IsMagicPrefix(head):
 		return datafile.HeaderCut(in)
+	case datafile.IsUnknownMagic(head):
+		return fault.At(0, ErrUnsupported, "this is perf.data of an unknown version, with the magic number %q",
+			head[:datafile.MagicSize])
 	case foreign != "":
 		return fault.At(0, ErrUnsupported, wantRecording+", got %s", foreign)
 	}
@@ -156,7 +159,7 @@ func (r *Reader) startText(in *chunk.Input, kind filetype.Kind) error {
 		in = chunk.NewInput(textio.LineFeeds(in), r.pool)
 	}
 	r.info.Format = Text
-	r.format = newTextReader(in, &r.opts, &r.info)
+	r.format = newTextReader(in, &r.opts, &r.info, r.joiner)
 	return nil
 }
 

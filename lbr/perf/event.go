@@ -24,9 +24,28 @@ type Event struct {
 	//
 	// Text does not declare this, so the event's first samples decide. If its
 	// branch stacks begin only much later, a second Event of the same name
-	// takes over from there.
+	// takes over from there. So it does if a member of a group is declared with
+	// other stacks than those of the samples that hold its counter.
 	HasBranches, HasStacks bool
+	// IPDoubts says why [Sample.IP] may not be where the samples were taken. Only
+	// text with a header has any: perf script prints a call stack in place of the ip.
+	IPDoubts IPDoubts
 }
+
+// IPDoubts is a set of reasons for which a call stack may begin elsewhere than at
+// the sampled instruction. More may be added.
+type IPDoubts uint8
+
+// The doubts.
+const (
+	// DoubtSkid says that the event is precise. Its stacks begin where the
+	// interrupt came, which can be some instructions later.
+	DoubtSkid IPDoubts = 1 << iota
+	// DoubtKernel says that the kernel was sampled but left out of the stacks, as
+	// by --user-callchains, and that the text has no misc column to tell. Samples
+	// of the kernel then pass for samples of the code that entered it.
+	DoubtKernel
+)
 
 // GivesRanges reports whether the event's branch stacks hold every taken
 // branch, so that the code between two entries ran straight through.

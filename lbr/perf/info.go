@@ -12,7 +12,8 @@ type Info struct {
 	_      [0]func()
 	Format Format
 	// Events lists the events in the recording's order. In perf.data some may
-	// have no samples, such as the "dummy" that carries side-band records.
+	// have no samples, such as the "dummy" that carries side-band records. A
+	// group's leader comes before its members.
 	Events []*Event
 	// Arch is the recording machine's architecture as uname -m prints it, such
 	// as "x86_64" or "aarch64", or "" if the recording does not tell.
@@ -40,6 +41,10 @@ type Info struct {
 	// order to be put back, and so passed a side-band record or were passed as
 	// one. They were delivered. See [ReadOptions.MaxReorderSize].
 	LateRecords uint64
+	// MissingStacks counts the samples that were delivered without their user
+	// frames, because those were deferred and never came, or came only after
+	// [ReadOptions.MaxReorderSize] of other records.
+	MissingStacks uint64
 	// GuestSamples counts the samples that were skipped because they were
 	// taken inside a virtual machine, whose addresses are not the host's.
 	GuestSamples uint64

@@ -10,6 +10,9 @@ import (
 // itemOverhead is about what a queued record takes besides its own bytes.
 const itemOverhead = 128
 
+// maxBatchSize is the size of the queued records at which a Batch is full.
+const maxBatchSize = 2 * chunk.Size
+
 // minSortedSize is how many bytes must arrive in time order before a recording
 // without rounds is believed to be sorted: many times one CPU's buffer.
 const minSortedSize = 8 << 20
@@ -105,6 +108,9 @@ func (q *timeQueue) sorted(until Time) []timesort.Key {
 
 // checkOrder counts it as late if its place could change what a sample means.
 func (q *timeQueue) checkOrder(it *item) {
+	if it.isStack {
+		return
+	}
 	switch it.side.(type) {
 	case *Lost, *FileID:
 		return
@@ -125,7 +131,6 @@ func (q *timeQueue) hasReady() bool { return q.head < len(q.ready) }
 
 // pop moves the next ready records to b.
 func (q *timeQueue) pop(b *Batch) {
-	const maxBatchSize = 2 * chunk.Size
 	end := q.head
 	for size := 0; end < len(q.ready) && size < maxBatchSize; end++ {
 		size += int(q.ready[end].size)

@@ -34,6 +34,9 @@ type ReadOptions struct {
 	// delivered, and any that then arrive too late are counted in
 	// [Info.LateRecords]. The default is 256 MiB; about 1 MiB per busy CPU of
 	// the recording machine is used.
+	//
+	// It also limits the records, of perf.data or text, that wait behind a
+	// sample for its deferred call stack; see [Info.MissingStacks].
 	MaxReorderSize int64
 }
 
@@ -63,6 +66,7 @@ type Reader struct {
 	info    Info
 	pool    *chunk.Pool
 	format  formatReader
+	joiner  *joiner
 	path    string // for errors, if known
 	closers []io.Closer
 	err     error // once set, every read returns it
@@ -75,7 +79,8 @@ type Reader struct {
 
 // A formatReader reads one [Format].
 type formatReader interface {
-	// fill adds records to b. It returns after a bounded amount of input.
+	// fill adds records to b, or to the joiner. It returns after a bounded amount
+	// of input.
 	fill(b *Batch) error
 	// events returns the events so far, which never change from then on.
 	events() []*Event
@@ -111,7 +116,9 @@ func Open(path string, opts *ReadOptions) (*Reader, error) {
 }
 
 func newReader(opts *ReadOptions) *Reader {
-	return &Reader{opts: opts.withDefaults(), pool: chunk.NewPool(chunk.Size)}
+	r := &Reader{opts: opts.withDefaults(), pool: chunk.NewPool(chunk.Size)}
+	r.joiner = newJoiner(r.opts.MaxReorderSize, &r.info)
+	return r
 }
 
 func (r *Reader) openFile(path string) (*os.File, error) {
@@ -157,12 +164,16 @@ func (r *Reader) ReadBatch(b *Batch) error {
 		r.handOver(b)
 		return nil
 	}
-	if r.err == nil && r.format == nil {
-		r.err = fs.ErrInvalid
+	if r.joiner == nil { // r is closed, or was never opened
+		return cmp.Or(r.err, fs.ErrInvalid)
 	}
-	if r.err == nil {
+	if r.err == nil && !r.joiner.queue.HasReady() {
 		r.err = r.explain(r.format.fill(b))
 	}
+	if r.err != nil {
+		r.joiner.queue.End()
+	}
+	r.joiner.release(b)
 	if b.Len() > 0 {
 		return nil
 	}
@@ -223,6 +234,7 @@ func (r *Reader) Close() error {
 	}
 	r.batch.Reset()
 	r.next = 0
+	r.joiner = nil
 	r.closers = nil
 	r.err = fs.ErrClosed
 	return err

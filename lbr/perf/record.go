@@ -41,26 +41,38 @@ type Sample struct {
 	PID  mmap.PID
 	TID  TID
 	Time Time
-	// IP is the address of the sampled instruction. Where the recording has
-	// only a call stack it is Stack[0], and where it has neither, 0.
+	// IP is the address of the sampled instruction, which need not be where
+	// Stack begins. Where the recording has only a call stack, as text mostly
+	// does, it is a frame of Stack or else [UnknownKernelIP]; see
+	// [Event.IPDoubts]. Where it has neither, it is 0.
 	IP uint64
 	// Period is the number of events that the sample stands for: its own
-	// period, else the event's fixed one, else 1.
+	// period, else the event's fixed one, else 1. Where samples hold the values
+	// of counters, as with perf record's modifier S, it is how far the counter
+	// of Event has advanced, and each counter that has makes a Sample.
 	Period uint64
 	// Repeat is how many times this same sample was taken. It is 1, except in
 	// text with repeat counts.
 	Repeat uint64
-	// Stack is the call stack: the leaf's address, then return addresses. In
-	// text they are as printed, and some versions of perf, such as 6.1, print
-	// offsets into the frames' files instead.
+	// Stack is the call stack: the leaf's address, then return addresses. It
+	// includes any deferred frames. In text they are as printed, and some
+	// versions of perf, such as 6.1, print offsets into the frames' files instead.
 	Stack []uint64
 	// StackFiles holds the file name that text has beside each frame of Stack,
 	// or "" for a frame with none. It is empty if no frame has one.
 	StackFiles []string
 	// Branches is the branch stack, newest first, without the entries that are
-	// all zero or marked as not taken.
+	// all zero, marked as not taken, or on a wrong path.
 	Branches []lbr.Branch
+	// WrongPathEntries is the number of entries that were left out of Branches
+	// because the CPU only speculated them, and they never ran. AMD's record those.
+	WrongPathEntries int
 }
+
+// UnknownKernelIP is the IP of a sample of text that was taken in the kernel, at
+// an address that the text does not show. It is in the kernel's half of the
+// address space, and no machine has code there.
+const UnknownKernelIP uint64 = 1 << 63
 
 // An Mmap says that a process mapped a file, or changed a mapping.
 //

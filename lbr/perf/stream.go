@@ -73,11 +73,18 @@ func (s *stream) stepPlain() error {
 	default:
 		return s.d.handle(&rec, s.plain)
 	}
+	const magicSize = 4
+	if s.d.compressionUnread && len(s.payload) >= magicSize && filetype.Detect(s.payload) != filetype.Zstd {
+		return fault.At(rec.Offset, ErrUnsupported,
+			"the records have an unknown compression type: they begin with %#x, which is not zstd",
+			s.payload[:magicSize])
+	}
 	if len(s.payload) > 0 && s.decompressed == nil {
 		src, err := chunk.Unzstd(payloads{s}, s.d.opts.MaxDecompressedSize)
 		if err != nil {
 			return err
 		}
+		s.d.compressionUnread = false
 		s.decompressed = chunk.NewEagerInput(src, s.d.pool)
 	}
 	return nil

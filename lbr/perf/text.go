@@ -25,22 +25,27 @@ type textReader struct {
 	in   *chunk.Input
 	opts *ReadOptions
 	info *Info
-	out  *Batch
+	out  textOutput
 	line int64
-	// lastLength is the length of the last line with an ip among its columns.
-	lastLength int
 
 	parser  script.Parser
 	columns script.Columns
 	table   textEvents
+	entries entryCheck
+	usual   usualLines
 	threads map[TID]mmap.PID
 
 	// The open sample is the one whose lines are being read.
-	open      bool
-	sample    Sample
+	open   bool
+	sample textSample
+	// isStack is set if it is no sample, but the deferred call stack of sample.cookie.
+	isStack   bool
+	mode      script.Mode
+	registers script.Registers
 	eventName []byte
 	stack     script.Stack
 	form      stackForm
+	tabbed    bool // it has frames, and the last had its tab
 
 	repeat     uint64 // the count of the next sample, if hasRepeat
 	hasRepeat  bool
@@ -50,11 +55,13 @@ type textReader struct {
 	firstStray string // for the error if there is none
 }
 
-func newTextReader(in *chunk.Input, opts *ReadOptions, info *Info) *textReader {
+func newTextReader(in *chunk.Input, opts *ReadOptions, info *Info, j *joiner) *textReader {
 	return &textReader{
 		in:      in,
 		opts:    opts,
 		info:    info,
+		out:     textOutput{joiner: j},
+		entries: entryCheck{flags: -1},
 		table:   textEvents{stated: opts.BranchFilter},
 		threads: map[TID]mmap.PID{0: 0}, // no line introduces the idle task
 	}
@@ -66,7 +73,7 @@ func (t *textReader) frameFollows() bool  { return script.BeginsWithFrame(t.in.B
 func (t *textReader) entriesFollow() bool { return script.BeginsWithEntries(t.in.Bytes()) }
 
 func (t *textReader) fill(b *Batch) error {
-	t.out = b
+	t.out.batch = b
 	defer t.table.freeze()
 	for first := true; ; first = false {
 		rest := t.in.Bytes()
@@ -112,20 +119,28 @@ func (t *textReader) readLine(line []byte) error {
 		}
 		return t.endSample(nil)
 	}
+	if t.tabbed && !script.BeginsWithFrame(line) && t.isTail(line) {
+		return t.readTail(line)
+	}
 	// A terminal or an editor may have turned a frame's tab into spaces.
 	indent := line[:len(line)-len(text)]
 	awaitsFrames := t.open && t.sample.IP == 0 && t.form == certain
 	if bytes.IndexByte(indent, '\t') >= 0 || awaitsFrames && len(indent) > 0 {
 		addr, rest, ok := script.CutFrame(text)
 		if ok && (script.BeginsWithFrame(line) || !t.beginsSample(line)) {
-			return t.addFrame(addr, rest, certain)
+			err := t.addFrame(addr, rest, certain)
+			t.tabbed = script.BeginsWithFrame(line)
+			t.usual.frame = script.ShapeOfFrame(line, addr, rest)
+			return err
 		}
 	}
 	if text[0] == '#' {
-		t.readHeaderLine(string(script.TrimEnd(text)))
-		return nil
+		return t.readHeaderLine(string(script.TrimEnd(text)))
 	}
-	if script.IsComment(text) || script.IsInstruction(line) {
+	if script.IsInstruction(line) {
+		return t.readInstruction(text)
+	}
+	if script.IsComment(text) || script.IsAnnotation(line) {
 		t.skip(text)
 		return nil
 	}
@@ -134,6 +149,28 @@ func (t *textReader) readLine(line []byte) error {
 		return err
 	}
 	return t.readColumns(line)
+}
+
+// isTail reports whether a line after frames has the last columns of their sample.
+func (t *textReader) isTail(line []byte) bool {
+	if !script.IsTail(line) {
+		return false
+	}
+	// The name of a command can look like a physical address.
+	t.parser.Parse(line, &t.columns)
+	return !t.columns.HasHeader() && t.columns.SideBand == nil
+}
+
+// readTail ends the open sample with the line that isTail has just parsed.
+func (t *textReader) readTail(line []byte) error {
+	c := &t.columns
+	if c.Entries == nil {
+		if _, err := t.checkForeignEntries(c, line); err != nil {
+			return err
+		}
+	}
+	t.registers = c.Registers()
+	return t.endSample(c.Entries)
 }
 
 // beginsSample reports whether a line that could be a frame with spaces for its
@@ -145,13 +182,14 @@ func (t *textReader) beginsSample(line []byte) bool {
 }
 
 // readHeaderLine takes what it needs from a line of perf script --header.
-func (t *textReader) readHeaderLine(line string) {
+func (t *textReader) readHeaderLine(line string) error {
 	if arch, ok := script.ParseArchLine(line); ok {
 		t.info.Arch = arch
 	}
-	if name, branchSampleType, ok := script.ParseEventLine(line); ok {
-		t.table.declare(name, branchSampleType)
+	if event, ok := script.ParseEventLine(line); ok {
+		return t.table.declare(event, t.line)
 	}
+	return nil
 }
 
 // readNumber takes in a line if it is a lone repeat count or address.
@@ -172,6 +210,7 @@ func (t *textReader) readNumber(n *script.Number) (done bool, err error) {
 	case !ok || isCommandName:
 		return false, nil
 	case n.FillsIPColumn():
+		t.usual.sample = script.ShapeOfLoneIP(addr)
 		return true, t.addFrame(addr, nil, ipColumn)
 	}
 	return true, t.addFrame(addr, nil, untabbed)
@@ -193,7 +232,18 @@ func (t *textReader) isLoneColumn(n *script.Number) bool {
 func (t *textReader) readColumns(line []byte) error {
 	c := &t.columns
 	t.parser.Parse(line, c)
+	if c.Entries == nil && c.SideBand == nil {
+		broken, err := t.checkForeignEntries(c, line)
+		if broken {
+			t.skip(line)
+		}
+		if broken || err != nil {
+			return err
+		}
+	}
 	switch {
+	case c.Deferred != nil:
+		return t.beginStack(c, line)
 	case c.SideBand != nil:
 		err := t.endSample(nil)
 		t.readSideBand(c, line)
@@ -202,9 +252,9 @@ func (t *textReader) readColumns(line []byte) error {
 		t.skip(line)
 		return nil
 	case c.Entries != nil:
-		return t.readEntries(c)
+		return t.readEntries(c, line)
 	case c.HasIP || c.HasTime:
-		t.lastLength = len(script.TrimEnd(line))
+		t.usual.sample = script.ShapeOfSample(c, line)
 		return t.beginSample(c)
 	case t.open && script.IsSourceLine(line) && (t.stack.Len() > 0 || !t.frameFollows()):
 		t.stack.AddSourceLine(line)
@@ -218,7 +268,7 @@ func (t *textReader) readColumns(line []byte) error {
 
 // readEntries takes in a line with branch entries, which is a whole sample or
 // ends the open one.
-func (t *textReader) readEntries(c *script.Columns) error {
+func (t *textReader) readEntries(c *script.Columns, line []byte) error {
 	if endsOpenSample := t.open && !c.HasIP && !c.HasHeader(); endsOpenSample {
 		// With words before them, they follow a source line that is under an ip.
 		if len(c.Words) == 0 {
@@ -226,6 +276,7 @@ func (t *textReader) readEntries(c *script.Columns) error {
 		}
 		return t.endSample(c.Entries)
 	}
+	t.usual.sample = script.ShapeOfSample(c, line)
 	beginErr := t.beginSample(c)
 	endErr := t.endSample(c.Entries)
 	return cmp.Or(beginErr, endErr)

@@ -218,8 +218,8 @@ func TestBrokenEntries(t *testing.T) {
 		check(t, broken, summary(got.records), "[{a b}]")
 		check(t, "MalformedSamples", got.MalformedSamples, 1)
 	}
-	got := read(t, " 0x1/0x2/P/-/-/0  0x3/0x4Warning:\nc/P/-/-/0  0x5/0x6/P/-/-/0\n")
-	check(t, "a line that a warning broke", summary(got.records), "")
+	got := read(t, " 0x1/0x2/P/-/-/0  0x3/0x4Warning:\nc/P/-/-/0  0x5/0x6/P/-/-/0\n"+oneEntry)
+	check(t, "a line that a warning broke", summary(got.records), "[{a b}]")
 }
 
 func TestLastLineWithoutEnding(t *testing.T) {

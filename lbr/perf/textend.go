@@ -1,7 +1,6 @@
 package perf
 
 import (
-	"bytes"
 	"io"
 
 	"github.com/pgokit/pgokit/lbr/perf/internal/fault"
@@ -30,6 +29,9 @@ func (t *textReader) finish() error {
 	if err := t.endSample(nil); err != nil {
 		return err
 	}
+	if err := t.entries.err(); err != nil {
+		return err
+	}
 	switch {
 	case t.sawRecord:
 		return io.EOF
@@ -46,23 +48,42 @@ func (t *textReader) looksWhole(line []byte) bool {
 	if len(text) == 0 {
 		return !t.open
 	}
-	if script.IsComment(text) {
+	if script.IsComment(text) || script.IsAnnotation(line) {
 		return true
 	}
+	if script.IsInstruction(line) {
+		return !t.open
+	}
+	if addr, rest, ok := script.CutFrame(text); ok && script.BeginsWithFrame(line) {
+		return script.ShapeOfFrame(line, addr, rest).IsWhole(t.usual.frame)
+	}
 	c := &t.columns
+	isTail := t.tabbed && t.isTail(line)
 	t.parser.Parse(line, c)
 	switch {
 	case c.Entries != nil:
-		return script.EndsWithWholeEntry(c.Entries)
+		return script.EndsWithWholeEntry(c.Entries, t.entries.flags)
 	case c.SideBand != nil:
 		_, _, ok := script.ParseTask(string(c.SideBand)) // the others end in a name or number
 		return ok
-	case t.table.sawBranches:
-		return false // this line's are missing
+	case c.Deferred != nil:
+		return false // its frames are missing
+	case script.CountFlags(line) > 0:
+		return true // it is refused
+	case c.EndsInsideEntry():
+		return false
+	case isTail:
+		return script.EndsInSpace(line) || !c.EndsInIPRegister()
+	case c.HasIP:
+		usual := t.usual.sample
+		if t.open && t.stack.Len() > 0 && t.form == certain && !c.HasHeader() {
+			usual = t.usual.frame // with spaces for its tab
+		}
+		return script.ShapeOfSample(c, line).IsWhole(usual)
 	}
-	// An ip is whole if it reaches the column where it should end.
-	last := c.Words[len(c.Words)-1]
-	aligned := len(c.Words) == 1 && last.FillsIPColumn() || len(line) == t.lastLength
-	endsInFile := bytes.HasSuffix(last.Text, []byte(")")) && (c.HasIP || t.open)
-	return last.IsIP() && aligned || endsInFile
+	return t.open && script.IsSourceLine(line)
 }
+
+// usualLines holds the shapes of the last lines with an address, for comparison
+// with one that may be cut.
+type usualLines struct{ sample, frame script.Shape }

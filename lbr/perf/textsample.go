@@ -3,6 +3,7 @@ package perf
 import (
 	"cmp"
 
+	"github.com/pgokit/pgokit/lbr/perf/internal/deferred"
 	"github.com/pgokit/pgokit/lbr/perf/internal/fault"
 	"github.com/pgokit/pgokit/lbr/perf/internal/script"
 	"github.com/pgokit/pgokit/mmap"
@@ -24,13 +25,29 @@ func (t *textReader) beginSample(c *script.Columns) error {
 	err := t.endSample(nil)
 	t.open = true
 	t.sawTID = c.HasTID
-	t.sample = Sample{PID: c.PID, TID: TID(c.TID), Time: Time(c.Time), IP: c.IP, Period: c.Period}
+	t.sample = textSample{Sample: Sample{PID: c.PID, TID: TID(c.TID), Time: Time(c.Time), IP: c.IP, Period: c.Period}}
+	t.isStack = false
+	t.mode = c.Mode()
+	t.registers = script.Registers{}
 	t.eventName = append(t.eventName[:0], c.Event...)
 	if c.HasTID && c.PID == mmap.AnyPID {
 		if pid, ok := t.threads[t.sample.TID]; ok {
 			t.sample.PID = pid
 		}
 	}
+	return err
+}
+
+// beginStack ends the open sample, and opens a deferred call stack.
+func (t *textReader) beginStack(c *script.Columns, line []byte) error {
+	cookie, ok := script.ParseCookie(c.Deferred)
+	if !ok {
+		return fault.OnLine(t.line, ErrUnsupported,
+			"want a cookie such as [cookie: b00000006] for a deferred call stack, got %.100q", script.TrimEnd(line))
+	}
+	err := t.beginSample(c)
+	t.isStack = true
+	t.sample.cookie = cookie
 	return err
 }
 
@@ -60,8 +77,16 @@ func (t *textReader) endSample(entries []byte) error {
 	if !t.open {
 		return nil
 	}
-	var err error
+	defer t.closeSample()
 	s := &t.sample
+	if t.isStack {
+		t.out.addStack(deferred.Key{TID: int32(s.TID), Cookie: s.cookie}, &t.stack)
+		return nil
+	}
+	var err error
+	if entries != nil {
+		err = t.entries.add(entries, t.line)
+	}
 	frames := t.stack.Frames
 	if t.form != certain {
 		// The addresses were no call stack, so each is a sample.
@@ -72,23 +97,29 @@ func (t *textReader) endSample(entries []byte) error {
 		}
 		s.IP = frames[last]
 	} else if len(frames) > 0 {
-		s.IP = frames[0]
-		s.Stack = frames
-		s.StackFiles = t.stack.Files
+		t.useStack()
 	}
-	err = cmp.Or(err, t.deliver(entries))
-	t.open = false
-	t.form = certain
-	t.stack.Reset()
-	return err
+	return cmp.Or(err, t.deliver(entries))
 }
 
-// deliver adds the open sample to the batch, unless its repeat count is 0.
+func (t *textReader) closeSample() {
+	t.open = false
+	t.form = certain
+	t.tabbed = false
+	t.stack.Reset()
+}
+
+// deliver adds the open sample to the batch, unless its repeat count is 0 or it
+// is a guest's.
 func (t *textReader) deliver(entries []byte) error {
 	s := &t.sample
-	s.Event = t.table.lookUp(t.eventName, entries != nil, len(s.Stack) > 0)
+	hasStack := len(s.Stack) > 0 || s.cookie != 0
+	s.Event = t.table.lookUp(t.eventName, entries != nil, hasStack)
 	if s.Event == nil {
 		return fault.OnLine(t.line, ErrLimit, "more than %d events", maxEvents)
+	}
+	if hasStack {
+		t.table.noteDoubts(t.mode, t.registers)
 	}
 	neverTaken := t.hasRepeat && t.repeat == 0
 	s.Repeat = t.repeat
@@ -97,10 +128,12 @@ func (t *textReader) deliver(entries []byte) error {
 	t.sawRecord = true
 	switch {
 	case neverTaken:
+	case t.mode == script.GuestMode:
+		t.info.GuestSamples++
 	case entries == nil:
-		t.out.addSample(s, item{})
+		t.out.addSample(s, item{}, t.in.Offset())
 	default:
-		t.out.addSample(s, item{data: entries, chunk: t.in.Chunk().Retain(), pos: t.line})
+		t.out.addSample(s, item{data: entries, chunk: t.in.Chunk().Retain(), pos: t.line}, t.in.Offset())
 	}
 	return nil
 }

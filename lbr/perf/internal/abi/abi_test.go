@@ -34,7 +34,7 @@ func TestGenericName(t *testing.T) {
 		"cycles":              {Flags: AttrExcludeUser | AttrExcludeKernel},
 		"instructions:u":      {Config: 1, Flags: AttrExcludeKernel},
 		"cpu-clock:k":         {Type: 1, Flags: AttrExcludeUser},
-		"type8/branches/":     {Config: 8<<32 | 4},
+		"branches":            {Config: 8<<32 | 4},
 		"r20c4":               {Type: 4, Config: 0x20c4},
 		"type0/config=0xa/":   {Config: 10},
 		"type2/config=0x0/:u": {Type: 2, Flags: AttrExcludeKernel},

@@ -51,15 +51,17 @@ type AttrFlags uint64
 
 // The flags that are read or written.
 const (
-	AttrExcludeUser   AttrFlags = 1 << 4
-	AttrExcludeKernel AttrFlags = 1 << 5
-	AttrMmap          AttrFlags = 1 << 8
-	AttrComm          AttrFlags = 1 << 9
-	AttrFreq          AttrFlags = 1 << 10
-	AttrTask          AttrFlags = 1 << 13
-	AttrSampleIDAll   AttrFlags = 1 << 18
-	AttrMmap2         AttrFlags = 1 << 23
-	AttrCommExec      AttrFlags = 1 << 24
+	AttrInherit        AttrFlags = 1 << 1
+	AttrExcludeUser    AttrFlags = 1 << 4
+	AttrExcludeKernel  AttrFlags = 1 << 5
+	AttrMmap           AttrFlags = 1 << 8
+	AttrComm           AttrFlags = 1 << 9
+	AttrFreq           AttrFlags = 1 << 10
+	AttrTask           AttrFlags = 1 << 13
+	AttrSampleIDAll    AttrFlags = 1 << 18
+	AttrMmap2          AttrFlags = 1 << 23
+	AttrCommExec       AttrFlags = 1 << 24
+	AttrDeferCallchain AttrFlags = 1 << 38
 )
 
 // The bits of [Attr.BranchSampleType] that change the layout of a branch stack,
@@ -129,6 +131,37 @@ func ParseAttr(data []byte, order byteorder.Order) Attr {
 		a.BranchSampleType = order.Uint64(b[attrBranchSampleTypeOffset:])
 	}
 	return a
+}
+
+// The number of bits that are known in each of an attribute's sets.
+const (
+	knownSampleTypes       = 25 // up to WEIGHT_STRUCT
+	knownReadFormats       = 5  // up to LOST
+	knownBranchSampleTypes = 20 // up to COUNTERS
+)
+
+// UnknownBit returns a bit that leaves the layout of the event's samples in
+// doubt, and the kernel's name for the field that has it. New parts have been put
+// anywhere, even first, so no unknown one can be passed over.
+func (a *Attr) UnknownBit() (field string, bit int, ok bool) {
+	readFormat := a.ReadFormat
+	if !a.SampleType.Has(SampleRead) {
+		readFormat = 0 // it describes only what read(2) returns
+	}
+	for _, set := range [...]struct {
+		field string
+		bits  uint64
+		known int
+	}{
+		{"sample_type", uint64(a.SampleType), knownSampleTypes},
+		{"read_format", uint64(readFormat), knownReadFormats},
+		{"branch_sample_type", a.BranchSampleType, knownBranchSampleTypes},
+	} {
+		if unknown := set.bits >> set.known; unknown != 0 {
+			return set.field, set.known + bits.TrailingZeros64(unknown), true
+		}
+	}
+	return "", 0, false
 }
 
 // Attr adds an attribute of [WrittenAttrSize] bytes.

@@ -9,6 +9,7 @@ import (
 const (
 	typeHardware = 0
 	typeSoftware = 1
+	typeCache    = 3
 	typeRaw      = 4
 )
 
@@ -48,16 +49,16 @@ func (a *Attr) GenericName() string {
 }
 
 func (a *Attr) baseName() string {
-	// On hybrid CPUs the upper half of config chooses the kind of core.
-	pmu, id := a.Config>>32, uint32(a.Config)
-	isGeneric := a.Type < uint32(len(genericEvents)) && id < uint32(len(genericEvents[a.Type]))
-	switch {
-	case isGeneric && pmu != 0:
-		return fmt.Sprintf("type%d/%s/", pmu, genericEvents[a.Type][id])
-	case isGeneric:
-		return genericEvents[a.Type][id]
-	case a.Type == typeRaw:
-		return fmt.Sprintf("r%x", a.Config)
+	config := a.Config
+	if a.Type == typeHardware || a.Type == typeCache {
+		// On hybrid CPUs the upper half chooses the kind of core, not the event.
+		config = uint64(uint32(config))
 	}
-	return fmt.Sprintf("type%d/config=%#x/", a.Type, a.Config)
+	switch {
+	case a.Type < uint32(len(genericEvents)) && config < uint64(len(genericEvents[a.Type])):
+		return genericEvents[a.Type][config]
+	case a.Type == typeRaw:
+		return fmt.Sprintf("r%x", config)
+	}
+	return fmt.Sprintf("type%d/config=%#x/", a.Type, config)
 }

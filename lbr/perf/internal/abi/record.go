@@ -23,16 +23,17 @@ type RecordType uint32
 
 // The types of the kernel's records that are read or written.
 const (
-	RecordMmap        RecordType = 1
-	RecordLost        RecordType = 2
-	RecordComm        RecordType = 3
-	RecordExit        RecordType = 4
-	RecordFork        RecordType = 7
-	RecordSample      RecordType = 9
-	RecordMmap2       RecordType = 10
-	RecordLostSamples RecordType = 13
+	RecordMmap          RecordType = 1
+	RecordLost          RecordType = 2
+	RecordComm          RecordType = 3
+	RecordExit          RecordType = 4
+	RecordFork          RecordType = 7
+	RecordSample        RecordType = 9
+	RecordMmap2         RecordType = 10
+	RecordLostSamples   RecordType = 13
+	RecordDeferredStack RecordType = 22 // PERF_RECORD_CALLCHAIN_DEFERRED
 
-	lastKnownRecord RecordType = 21
+	lastKnownRecord = RecordDeferredStack
 )
 
 // FromKernel reports whether t is a type that the kernel is known to write.

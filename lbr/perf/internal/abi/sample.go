@@ -20,9 +20,10 @@ const fixedFields = SampleIdentifier | SampleIP | SampleTID | SampleTime | Sampl
 // A call stack holds markers among its addresses, which are small negative
 // numbers that say whose frames follow.
 const (
-	ContextKernel = 1<<64 - 128
-	ContextUser   = 1<<64 - 512
-	FirstContext  = 1<<64 - 4095 // no address is this high
+	ContextKernel       = 1<<64 - 128
+	ContextUser         = 1<<64 - 512
+	contextUserDeferred = 1<<64 - 640  // a cookie follows, in place of the user frames
+	FirstContext        = 1<<64 - 4095 // no address is this high
 )
 
 // BranchEntrySize is the size of a perf_branch_entry: a source, a target, and a
@@ -34,6 +35,13 @@ const (
 	BranchPredicted = 1 << 1
 	// perf inject sets this one when it makes branch stacks from Arm SPE data.
 	branchNotTaken = 1 << 33
+
+	// The spec field is 1 for a branch that was speculated and never ran. It is
+	// 2 or 3 for one that ran, and 0 where the CPU records only those.
+	branchSpec      = 3 << 24
+	branchWrongPath = 1 << 24
+	// bitFields reverses the bits within each field of a big-endian word too.
+	branchWrongPathReversed = 2 << 24
 )
 
 // A Sample is the body of a sample, cut into its fields. Those that the event
@@ -45,6 +53,7 @@ type Sample struct {
 	IP     uint64
 	Period uint64 // or the event's
 
+	Counters    Counters
 	Callchain   []byte // for [AppendFrames]
 	BranchStack []byte // for [AppendBranches]
 }
@@ -87,7 +96,7 @@ func (a *Attr) ParseSample(body []byte, s *Sample) bool {
 
 	c := NewCursor(body[fixedSize:], a.Order)
 	if a.SampleType.Has(SampleRead) {
-		a.skipCounters(&c)
+		s.Counters = a.parseCounters(&c)
 	}
 	if a.SampleType.Has(SampleCallchain) {
 		s.Callchain = c.Array(c.Uint64(), WordSize)
@@ -126,19 +135,45 @@ func (a *Attr) parseFixed(b []byte, s *Sample) {
 	}
 }
 
-func (a *Attr) skipCounters(c *Cursor) {
-	counters := uint64(1)
-	if a.ReadFormat&ReadGroup != 0 {
-		counters = c.Uint64()
+// CutCookie returns a call stack without the cookie that stands for its user
+// frames, and that cookie, if the frames are deferred.
+func CutCookie(callchain []byte, order byteorder.Order) (_ []byte, cookie uint64, ok bool) {
+	marker := len(callchain) - 2*WordSize
+	if marker < 0 || order.Uint64(callchain[marker:]) != contextUserDeferred {
+		return callchain, 0, false
 	}
-	timesSize := sizeOf(a.ReadFormat & (ReadTimeEnabled | ReadTimeRunning))
-	counterSize := WordSize + sizeOf(a.ReadFormat&(ReadID|ReadLost))
-	c.Bytes(uint64(timesSize))
-	c.Array(counters, uint64(counterSize))
+	return callchain[:marker], order.Uint64(callchain[marker+WordSize:]), true
 }
 
-// AppendFrames appends the addresses of a call stack, without its markers.
+// A DeferredStack is the body of a [RecordDeferredStack]. Its thread and time are
+// those of the trailer, or else 0.
+type DeferredStack struct {
+	TID       int32
+	Time      uint64
+	Cookie    uint64
+	Callchain []byte // for [AppendFrames]
+}
+
+// ParseDeferredStack parses a body, and reports whether that was long enough.
+func (a *Attr) ParseDeferredStack(body []byte) (s DeferredStack, ok bool) {
+	fields, time, ok := a.CutTrailer(body)
+	if !ok {
+		return s, false
+	}
+	s.Time = time
+	if a.Trailer().Has(SampleTID) {
+		s.TID = int32(a.Order.Uint32(body[len(fields)+4:]))
+	}
+	c := NewCursor(fields, a.Order)
+	s.Cookie = c.Uint64()
+	s.Callchain = c.Array(c.Uint64(), WordSize)
+	return s, !c.Short()
+}
+
+// AppendFrames appends the addresses of a call stack, without its markers and
+// its cookie.
 func AppendFrames(stack []uint64, callchain []byte, order byteorder.Order) []uint64 {
+	callchain, _, _ = CutCookie(callchain, order)
 	for ; len(callchain) >= WordSize; callchain = callchain[WordSize:] {
 		if addr := order.Uint64(callchain); addr < FirstContext {
 			stack = append(stack, addr)
@@ -148,15 +183,22 @@ func AppendFrames(stack []uint64, callchain []byte, order byteorder.Order) []uin
 }
 
 // AppendBranches appends the entries of a branch stack, without those that are
-// all zero or marked as not taken.
-func AppendBranches(branches []lbr.Branch, entries []byte, order byteorder.Order) []lbr.Branch {
+// all zero, marked as not taken, or on a wrong path. It counts the last kind.
+func AppendBranches(branches []lbr.Branch, entries []byte, order byteorder.Order) (_ []lbr.Branch, wrongPath int) {
+	specWrongPath := uint64(branchWrongPath)
+	if order == byteorder.BigEndian {
+		specWrongPath = branchWrongPathReversed
+	}
 	branches = slices.Grow(branches, len(entries)/BranchEntrySize)
 	for ; len(entries) >= BranchEntrySize; entries = entries[BranchEntrySize:] {
 		from, to := order.Uint64(entries), order.Uint64(entries[WordSize:])
-		flags := bitFields(entries[2*WordSize:], order)
-		if from|to != 0 && flags&branchNotTaken == 0 {
+		switch flags := bitFields(entries[2*WordSize:], order); {
+		case from|to == 0:
+		case flags&branchSpec == specWrongPath:
+			wrongPath++
+		case flags&branchNotTaken == 0:
 			branches = append(branches, lbr.Branch{From: from, To: to})
 		}
 	}
-	return branches
+	return branches, wrongPath
 }

@@ -21,7 +21,11 @@ const (
 	magicLittleEndian = "PERFILE2"
 	magicBigEndian    = "2ELIFREP"
 
+	// MagicSize is the size of a magic number, whose last character is the version.
+	MagicSize = len(magicLittleEndian)
+
 	pipeHeaderSize = 16
+	oldHeaderSize  = 72 // from before there were features
 	fileHeaderSize = 104
 	sectionSize    = 16 // an offset and a size
 )
@@ -31,6 +35,18 @@ const UntilEOF = math.MaxInt64
 
 // IsMagicPrefix reports whether head is what a cut leaves of the usual magic number.
 func IsMagicPrefix(head []byte) bool { return bytes.HasPrefix([]byte(magicLittleEndian), head) }
+
+// IsUnknownMagic reports whether head begins with the magic number of a version
+// that is not known.
+func IsUnknownMagic(head []byte) bool {
+	if len(head) < MagicSize {
+		return false
+	}
+	magic := string(head[:MagicSize])
+	const last = MagicSize - 1
+	return magic[:last] == magicLittleEndian[:last] && magic != magicLittleEndian ||
+		magic[1:] == magicBigEndian[1:] && magic != magicBigEndian
+}
 
 // The types of perf's own records that are read or written.
 const (
@@ -46,7 +62,7 @@ const (
 	RecordCompressed    abi.RecordType = 81
 	RecordCompressed2   abi.RecordType = 83
 
-	lastKnownRecord abi.RecordType = 84
+	lastKnownRecord abi.RecordType = 86
 )
 
 // MaxRecordType is the highest type that a future version might plausibly use.
@@ -64,9 +80,10 @@ type Feature uint64
 
 // The features that are looked for or written.
 const (
-	FeatureBuildID   Feature = 2
-	featureHostname  Feature = 3
-	FeatureArch      Feature = 6
-	FeatureEventDesc Feature = 12
-	FeatureDirFormat Feature = 24
+	FeatureBuildID    Feature = 2
+	featureHostname   Feature = 3
+	FeatureArch       Feature = 6
+	FeatureEventDesc  Feature = 12
+	FeatureDirFormat  Feature = 24
+	FeatureCompressed Feature = 27
 )

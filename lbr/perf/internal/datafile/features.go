@@ -11,14 +11,14 @@ import (
 )
 
 // readFeatures lists the features that a FeatureVisitor gets.
-var readFeatures = []Feature{FeatureBuildID, FeatureArch, FeatureEventDesc}
+var readFeatures = []Feature{FeatureBuildID, FeatureArch, FeatureEventDesc, FeatureDirFormat, FeatureCompressed}
 
 // A FeatureVisitor takes the content of a feature. The offset is for errors.
 type FeatureVisitor func(feature Feature, data []byte, offset int64) error
 
-// ReadFeatures reads the index that follows the records, and visits the build
-// ids, the architecture and the events' names. It reports whether the file
-// holds all of its features, those that are not visited too.
+// ReadFeatures reads the index that follows the records, and visits the features
+// that this package has a name for. It reports whether the file holds
+// all of its features, those that are not visited too.
 func (h *Header) ReadFeatures(from Sections, visit FeatureVisitor) (whole bool, err error) {
 	index, ok, err := from.read(Section{Offset: h.Data.End(), Size: sectionSize * uint64(len(h.Features))})
 	if !ok {
@@ -59,6 +59,29 @@ func (h *Header) ReadFeatures(from Sections, visit FeatureVisitor) (whole bool, 
 
 // ReadString reads a string of a feature: a length, then padded text.
 func ReadString(c *abi.Cursor) string { return abi.CString(c.Bytes(uint64(c.Uint32()))) }
+
+// CheckDirFormat reads [FeatureDirFormat], and refuses a version that is not known.
+func CheckDirFormat(c *abi.Cursor, offset int64) error {
+	const newest = 1 // 0 is a directory with all of its records in one file
+	version := c.Uint64()
+	if version > newest {
+		return fault.At(offset, fault.ErrUnsupported,
+			"the recording has the directory format version %d, and only those up to %d are known", version, newest)
+	}
+	return nil
+}
+
+// CheckCompression reads [FeatureCompressed], and refuses a type that is not known.
+func CheckCompression(c *abi.Cursor, offset int64) error {
+	const none, zstd = 0, 1
+	c.Uint32() // a version that perf neither sets nor checks; a frame of zstd states its own
+	kind := c.Uint32()
+	if kind != none && kind != zstd {
+		return fault.At(offset, fault.ErrUnsupported,
+			"the records have the unknown compression type %d, and only zstd is known; record without -z", kind)
+	}
+	return nil
+}
 
 // An EventName is an entry of [FeatureEventDesc].
 type EventName struct {

@@ -73,9 +73,12 @@ func (h *Header) parse(data []byte) error {
 
 	const minEntrySize = abi.MinAttrSize + sectionSize
 	switch {
+	case size > fileHeaderSize || size == oldHeaderSize:
+		return fault.At(sizeOffset, fault.ErrUnsupported,
+			"the header has %d bytes, and only its forms of %d and %d are known", size, pipeHeaderSize, fileHeaderSize)
 	case size < fileHeaderSize:
 		return fault.At(sizeOffset, fault.ErrMalformed,
-			"want a header of %d or at least %d bytes, got %d", pipeHeaderSize, fileHeaderSize, size)
+			"want a header of %d or %d bytes, got %d", pipeHeaderSize, fileHeaderSize, size)
 	case h.attrSize < minEntrySize || h.attrs.Size < h.attrSize:
 		return fault.At(attrSizeOffset, fault.ErrMalformed,
 			"want at least one event of %d bytes or more, got %d bytes for events of %d",

@@ -33,23 +33,23 @@ type Columns struct {
 
 	HasTID, HasTime, HasCPU, HasIP bool
 
-	// Words are all the words before Entries or SideBand. They are valid until
-	// the Parser is used again.
+	// Words are all the words before Entries, SideBand or Deferred. They are valid
+	// until the Parser is used again.
 	Words []Word
 
 	Entries  []byte // the rest of the line from its first branch entry, if any
 	SideBand []byte // the rest of the line after "PERF_RECORD_", if that is there
+	Deferred []byte // the rest of the line after "DEFERRED CALLCHAIN", if that is there
+
+	tail   []Word // the last of Words, from a column that follows the ip on
+	gap    int    // the number of spaces after Words
+	lastID int    // the index in Words of the cpu or else the thread, if there is one
+	ipWord int    // the index in Words of the ip, if there is one
 }
 
 // HasHeader reports whether the line has a column that comes before the ip.
 func (c *Columns) HasHeader() bool {
 	return c.HasTID || c.HasTime || c.HasCPU || c.Period != 0 || c.Event != nil
-}
-
-// BeginsInsideEntry reports whether the line is the rest of one that a warning
-// broke into, in the middle of its entries.
-func (c *Columns) BeginsInsideEntry() bool {
-	return c.Entries != nil && len(c.Words) > 0 && bytes.Contains(c.Words[0].Text, []byte("/-/"))
 }
 
 // A Parser holds the memory for parsing columns. The zero Parser is ready to use.
@@ -58,9 +58,12 @@ type Parser struct{ words []Word }
 // Parse sets c to the columns of line.
 func (p *Parser) Parse(line []byte, c *Columns) {
 	*c = Columns{PID: mmap.AnyPID}
-	gap := p.split(line, c)
+	c.gap = p.split(line, c)
 	words := p.words
 	c.Words = words
+	if tail := slices.IndexFunc(words, beginsTail); tail >= 0 {
+		words, c.tail = words[:tail], words[tail:]
+	}
 	if anchor := findAnchor(words); anchor >= 0 {
 		c.readBackwards(words[:anchor+1])
 		rest := c.readForwards(words[anchor+1:])
@@ -75,7 +78,7 @@ func (p *Parser) Parse(line []byte, c *Columns) {
 		c.readIP(words[first:])
 		return
 	}
-	if last := len(words) - 1; c.Entries != nil && last >= 0 && words[last].isNarrowIP(gap) {
+	if last := len(words) - 1; c.Entries != nil && last >= 0 && words[last].isNarrowIP(c.gap) {
 		c.readWithoutAnchor(words[:last])
 		c.readNarrowIP(words[last])
 		return
@@ -94,7 +97,7 @@ func (p *Parser) split(line []byte, c *Columns) (gap int) {
 		if len(rest) == 0 {
 			return gap
 		}
-		if _, after, ok := cutAddress(rest); ok && (startsWith(after, '/') || startsWith(after, '(')) {
+		if beginsEntry(rest) {
 			c.Entries = rest
 			return gap
 		}
@@ -102,12 +105,13 @@ func (p *Parser) split(line []byte, c *Columns) (gap int) {
 			c.SideBand = after
 			return gap
 		}
-		n := 1
-		for n < len(rest) && rest[n] > ' ' {
-			n++
+		if after, ok := bytes.CutPrefix(rest, []byte(deferredMark)); ok {
+			c.Deferred = after
+			return gap
 		}
+		n := wordLength(rest)
 		if len(p.words) < maxWords {
-			p.words = append(p.words, Word{Text: rest[:n], width: gap + n})
+			p.words = append(p.words, Word{Text: rest[:n], width: gap + n, index: len(p.words)})
 		}
 		line = rest[n:]
 	}
@@ -145,17 +149,24 @@ func (c *Columns) readBackwards(words []Word) {
 	for i := len(words) - 1; i >= 0; i-- {
 		text := words[i].Text
 		if id, ok := parseID(text); ok {
+			if c.HasTime && !c.HasCPU && isBareCPU(words[:i+1]) {
+				c.HasCPU = true
+				c.lastID = i
+				continue
+			}
 			// A number that is not padded ends a command's name, such as
 			// "worker 2". But text from other tools pads nothing.
 			fromOtherTool := words[0].width == len(words[0].Text) && (c.HasTime || c.Entries != nil)
 			if words[i].width >= idWidth || i == 0 || fromOtherTool {
 				c.TID, c.HasTID = id, true
+				c.lastID = max(c.lastID, i)
 			}
 			return
 		}
 		if pid, tid, ok := parseIDs(text, '/'); ok {
 			c.PID = pid
 			c.TID, c.HasTID = tid, true
+			c.lastID = max(c.lastID, i)
 			return
 		}
 		switch time, isTime := parseTime(text); {
@@ -163,10 +174,26 @@ func (c *Columns) readBackwards(words []Word) {
 			c.Time, c.HasTime = time, true
 		case isCPU(text):
 			c.HasCPU = true
+			c.lastID = i
 		case !isMiscOrDate(text):
 			return
 		}
 	}
+}
+
+// isBareCPU reports whether the last of words, a number, is the cpu as perf script
+// --Latency prints it after the thread.
+func isBareCPU(words []Word) bool {
+	last := len(words) - 1
+	if last == 0 {
+		return false
+	}
+	before := words[last-1]
+	if _, _, ok := parseIDs(before.Text, '/'); ok {
+		return before.width >= idWidth+len("/0")
+	}
+	_, isID := parseID(before.Text)
+	return isID && before.width > idWidth && words[last].width == len(" 999")
 }
 
 // readForwards reads the period and event, and returns the words after them.
@@ -222,6 +249,7 @@ func (c *Columns) readIP(words []Word) {
 		}
 		if ip, ok := parseHex(w.Text); ok {
 			c.IP, c.HasIP = ip, true
+			c.ipWord = w.index
 			return
 		}
 	}
@@ -231,5 +259,6 @@ func (c *Columns) readIP(words []Word) {
 func (c *Columns) readNarrowIP(w Word) {
 	if ip, ok := parseHex(w.Text); ok {
 		c.IP, c.HasIP = ip, true
+		c.ipWord = w.index
 	}
 }

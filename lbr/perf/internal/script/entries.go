@@ -4,24 +4,31 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math/bits"
+	"strings"
 
 	"github.com/pgokit/pgokit/lbr"
 )
 
 // AppendEntries parses the branch entries that text begins with, such as
 //
-//	0x4005c8/0x4005dc/P/-/-/0  0x40062f(/bin/app)/0x4005b0(/bin/app)/M/-/-/3/CALL/-
+//	0x4005c8/0x4005dc/P/-/-/0  0x40062f (/bin/app)/0x4005b0 (/bin/app)/M/-/-/3/CALL/-
 //
-// It leaves out those that are all zero or marked as not taken. If it meets
-// something else, it returns the text from there on as bad. It may load, but
-// does not depend on, bytes between the length and capacity of text.
-func AppendEntries(branches []lbr.Branch, text []byte) (_ []lbr.Branch, bad []byte) {
+// Older versions put no space before a file name, and have fewer flags. It leaves
+// out the entries that are all zero, marked as not taken, or on a wrong path, and
+// counts the last kind. If it meets something else, it returns the text from there
+// on as bad. It may load, but does not depend on, bytes between the length and
+// capacity of text.
+func AppendEntries(branches []lbr.Branch, text []byte) (_ []lbr.Branch, wrongPath int, bad []byte) {
 	for len(text) > 0 {
 		e, rest, ok := parseEntry(text)
 		if !ok {
-			return branches, text
+			return branches, wrongPath, text
 		}
-		if e.taken && e.From|e.To != 0 {
+		switch {
+		case e.From|e.To == 0:
+		case e.wrongPath:
+			wrongPath++
+		case e.taken:
 			branches = append(branches, e.Branch)
 		}
 		branches, text = appendPlainEntries(branches, SkipSpace(rest))
@@ -30,18 +37,41 @@ func AppendEntries(branches []lbr.Branch, text []byte) (_ []lbr.Branch, bad []by
 			break
 		}
 	}
-	return branches, nil
+	return branches, wrongPath, nil
 }
 
 func mayHoldEntries(text []byte) bool {
-	return bytes.HasPrefix(text, []byte("0x")) || bytes.Contains(text, []byte("/0x"))
+	return bytes.HasPrefix(text, []byte("0x")) || bytes.Contains(text, []byte("/0x")) || CountFlags(text) > 0
 }
+
+// beginsEntry reports whether text begins as a branch entry does.
+func beginsEntry(text []byte) bool {
+	_, rest, ok := cutAddress(text)
+	if !ok {
+		return false
+	}
+	if bytes.HasPrefix(rest, []byte(" (")) {
+		return bytes.Contains(rest, []byte(")/"))
+	}
+	return startsWith(rest, '/') || startsWith(rest, '(')
+}
+
+// beginsFileName reports whether a file name follows an address.
+func beginsFileName(text []byte) bool {
+	return startsWith(text, '(') || bytes.HasPrefix(text, []byte(" ("))
+}
+
+// wrongPathMark is the flag of a branch that was speculated and never ran. Its other
+// values are "-", NON_SPEC_CORRECT_PATH and SPEC_CORRECT_PATH.
+const wrongPathMark = "/SPEC_WRONG_PATH"
 
 // An entry is one branch as text has it.
 type entry struct {
 	lbr.Branch
-	taken bool
-	flags int // the number of fields after the addresses
+	taken, wrongPath bool
+
+	flags    int    // the number of fields after the addresses
+	lastFlag []byte // with the slash before it
 }
 
 // minFlags is the number of fields that every version of perf prints after an
@@ -54,7 +84,7 @@ func parseEntry(text []byte) (e entry, rest []byte, ok bool) {
 	if !ok {
 		return e, nil, false
 	}
-	if startsWith(rest, '(') {
+	if beginsFileName(rest) {
 		rest = skipFileName(rest, ")/0x")
 	}
 	if !startsWith(rest, '/') {
@@ -64,7 +94,7 @@ func parseEntry(text []byte) (e entry, rest []byte, ok bool) {
 	if !ok {
 		return e, nil, false
 	}
-	if startsWith(rest, '(') {
+	if beginsFileName(rest) {
 		rest = skipTargetFile(rest)
 	}
 	end := 0
@@ -80,6 +110,8 @@ func parseEntry(text []byte) (e entry, rest []byte, ok bool) {
 	// Since perf 6.15, the flags begin like "/PN" or "/N" if the branch fell through.
 	fellThrough := len(flags) > 1 && flags[1] == 'N' || len(flags) > 2 && flags[2] == 'N'
 	e.taken = !fellThrough
+	e.wrongPath = bytes.Contains(flags, []byte(wrongPathMark))
+	e.lastFlag = flags[max(bytes.LastIndexByte(flags, '/'), 0):]
 	return e, rest[end:], true
 }
 
@@ -105,19 +137,10 @@ func skipTargetFile(text []byte) []byte {
 	}
 }
 
-// beginsFlags reports whether text, which begins with a slash, goes on like
-// "/P/" or "/PN/".
-func beginsFlags(text []byte) bool {
-	if len(text) < len("/PN/") || bytes.IndexByte([]byte("PMN-"), text[1]) < 0 {
-		return false
-	}
-	return text[2] == '/' || text[2] == 'N' && text[3] == '/'
-}
-
 // An entryWindow is the text that appendPlainEntries looks for an entry in.
 type entryWindow = [128]byte
 
-// appendPlainEntries parses entries for as long as they are taken and have flags
+// appendPlainEntries parses entries for as long as they were taken and have flags
 // and no file names, as nearly all do. It returns the text from the first other.
 //
 // This is the hottest loop of reading text. The masks on its indexes change no
@@ -143,7 +166,8 @@ func appendPlainEntries(branches []lbr.Branch, text []byte) ([]lbr.Branch, []byt
 		}
 
 		// Find the space that ends the flags, a word at a time.
-		end := (len("0x/0x")+int(fromDigits+toDigits))&63 + len("/")
+		flagsStart := (len("0x/0x") + int(fromDigits+toDigits)) & 63
+		end := flagsStart + len("/")
 		n := untilSpace(w[end:])
 		for n == wordSize && end < maxEntrySize {
 			end += wordSize
@@ -151,6 +175,9 @@ func appendPlainEntries(branches []lbr.Branch, text []byte) ([]lbr.Branch, []byt
 		}
 		end += n
 		if n == wordSize || pos+end > len(text) {
+			break
+		}
+		if end-flagsStart > len(wrongPathMark) && bytes.Contains(w[flagsStart:end], []byte(wrongPathMark)) {
 			break
 		}
 		branches = append(branches, lbr.Branch{From: from, To: to})
@@ -171,28 +198,45 @@ func untilSpace(b []byte) int {
 	return bits.TrailingZeros64((w-(' '+1)*ones)&^w&(0x80*ones)) / 8
 }
 
+// FlagsOfEntry returns the number of flags in the entry that text begins with.
+func FlagsOfEntry(text []byte) int {
+	e, _, _ := parseEntry(text)
+	return e.flags
+}
+
 // EndsWithWholeEntry reports whether the last of the entries in text has all of
-// its fields, and so was not cut.
-func EndsWithWholeEntry(text []byte) bool {
-	if bytes.HasSuffix(text, []byte("/")) {
-		return false
-	}
-	previousFlags := minFlags
+// its fields, and so was not cut. Other lines have entries with usualFlags, which
+// is negative if that is not known.
+func EndsWithWholeEntry(text []byte, usualFlags int) bool {
 	for {
 		e, rest, ok := parseEntry(text)
 		if !ok {
 			return false
 		}
 		text = SkipSpace(rest)
-		if startsWith(text, '0') {
-			previousFlags = e.flags
+		if startsWith(text, '0') && mayHoldEntries(text) || string(text) == "0" {
+			usualFlags = e.flags
 			continue
 		}
-		if len(rest) > 0 || e.flags >= max(previousFlags, minFlags) {
-			return true
+		if len(rest) > 0 {
+			return e.flags > 0 || len(text) == 0
 		}
-		// With no flags to end it, a target is whole if it is near its source.
-		const near = 64 << 10
-		return previousFlags == 0 && max(e.From, e.To)-min(e.From, e.To) < near
+		if e.flags == 0 {
+			// With no flags to end it, a target is whole if it is near its source.
+			return usualFlags == 0 && AreNear(e.From, e.To)
+		}
+		// The type is the only flag that can be empty, and none may be what a cut
+		// leaves of the one that would drop the entry.
+		const typeFlag, specFlag = 5, 6
+		isEmpty := len(e.lastFlag) == len("/") && e.flags != typeFlag
+		mayBeWrongPath := e.flags >= specFlag && !e.wrongPath && strings.HasPrefix(wrongPathMark, string(e.lastFlag))
+		return e.flags >= max(usualFlags, minFlags) && !isEmpty && !mayBeWrongPath
 	}
+}
+
+// AreNear reports whether two addresses are so close that neither is likely to be
+// what a cut has left of another.
+func AreNear(a, b uint64) bool {
+	const near = 64 << 10
+	return max(a, b)-min(a, b) < near
 }

@@ -22,6 +22,12 @@ func IsInstruction(line []byte) bool {
 	return len(line) > ipWidth && line[0] == '\t' && line[ipWidth] == '\t'
 }
 
+// IsAnnotation matches the lines that srccode and metric add after a sample.
+func IsAnnotation(line []byte) bool {
+	isSource := len(line) > 1 && line[0] == '|' && '0' <= line[1] && line[1] <= '9'
+	return isSource || bytes.Contains(line, []byte("\tmetric: "))
+}
+
 // IsSourceLine matches the line that srcline adds under an address, which is
 // indented by two spaces and is like "app.c:3" or "app[4005dc]".
 func IsSourceLine(line []byte) bool {

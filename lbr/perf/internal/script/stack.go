@@ -11,6 +11,7 @@ type Stack struct {
 	Files  []string // empty, or one for each frame
 
 	inlined bool              // the last frame is marked as inlined
+	cookie  bool              // the last frame is marked as a cookie
 	names   map[string]string // interns the files
 }
 
@@ -22,7 +23,12 @@ func (s *Stack) Reset() {
 	s.Frames = s.Frames[:0]
 	s.Files = s.Files[:0]
 	s.inlined = false
+	s.cookie = false
 }
+
+// EndsInCookie reports whether the last frame is marked as a cookie, which stands
+// for the frames of a deferred call stack.
+func (s *Stack) EndsInCookie() bool { return s.cookie }
 
 // Add adds a frame, given the text after its address.
 func (s *Stack) Add(addr uint64, rest []byte) {
@@ -31,6 +37,7 @@ func (s *Stack) Add(addr uint64, rest []byte) {
 		s.Frames = s.Frames[:last]
 		s.Files = s.Files[:min(last, len(s.Files))]
 	}
+	rest, s.cookie = bytes.CutPrefix(rest, []byte(cookieMark))
 	rest, s.inlined = bytes.CutSuffix(TrimEnd(rest), []byte(inlinedMark))
 	if file := frameFile(rest); file != nil || len(s.Files) > 0 {
 		for len(s.Files) < len(s.Frames) {
@@ -75,7 +82,7 @@ func CutFrame(text []byte) (addr uint64, rest []byte, ok bool) {
 		return 0, nil, false
 	}
 	// An address before branch entries is a sample's ip.
-	if _, after, ok := cutAddress(SkipSpace(rest)); ok && startsWith(after, '/') {
+	if beginsEntry(SkipSpace(rest)) {
 		return 0, nil, false
 	}
 	return addr, rest, true

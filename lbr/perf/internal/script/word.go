@@ -11,13 +11,20 @@ import (
 type Word struct {
 	Text  []byte
 	width int // with the spaces before it
+	index int // among the words of its line
+}
+
+// wordLength returns the length of the word that text begins with.
+func wordLength(text []byte) int {
+	n := 0
+	for n < len(text) && text[n] > ' ' {
+		n++
+	}
+	return n
 }
 
 // IsIP reports whether w is a hexadecimal number that is padded as an ip is.
 func (w Word) IsIP() bool { return w.width >= ipWidth && isHex(w.Text) }
-
-// FillsIPColumn reports whether w is exactly as wide as an ip that begins a line.
-func (w Word) FillsIPColumn() bool { return w.width == ipWidth }
 
 // isNarrowIP reports whether w, with gap spaces between it and the entries, is
 // an ip in text from another tool, which has no padding. It shows by standing
