@@ -34,6 +34,9 @@ func (p *Poll) Add(stack []uint64, cache *match.Cache) {
 		m, isMapped := cache.User.Find(mmap.Addr(frame))
 		if isMapped {
 			isOurs := cache.Find(frame).Candidate != nil
+			if isOurs && !isLeaf && isInData(cache, frame, "") {
+				continue // It may be an offset into data, and look like anything.
+			}
 			provesNothing := m.IsAnonymous() || isOurs && p.MovedText
 			if !provesNothing && mayBeFrame(cache, frame, isLeaf) {
 				forOffsets--
