@@ -225,10 +225,10 @@ func (c *Counter) walk(branches []Branch, weight uint64) Outcome {
 				c.countSpan(s, weight)
 				break
 			}
+			seen |= badRange
 			if c.dropRepeat(branches[:i+1], e, weight) {
 				continue
 			}
-			seen |= badRange
 			s.count = sat.Add(s.count, weight)
 			c.stack.lose()
 		}
