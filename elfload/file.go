@@ -42,6 +42,7 @@ type File struct {
 	dwarf     lazy.Value[*dwarf.Data]
 	funcs     lazy.Map[*source.Func, *Func]
 	probes    lazy.Value[*probeTable]
+	branches  branchFacts
 
 	deadEnds    lazy.Map[callee, bool]
 	endings     lazy.Map[Span, ending]
