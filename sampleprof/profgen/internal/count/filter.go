@@ -34,17 +34,22 @@ func checkUnfiltered(recording string, byBinary map[*match.Binary][]*judgedCandi
 		}
 	}
 	for _, c := range confirmed {
-		all := sat.Add(c.stats.Ranges, c.stats.BadRanges)
+		bad := c.stats.BadRanges
+		if !hasJumps && c.stats.Ranges == 0 {
+			// Stacks that hold nothing but repeated calls were filtered, not doubled.
+			bad = max(bad, c.stats.Repeated)
+		}
+		all := sat.Add(c.stats.Ranges, bad)
 		if all < minRangesToJudge {
 			continue
 		}
-		manyBadRanges := c.stats.BadRanges >= all/badRangeTolerance
+		manyBadRanges := bad >= all/badRangeTolerance
 		lacksJumps := !hasJumps && passesJumps(c)
 		if manyBadRanges || lacksJumps {
 			c.err = fmt.Errorf("%w: %s has %d jumps among %d branches, and %.1f%% of its ranges cannot have run, "+
 				"so it seems to be filtered; state the filter, as in ReadOptions.BranchFilter=any_call, "+
 				"or ReadOptions.BranchFilter=any if there was none",
-				ErrNoBranches, recording, c.stats.Jumps, c.stats.Sources, 100*float64(c.stats.BadRanges)/float64(all))
+				ErrNoBranches, recording, c.stats.Jumps, c.stats.Sources, 100*float64(bad)/float64(all))
 		}
 	}
 }
