@@ -25,7 +25,7 @@ func writeReport[R *profgen.Report | []*profgen.Report](ctx context.Context, c c
 // writeResult writes what the recordings gave for one binary, and prints its report.
 func (c command) writeResult(ctx context.Context, path string, r *profgen.Result) error {
 	job := output.NewJob(path, r)
-	job.Event = cmp.Or(job.Event, c.count.Event)
+	job.Event = cmp.Or(job.Event, cmp.Or(c.count.Events...))
 	if err := c.writeOutput(ctx, job); err != nil {
 		return err
 	}

@@ -52,7 +52,7 @@ func (o *CountOptions) matchConfig() match.Config {
 func (o *CountOptions) countConfig() count.Config {
 	config := count.Config{
 		PIDs:            o.PIDs,
-		Event:           o.Event,
+		Events:          o.eventNames(),
 		IgnoreStacks:    o.IgnoreStacks,
 		RequireBranches: o.RequireBranches,
 		AllowMismatch:   o.AllowMismatch,

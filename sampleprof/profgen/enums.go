@@ -13,7 +13,7 @@ type Reason uint8
 const (
 	_            Reason = iota
 	OtherBinary         // it was taken in another file
-	OtherBuild          // it was taken in a file of the same name and another build id
+	OtherBuild          // it was taken in a file of the same name and another build id or inode
 	Mismatch            // it was taken in a file of the same name whose samples do not fit the code
 	NoMapping           // nothing is known to be mapped at its address
 	OtherProcess        // [CountOptions.PIDs] leaves its process out
@@ -52,13 +52,12 @@ func (Method) names() []string { return []string{"none", "branches", "contexts",
 // A Ground is why a recorded file was taken for a binary. Values may be added.
 type Ground uint8
 
-// The grounds. The last two are guesses, which hold only if the sources of the
-// recorded branches are branch instructions.
+// The grounds. The last two are guesses, which hold only if the samples fit the code.
 const (
 	ByBuildID     Ground = iota // the ids agree
 	ByName                      // an id is missing, and the base names agree
 	ByCaller                    // [CountOptions.Match] or [CountOptions.Find] said so
-	ByPlace                     // nothing has its name, and this lies at its link address
+	ByPlace                     // it lies at the link address, or is memory of the size of the code
 	ByLinkAddress               // the recording has no mappings at all
 )
 

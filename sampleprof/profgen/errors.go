@@ -15,7 +15,7 @@ var (
 	// ErrNoSamples reports that nothing of the binary was sampled.
 	ErrNoSamples = symtab.ErrNoSamples
 	// ErrOtherBuild reports samples of a file with the binary's name, but with
-	// another build id.
+	// another build id, or that was replaced by the binary.
 	ErrOtherBuild = mmap.ErrOtherBuild
 	// ErrMismatch reports samples or counts that do not fit the binary's
 	// instructions, where no build id could tell.
@@ -23,7 +23,7 @@ var (
 	// ErrNoBranches reports that [CountOptions.RequireBranches] was not met, or
 	// branch stacks that must have been filtered though no filter is stated.
 	ErrNoBranches = count.ErrNoBranches
-	// ErrNoEvent reports that a recording lacks the [CountOptions.Event].
+	// ErrNoEvent reports that a recording lacks the [CountOptions.Event] or the Events.
 	ErrNoEvent = count.ErrNoEvent
 	// ErrTooFewUsed reports that [CountOptions.MinUsed] was not met.
 	ErrTooFewUsed = errors.New("too few samples were used")

@@ -1,6 +1,8 @@
 package profgen
 
 import (
+	"slices"
+
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/lbr/perf"
 	"github.com/pgokit/pgokit/mmap"
@@ -26,10 +28,18 @@ type CountOptions struct {
 	// without a pid is read by the mappings of the first of them that has any.
 	PIDs []mmap.PID
 
-	// Event names the event whose samples count, with or without modifiers:
-	// "cycles" also finds "cycles:u". The default is the event with branch
-	// stacks, or else the one with most samples. Events are never mixed.
+	// Event names the event whose samples count, with or without its PMU and
+	// modifiers: "cycles" also finds "cycles:u" and "cpu_core/cycles/u". The
+	// default is the event with branch stacks, or else the one with most samples.
+	//
+	// Events are not mixed unless Events says so. But an event that was opened
+	// once for each kind of core, or once for user code and once for the kernel,
+	// is one event.
 	Event string
+
+	// Events names more events in the same way, whose samples are all added up.
+	// Each recording must have one of them, and some recording each of them.
+	Events []string
 
 	// Kernel says that the binary is the recorded kernel's vmlinux. That is
 	// assumed of a binary that is linked into the upper half of memory.
@@ -50,7 +60,8 @@ type CountOptions struct {
 	RequireBranches bool
 
 	// AllowMismatch counts a file of the binary's name even if, with no build
-	// id to go by, its samples do not fit the binary's code.
+	// id of its own to go by, its samples do not fit the binary's code or it was
+	// replaced during the recording. It also counts a kernel that does not fit.
 	AllowMismatch bool
 
 	// MinUsed, from 0 to 1, is the least share of all samples that a binary
@@ -76,6 +87,11 @@ type CountOptions struct {
 	// Progress, if set, is called often while recordings are read, from one
 	// goroutine at a time. It holds up the work, and so should be quick.
 	Progress func(Progress)
+}
+
+// eventNames returns all that Event and Events name.
+func (o *CountOptions) eventNames() []string {
+	return slices.DeleteFunc(append([]string{o.Event}, o.Events...), func(name string) bool { return name == "" })
 }
 
 // Progress says how far the reading of the recordings has got. It is a plain,

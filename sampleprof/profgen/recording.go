@@ -51,6 +51,10 @@ func Files(paths ...string) []Recording {
 // Samples whose Events are equal are of one event, whether or not they share the
 // pointer. If a Source has the Info method of a Reader too, the report passes on
 // what that says of damaged input.
+//
+// Call stacks may keep the kernel's context markers. A mapping should have a build
+// id or an inode: an id beside an inode is taken, as in perf.data, for that of the
+// last file to have the path.
 type Source interface {
 	// ReadBatch replaces b's content with the next records, or returns io.EOF.
 	// Any other error fails the run, even one that wraps io.EOF. It is called from
@@ -132,7 +136,7 @@ func newSource(in io.Reader, opts *CountOptions, cleanups *cleanupList) (Source,
 		return nil, err
 	}
 	if pprofsrc.Detect(head) {
-		return pprofsrc.Read(in, opts.Event, opts.Read.MaxDecompressedSize)
+		return pprofsrc.Read(in, cmp.Or(opts.eventNames()...), opts.Read.MaxDecompressedSize)
 	}
 	reader, err := perf.NewReader(in, &opts.Read)
 	if err != nil {

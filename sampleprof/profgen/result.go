@@ -82,14 +82,12 @@ func notesOnUsedCounts(own *count.BinaryResult, report *Report) []string {
 	}
 	notes = append(notes, notesOnStacks(own.Binary.File, own.Counts)...)
 	for _, file := range report.Matched {
-		switch file.Ground {
-		case ByLinkAddress:
+		if file.Ground == ByLinkAddress {
 			notes = append(notes, "there are no mmap events, so addresses were taken for link addresses")
-		case ByPlace:
-			notes = append(notes,
-				file.Path+" was taken for the binary, as it lies at the binary's link address and its branches fit")
-		default:
 		}
+	}
+	for _, replaced := range own.Replaced {
+		notes = append(notes, replaced+", and the samples of only one of its files were used; "+replacedAdvice)
 	}
 	if len(own.OtherBuilds) > 0 {
 		notes = append(notes, "samples of another build were left out: "+describeOtherBuilds(own))
@@ -100,6 +98,9 @@ func notesOnUsedCounts(own *count.BinaryResult, report *Report) []string {
 	return notes
 }
 
+const replacedAdvice = "if all were one build, count them all (CountOptions.AllowMismatch), " +
+	"or record with perf record --buildid-mmap"
+
 // explainNoSamples returns the likeliest reason why no sample was used.
 func explainNoSamples(all *count.Result, own *count.BinaryResult, report *Report, opts *CountOptions) error {
 	name := report.Binary
@@ -108,6 +109,13 @@ func explainNoSamples(all *count.Result, own *count.BinaryResult, report *Report
 	case len(own.OtherBuilds) > 0:
 		err = fmt.Errorf("%w: %s has build id %s, but what was recorded is %s; use that build, or record again",
 			ErrOtherBuild, name, report.BuildID, describeOtherBuilds(own))
+	case len(own.Replaced) > 0:
+		err = fmt.Errorf("%w: %s, and only the file before %s was sampled; %s",
+			ErrOtherBuild, strings.Join(own.Replaced, "; "), name, replacedAdvice)
+	case len(own.Mismatches) > 0 && own.Binary.Kernel:
+		err = fmt.Errorf("%w: %s. Give the vmlinux that was running, and record as root, "+
+			"so that the kernel's address is known; or count them anyway (CountOptions.AllowMismatch)",
+			ErrMismatch, strings.Join(own.Mismatches, "; "))
 	case len(own.Mismatches) > 0:
 		err = fmt.Errorf("%w: %s; %s was probably rebuilt since. "+
 			"Use the build that was recorded, or count them anyway (CountOptions.AllowMismatch)",
@@ -118,8 +126,8 @@ func explainNoSamples(all *count.Result, own *count.BinaryResult, report *Report
 		err = fmt.Errorf("%w: the samples of %s have none, or filtered ones; record with perf record -b",
 			ErrNoBranches, name)
 	case report.DroppedFor(NoDebugInfo) > 0:
-		err = fmt.Errorf("%w: the code of %s that was sampled has no debug information; build it with -g",
-			ErrNoSamples, name)
+		err = fmt.Errorf("%w: the code of %s that was sampled has no debug information; %s",
+			ErrNoSamples, name, own.Binary.File.DebugInfoAdvice())
 	default:
 		err = fmt.Errorf("%w of %s among %d (%s); %s",
 			ErrNoSamples, name, report.Samples, describeDrops(report), newInventory(all).headline())

@@ -15,6 +15,7 @@
 package count
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -35,7 +36,7 @@ var (
 // Config has the fields of profgen's CountOptions that apply here.
 type Config struct {
 	PIDs            []mmap.PID
-	Event           string
+	Events          []string
 	IgnoreStacks    bool
 	RequireBranches bool
 	AllowMismatch   bool
@@ -80,6 +81,7 @@ type Run struct {
 	progress uint64 // the samples read so far
 
 	inventory Inventory
+	events    knownEvents
 	notes     []string
 	totals    map[*match.Binary]*binaryTotals
 	// earlier are the recordings so far, for the sake of binaries that are yet to be found.
@@ -92,6 +94,7 @@ func NewRun(catalog *match.Catalog, config Config) *Run {
 		config:    config,
 		catalog:   catalog,
 		inventory: newInventory(),
+		events:    make(knownEvents),
 		totals:    make(map[*match.Binary]*binaryTotals),
 	}
 }
@@ -104,12 +107,14 @@ func (r *Run) Read(ctx context.Context, recording *Recording) error {
 	}
 	r.progress = read.progress
 	r.inventory.add(read)
+	r.events.add(read)
 	r.notes = appendNew(r.notes, read.inputProblems(&r.config)...)
 
 	sum, err := summarize(read, &r.config, r.catalog.WantsBinaries())
 	if err != nil {
 		return err
 	}
+	r.notes = appendNew(r.notes, notesOnEvents(read, sum.chosen, &r.config)...)
 	sum.periodUnit = recording.PeriodUnit
 	judged := judgeCandidates(read, sum, &r.config)
 	for _, binary := range r.catalog.Binaries() {
@@ -149,8 +154,11 @@ type Result struct {
 // Finish ends the run.
 func (r *Run) Finish() *Result {
 	result := &Result{Inventory: r.inventory, Notes: r.notes}
+	eventErr := r.events.check(r.config.Events)
 	for _, binary := range r.catalog.Binaries() {
-		result.Binaries = append(result.Binaries, r.totalsOf(binary).finish())
+		own := r.totalsOf(binary).finish()
+		own.Err = cmp.Or(eventErr, own.Err)
+		result.Binaries = append(result.Binaries, own)
 	}
 	*r = Run{}
 	return result

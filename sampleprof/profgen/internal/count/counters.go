@@ -23,6 +23,10 @@ type matchCounters struct {
 	// sample is of use without.
 	hasLines map[uint64]bool
 
+	aligner *stacks.Aligner
+	// detail is nil unless the candidate needs it.
+	detail *detail
+
 	others []*matchCounters // of the other workers, once their tallies are merged
 }
 
@@ -42,6 +46,10 @@ func newMatchCounters(key countersKey, config *Config) *matchCounters {
 	c := &matchCounters{
 		countersKey: key,
 		branches:    lbr.NewCounter(code, &lbr.Options{Contexts: contexts && key.event.GivesRanges()}),
+		aligner:     stacks.NewAligner(file),
+	}
+	if key.candidate.NeedsDetail() {
+		c.detail = newDetail(file)
 	}
 	if !config.RequireBranches {
 		// Sampled addresses keep their stacks even in a prologue, since the skipped
@@ -58,16 +66,19 @@ func newMatchCounters(key countersKey, config *Config) *matchCounters {
 
 // add counts a sample, given also in the binary's addresses. One that gives no
 // range is counted in both ways.
-func (c *matchCounters) add(s *perf.Sample, translated lbr.Sample, takenIn *mmap.File) outcome {
+func (c *matchCounters) add(s *perf.Sample, translated *translatedSample, takenIn *mmap.File) outcome {
 	result := outcome{counters: c, takenIn: takenIn, byBranches: NoBranches, byAddress: NoBranches}
 	if len(s.Branches) > 0 {
 		result.byBranches = c.addBranches(s, translated)
-	} else if translated.Stack[0] == lbr.External {
+	} else if translated.ip == lbr.External {
 		result.byBranches = ranElsewhere
+	}
+	if c.detail != nil {
+		c.detail.add(translated)
 	}
 	givesRanges := len(s.Branches) >= entriesForRange && s.Event.GivesRanges()
 	if c.addresses != nil && !givesRanges {
-		result.byAddress = c.addAddress(s, translated.Stack)
+		result.byAddress = c.addAddress(s, translated)
 	}
 	if result.byBranches == used {
 		c.branchPeriods = sat.Add(c.branchPeriods, sat.Mul(s.Period, s.Repeat))
@@ -78,12 +89,16 @@ func (c *matchCounters) add(s *perf.Sample, translated lbr.Sample, takenIn *mmap
 	return result
 }
 
-func (c *matchCounters) addBranches(s *perf.Sample, translated lbr.Sample) Reason {
-	sample := lbr.Sample{Branches: translated.Branches, Weight: s.Repeat}
+func (c *matchCounters) addBranches(s *perf.Sample, translated *translatedSample) Reason {
+	sample := lbr.Sample{Branches: translated.branches, Weight: s.Repeat}
 	if len(s.Stack) > 0 && s.Event.GivesRanges() {
-		sample.Stack = translated.Stack
-		if !c.candidate.Binary.Kernel {
-			sample.Stack = sample.Stack[stacks.KernelFrames(s.Stack):]
+		sample.Stack = c.ownFrames(s, translated)
+		if target := sample.Branches[0].To; s.IP != s.Stack[0] && target != lbr.External {
+			walkedAt := sample.Stack[0]
+			sample.Stack = c.aligner.Align(target, sample.Stack)
+			if walkedAt != lbr.External {
+				sample.Stack[0] = walkedAt // It tells whether the walk can be trusted.
+			}
 		}
 	}
 	reason := reasonOf(c.branches.Add(sample))
@@ -93,8 +108,20 @@ func (c *matchCounters) addBranches(s *perf.Sample, translated lbr.Sample) Reaso
 	return reason
 }
 
-func (c *matchCounters) addAddress(s *perf.Sample, stack []uint64) Reason {
-	leaf := stack[0]
+// ownFrames returns a sample's call stack, without the kernel's frames above those of a program.
+func (c *matchCounters) ownFrames(s *perf.Sample, translated *translatedSample) []uint64 {
+	if c.candidate.Binary.Kernel {
+		return translated.stack
+	}
+	return translated.stack[stacks.KernelFrames(s.Stack):]
+}
+
+func (c *matchCounters) addAddress(s *perf.Sample, translated *translatedSample) Reason {
+	leaf := translated.ip
+	stack := translated.stack
+	if stack[0] != leaf {
+		stack = c.aligner.Align(leaf, c.ownFrames(s, translated))
+	}
 	reason := reasonOf(c.addresses.Add(lbr.Sample{Stack: stack, Weight: sat.Mul(s.Period, s.Repeat)}))
 	switch {
 	case reason == used && !c.reachesProfile(leaf):

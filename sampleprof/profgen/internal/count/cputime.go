@@ -6,6 +6,7 @@ import (
 
 	"github.com/pgokit/pgokit/internal/sat"
 	"github.com/pgokit/pgokit/lbr"
+	"github.com/pgokit/pgokit/lbr/perf"
 )
 
 const (
@@ -18,16 +19,16 @@ const (
 	minPeriod = 1000
 )
 
-// cpuTime returns the time that some samples of the chosen event stand for, given the sum
+// cpuTime returns the time that some samples of an event stand for, given the sum
 // of their periods. Only a clock measures it. For other events it is an estimate,
 // which is proportional to the length of the recording.
-func (sum *summary) cpuTime(samples, periods uint64) time.Duration {
-	name := sum.chosen.event.Name
+func (sum *summary) cpuTime(event *perf.Event, samples, periods uint64) time.Duration {
+	name := event.Name
 	switch {
 	case sum.periodUnit > 0:
 		return sat.Duration(periods, sum.periodUnit)
 	case periods < sat.Mul(samples, minPeriod):
-	case withoutModifiers(name) == "cpu" || strings.Contains(name, "cpu-clock") || strings.Contains(name, "task-clock"):
+	case parseEventName(name).what == "cpu" || strings.Contains(name, "cpu-clock") || strings.Contains(name, "task-clock"):
 		return sat.Duration(periods, time.Nanosecond)
 	case strings.Contains(name, "cycles"):
 		return sat.Duration(periods/usualCyclesPerNanosecond, time.Nanosecond)

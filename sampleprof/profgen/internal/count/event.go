@@ -7,152 +7,177 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/pgokit/pgokit/internal/sat"
 	"github.com/pgokit/pgokit/lbr/perf"
 )
 
-// An eventSet has one pointer for each event of a recording, since a source may
-// give equal events as many pointers, such as one for each CPU. It is safe for
-// concurrent use.
-type eventSet struct {
-	// distinct says that the source is a perf.Reader, which has one pointer for each
-	// event already. Two of its events may differ only in what an Event leaves out.
-	distinct bool
-
-	mu     sync.Mutex
-	events map[eventValue]*perf.Event
-}
-
-type eventValue struct {
-	name                   string
-	filter                 perf.BranchFilter
-	hasBranches, hasStacks bool
-}
-
-func valueOf(e *perf.Event) eventValue {
-	return eventValue{e.Name, e.BranchFilter, e.HasBranches, e.HasStacks}
-}
-
-func newEventSet(source Source) *eventSet {
-	// This also holds for a type that embeds a Reader.
-	_, isReader := source.(interface{ Next() (perf.Record, error) })
-	return &eventSet{distinct: isReader, events: make(map[eventValue]*perf.Event)}
-}
-
-func (s *eventSet) shared(e *perf.Event) *perf.Event {
-	if s.distinct {
-		return e
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	value := valueOf(e)
-	if s.events[value] == nil {
-		s.events[value] = e
-	}
-	return s.events[value]
-}
-
-// An eventCache spares one worker the set's lock while the event stays the same.
-type eventCache struct {
-	set              *eventSet
-	last, lastShared *perf.Event
-}
-
-func (c *eventCache) shared(e *perf.Event) *perf.Event {
-	if e != c.last {
-		c.last = e
-		c.lastShared = c.set.shared(e)
-	}
-	return c.lastShared
-}
-
-// An eventChoice is an event of a recording that may be the one that counts.
-type eventChoice struct {
-	event *perf.Event // nil if the recording has no samples
-	// hasRanges says that it is counted by its branch stacks, and not by its addresses.
+// A sampledEvent is an event that has samples in a recording.
+type sampledEvent struct {
+	*perf.Event
+	name eventName
+	// hasRanges says that it can be counted by its branch stacks.
 	hasRanges bool
 	samples   uint64
 }
 
-// chooseEvent returns the event that the caller names. By default it prefers
-// branch stacks that give ranges, and then more samples.
-func chooseEvent(read *reading, config *Config) (eventChoice, error) {
-	choices := rankEvents(read, config)
-	if len(choices) == 0 {
-		return eventChoice{}, nil
+// complements reports whether two events are parts of one: they count the same
+// thing, and never at the same moment. A machine with several kinds of core has such
+// a part for each kind.
+func (e sampledEvent) complements(other sampledEvent) bool {
+	return e.name.what == other.name.what && (e.onOtherCores(other) || !e.name.sharesPrivilege(other.name))
+}
+
+func (e sampledEvent) onOtherCores(other sampledEvent) bool {
+	return e.name.pmu != "" && other.name.pmu != "" && e.name.pmu != other.name.pmu
+}
+
+// An eventChoice is the events of a recording that count together. It is empty if
+// the recording has no samples.
+type eventChoice []sampledEvent
+
+// hasRanges reports whether the events are counted by their branch stacks, and not by their addresses.
+func (c eventChoice) hasRanges() bool {
+	return slices.ContainsFunc(c, func(e sampledEvent) bool { return e.hasRanges })
+}
+
+func (c eventChoice) samples() uint64 {
+	var sum uint64
+	for _, e := range c {
+		sum = sat.Add(sum, e.samples)
 	}
-	if config.Event == "" {
-		return choices[0], nil
+	return sum
+}
+
+func (c eventChoice) has(event *perf.Event) bool {
+	return slices.ContainsFunc(c, func(e sampledEvent) bool { return e.Event == event })
+}
+
+// counts reports whether the samples of an event are counted. One that was chosen
+// is not if it lacks the branch stacks that others have.
+func (c eventChoice) counts(event *perf.Event) bool {
+	return c.has(event) && (event.GivesRanges() || !c.hasRanges())
+}
+
+// statesFilter reports whether the recording says how all the counted branch stacks were filtered.
+func (c eventChoice) statesFilter() bool {
+	return !slices.ContainsFunc(c, func(e sampledEvent) bool { return e.hasRanges && e.BranchFilter == 0 })
+}
+
+// chooseEvents returns the events that the caller names, or else the best one.
+func chooseEvents(read *reading, config *Config) (eventChoice, error) {
+	events := rankEvents(read, config)
+	if len(config.Events) == 0 || len(events) == 0 {
+		return bestEvent(events), nil
 	}
-	for _, spelling := range []func(string) string{strings.TrimSpace, withoutModifiers} {
-		for _, c := range choices {
-			if spelling(c.event.Name) == config.Event {
-				return c, nil
+	var chosen eventChoice
+	for _, wanted := range config.Events {
+		for _, e := range bestEvent(eventsCalled(wanted, events)) {
+			if !chosen.has(e.Event) {
+				chosen = append(chosen, e)
 			}
 		}
 	}
-	if len(choices) == 1 && choices[0].event.Name == "" {
-		return eventChoice{}, fmt.Errorf("%w: %s names no events; print it with perf script -F +event",
-			ErrNoEvent, read.name)
+	if len(chosen) > 0 {
+		return chosen, nil
+	}
+	if len(events) == 1 && events[0].Name == "" {
+		return nil, fmt.Errorf("%w: %s names no events; print it with perf script -F +event", ErrNoEvent, read.name)
 	}
 	var names []string
-	for _, c := range choices {
-		names = append(names, strconv.Quote(c.event.Name))
+	for _, e := range events {
+		names = append(names, e.Name)
 	}
-	return eventChoice{}, fmt.Errorf("%w: %s has no samples of %q, only of %s",
-		ErrNoEvent, read.name, config.Event, strings.Join(names, ", "))
+	return nil, fmt.Errorf("%w: %s has no samples of %s, only of %s",
+		ErrNoEvent, read.name, quoteAll(config.Events, " or "), quoteAll(names, ", "))
 }
 
-// rankEvents returns the events that have samples, the best first.
-func rankEvents(read *reading, config *Config) []eventChoice {
+func quoteAll(names []string, separator string) string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = strconv.Quote(name)
+	}
+	return strings.Join(quoted, separator)
+}
+
+// eventsCalled returns the events that have just the wanted name, or else those
+// that it is a shorter name of.
+func eventsCalled(wanted string, events []sampledEvent) []sampledEvent {
+	var exact, fitting []sampledEvent
+	parsed := parseEventName(wanted)
+	for _, e := range events {
+		switch {
+		case strings.TrimSpace(e.Name) == wanted:
+			exact = append(exact, e)
+		case e.name.fits(parsed):
+			fitting = append(fitting, e)
+		}
+	}
+	if len(exact) > 0 {
+		return exact
+	}
+	return fitting
+}
+
+// bestEvent puts the parts of each event together, and returns those of the best
+// one. It prefers branch stacks that give ranges, and then more samples.
+func bestEvent(ranked []sampledEvent) eventChoice {
+	var choices []eventChoice
+	for _, e := range ranked {
+		lacksPart := func(c eventChoice) bool {
+			return !slices.ContainsFunc(c, func(part sampledEvent) bool { return !e.complements(part) })
+		}
+		if i := slices.IndexFunc(choices, lacksPart); i >= 0 {
+			choices[i] = append(choices[i], e)
+		} else {
+			choices = append(choices, eventChoice{e})
+		}
+	}
+	if len(choices) == 0 {
+		return nil
+	}
+	return slices.MinFunc(choices, func(a, b eventChoice) int {
+		return cmp.Or(trueFirst(a.hasRanges(), b.hasRanges()), cmp.Compare(b.samples(), a.samples()))
+	})
+}
+
+// rankEvents returns the events that have samples, the best first. Of equally good
+// ones that is the first in the recording, which leads its group.
+func rankEvents(read *reading, config *Config) []sampledEvent {
 	minEntries := entriesForRange
 	if config.RequireBranches {
 		minEntries = 1 // The count of that one branch is then all that is asked for.
 	}
-	byEvent := make(map[*perf.Event]eventChoice)
+	byEvent := make(map[*perf.Event]sampledEvent)
 	for origin, n := range read.tally.origins {
-		c := byEvent[origin.event]
-		c.event = origin.event
+		e, known := byEvent[origin.event]
+		if !known {
+			e = sampledEvent{Event: origin.event, name: parseEventName(origin.event.Name)}
+		}
 		if origin.branches >= minEntries && origin.event.GivesRanges() {
-			c.hasRanges = true
+			e.hasRanges = true
 		}
 		if !origin.excluded {
-			c.samples = sat.Add(c.samples, n)
+			e.samples = sat.Add(e.samples, n)
 		}
-		byEvent[origin.event] = c
+		byEvent[origin.event] = e
 	}
 	declared := read.info.Events
 	placeOfValue := func(e *perf.Event) int {
 		return slices.IndexFunc(declared, func(other *perf.Event) bool { return valueOf(other) == valueOf(e) })
 	}
-	return slices.SortedFunc(maps.Values(byEvent), func(a, b eventChoice) int {
+	return slices.SortedFunc(maps.Values(byEvent), func(a, b sampledEvent) int {
 		return cmp.Or(
 			trueFirst(a.hasRanges, b.hasRanges),
 			cmp.Compare(b.samples, a.samples),
-			cmp.Compare(a.event.Name, b.event.Name),
-			cmp.Compare(placeOfValue(a.event), placeOfValue(b.event)),
+			cmp.Compare(placeOfValue(a.Event), placeOfValue(b.Event)),
 			// Events that are not declared differ in one of these.
-			trueFirst(a.event.HasStacks, b.event.HasStacks),
-			trueFirst(a.event.HasBranches, b.event.HasBranches),
-			cmp.Compare(a.event.BranchFilter, b.event.BranchFilter),
+			cmp.Compare(a.Name, b.Name),
+			trueFirst(a.HasStacks, b.HasStacks),
+			trueFirst(a.HasBranches, b.HasBranches),
+			cmp.Compare(a.BranchFilter, b.BranchFilter),
 			// Only a Reader has several equal events.
-			cmp.Compare(slices.Index(declared, a.event), slices.Index(declared, b.event)),
+			cmp.Compare(slices.Index(declared, a.Event), slices.Index(declared, b.Event)),
 		)
 	})
-}
-
-// withoutModifiers turns "cycles:up" and "cpu/cycles/up" into "cycles" and
-// "cpu/cycles/".
-func withoutModifiers(event string) string {
-	const modifiers = "ukhIGHpPSDWeb"
-	bare := strings.TrimRight(event, modifiers)
-	switch {
-	case strings.HasSuffix(bare, "/"):
-		return bare
-	case strings.HasSuffix(bare, ":"):
-		return strings.TrimSuffix(bare, ":")
-	}
-	return event
 }

@@ -15,6 +15,8 @@ type processTable struct {
 	names     map[mmap.PID]string
 	facts     taskFacts
 
+	// sawSample says that a sample has come.
+	sawSample bool
 	// movedText says that an anonymous mapping has taken the place of a file's code.
 	movedText bool
 }
@@ -31,6 +33,7 @@ func newProcessTable(matcher *match.Matcher, wanted []mmap.PID, names map[mmap.P
 
 // spacesOf returns what is mapped for a sample of a process now.
 func (t *processTable) spacesOf(pid mmap.PID) match.Spaces {
+	t.sawSample = true
 	spaces := match.Spaces{Kernel: t.processes.Kernel()}
 	if fallback, ok := t.matcher.Fallback(); ok {
 		spaces.User = fallback
@@ -56,8 +59,7 @@ func (t *processTable) spacesOf(pid mmap.PID) match.Spaces {
 func (t *processTable) apply(record perf.Record, watchMovedText bool) {
 	switch r := record.(type) {
 	case *perf.Mmap:
-		t.processes.Map(r.PID, r.Mapping)
-		t.matcher.AddMapping(r.PID, r.Mapping)
+		t.addMapping(r)
 		if watchMovedText && r.Mapping.IsAnonymous() {
 			// Moved text keeps the name of its file.
 			if m, ok := t.processes.Space(r.PID).Find(r.Mapping.Start); ok && !m.IsAnonymous() {
@@ -79,6 +81,7 @@ func (t *processTable) apply(record perf.Record, watchMovedText bool) {
 		}
 		if mmap.PID(r.TID) == r.PID {
 			t.names[r.PID] = r.Name
+			t.matcher.AddProcess(r.Name)
 		} else if r.TID > 0 {
 			t.processes.StartThread(r.PID, mmap.PID(r.TID))
 		}
@@ -87,4 +90,18 @@ func (t *processTable) apply(record perf.Record, watchMovedText bool) {
 	case *perf.FileID:
 		t.matcher.AddLateID(r.Path, r.BuildID)
 	}
+}
+
+func (t *processTable) addMapping(r *perf.Mmap) {
+	m := r.Mapping
+	// perf begins with what it finds in /proc, and gives that no time.
+	wasThere := r.Time == 0 && !t.sawSample
+	if wasThere {
+		m.Inode.Generation = 0 // /proc does not tell it, and old versions leave it undefined.
+	}
+	if r.PID == mmap.KernelPID {
+		m = match.AsKernel(m)
+	}
+	t.processes.Map(r.PID, m)
+	t.matcher.AddMapping(r.PID, m, wasThere)
 }

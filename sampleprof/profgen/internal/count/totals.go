@@ -26,6 +26,8 @@ type BinaryResult struct {
 	OtherBuilds []mmap.File
 	// Mismatches describe the files of its name whose samples do not fit its code.
 	Mismatches []string
+	// Replaced describe the paths that another file has had too, whose samples were left out.
+	Replaced []string
 	// Notes are sorted.
 	Notes []string
 }
@@ -46,7 +48,8 @@ type MatchedFile struct {
 }
 
 // A unit is what counts measure. Branch stacks count executions, whatever event
-// set them off. Sampled addresses are weighed in their own event.
+// set them off. Sampled addresses are weighed in their own event, unless the caller
+// has named the events that belong together.
 type unit struct {
 	executions bool
 	event      string // of sampled addresses
@@ -94,8 +97,12 @@ func (t *binaryTotals) addDrops(sum *summary, candidates []*judgedCandidate) {
 	for _, c := range candidates {
 		t.Notes = appendNew(t.Notes, c.Notes...)
 		t.dropUnused(c, rest)
-		if c.Status == match.Mismatched {
-			t.Mismatches = append(t.Mismatches, c.Mismatch)
+		switch c.Status {
+		case match.Mismatched:
+			t.Mismatches = append(t.Mismatches, c.Why)
+		case match.Replaced:
+			t.Replaced = appendNew(t.Replaced, c.Why)
+		default:
 		}
 	}
 	t.dropRest(sum, rest)
@@ -112,8 +119,10 @@ func (t *binaryTotals) dropUnused(c *judgedCandidate, rest Histogram[*mmap.File]
 		switch {
 		case c.Status == match.Mismatched:
 			reason = Mismatch
+		case c.Status == match.Replaced && (reason != ranElsewhere || f.takenIn == c.Mapped):
+			reason = OtherBuild
 		case reason != ranElsewhere:
-		case f.takenIn != nil && *f.takenIn == c.File:
+		case f.takenIn == c.Mapped:
 			reason = InStub // It is in the binary's file, and yet outside its code.
 		default:
 			continue
@@ -126,25 +135,29 @@ func (t *binaryTotals) dropUnused(c *judgedCandidate, rest Histogram[*mmap.File]
 }
 
 func (t *binaryTotals) addCounts(c *judgedCandidate, chosen eventChoice) error {
-	key := unit{executions: chosen.hasRanges}
-	if !chosen.hasRanges {
-		key.event = withoutModifiers(chosen.event.Name)
+	key := unit{executions: chosen.hasRanges()}
+	if !key.executions && len(t.config.Events) == 0 {
+		key.event = chosen[0].name.what
 	}
 	if t.byUnit[key] == nil {
 		t.byUnit[key] = &Usable{Counts: new(lbr.Counts), Matched: make(Histogram[MatchedFile])}
 	}
 	usable := t.byUnit[key]
-	if chosen.event.Name != "" {
-		usable.Events = appendNew(usable.Events, chosen.event.Name)
+	for _, e := range chosen {
+		if e.Name != "" && chosen.counts(e.Event) {
+			usable.Events = appendNew(usable.Events, e.Name)
+		}
 	}
 	usable.Used = sat.Add(usable.Used, c.used)
 	// A file is listed even if none of its samples was used.
 	file := MatchedFile{c.File.Path, c.Ground}
 	usable.Matched[file] = sat.Add(usable.Matched[file], c.used)
-	if chosen.hasRanges {
+	if key.executions {
 		usable.Ranges = sat.Add(usable.Ranges, c.stats.Ranges)
 		usable.BadRanges = sat.Add(usable.BadRanges, c.stats.BadRanges)
-		t.noteContexts(c, chosen)
+		for _, e := range c.events {
+			t.noteContexts(e)
+		}
 	}
 	counts, err := t.sum(c.counts...)
 	if err != nil {
@@ -169,10 +182,10 @@ func (t *binaryTotals) sum(all ...*lbr.Counts) (*lbr.Counts, error) {
 	return sum, nil
 }
 
-func (t *binaryTotals) noteContexts(c *judgedCandidate, chosen eventChoice) {
+func (t *binaryTotals) noteContexts(e eventSamples) {
 	switch {
-	case c.used == 0:
-	case chosen.event.HasStacks && !t.config.IgnoreStacks:
+	case e.reasons[used] == 0:
+	case e.event.HasStacks && !t.config.IgnoreStacks:
 		t.withContexts = true
 	default:
 		t.withoutContexts = true
@@ -197,7 +210,7 @@ func (t *binaryTotals) dropRest(sum *summary, rest Histogram[*mmap.File]) {
 			continue
 		}
 		t.Dropped.add(NoMapping, n)
-		if sum.textWithoutForks && sum.history.HasMappingsFor(t.Binary) && n > sum.chosen.samples/unmappedTolerance {
+		if sum.textWithoutForks && sum.history.HasMappingsFor(t.Binary) && n > sum.chosen.samples()/unmappedTolerance {
 			t.note(sum.name + " has no fork events, so a child process has no mappings; " +
 				"print it with perf script --show-task-events")
 		}
@@ -217,6 +230,12 @@ func (t *binaryTotals) dropOtherFile(sum *summary, file mmap.File, n uint64) {
 	case hasOtherName && sum.history.HasLateID(file.Path, b):
 		t.note(fmt.Sprintf("%s in %s has the binary's build id, but that came after its samples; "+
 			"read the recording from a plain file", file.Path, sum.name))
+	case b.Kernel && b.Compare(file).OK():
+		// Some always are, since the kernel also runs code that it has made itself.
+		if n > sum.kernelSamples()/2 {
+			t.note("most of the kernel's samples in " + sum.name + " lie outside its code; " +
+				"its address may have been hidden, so record as root")
+		}
 	case !b.ByCaller && b.Compare(file) == mmap.ByName:
 		t.note(file.Path + " has no build id, and was taken for another of the binaries; give each in a run of its own")
 	}

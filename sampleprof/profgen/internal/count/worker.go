@@ -23,11 +23,19 @@ type worker struct {
 	sample perf.Sample
 	// translated is the sample in the addresses of the current candidate's binary.
 	// That candidate stays from one sample to the next, since it mostly is the same.
-	translated lbr.Sample
+	translated translatedSample
 	current    *match.Candidate
 	// touched are the candidates that the sample has addresses of. Of those that
 	// share their samples, it has only the first.
 	touched []*match.Candidate
+}
+
+// A translatedSample is a sample in the addresses of one binary.
+type translatedSample struct {
+	ip uint64
+	// stack is as it was recorded, and so may begin elsewhere. Without one it is only the ip.
+	stack    []uint64
+	branches []lbr.Branch
 }
 
 // maxCaches bounds a worker's caches, which keep ended processes in memory.
@@ -127,7 +135,7 @@ func (w *worker) countSample(s *perf.Sample) {
 			w.translate(s)
 		}
 		counters := w.tally.countersFor(s.Event, candidate, w.config)
-		w.tally.outcomes.add(counters.add(s, w.translated, origin.file), s.Repeat)
+		w.tally.outcomes.add(counters.add(s, &w.translated, origin.file), s.Repeat)
 	}
 }
 
@@ -149,35 +157,36 @@ func (w *worker) translate(s *perf.Sample) {
 		}
 		return w.translateSlowly(addr, &window)
 	}
-	branches := slices.Grow(w.translated.Branches[:0], len(s.Branches))[:len(s.Branches)]
+	branches := slices.Grow(w.translated.branches[:0], len(s.Branches))[:len(s.Branches)]
 	for i, b := range s.Branches {
 		branches[i] = lbr.Branch{From: translate(b.From), To: translate(b.To)}
 	}
-	stack := w.translated.Stack[:0]
+	ip := translate(s.IP)
+	stack := w.translated.stack[:0]
 	if len(s.Stack) == 0 {
-		stack = append(stack, translate(s.IP))
+		stack = append(stack, ip)
 	}
 	for _, frame := range s.Stack {
 		stack = append(stack, translate(frame))
 	}
-	w.translated.Branches = branches
-	w.translated.Stack = stack
+	w.translated = translatedSample{ip, stack, branches}
 }
 
 // translateSlowly looks addr up. If it is the current candidate's, its window
 // replaces the given one.
 func (w *worker) translateSlowly(addr uint64, window *match.Window) uint64 {
-	found := w.cache.Find(addr)
-	candidate := found.Candidate
-	if candidate == nil {
+	var own *match.Window
+	for found := w.cache.Find(addr); found != nil && found.Candidate != nil; found = found.Rival {
+		if !slices.ContainsFunc(w.touched, found.Candidate.SharesSamples) {
+			w.touched = append(w.touched, found.Candidate)
+		}
+		if w.isCurrent(found.Candidate) {
+			own = found
+		}
+	}
+	if own == nil {
 		return lbr.External
 	}
-	if !slices.ContainsFunc(w.touched, candidate.SharesSamples) {
-		w.touched = append(w.touched, candidate)
-	}
-	if !w.isCurrent(candidate) {
-		return lbr.External
-	}
-	*window = *found
-	return addr + found.Delta
+	*window = *own
+	return addr + own.Delta
 }

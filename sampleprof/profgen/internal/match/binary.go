@@ -20,6 +20,7 @@ type Binary struct {
 	// place of build ids and names.
 	ByCaller bool
 
+	code       []elf.ProgHeader // the executable segments
 	image      *mmap.Image
 	imageErr   error
 	identities []mmap.File // under its name, and under that of the link's target
@@ -33,6 +34,7 @@ func newBinary(file *elfload.File, kernel bool) *Binary {
 		Kernel:    kernel || IsKernel(file),
 		readError: file.Watch(),
 	}
+	b.code = slices.DeleteFunc(file.Progs(), func(prog elf.ProgHeader) bool { return !isCode(prog) || prog.Filesz == 0 })
 	image, err := mmap.NewImage(file.Progs())
 	if err != nil {
 		image = new(mmap.Image)
@@ -108,28 +110,14 @@ const LinkPath = "[link addresses]"
 // linkSpace returns a space that has the binary's code where it was linked.
 func (b *Binary) linkSpace() mmap.Space {
 	var space mmap.Space
-	for _, prog := range b.File.Progs() {
-		if isCode(prog) {
-			space.Map(mmap.Mapping{
-				Start:  mmap.Addr(prog.Vaddr),
-				Size:   prog.Filesz,
-				Offset: mmap.Offset(prog.Off),
-				Perm:   mmap.Read | mmap.Exec,
-				Path:   LinkPath,
-			})
-		}
+	for _, prog := range b.code {
+		space.Map(mmap.Mapping{
+			Start:  mmap.Addr(prog.Vaddr),
+			Size:   prog.Filesz,
+			Offset: mmap.Offset(prog.Off),
+			Perm:   mmap.Read | mmap.Exec,
+			Path:   LinkPath,
+		})
 	}
 	return space
-}
-
-// placeKernel returns where a mapping of the running kernel has the binary's code.
-func (b *Binary) placeKernel(m mmap.Mapping) (mmap.Window, error) {
-	window, err := b.image.PlaceKernel(m, func(name string) (uint64, bool) {
-		sym, ok := b.File.Symbol(name)
-		return sym.Addr, ok
-	})
-	if err != nil {
-		return window, fmt.Errorf("placing the kernel %s: %w", b.File.Name(), err)
-	}
-	return window, nil
 }

@@ -38,7 +38,7 @@ func (c *Cache) Find(addr uint64) *Window {
 
 func (c *Cache) lookUp(addr mmap.Addr) Window {
 	if m, ok := c.User.Find(addr); ok {
-		return c.matcher.window(m, addr)
+		return c.userWindow(m, addr)
 	}
 	var w Window
 	if m, ok := c.Kernel.Find(addr); ok {
@@ -53,7 +53,19 @@ func (c *Cache) lookUp(addr mmap.Addr) Window {
 	last := min(w.First+w.Span, uint64(gapLast))
 	w.First = max(w.First, uint64(gapFirst))
 	w.Span = last - w.First
+	for rival := w.Rival; rival != nil; rival = rival.Rival {
+		rival.First = w.First
+		rival.Span = w.Span
+	}
 	return w
+}
+
+func (c *Cache) userWindow(m mmap.Mapping, addr mmap.Addr) Window {
+	w := c.matcher.window(m, addr)
+	if !mayHoldMovedText(m) || w.Candidate != nil && !w.Candidate.isGuess() {
+		return w
+	}
+	return c.matcher.movedWindow(c.User, m, addr, w)
 }
 
 // CodeMappings returns the process's executable mappings of files.

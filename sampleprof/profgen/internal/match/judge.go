@@ -2,57 +2,10 @@ package match
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 
-	"github.com/pgokit/pgokit/internal/arch"
 	"github.com/pgokit/pgokit/mmap"
-)
-
-// A History is what a whole recording has shown about its files. It never changes.
-type History struct {
-	userMappings, kernelMappings bool             // whether there were any
-	named                        map[*Binary]bool // whether a mapping had its id or name
-	lateIDs                      map[string]mmap.BuildID
-	placeErrs                    map[*Binary]error
-}
-
-// HasMappingsFor reports whether the recording has mappings of the kind that could
-// be the binary's.
-func (h *History) HasMappingsFor(b *Binary) bool {
-	return h.userMappings || b.Kernel && h.kernelMappings
-}
-
-// WithLateID returns a recorded file with the build id that came later, if it had
-// none at first.
-func (h *History) WithLateID(file mmap.File) mmap.File {
-	if id, late := h.lateIDs[file.Path]; late && file.BuildID.IsZero() {
-		file.BuildID = id
-	}
-	return file
-}
-
-// HasLateID reports whether a file got the binary's build id after it was mapped.
-func (h *History) HasLateID(path string, b *Binary) bool { return h.lateIDs[path].Matches(b.ID) }
-
-// PlacementErr returns why a kernel's code could not be found in its mapping, or nil.
-func (h *History) PlacementErr(b *Binary) error { return h.placeErrs[b] }
-
-// Evidence is how well the samples of a candidate fit its binary's code.
-type Evidence struct {
-	// FalseSources is how many of the branch sources are no branch instructions.
-	Sources, FalseSources uint64
-	// FalseAddresses is how many of the sampled addresses begin no instruction.
-	// They are looked at only if there are no branches.
-	Addresses, FalseAddresses uint64
-}
-
-// How much of the evidence may be false, as one part in so many.
-const (
-	// A guess holds only with this little. Interrupts account for a few false sources.
-	guessTolerance = 4
-	// With more than this, a file of the binary's name is of another build.
-	mismatchTolerance = 2
-	// With more than this, the user is told that it may be.
-	noteTolerance = 20
 )
 
 // A Status says what becomes of a candidate's samples.
@@ -63,70 +16,131 @@ const (
 	Confirmed  Status = iota // they are the binary's
 	Rejected                 // they are another file's
 	Mismatched               // they are of a file like the binary, but do not fit its code
+	Replaced                 // they are of another file that has had the binary's path
 )
 
 // A Judgement is the decision about a candidate.
 type Judgement struct {
 	Status Status
-	// Mismatch says how Mismatched samples contradict the code.
-	Mismatch string
-	// Notes tell the user of lesser doubts.
+	// Why says what is wrong with samples that are Mismatched or Replaced.
+	Why string
+	// Notes tell the user of guesses and lesser doubts.
 	Notes []string
 }
 
-// Judge decides about a candidate, in the recording of the given name. With
-// allowMismatch it is never Mismatched.
-func (h *History) Judge(c *Candidate, evidence Evidence, recording string, allowMismatch bool) Judgement {
-	if !h.isPlausible(c, evidence) {
-		return Judgement{Status: Rejected}
+// A Case is a candidate that has samples, with what they show.
+type Case struct {
+	*Candidate
+	Evidence
+	Judgement
+}
+
+// A Judge decides about the candidates of one recording.
+type Judge struct {
+	*History
+	// Recording is its name, for messages.
+	Recording string
+	// AllowMismatch makes no candidate Mismatched or Replaced.
+	AllowMismatch bool
+}
+
+// Decide gives a judgement to each case of one binary. They are in the order of [CompareCandidates].
+func (j Judge) Decide(cases []*Case) {
+	var placements []*Case
+	byPath := make(map[string][]*Case)
+	for _, c := range cases {
+		switch {
+		case !j.isPlausible(c):
+			c.Status = Rejected
+		case c.anchor != anchor{}:
+			placements = append(placements, c)
+		default:
+			j.judgeFit(c)
+			path := livePath(c.File.Path)
+			byPath[path] = append(byPath[path], c)
+		}
 	}
-	if allowMismatch || c.Ground == ByBuildID || h.HasLateID(c.File.Path, c.Binary) {
-		return Judgement{Status: Confirmed}
+	j.keepOnePlacement(placements)
+	for _, path := range slices.Sorted(maps.Keys(byPath)) {
+		j.keepOneFile(path, byPath[path])
 	}
-	return judgeFit(c, evidence, recording)
+	for _, c := range cases {
+		switch {
+		case c.Status != Confirmed:
+		case c.moved != notMoved:
+			c.Notes = append(c.Notes, c.noteOnMovedText())
+		case c.Ground == ByPlace:
+			c.Notes = append(c.Notes,
+				c.File.Path+" was taken for the binary, as it lies at the binary's link address and its branches fit")
+		}
+	}
 }
 
 // isPlausible reports whether nothing speaks against a candidate but, perhaps,
 // how its samples fit. A guess needs more: no better candidate, and proof.
-func (h *History) isPlausible(c *Candidate, evidence Evidence) bool {
+func (j Judge) isPlausible(c *Case) bool {
 	b := c.Binary
-	lateID := h.lateIDs[c.File.Path]
-	proven := evidence.Sources > 0 && evidence.FalseSources <= evidence.Sources/guessTolerance
+	lateID := j.lateIDs[c.File.Path]
 	switch {
+	case c.moved == wholeText:
+		return j.provesWholeText(c)
 	case c.awaitsID:
-		return !h.named[b] && lateID.Matches(b.ID)
+		return !j.named[b] && lateID.Matches(b.ID)
 	case c.Ground == ByLinkAddress:
-		return proven && !h.HasMappingsFor(b)
+		return c.branchesProve() && !j.HasMappingsFor(b)
 	case c.Ground == ByPlace:
 		noIDsToCompare := lateID.IsZero() || b.ID.IsZero()
-		return lateID.Matches(b.ID) || proven && !h.named[b] && noIDsToCompare
-	case c.Ground == ByName:
-		return b.Compare(mmap.File{Path: c.File.Path, BuildID: lateID}) != mmap.OtherBuild
+		return lateID.Matches(b.ID) || c.branchesProve() && !j.named[b] && noIDsToCompare
+	case c.Ground == ByName && j.hasOtherID(c.Candidate):
+		return j.paths.wasReplaced(livePath(c.File.Path), c.inode)
 	}
 	return true
 }
 
-// judgeFit holds the samples of a file without a build id against the code.
-func judgeFit(c *Candidate, evidence Evidence, recording string) Judgement {
-	var judgement Judgement
-	bad, all := evidence.FalseSources, evidence.Sources
-	what := "branch sources are no branch instructions"
-	if all == 0 {
-		bad, all = evidence.FalseAddresses, evidence.Addresses
-		what = "sampled addresses begin no instruction"
-		// Where all instructions have one size, any sampled address begins one.
-		if spec, ok := arch.For(c.Binary.File.Machine()); ok && spec.Align == spec.MaxInstSize {
-			judgement.Notes = append(judgement.Notes, c.File.Path+
-				" was recorded with neither a build id nor branches, so nothing shows whether it is this build")
-		}
+// hasOtherID reports whether the recording gives a candidate's path the id of another build.
+func (h *History) hasOtherID(c *Candidate) bool {
+	return c.Binary.Compare(h.WithLateID(c.File)) == mmap.OtherBuild
+}
+
+// hasOwnID reports whether the recording gives a candidate's path the binary's build id.
+func (h *History) hasOwnID(c *Candidate) bool {
+	return h.WithLateID(c.File).BuildID.Matches(c.Binary.ID)
+}
+
+// minToDoubtID is how much evidence it takes to overrule a build id.
+const minToDoubtID = 20
+
+// judgeFit holds the samples of a file against the code, unless its build id is certain.
+//
+// An id that comes with an inode is not. perf looked it up by the path when the
+// recording ended, and so it is that of the last file to have the path.
+func (j Judge) judgeFit(c *Case) {
+	found := c.main()
+	hasOwnID := j.hasOwnID(c.Candidate) && c.Ground != ByCaller
+	isCertain := c.inode.IsZero() && c.moved == notMoved
+	if j.AllowMismatch || hasOwnID && (isCertain || found.All < minToDoubtID) {
+		return
 	}
-	mismatch := fmt.Sprintf("in %s of %s, %d of %d %s", c.File.Path, recording, bad, all, what)
+	if !hasOwnID && c.Sources.All == 0 && !c.Binary.addressesTell() {
+		c.Notes = append(c.Notes, c.File.Path+
+			" was recorded with neither a build id nor branches, so nothing shows whether it is this build")
+	}
+	tolerance := uint64(mismatchTolerance)
+	if j.paths.hasSeveralFiles(livePath(c.File.Path)) {
+		tolerance = guessTolerance
+	}
+	mismatch := fmt.Sprintf("in %s of %s, %v", c.File.Path, j.Recording, found)
+	if hasOwnID {
+		mismatch += " (its build id may be that of a file that took its path later)"
+	}
+	isGuess := c.moved != notMoved || j.hasOtherID(c.Candidate)
 	switch {
-	case bad > all/mismatchTolerance:
-		judgement.Status = Mismatched
-		judgement.Mismatch = mismatch
-	case bad > all/noteTolerance:
-		judgement.Notes = append(judgement.Notes, mismatch+"; some samples may be of another build")
+	case isGuess && found.exceeds(guessTolerance):
+		c.Status = Rejected
+	case found.exceeds(tolerance):
+		c.Status = Mismatched
+		c.Why = mismatch
+	case found.exceeds(noteTolerance):
+		c.Notes = append(c.Notes, mismatch+"; some samples may be of another build")
 	}
-	return judgement
 }

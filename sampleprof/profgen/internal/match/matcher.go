@@ -1,8 +1,6 @@
 package match
 
 import (
-	"cmp"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -22,15 +20,17 @@ type Matcher struct {
 	awaitsIDs atomic.Bool
 
 	mu         sync.Mutex // guards all that follows
-	files      map[mmap.File]*knownFile
+	files      map[mmap.File]*mmap.File
+	identified map[recordedFile]*Candidate // by id or name, or nil
 	candidates map[Candidate]*Candidate
 	findErr    error
 	placeErrs  map[*Binary]error
 }
 
-type knownFile struct {
-	file      mmap.File
-	candidate *Candidate // that its id or name gives, or nil
+// A recordedFile is all that tells the file of one mapping from that of another.
+type recordedFile struct {
+	mmap.File
+	inode mmap.Inode
 }
 
 // NewMatcher returns a Matcher for the next recording. lateIDs says that build
@@ -38,8 +38,9 @@ type knownFile struct {
 func NewMatcher(catalog *Catalog, lateIDs bool) *Matcher {
 	m := &Matcher{
 		catalog:    catalog,
-		history:    History{named: make(map[*Binary]bool), lateIDs: make(map[string]mmap.BuildID)},
-		files:      make(map[mmap.File]*knownFile),
+		history:    newHistory(),
+		files:      make(map[mmap.File]*mmap.File),
+		identified: make(map[recordedFile]*Candidate),
 		candidates: make(map[Candidate]*Candidate),
 		placeErrs:  make(map[*Binary]error),
 	}
@@ -50,8 +51,10 @@ func NewMatcher(catalog *Catalog, lateIDs bool) *Matcher {
 	return m
 }
 
-// AddMapping is told of each mapping in the recording.
-func (m *Matcher) AddMapping(pid mmap.PID, mapping mmap.Mapping) {
+// AddMapping is told of each mapping in the recording, and whether that was there
+// before the recording began.
+func (m *Matcher) AddMapping(pid mmap.PID, mapping mmap.Mapping, wasThere bool) {
+	m.history.paths.add(mapping, wasThere)
 	if pid == mmap.KernelPID {
 		m.history.kernelMappings = true
 	} else {
@@ -61,6 +64,15 @@ func (m *Matcher) AddMapping(pid mmap.PID, mapping mmap.Mapping) {
 		if !m.history.named[b] && b.Compare(fileOf(mapping)) != mmap.NoMatch {
 			m.history.named[b] = true
 			m.awaitsIDs.Store(false)
+		}
+	}
+}
+
+// AddProcess is told of the name of each process.
+func (m *Matcher) AddProcess(name string) {
+	for _, b := range m.catalog.given {
+		if b.isProgramOf(name) {
+			m.history.ran[b] = true
 		}
 	}
 }
@@ -99,10 +111,12 @@ const outsideCode = 2
 func (m *Matcher) window(mapping mmap.Mapping, addr mmap.Addr) Window {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	known := m.known(fileOf(mapping))
-	w := Window{First: uint64(mapping.Start), Span: uint64(mapping.End() - 1 - mapping.Start), File: &known.file}
-	for _, p := range m.placements(known, mapping) {
-		code := m.place(p, addr)
+	w := wholeWindow(mapping, m.file(mapping))
+	for _, p := range m.placements(mapping) {
+		if mapping.IsKernel() {
+			return m.kernelWindow(p, addr, w)
+		}
+		code, _ := p.candidate.Binary.image.Window(p.mapping, addr)
 		if vaddr, ok := code.Vaddr(addr); ok {
 			return Window{
 				First:     uint64(code.First),
@@ -115,7 +129,7 @@ func (m *Matcher) window(mapping mmap.Mapping, addr mmap.Addr) Window {
 		// Other addresses of the mapping may be code, so the window is only this one.
 		w.First = uint64(addr)
 		w.Span = 0
-		if p.candidate.Ground != ByCaller && mapping.Perm&mmap.Exec != 0 && !mapping.IsKernel() {
+		if p.candidate.Ground != ByCaller && mapping.Perm&mmap.Exec != 0 {
 			w.Candidate = p.candidate
 			w.Delta = outsideCode - uint64(addr)
 		}
@@ -123,29 +137,17 @@ func (m *Matcher) window(mapping mmap.Mapping, addr mmap.Addr) Window {
 	return w
 }
 
-// place returns the binary's code around addr, or an empty window.
-func (m *Matcher) place(p placement, addr mmap.Addr) mmap.Window {
-	b := p.candidate.Binary
-	if !p.mapping.IsKernel() {
-		code, _ := b.image.Window(p.mapping, addr)
-		return code
-	}
-	code, err := b.placeKernel(p.mapping)
-	m.placeErrs[b] = cmp.Or(m.placeErrs[b], err)
-	return code
-}
-
 // placements returns the candidates for one mapping of a file.
-func (m *Matcher) placements(known *knownFile, mapping mmap.Mapping) []placement {
-	if known.candidate != nil {
-		return []placement{{known.candidate, mapping}}
+func (m *Matcher) placements(mapping mmap.Mapping) []placement {
+	if candidate := m.identifyOnce(mapping); candidate != nil {
+		return []placement{{candidate, mapping}}
 	}
 	if m.catalog.config.Match != nil {
-		return m.placementsByCaller(known.file, mapping)
+		return m.placementsByCaller(mapping)
 	}
 	var guesses []placement
 	for _, b := range m.catalog.given {
-		guess := Candidate{Binary: b, File: known.file}
+		guess := m.newCandidate(b, mapping)
 		noIDsToCompare := mapping.BuildID.IsZero() || b.ID.IsZero()
 		mayGetAnID := mapping.BuildID.IsZero() && !mapping.IsAnonymous() && !mapping.IsKernel()
 		switch {
@@ -164,18 +166,17 @@ func (m *Matcher) placements(known *knownFile, mapping mmap.Mapping) []placement
 
 // placementsByCaller asks the caller's Match about each given binary, and then
 // Find if the mapping is none of theirs.
-func (m *Matcher) placementsByCaller(file mmap.File, mapping mmap.Mapping) []placement {
+func (m *Matcher) placementsByCaller(mapping mmap.Mapping) []placement {
 	var placements []placement
 	for _, b := range m.catalog.given {
 		if inner, ok := m.catalog.askMatch(b, mapping); ok {
-			candidate := m.intern(Candidate{Binary: b, File: file, Ground: ByCaller})
-			placements = append(placements, placement{candidate, inner})
+			placements = append(placements, placement{m.candidate(b, mapping, ByCaller), inner})
 		}
 	}
 	if len(placements) > 0 {
 		return placements
 	}
-	if found := m.byFind(file); found != nil && !found.Binary.ByCaller {
+	if found := m.byFind(mapping); found != nil && !found.Binary.ByCaller {
 		return []placement{{found, mapping}}
 	}
 	return nil
@@ -188,49 +189,22 @@ func (m *Matcher) intern(c Candidate) *Candidate {
 	return m.candidates[c]
 }
 
-func (m *Matcher) known(file mmap.File) *knownFile {
-	known := m.files[file]
-	if known == nil {
-		known = &knownFile{file, m.identify(file)}
-		m.files[file] = known
+// file returns the one pointer for a mapping's file.
+func (m *Matcher) file(mapping mmap.Mapping) *mmap.File {
+	file := fileOf(mapping)
+	if m.files[file] == nil {
+		m.files[file] = &file
 	}
-	return known
+	return m.files[file]
 }
 
-// identify returns the candidate that holds for all mappings of a file, or nil.
-func (m *Matcher) identify(file mmap.File) *Candidate {
-	if only := m.catalog.only(); only != nil && file.Path == LinkPath {
-		return m.intern(Candidate{Binary: only, File: file, Ground: ByLinkAddress})
-	}
-	if m.catalog.config.Match != nil {
-		return nil // It is asked about each mapping.
-	}
-	given := m.catalog.given
-	for _, want := range []mmap.Match{mmap.ByBuildID, mmap.ByName} {
-		if i := slices.IndexFunc(given, func(b *Binary) bool { return b.Compare(file) == want }); i >= 0 {
-			return m.intern(Candidate{Binary: given[i], File: file, Ground: groundOf(want)})
-		}
-	}
-	return m.byFind(file)
+// newCandidate returns a candidate for a mapping, which has yet to get its ground.
+func (m *Matcher) newCandidate(b *Binary, mapping mmap.Mapping) Candidate {
+	return Candidate{Binary: b, File: fileOf(mapping), Mapped: m.file(mapping), inode: mapping.Inode}
 }
 
-// byFind returns the candidate that the caller's Find gives a file, or nil.
-func (m *Matcher) byFind(file mmap.File) *Candidate {
-	b, err := m.catalog.askFind(file)
-	m.findErr = cmp.Or(m.findErr, err)
-	if b == nil || b.Compare(file) == mmap.OtherBuild {
-		return nil
-	}
-	return m.intern(Candidate{Binary: b, File: file, Ground: groundOf(b.Compare(file))})
-}
-
-func groundOf(match mmap.Match) Ground {
-	switch match {
-	case mmap.ByBuildID:
-		return ByBuildID
-	case mmap.ByName:
-		return ByName
-	default:
-		return ByCaller
-	}
+func (m *Matcher) candidate(b *Binary, mapping mmap.Mapping, ground Ground) *Candidate {
+	c := m.newCandidate(b, mapping)
+	c.Ground = ground
+	return m.intern(c)
 }

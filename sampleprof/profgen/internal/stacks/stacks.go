@@ -24,15 +24,19 @@ const (
 // Restore gives a sample of the given style the usual call stack, in place. The
 // cache is that of the sample's process.
 func Restore(s *perf.Sample, style Style, cache *match.Cache) {
+	removeMarkers(s)
 	switch {
 	case len(s.Stack) == 0:
 	case style == FileOffsets:
+		isFirstFrame := s.IP == s.Stack[0]
 		// From the outside in, since a leaf may be told by its caller.
 		leaf := KernelFrames(s.Stack)
 		for i := len(s.Stack) - 1; i >= leaf; i-- {
 			s.Stack[i] = fromOffset(cache, s, i, i == leaf)
 		}
-		s.IP = s.Stack[0]
+		if isFirstFrame {
+			s.IP = s.Stack[0]
+		}
 	case style == InsideCalls:
 		for i := 1; i < len(s.Stack); i++ {
 			s.Stack[i] = endOfCall(cache, s.Stack[i])
