@@ -36,6 +36,9 @@ func TestEveryDropReason(t *testing.T) {
 	leafReturn := firstInst(t, a.Bin, leaf, elfload.Return).Addr
 	backwards := lbr.Sample{Stack: []uint64{step}, Branches: []lbr.Branch{{From: leafReturn, To: step}, {From: leafReturn, To: step}}}
 	noBranchSources := lbr.Sample{Stack: []uint64{step}, Branches: []lbr.Branch{{From: leaf, To: step}, {From: leaf, To: leaf}}}
+	call := firstInst(t, a.Bin, a.addr(t, "op_add"), elfload.Call).Addr
+	afterCall := a.afterCall(t, "op_mul")
+	strayCall := lbr.Sample{Stack: []uint64{afterCall}, Branches: []lbr.Branch{{From: call, To: afterCall}}}
 	inBody := slices.DeleteFunc(slices.Clone(a.samples), func(s lbr.Sample) bool { return a.Bin.InPrologueOrEpilogue(s.Stack[0]) })
 	inPrologue := inBody[0]
 	inPrologue.Stack = []uint64{leaf}
@@ -68,6 +71,7 @@ func TestEveryDropReason(t *testing.T) {
 		},
 		profgen.NoDebugInfo: {data: simulate.Data(t, a.Record(clock, slices.Concat(at(leaf), at(a.addr(t, "opaque")))))},
 		profgen.Malformed:   {data: append(simulate.Text(a.record(branches)), badEntry...)},
+		profgen.BadEntries:  {data: then(branches, a.Samples(branches, slices.Repeat([]lbr.Sample{strayCall}, numBad)))},
 		profgen.InGuest:     {data: inGuest(then(branches, a.Samples(branches, few)), numBad)},
 	}
 	for reason := profgen.OtherBinary; !strings.Contains(reason.String(), "("); reason++ {

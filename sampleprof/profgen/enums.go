@@ -26,13 +26,14 @@ const (
 	NoDebugInfo         // its code has no debug information
 	Malformed           // it could not be decoded
 	InGuest             // it was taken inside a virtual machine
+	BadEntries          // none of its branches can have run
 )
 
 func (Reason) names() []string {
 	return []string{
 		"none", "other binary", "other build", "mismatch", "no mapping", "other process", "other event",
 		"no branches", "bad ranges", "bad address", "in stub", "in prologue", "no debug information",
-		"malformed", "in guest",
+		"malformed", "in guest", "bad entries",
 	}
 }
 

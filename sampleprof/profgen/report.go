@@ -38,6 +38,9 @@ type Report struct {
 	Ranges    uint64 `json:"ranges"`
 	BadRanges uint64 `json:"bad_ranges"`
 
+	// Entries counts the entries of branch stacks that did not run as they were recorded.
+	Entries Entries `json:"entries,omitzero"`
+
 	// Functions and Density describe the profile, if one was made; see
 	// [github.com/pgokit/pgokit/sampleprof.Profile.Density].
 	Functions int     `json:"functions"`
@@ -68,6 +71,37 @@ type Drop struct {
 	_       struct{}
 	Reason  Reason `json:"reason"`
 	Samples uint64 `json:"samples"`
+}
+
+// Entries are the entries of branch stacks that did not run as they were recorded;
+// docs/branch-entries.md has the rules. It is a plain, comparable value, and the
+// zero value counts none.
+type Entries struct {
+	_ struct{}
+	// WrongPath were left out because the processor only speculated them.
+	WrongPath uint64 `json:"wrong_path,omitempty"`
+	// Repeated were left out as copies of a neighbour that cannot follow itself.
+	Repeated uint64 `json:"repeated,omitempty"`
+	// Impossible were left out because their instructions cannot have made them.
+	Impossible uint64 `json:"impossible,omitempty"`
+	// Doubtful were counted, though they do not fit the code either.
+	Doubtful uint64 `json:"doubtful,omitempty"`
+}
+
+func (e Entries) describe(b *strings.Builder) {
+	for _, kind := range []struct {
+		count uint64
+		what  string
+	}{
+		{e.WrongPath, "dropped: on a wrong path"},
+		{e.Repeated, "dropped: doubled"},
+		{e.Impossible, "dropped: their instructions cannot have made them"},
+		{e.Doubtful, "counted, though they do not fit the code"},
+	} {
+		if kind.count > 0 {
+			fmt.Fprintf(b, "  %10d  branch entries %s\n", kind.count, kind.what)
+		}
+	}
 }
 
 // A MatchedFile is a recorded file that was taken for the binary. It is a
@@ -107,6 +141,7 @@ func (r *Report) String() string {
 	if r.Ranges > 0 || r.BadRanges > 0 {
 		fmt.Fprintf(&b, "  %10d  ranges, and %d bad ones\n", r.Ranges, r.BadRanges)
 	}
+	r.Entries.describe(&b)
 	switch {
 	case r.Functions == 0:
 	case r.Method == Addresses:

@@ -37,9 +37,15 @@ func newReport(all *count.Result, own *count.BinaryResult) *Report {
 		Samples:   all.Inventory.Samples,
 		Used:      own.Used,
 		Lost:      all.Inventory.Lost,
-		Ranges:    own.Ranges,
-		BadRanges: own.BadRanges,
-		Notes:     slices.Concat(all.Notes, own.Notes),
+		Ranges:    own.Stats.Ranges,
+		BadRanges: own.Stats.BadRanges,
+		Entries: Entries{
+			WrongPath:  own.WrongPath,
+			Repeated:   own.Stats.Repeated,
+			Impossible: own.Stats.Impossible,
+			Doubtful:   own.Stats.Doubtful,
+		},
+		Notes: slices.Concat(all.Notes, own.Notes),
 	}
 	for _, reason := range slices.Sorted(maps.Keys(own.Dropped)) {
 		report.Dropped = append(report.Dropped, Drop{Reason: Reason(reason), Samples: own.Dropped[reason]})

@@ -20,7 +20,9 @@ type judgedCandidate struct {
 	samples Histogram[finalOutcome]
 	used    uint64
 	stats   lbr.Stats
-	counts  []*lbr.Counts // of each event and worker; none unless it is confirmed
+	// wrongPath is as in its counters.
+	wrongPath uint64
+	counts    []*lbr.Counts // of each event and worker; none unless it is confirmed
 	// sampling is how much recording lies behind the counts.
 	sampling lbr.Sampling
 	err      error // why its binary must get no profile, or nil
@@ -116,6 +118,9 @@ func (c *judgedCandidate) addEvent(counters *matchCounters, samples Histogram[fi
 	c.samples.addAll(samples)
 	c.used = sat.Add(c.used, reasons[used])
 	addStats(&c.stats, counters.stats())
+	for _, w := range counters.workers() {
+		c.wrongPath = sat.Add(c.wrongPath, w.wrongPath)
+	}
 }
 
 func (c *judgedCandidate) evidence() match.Evidence {

@@ -18,6 +18,8 @@ type matchCounters struct {
 	branches, addresses *lbr.Counter
 	// The sums of the periods of the samples that were counted in each way.
 	branchPeriods, addressPeriods uint64
+	// wrongPath is the number of entries that the recording marks as only speculated.
+	wrongPath uint64
 
 	// hasLines remembers whether an address has debug information. It is nil if a
 	// sample is of use without.
@@ -45,8 +47,10 @@ func newMatchCounters(key countersKey, config *Config) *matchCounters {
 	contexts := hasStacks && !config.IgnoreStacks
 	c := &matchCounters{
 		countersKey: key,
-		branches:    lbr.NewCounter(code, &lbr.Options{Contexts: contexts && key.event.GivesRanges()}),
-		aligner:     stacks.NewAligner(file),
+		branches: lbr.NewCounter(code, &lbr.Options{
+			Contexts: contexts, Filtered: !key.event.GivesRanges(), KeepImpossible: config.AllowMismatch,
+		}),
+		aligner: stacks.NewAligner(file),
 	}
 	if key.candidate.NeedsDetail() {
 		c.detail = newDetail(file)
@@ -73,6 +77,7 @@ func (c *matchCounters) add(s *perf.Sample, translated *translatedSample, takenI
 	} else if translated.ip == lbr.External {
 		result.byBranches = ranElsewhere
 	}
+	c.wrongPath = sat.Add(c.wrongPath, sat.Mul(uint64(max(s.WrongPathEntries, 0)), s.Repeat))
 	if c.detail != nil {
 		c.detail.add(translated)
 	}
@@ -140,6 +145,8 @@ func reasonOf(outcome lbr.Outcome) Reason {
 		return ranElsewhere
 	case lbr.InPrologue:
 		return InPrologue
+	case lbr.BadEntries:
+		return BadEntries
 	default:
 		return BadRanges
 	}
@@ -181,6 +188,9 @@ func addStats(sum *lbr.Stats, more lbr.Stats) {
 	sum.Jumps = sat.Add(sum.Jumps, more.Jumps)
 	sum.Ranges = sat.Add(sum.Ranges, more.Ranges)
 	sum.BadRanges = sat.Add(sum.BadRanges, more.BadRanges)
+	sum.Repeated = sat.Add(sum.Repeated, more.Repeated)
+	sum.Impossible = sat.Add(sum.Impossible, more.Impossible)
+	sum.Doubtful = sat.Add(sum.Doubtful, more.Doubtful)
 }
 
 // periods returns the sum of the periods of the samples in all workers' counts.

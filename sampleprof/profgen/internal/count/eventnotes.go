@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/pgokit/pgokit/lbr/perf"
 )
 
 // notesOnEvents returns what the user should know about the choice of a recording's events.
@@ -17,6 +19,9 @@ func notesOnEvents(read *reading, chosen eventChoice, config *Config) []string {
 				chosen[0].Name, e.Name))
 		}
 	}
+	if !chosen.hasRanges() {
+		notes = append(notes, notesOnIPs(read.name, chosen)...)
+	}
 	if len(config.Events) > 0 || len(chosen) == 0 {
 		return notes
 	}
@@ -28,6 +33,24 @@ func notesOnEvents(read *reading, chosen eventChoice, config *Config) []string {
 				"%s was counted, and nothing of %s; if %s is the same event on another kind of core, "+
 					"name both (CountOptions.Events)", chosen[0].Name, e.name.pmu, e.Name))
 		}
+	}
+	return notes
+}
+
+// notesOnIPs returns the reasons why text may not show where its samples were taken.
+func notesOnIPs(recording string, chosen eventChoice) []string {
+	var doubts perf.IPDoubts
+	for _, e := range chosen {
+		doubts |= e.IPDoubts
+	}
+	var notes []string
+	if doubts&perf.DoubtSkid != 0 {
+		notes = append(notes, recording+" has call stacks in place of a precise event's addresses, "+
+			"so its samples count a few instructions late; give perf.data instead")
+	}
+	if doubts&perf.DoubtKernel != 0 {
+		notes = append(notes, recording+" does not show which samples were taken in the kernel, "+
+			"so they count for the code that entered it; give perf.data, or print it with perf script -F +misc")
 	}
 	return notes
 }

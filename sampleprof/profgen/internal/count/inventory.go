@@ -65,6 +65,7 @@ func (read *reading) inputProblems(config *Config) []string {
 		{read.info.SkippedLines, "stray lines were skipped"},
 		{read.info.UnknownRecords, "records of unknown kinds were skipped"},
 		{read.info.LateRecords, "records were too far out of time order to be put back"},
+		{read.info.MissingStacks, "samples lack their user frames, which were deferred and never came"},
 		{read.info.GuestSamples, "samples of virtual machines were skipped"},
 		{read.tasks.lost, "samples were lost by the kernel; record with a larger buffer (-m) or a lower rate"},
 	} {

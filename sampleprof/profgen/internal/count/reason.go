@@ -29,6 +29,7 @@ const (
 	NoDebugInfo
 	Malformed
 	InGuest
+	BadEntries
 
 	// ranElsewhere is for a sample that has an address of the binary, such as a
 	// caller, though nothing in it ran there. Where it was taken gives its reason.

@@ -34,11 +34,13 @@ type BinaryResult struct {
 
 // Usable are counts of one unit, which can be added up, and what they were made from.
 type Usable struct {
-	Counts            *lbr.Counts
-	Events            []string
-	Matched           Histogram[MatchedFile] // the used samples
-	Used              uint64
-	Ranges, BadRanges uint64
+	Counts  *lbr.Counts
+	Events  []string
+	Matched Histogram[MatchedFile] // the used samples
+	Used    uint64
+	// These are of branch stacks. WrongPath counts the entries that were only speculated.
+	Stats     lbr.Stats
+	WrongPath uint64
 }
 
 // A MatchedFile is a recorded file that was taken for a binary.
@@ -153,8 +155,8 @@ func (t *binaryTotals) addCounts(c *judgedCandidate, chosen eventChoice) error {
 	file := MatchedFile{c.File.Path, c.Ground}
 	usable.Matched[file] = sat.Add(usable.Matched[file], c.used)
 	if key.executions {
-		usable.Ranges = sat.Add(usable.Ranges, c.stats.Ranges)
-		usable.BadRanges = sat.Add(usable.BadRanges, c.stats.BadRanges)
+		addStats(&usable.Stats, c.stats)
+		usable.WrongPath = sat.Add(usable.WrongPath, c.wrongPath)
 		for _, e := range c.events {
 			t.noteContexts(e)
 		}

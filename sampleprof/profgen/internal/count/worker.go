@@ -107,13 +107,9 @@ func (w *worker) count(j *job) {
 }
 
 func (w *worker) countSample(s *perf.Sample) {
-	takenAt := s.IP
-	if takenAt == 0 && len(s.Branches) > 0 {
-		takenAt = s.Branches[0].To
-	}
 	origin := sampleOrigin{
 		event:    s.Event,
-		file:     w.cache.Find(takenAt).File,
+		file:     w.takenIn(s),
 		branches: min(len(s.Branches), entriesForRange),
 		pid:      s.PID,
 		excluded: len(w.config.PIDs) > 0 && s.PID != mmap.AnyPID && !slices.Contains(w.config.PIDs, s.PID),
@@ -137,6 +133,20 @@ func (w *worker) countSample(s *perf.Sample) {
 		counters := w.tally.countersFor(s.Event, candidate, w.config)
 		w.tally.outcomes.add(counters.add(s, &w.translated, origin.file), s.Repeat)
 	}
+}
+
+// unknownKernel is the file of a sample that text places in the kernel, and no closer.
+var unknownKernel = &mmap.File{Path: "[kernel]"}
+
+// takenIn returns the file in which a sample was taken, or nil.
+func (w *worker) takenIn(s *perf.Sample) *mmap.File {
+	switch {
+	case s.IP == perf.UnknownKernelIP:
+		return unknownKernel
+	case s.IP == 0 && len(s.Branches) > 0:
+		return w.cache.Find(s.Branches[0].To).File
+	}
+	return w.cache.Find(s.IP).File
 }
 
 func (w *worker) isCurrent(c *match.Candidate) bool { return c.SharesSamples(w.current) }

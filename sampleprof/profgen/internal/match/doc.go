@@ -5,22 +5,25 @@
 // file is taken for a binary on one of these grounds:
 //
 //	ground         the recorded file                          is confirmed if
-//	ByBuildID      has the binary's build id                  always
+//	ByBuildID      has the binary's build id                  the id is surely its own
 //	ByName         has its base name, and an id is missing    its samples fit the code
 //	ByCaller       was chosen by the caller's Match or Find   its samples fit the code
 //	ByPlace        lies at the binary's link address          its branches prove it
 //	ByLinkAddress  does not exist: there are no mappings      its branches prove it
 //
-// Only the first ground is certain when a mapping is read. The others depend on
-// the rest of the recording: on whether the sampled branches start at branch
-// instructions of the binary, on whether another mapping has the binary's name,
+// Little is certain when a mapping is read. It depends on the rest of the
+// recording: on whether the sampled branches start at branch instructions of the
+// binary, on whether another mapping has the binary's name or takes the file's path,
 // and on the table of build ids, which a recording from a pipe has at its very
 // end. And a recording may be too large, or too fleeting, to be read twice.
 //
 // So the work has two steps. While the recording is read, a [Matcher] gives each
 // pair of a file and a binary that may belong together a [Candidate], and the
-// samples of each candidate are counted apart. At the end, [History.Judge] says of
+// samples of each candidate are counted apart. At the end, a [Judge] says of
 // each candidate whether it holds, and only the counts of those that do are used.
+//
+// One file can have several candidates: one for each inode of its path (replaced.go),
+// for its code in other memory (moved.go), and for each place of a kernel (kernel.go).
 //
 // # An example
 //
