@@ -115,6 +115,11 @@ func FuzzData(f *testing.F) {
 			f.Add(data)
 		}
 	}
+	deferring := shape{extraFields: fieldStack}
+	_, stored, _ := deferredStory(deferring, 8)
+	f.Add(deferring.file(stored...))
+	g := group{shape: shape{readFormat: readGroup | readID}, inherit: true}
+	f.Add(g.file(g.sample(1, 7, 0, 100, 10), g.sample(2, 7, 0, 200, 20)))
 	for _, s := range shapes {
 		f.Add(s.file(s.encode(s.story(1)...), s.buildID(2, "/lib/libx.so", "id")))
 	}

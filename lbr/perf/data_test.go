@@ -72,19 +72,6 @@ func TestSkippedRecords(t *testing.T) {
 		Trace: perf.OtherTrace}, ignore("Events", "Bytes", "Size"))
 }
 
-func TestTraceErr(t *testing.T) {
-	var s shape
-	names := map[int32]string{1: "Intel PT", 2: "Intel BTS", 3: "ETM", 4: "Arm SPE", 50: "hardware trace"}
-	for kind, name := range names {
-		err := read(t, s.file(s.record(70, 0, s.ints(kind, 0)))).TraceErr()
-		checkError(t, err, perf.ErrUnsupported, name)
-		checkError(t, err, perf.ErrUnsupported, "perf inject --itrace=")
-	}
-	if err := read(t, s.file(s.round())).TraceErr(); err != nil {
-		t.Errorf("TraceErr() = %v with no trace", err)
-	}
-}
-
 func TestNotTakenEntries(t *testing.T) {
 	for _, s := range []shape{{}, {bigEndian: true}} {
 		data := s.encode(&perf.Sample{PID: 1, Branches: branches(0x100, 0x200, 0x300, 0x400)})

@@ -21,6 +21,9 @@
 // Either way nothing is allocated for a sample, and memory does not grow with the
 // length of the recording.
 //
+// A Reader joins deferred call stacks to their samples, and makes a sample for each
+// member of a group that only its leader samples.
+//
 // Check [Event.GivesRanges] before taking the code between two branches as
 // executed: a filtered branch stack, as from --call-graph lbr, skips branches.
 //

@@ -55,20 +55,35 @@ type Info struct {
 
 // TraceErr returns nil unless the recording holds raw trace data. Then the
 // error wraps [ErrUnsupported], and gives the perf command that converts the
-// trace to branch stacks. A Reader skips such data and delivers the ordinary
-// samples beside it, so it is for the caller to say whether those will do.
+// trace to samples, or says that there is none. A Reader skips such data and
+// delivers the ordinary samples beside it, so it is for the caller to say whether
+// those will do.
 func (i Info) TraceErr() error {
-	itrace := "i100usl32"
-	switch i.Trace {
-	case NoTrace:
+	if i.Trace == NoTrace {
 		return nil
-	case ArmSPE:
-		itrace = "i1il"
-	case ArmETM:
-		itrace = "i10000il32"
 	}
-	return publicError(fault.At(0, ErrUnsupported, "the recording holds raw %v data; convert it with "+
-		"`perf inject --itrace=%s --strip -i perf.data -o converted.data`", i.Trace, itrace))
+	return publicError(fault.At(0, ErrUnsupported, "the recording holds raw %v data; %s", i.Trace, i.Trace.advice()))
+}
+
+// advice says how to get samples from a trace.
+func (t Trace) advice() string {
+	const (
+		convert = "convert it with `perf inject --itrace=%s --strip -i perf.data -o converted.data`"
+		// These traces say only which way each branch went, so perf follows the code.
+		needsCode   = ", on a machine that has the recorded binaries"
+		recordAgain = ", so record again with `perf record -b`, or with `perf record -e cpu-clock -g`"
+	)
+	switch t {
+	case IntelPT:
+		return fmt.Sprintf(convert, "i100usl32") + needsCode
+	case ArmETM:
+		return fmt.Sprintf(convert, "i10000il32") + needsCode + " and a perf that was built with OpenCSD"
+	case ArmSPE:
+		return fmt.Sprintf(convert, "i1il")
+	case IntelBTS:
+		return "perf cannot make branch stacks of that" + recordAgain
+	}
+	return "no way is known to make branch stacks of that" + recordAgain
 }
 
 // A Format is a form of recording, after any decompression. More may be added.

@@ -162,7 +162,7 @@ func TestColumnsOfPerfScript(t *testing.T) {
 			"tid,ip,brstack", "pid,tid,ip,dso,brstack", "period,ip,brstack", "event,ip,brstack", "cpu,ip,brstack",
 			"time,ip", "comm,tid,period,event,ip,brstack", "pid,tid,period,brstack", "tid,misc,ip,brstack",
 			"tid,misc,period,ip,brstack", "pid,tid,misc,period,event,ip,brstack", "tid,event,flags,ip,brstack",
-			"tid,addr,weight,ip,brstack",
+			"tid,addr,weight,ip,brstack", "ip,phys_addr", "tid,ip,code_page_size", "misc,ip",
 			"comm,pid,tid,cpu,misc,time,period,event,addr,data_src,weight,ip,sym,symoff,dso,brstack,phys_addr",
 		} {
 			t.Run(fmt.Sprint(columns, " stacks=", stacks), func(t *testing.T) {

@@ -31,6 +31,7 @@ func summary(records []perf.Record) string {
 		add(len(s.Stack) > 0, "stack=%x", s.Stack)
 		add(len(s.StackFiles) > 0, "files=%q", s.StackFiles)
 		add(len(s.Branches) > 0, "%x", s.Branches)
+		add(s.WrongPathEntries > 0, "wrong=%d", s.WrongPathEntries)
 		lines = append(lines, strings.Join(parts, " "))
 	}
 	return strings.Join(lines, "\n")
@@ -76,6 +77,20 @@ var textTests = []struct {
 		" 0x0/0x0/-/-/-/0  0x0/0x9/P/-/-/0\n", "[{3 4} {0 9}]", 0},
 	{"file names", " 0x1(/a (b)/c d (deleted))/0x2(/a (b)/c d (deleted))/P/-/-/0 " +
 		" 0x3([unknown])/0x4(/x+0x4)/MN/-/-/0  0x5(x)/0x6(x)/-/-/-/0\n", "[{1 2} {5 6}]", 0},
+	{"a space before file names", "           4005dc (/app) 0x1 (/a (b)/c (deleted))/0x2 (/app+0x2)/P/-/-/0//- " +
+		" 0x3 ([unknown])/0x4 ([unknown])/M/X/A/7/COND/- \n\t          4005dc (/app)\n 0x5 (/app)/0x6 (/app)/P/-/-/0//- \n",
+		"ip=4005dc [{1 2} {3 4}]\n" + `ip=4005dc stack=[4005dc] files=["/app"] [{5 6}]`, 0},
+	{"wrong path", strings.Repeat(" 0x1/0x2/P/-/-/0/COND/SPEC_WRONG_PATH  0x3/0x4/P/-/-/0//NON_SPEC_CORRECT_PATH ", 3) +
+		" 0x5 (/app)/0x6 (/app)/P/-/-/0//SPEC_WRONG_PATH  0x7/0x8/P/-/-/0//SPEC_WRONG_PATH/new \n",
+		"[{3 4} {3 4} {3 4}] wrong=5", 0},
+	{"one branch as a sample", "      8 branches:            401025 f (/app) =>           401000 g (/app)\n" +
+		"      8 branches: \n\t          401025\n =>           401000\n",
+		"tid=8 event=branches ip=401025\ntid=8 event=branches ip=401025 stack=[401025]", 0},
+	{"latency format", "     app     7/8         1     1.000000:            4005dc\n" +
+		"     app       8   1     1.000000:            4005dc\n",
+		"pid=7 tid=8 time=1000000000 ip=4005dc\ntid=8 time=1000000000 ip=4005dc", 0},
+	{"metrics and source code", "      8  1.000000:            4005dc\n|12       out = n;\n" +
+		"      8  1.000000: \tmetric:    0.50  insn per cycle\n", "tid=8 time=1000000000 ip=4005dc", 2},
 	{"columns after the entries", " 0xa/0xb/P/-/-/0  ilen: 3 insn: 48 89 e5          abc000 4K\n", "[{a b}]", 0},
 	{"registers before them", "           4005dc ABI:2    AX:0x1    BX:0x2 " + oneEntry, "ip=4005dc [{a b}]", 0},
 	{"source line before them", "           4005dc\n  app.c:3" + oneEntry, "ip=4005dc [{a b}]", 0},
@@ -101,6 +116,26 @@ var textTests = []struct {
 	{"inlined frames", "\t 1 a (inlined)\n\t 1 b (inlined)\n\t 1 c (/app)\n\t 2 r (/app)\n\t 2 r (/app)\n" +
 		"\t 3 d\n  d.h:1 (inlined)\n\t 3 e (/app)\n  e.c:2\n\t 4 alias (inlined)\n\n",
 		`ip=1 stack=[1 2 2 3 4] files=["/app" "/app" "/app" "/app" ""]`, 0},
+	{"columns after the frames", "\t          4005dc\n          abc000 4K\n\t          4005dc\n ilen: 1 insn: 55\n" +
+		"\t          4005dc\n ABI:2    AX:0x1           abc000\n\t          4005dc\n N/A\n",
+		strings.Repeat("\nip=4005dc stack=[4005dc]", 4)[1:], 0},
+	{"the kernel is left out of the stack", "      8 K     \n\t          4005dc\n\nK     \n\t          4005dc\n\n" +
+		"K       8 \n\t          4005dc\n\n      8 K     \n\tffffffff81000010\n\n",
+		"tid=8 ip=8000000000000000 stack=[4005dc]\nip=8000000000000000 stack=[4005dc]\n" +
+			"tid=8 ip=4005dc stack=[4005dc]\ntid=8 ip=ffffffff81000010 stack=[ffffffff81000010]", 0},
+	{"the interrupt came in the kernel", "      8 U     \n\tffffffff81000010\n\t          4005dc\n\n",
+		"tid=8 ip=4005dc stack=[ffffffff81000010 4005dc]", 0},
+	{"ip among the registers", "\t          4005dc\n ABI:2    IP:0x4005d0 " + oneEntry +
+		"\t          4005dc\n ABI:2    pc:0xffff800080010000  ABI:2    pc:0x4005dc \n" +
+		"\tffffffff81000010\n ABI:2    IP:0x4005dc \n",
+		"ip=4005d0 stack=[4005dc] [{a b}]\nip=ffff800080010000 stack=[4005dc]\n" +
+			"ip=ffffffff81000010 stack=[ffffffff81000010]", 0},
+	{"deferred call stack", "app 8 1.0: cycles: \n\tffffffff81000010 entry ([kernel.kallsyms])\n" +
+		"\t               5 (cookie) ([unknown])\n\napp 8 2.0: DEFERRED CALLCHAIN [cookie: 5]\n\t 4005dc f (/app)\n\n",
+		"tid=8 time=1000000000 event=cycles ip=ffffffff81000010 stack=[ffffffff81000010 4005dc] " +
+			`files=["[kernel.kallsyms]" "/app"]`, 0},
+	{"a frame like a cookie", "\t    7f1200001234\n\n\t    7f1200001234 (/app)\n\n",
+		"ip=7f1200001234 stack=[7f1200001234]\n" + `ip=7f1200001234 stack=[7f1200001234] files=["/app"]`, 0},
 	{"instructions are no frames", "           4005dc" + oneEntry + "\tmain:\n\t00000000004005c8\tinsn: 55\n",
 		"ip=4005dc [{a b}]", 2},
 
@@ -284,7 +319,7 @@ func FuzzEntries(f *testing.F) {
 		for token := range strings.SplitSeq("0x1/0x1 "+text, " ") {
 			m := pattern.FindStringSubmatch(token)
 			var from, to uint64
-			if m == nil && token != "" {
+			if m == nil && token != "" || strings.Contains(token, "WRONG") {
 				return
 			} else if m != nil && m[4] == "" {
 				if _, err := fmt.Sscanf(m[1]+" "+m[2], "%x %x", &from, &to); err != nil {

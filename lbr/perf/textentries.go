@@ -63,7 +63,8 @@ func (t *textReader) checkForeignEntries(c *script.Columns, line []byte) (broken
 	if flags == 0 && !c.HasAddressPairs() {
 		return false, nil
 	}
-	if flags == 1 && t.table.sawBranches && !c.HasHeader() && !c.HasIP {
+	indented := line[0] <= ' '
+	if flags == 1 && t.table.sawBranches && !indented && !c.HasHeader() {
 		return true, nil
 	}
 	return false, unreadableEntries(t.line, script.FromForeignEntry(line))

@@ -219,7 +219,7 @@ func EndsWithWholeEntry(text []byte, usualFlags int) bool {
 			continue
 		}
 		if len(rest) > 0 {
-			return e.flags > 0 || len(text) == 0
+			return e.flags > 0 || len(text) == 0 && usualFlags <= 0
 		}
 		if e.flags == 0 {
 			// With no flags to end it, a target is whole if it is near its source.
