@@ -8,10 +8,8 @@ import (
 	"os"
 	"strings"
 
-	"github.com/pgokit/pgokit"
 	"github.com/pgokit/pgokit/internal/atomicfile"
 	"github.com/pgokit/pgokit/internal/countstext"
-	"github.com/pgokit/pgokit/internal/sentinel"
 )
 
 // The causes of a [FormatError]. Each also matches the error of its name in
@@ -24,8 +22,9 @@ var (
 	// ErrLimit reports text beyond a limit of [ReadOptions].
 	ErrLimit = countstext.ErrLimit
 	// ErrUnsupported reports counts that this package has no text for, such as
-	// contexts given as function names. Package profgen reads those.
-	ErrUnsupported = sentinel.New(pgokit.ErrUnsupported, "unsupported counts")
+	// contexts given as function names, which package profgen reads. It also
+	// reports a well-known file of another kind.
+	ErrUnsupported = countstext.ErrUnsupported
 )
 
 // A FormatError says where text could not be read, and why.
@@ -61,6 +60,11 @@ type WriteOptions struct {
 
 	// Base is taken off every address. The text does not record it.
 	Base uint64
+
+	// MaxLineLength and MaxDepth are the limits in the [ReadOptions] with which
+	// the text is to be read, and have the same defaults. Counts beyond them
+	// give [ErrLimit], and nothing is written.
+	MaxLineLength, MaxDepth int
 }
 
 // Read reads LLVM's unsymbolized-profile text, flat or with contexts as
@@ -132,7 +136,8 @@ func (c *Counts) Write(w io.Writer, opts *WriteOptions) error {
 	if len(blocks) == 0 {
 		blocks = []countstext.Block{{Labelled: c.contextual}}
 	}
-	return countstext.Write(w, blocks, opts.Base)
+	limits := countstext.Limits{LineLength: opts.MaxLineLength, Depth: opts.MaxDepth, Options: "WriteOptions"}
+	return countstext.Write(w, blocks, opts.Base, limits)
 }
 
 // WriteFile is [Counts.Write] to a file, which is replaced whole or not at all.

@@ -110,6 +110,10 @@ func Check(r io.Reader, opts *ReadOptions) (*Report, error) {
 		if layout := img.layout(); len(layout.Extents) > 0 {
 			report.Layouts = append(report.Layouts, layout)
 		}
+		if unknown := img.checkFlags(start); unknown != nil {
+			img.faults = nil // which may be another layout
+			err = unknown
+		}
 		if err != nil {
 			img.faultf(Unreadable, err.Offset, "%v", err.Err)
 			report.Faults = append(report.Faults, img.faults...)

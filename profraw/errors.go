@@ -13,9 +13,9 @@ import (
 // ErrUnsupported, for values that no file can hold. Each of the first four also
 // matches the error of its name in package pgokit.
 var (
-	ErrMalformed   = wire.ErrMalformed   // not a raw profile, or a damaged one
+	ErrMalformed   = wire.ErrMalformed   // a damaged profile, or input of no known kind
 	ErrTruncated   = wire.ErrTruncated   // the input ends too soon
-	ErrUnsupported = wire.ErrUnsupported // of an unknown version
+	ErrUnsupported = wire.ErrUnsupported // an unknown version, flag or value kind, or another kind of file
 	ErrLimit       = wire.ErrLimit       // over a limit in the options
 
 	// ErrRepairable comes with ErrMalformed, when [ReadOptions.Repair] would

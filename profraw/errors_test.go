@@ -23,7 +23,8 @@ func TestErrorsMatchTheirRoots(t *testing.T) {
 		own, root error
 		says      string
 	}{
-		{[]byte("\x7fELF\x02\x01\x01\x00"), 0, profraw.ErrMalformed, pgokit.ErrMalformed, "this is an ELF file"},
+		{[]byte("\x7fELF\x02\x01\x01\x00"), 0, profraw.ErrUnsupported, pgokit.ErrUnsupported, "this is an ELF file"},
+		{[]byte("hello, world"), 0, profraw.ErrMalformed, pgokit.ErrMalformed, "magic number"},
 		{ir[:100], 0, profraw.ErrTruncated, pgokit.ErrTruncated, "the header"},
 		{patched(ir, atVersion, 99), 0, profraw.ErrUnsupported, pgokit.ErrUnsupported, "version 99"},
 		{ir, 1, profraw.ErrLimit, pgokit.ErrLimit, "ReadOptions.MaxDecompressedSize"},

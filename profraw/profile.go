@@ -3,6 +3,7 @@ package profraw
 import (
 	"encoding/hex"
 	"fmt"
+	"math/bits"
 	"strings"
 )
 
@@ -108,7 +109,9 @@ func (id BinaryID) String() string { return hex.EncodeToString([]byte(id)) }
 
 // Flags say how a program was instrumented. They are the upper half of the
 // header's version word, where 0 means by the front end
-// (-fprofile-instr-generate). More may be added; unknown bits are kept.
+// (-fprofile-instr-generate). More may be added; unknown bits are kept, and
+// [Flags.Check] tells of them. Nothing that depends on what the counters mean is
+// done to a profile that has one: it is not repaired, converted or merged.
 type Flags uint64
 
 // The flags, each with the option of clang that sets it.
@@ -123,6 +126,16 @@ const (
 	MemProf          Flags = 1 << 62 // -fmemory-profile, only in indexed profiles
 	Temporal         Flags = 1 << 63 // -ftemporal-profile
 )
+
+// Check returns an [ErrUnsupported] that names the unknown bits of f, if it has any.
+func (f Flags) Check() error {
+	unknown := f & (LoopEntries - 1) // flags are given out from the highest bit down
+	if unknown == 0 {
+		return nil
+	}
+	return fmt.Errorf("%w: the version word has the unknown flag %#x (bit %d), which may change what the counters mean",
+		ErrUnsupported, uint64(unknown), bits.Len64(uint64(unknown))-1)
+}
 
 // String returns the flags' names, such as "IR, temporal".
 func (f Flags) String() string {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/pgokit/pgokit/internal/cursor"
+	"github.com/pgokit/pgokit/internal/filetype"
 	"github.com/pgokit/pgokit/profraw/internal/wire"
 )
 
@@ -44,7 +45,7 @@ func readAll(r io.Reader) ([]byte, error) {
 		return nil, err
 	}
 	if _, ok := sniff(head); !ok {
-		return head, nil
+		r = io.LimitReader(r, filetype.TextHeadSize) // enough to tell what it is
 	}
 	return io.ReadAll(io.MultiReader(bytes.NewReader(head), r))
 }
@@ -94,6 +95,10 @@ func (d *Decoder) Decode(data []byte) (*File, error) {
 	f := &File{}
 	for start := 0; start == 0 || start < len(data); {
 		img, p, err := d.next(data, start, len(f.Profiles))
+		// Under an unknown flag, what seems to be a fault may be another layout.
+		if unknown := img.checkFlags(start); unknown != nil && (err != nil || len(img.faults) > 0) {
+			err = unknown
+		}
 		if err != nil {
 			return nil, formatError(err)
 		}
@@ -108,6 +113,17 @@ func (d *Decoder) Decode(data []byte) (*File, error) {
 	}
 	d.known = d.known[:len(f.Profiles)]
 	return f, nil
+}
+
+// checkFlags reports the unknown flags of a profile that begins at start.
+func (img *image) checkFlags(start int) *cursor.Error {
+	if checkVersion(int64(img.version)) != nil {
+		return nil // which says more
+	}
+	if err := img.flags.Check(); err != nil {
+		return &cursor.Error{Offset: start + magicSize, Err: err}
+	}
+	return nil
 }
 
 func (d *Decoder) reset() {

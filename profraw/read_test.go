@@ -187,8 +187,9 @@ func TestReadErrors(t *testing.T) {
 		says string
 	}{
 		{"empty", nil, profraw.ErrTruncated, "magic number"},
-		{"text", []byte("main\n1\n1\n1\n"), profraw.ErrMalformed, "magic number"},
-		{"indexed", testenv.ReadFile(t, "testdata/ir.profdata"), profraw.ErrMalformed, "indexed profile"},
+		{"text", []byte("main\n1\n1\n1\n"), profraw.ErrUnsupported, "profile in text"},
+		{"prose", []byte("hello, world\n"), profraw.ErrMalformed, "magic number"},
+		{"indexed", testenv.ReadFile(t, "testdata/ir.profdata"), profraw.ErrUnsupported, "indexed instrumentation"},
 		{"old version", patched(ir, atVersion, 6), profraw.ErrUnsupported, "version 6; versions 7 to 11"},
 		{"new version", patched(ir, atVersion, 12|1<<56), profraw.ErrUnsupported, "version 12; versions 7 to 11"},
 		{"huge record count", patched(ir, atNumData, 1<<62), profraw.ErrTruncated, "data records"},
@@ -198,7 +199,7 @@ func TestReadErrors(t *testing.T) {
 		{"stray counter pointer", patched(ir, records+16, 1<<20), profraw.ErrMalformed, "of the counters"},
 		{"no counters", patched(ir, records+48, 0), profraw.ErrMalformed, "has no counters"},
 		{"damaged names", patched(ir, names+12, 0), profraw.ErrMalformed, "names"},
-		{"unknown value kind", patched(ir, values+8, 9), profraw.ErrMalformed, "value kind 9"},
+		{"unknown value kind", patched(ir, values+8, 9), profraw.ErrUnsupported, "value kind 9"},
 		{"rubbish at the end", append(slices.Clone(ir), "not a profile"...), profraw.ErrMalformed, "another profile"},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
@@ -217,9 +218,9 @@ func TestReadErrors(t *testing.T) {
 }
 
 func TestForeignInputIsRefusedAtOnce(t *testing.T) {
-	r := bytes.NewReader(make([]byte, 1000))
-	if _, err := profraw.Read(r, nil); !errors.Is(err, profraw.ErrMalformed) || r.Len() != 992 {
-		t.Errorf("Read = %v with %d bytes left, want ErrMalformed after 8", err, r.Len())
+	r := bytes.NewReader(make([]byte, 1<<20))
+	if _, err := profraw.Read(r, nil); !errors.Is(err, profraw.ErrMalformed) || r.Len() < 900<<10 {
+		t.Errorf("Read = %v with %d bytes left, want ErrMalformed with most of them unread", err, r.Len())
 	}
 }
 

@@ -2,7 +2,6 @@ package profraw
 
 import (
 	"bytes"
-	"fmt"
 
 	"github.com/pgokit/pgokit/internal/cursor"
 	"github.com/pgokit/pgokit/internal/filetype"
@@ -67,10 +66,13 @@ func splitHeader(c *cursor.Cursor) (*image, *header) {
 	all := c.Rest()
 	start := c.Offset()
 	f, ok := sniff(all)
+	if !ok {
+		checkNotForeign(c)
+	}
 	c.Bytes(magicSize, "the magic number")
 	if !ok && c.OK() {
 		c.Fail(cursor.Errorf(start, ErrMalformed,
-			"expected the magic number of a raw profile, found %q%s", all[:magicSize], hintFor(all)))
+			"expected the magic number of a raw profile, found %q", all[:magicSize]))
 	}
 	c.Order = f.order
 	version, flags := splitVersionWord(c.Uint(8, "the version"))
@@ -84,6 +86,10 @@ func splitHeader(c *cursor.Cursor) (*image, *header) {
 	for _, field := range h.fields(f) {
 		*field = c.Uint(8, "the header")
 	}
+	if known := uint64(f.valueKinds()); h.lastKind >= known {
+		c.Failf(ErrUnsupported, "the header announces value kind %d; version %d has the kinds 0 to %d",
+			h.lastKind, version, known-1)
+	}
 	img := &image{format: f}
 	if c.OK() {
 		img.delta = h.delta
@@ -93,15 +99,12 @@ func splitHeader(c *cursor.Cursor) (*image, *header) {
 	return img, h
 }
 
-// hintFor says what a file is that begins with head, if that is known.
-func hintFor(head []byte) string {
-	switch kind := filetype.Detect(head); kind {
-	case filetype.Unknown, filetype.RawProfile: // the second has a magic number that is damaged near its end
-		return ""
-	case filetype.IndexedProfile:
-		return " (this is an indexed profile, which is already merged)"
-	default:
-		return fmt.Sprintf(" (this is %v)", kind)
+// checkNotForeign fails if c is at a well-known file of another kind.
+func checkNotForeign(c *cursor.Cursor) {
+	kind := filetype.Identify(c.Rest())
+	// A raw profile gets here with a magic number that is cut, or damaged near its end.
+	if kind != filetype.Unknown && kind != filetype.RawProfile {
+		c.Failf(ErrUnsupported, "only a raw profile will do, and this is %s", kind.Describe())
 	}
 }
 

@@ -26,6 +26,11 @@ type WriteOptions struct {
 	// The names of a profile that still has the functions it was read with
 	// stay as they were.
 	CompressNames bool
+
+	// MaxDecompressedSize is the [ReadOptions.MaxDecompressedSize] with which
+	// the file is to be read, and has the same default. Names beyond it give
+	// [ErrLimit].
+	MaxDecompressedSize int64
 }
 
 // Write writes f to w, and does not change it. If f makes no valid file,
@@ -69,9 +74,10 @@ func (f *File) chunks(opts *WriteOptions) ([][]byte, error) {
 		return nil, invalidf("a file needs at least one profile")
 	}
 	var chunks [][]byte
+	var names wire.NameTally
 	offset := 0
 	for _, p := range f.Profiles {
-		img, err := p.encode(opts)
+		img, err := p.encode(opts, &names)
 		if err != nil {
 			return nil, err
 		}
@@ -85,15 +91,23 @@ func (f *File) chunks(opts *WriteOptions) ([][]byte, error) {
 		}
 		offset += img.size()
 	}
+	if err := names.Check(opts.MaxDecompressedSize); err != nil {
+		return nil, err
+	}
 	return chunks, nil
 }
 
-func (p *Profile) encode(opts *WriteOptions) (*image, error) {
+// encode returns the image of p, and adds its names to the tally.
+func (p *Profile) encode(opts *WriteOptions, names *wire.NameTally) (*image, error) {
 	if p == nil {
 		return nil, invalidf("a profile is nil")
 	}
 	f, err := newFormat(cmp.Or(opts.Version, p.Version), p.Flags, p.PointerSize, p.BigEndian)
 	if err != nil {
+		return nil, err
+	}
+	isConverted := f.version != cmp.Or(p.Version, DefaultVersion)
+	if err := p.Flags.Check(); err != nil && isConverted {
 		return nil, err
 	}
 	p = p.clone()
@@ -106,8 +120,24 @@ func (p *Profile) encode(opts *WriteOptions) (*image, error) {
 	if err := placeTargets(p); err != nil {
 		return nil, err
 	}
+	p.tallyNames(names)
 	if img := p.updateSource(f); img != nil {
 		return img, nil
 	}
 	return p.layOut(f, opts.CompressNames), nil
+}
+
+// tallyNames counts the names as a [Decoder] will.
+func (p *Profile) tallyNames(names *wire.NameTally) {
+	for i := range p.Functions {
+		names.Store(p.Functions[i].Name)
+		names.Use(p.Functions[i].Name)
+	}
+	for _, t := range p.VTables {
+		names.Store(t.Name)
+		names.Use(t.Name)
+	}
+	var targets targetIndex
+	targets.fill(p)
+	eachValue(p, func(kind ValueKind, v *Value) { names.Use(targets.name(kind, v.Value)) })
 }

@@ -16,7 +16,8 @@ const (
 	minNameSize     = 2 // a character and a NUL
 	minLineSize     = 4 // line, discriminator, count, number of calls
 	minTargetSize   = 2 // name, count
-	minInlineeSize  = 6 // line, discriminator, name, total, numbers of lines and of inlinees
+	minInlineeSize  = 5 // line, discriminator, name, numbers of blocks and of inlinees
+	minBlockSize    = 2 // type, size
 	minVTableSize   = 3 // line, discriminator, number of vtables
 	minFrameSize    = 3 // name, line, discriminator
 	minContextSize  = 1 + minFrameSize
@@ -29,11 +30,14 @@ var sentinels = &cursor.Sentinels{Malformed: ErrMalformed, Truncated: ErrTruncat
 type decoder struct {
 	cursor.Cursor
 	profile  *Profile
+	version  uint64
 	maxDepth int
 	allNames []string // of every name table so far
 	names    []string // of the latest
 	contexts []*node
 	vtables  bool // whether each body ends with vtable counts
+
+	composite bool // whether the functions being read have their counts in typed blocks
 
 	announced, found uint64 // functions in the summary, and in the file
 }
@@ -45,14 +49,18 @@ func readBinary(data []byte, opts *ReadOptions) (*Profile, error) {
 		maxDepth: limit.Or(opts.MaxDepth, limit.Depth),
 	}
 	format := byte(d.number())
-	version := d.number()
+	d.version = d.number()
 	switch {
 	case format == magicCompact:
 		d.Failf(ErrUnsupported, "this is the compact binary format; convert it with llvm-profdata 16 or older")
 	case format != magicBinary && format != magicExtBinary:
 		d.Failf(ErrUnsupported, "unknown binary format %#x", format)
-	case version != binaryVersion:
-		d.Failf(ErrUnsupported, "version %d, expected %d", version, binaryVersion)
+	case format == magicBinary && d.version != binaryVersion:
+		d.Failf(ErrUnsupported, "version %d of the plain binary format; only version %d is known",
+			d.version, binaryVersion)
+	case d.version < binaryVersion || d.version > latestVersion:
+		d.Failf(ErrUnsupported, "version %d of the extbinary format; versions %d to %d are known",
+			d.version, binaryVersion, latestVersion)
 	case format == magicBinary:
 		d.summary()
 		d.plainNames()
@@ -60,10 +68,7 @@ func readBinary(data []byte, opts *ReadOptions) (*Profile, error) {
 	default:
 		d.sections(data, opts.maxDecompressedSize(len(data)))
 	}
-	// Only this shows that a plain binary file was cut between two functions.
-	if d.found < d.announced {
-		d.Failf(ErrTruncated, "the summary announces %d functions, but there are %d", d.announced, d.found)
-	}
+	d.checkComplete()
 	if err := d.Err(); err != nil {
 		return nil, &FormatError{Offset: int64(err.Offset), Err: err.Err}
 	}
@@ -71,7 +76,20 @@ func readBinary(data []byte, opts *ReadOptions) (*Profile, error) {
 	return d.profile, nil
 }
 
-func (d *decoder) word() uint64   { return d.Uint(8, "a number") }
+// checkComplete fails if functions are missing. Only this shows that a plain binary
+// file was cut between two functions, or that a skipped section held samples.
+func (d *decoder) checkComplete() {
+	if d.found >= d.announced {
+		return
+	}
+	if skipped := slices.Collect(d.profile.SkippedSections()); len(skipped) > 0 {
+		d.Failf(ErrUnsupported, "%d of the %d functions must be in %v, which is unknown",
+			d.announced-d.found, d.announced, sectionKind(slices.Max(skipped)))
+	}
+	d.Failf(ErrTruncated, "the summary announces %d functions, but there are %d", d.announced, d.found)
+}
+
+func (d *decoder) word() uint64   { return d.Uint(wordSize, "a number") }
 func (d *decoder) number() uint64 { return d.Uvarint("a number") }
 
 func (d *decoder) number32() uint32 {
@@ -132,7 +150,7 @@ func (d *decoder) summary() {
 }
 
 func (d *decoder) plainNames() {
-	d.nameTable(minNameSize, func() string {
+	d.nameTable(d.count(minNameSize), func() string {
 		name := d.CString("a name")
 		if name == "" {
 			d.Failf(ErrMalformed, "%v has an empty name", sectionNames)
@@ -141,9 +159,9 @@ func (d *decoder) plainNames() {
 	})
 }
 
-func (d *decoder) nameTable(minSize int, read func() string) {
+// nameTable reads a table of n names.
+func (d *decoder) nameTable(n int, read func() string) {
 	start := len(d.allNames)
-	n := d.count(minSize)
 	d.allNames = slices.Grow(d.allNames, n)
 	for range d.times(n) {
 		d.allNames = append(d.allNames, read())
@@ -167,7 +185,10 @@ func (d *decoder) reference() *node {
 
 func (d *decoder) functions() {
 	for d.Len() > 0 {
-		head := d.number()
+		var head uint64
+		if !d.composite { // or it is in a block
+			head = d.number()
+		}
 		n := d.reference()
 		if !d.OK() {
 			return
@@ -192,6 +213,22 @@ func (d *decoder) body(f *Function, depth int) {
 	if !d.OK() {
 		return
 	}
+	if d.composite {
+		d.blocks(f, depth == 1)
+	} else {
+		d.counts(f)
+	}
+	for range d.times(d.count(minInlineeSize)) {
+		loc := d.location()
+		d.body(f.AddInlinee(loc, d.name()), depth+1)
+	}
+	if d.vtables {
+		d.vtableSites(f)
+	}
+}
+
+// counts reads a function's total, lines and calls.
+func (d *decoder) counts(f *Function) {
 	f.Total = sat.Add(f.Total, d.number())
 	lines := d.count(minLineSize)
 	f.lines.Reserve(lines)
@@ -203,12 +240,31 @@ func (d *decoder) body(f *Function, depth int) {
 			f.calls.add(site{loc, callee}, d.number())
 		}
 	}
-	for range d.times(d.count(minInlineeSize)) {
-		loc := d.location()
-		d.body(f.AddInlinee(loc, d.name()), depth+1)
-	}
-	if d.vtables {
-		d.vtableSites(f)
+}
+
+// blocks reads the counts of a function in a composite section. They come in
+// blocks, each with a type and a size. Only one type is defined, and a function
+// whose counts are all zero has no block.
+func (d *decoder) blocks(f *Function, hasHead bool) {
+	const countsBlock = 0
+	for i := range d.times(d.count(minBlockSize)) {
+		blockType := d.number()
+		switch {
+		case blockType != countsBlock:
+			d.Failf(ErrUnsupported, "%v has a block of type %d in %s; only type %d is known",
+				f, blockType, d.Name(), countsBlock)
+		case i > 0:
+			d.Failf(ErrMalformed, "%v has two blocks of counts", f)
+		}
+		size := d.number()
+		start := d.Offset()
+		if hasHead {
+			f.Head = sat.Add(f.Head, d.number())
+		}
+		d.counts(f)
+		if read := d.Offset() - start; uint64(read) != size {
+			d.Failf(ErrMalformed, "the counts of %v take %d bytes, but their block announces %d", f, read, size)
+		}
 	}
 }
 

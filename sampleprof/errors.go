@@ -11,14 +11,15 @@ import (
 // Errors of reading and writing. Those of [Read] come in a [*FormatError]. Each
 // also matches the error of its name in package pgokit.
 var (
-	// ErrMalformed reports input that is no sample profile, or a damaged one.
+	// ErrMalformed reports a damaged profile, or input of no known kind.
 	ErrMalformed = sentinel.New(pgokit.ErrMalformed, "malformed sample profile")
 	// ErrTruncated reports a profile that ends too soon.
 	ErrTruncated = sentinel.New(pgokit.ErrTruncated, "truncated sample profile")
-	// ErrUnsupported reports a format or version that cannot be read, or a
-	// profile that the chosen format cannot hold.
+	// ErrUnsupported reports a kind of file, a version or a flag that cannot be
+	// read, or a profile that the chosen format cannot hold.
 	ErrUnsupported = sentinel.New(pgokit.ErrUnsupported, "unsupported sample profile")
-	// ErrLimit reports input beyond one of the limits in [ReadOptions].
+	// ErrLimit reports input beyond one of the limits in [ReadOptions], or
+	// output that would be.
 	ErrLimit = sentinel.New(pgokit.ErrLimit, "limit exceeded")
 )
 

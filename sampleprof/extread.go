@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"math/bits"
 
 	"github.com/klauspost/compress/zlib"
 
 	"github.com/pgokit/pgokit/internal/cursor"
+	"github.com/pgokit/pgokit/internal/sat"
 )
 
 // sections reads the rest of an extbinary file, in the order of its table.
@@ -20,6 +22,10 @@ func (d *decoder) sections(file []byte, maxSize uint64) {
 			return
 		}
 		d.Cursor = cursor.New(file[s.offset:][:s.size], int(s.offset), s.kind.String(), sentinels)
+		if !s.kind.isKnown() {
+			d.profile.skipped.add(uint64(s.kind))
+			continue
+		}
 		if s.flags&flagCompressed == 0 {
 			d.section(s)
 			continue
@@ -41,6 +47,7 @@ func (d *decoder) sectionTable(fileSize uint64) (table []sectionHeader) {
 	var used uint64
 	for range d.times(d.checkCount(d.word(), sectionHeaderSize)) {
 		s := sectionHeader{kind: sectionKind(d.word()), flags: sectionFlags(d.word()), offset: d.word(), size: d.word()}
+		d.checkSupported(s)
 		used += s.size
 		switch {
 		case s.size == 0:
@@ -60,6 +67,18 @@ func (d *decoder) sectionTable(fileSize uint64) (table []sectionHeader) {
 		d.Failf(ErrMalformed, "the file has no sections")
 	}
 	return table
+}
+
+// checkSupported fails if s could be misread.
+func (d *decoder) checkSupported(s sectionHeader) {
+	if unknown := s.unknownFlags(); unknown != 0 {
+		d.Failf(ErrUnsupported, "%v has the unknown flag %#x (bit %d)",
+			s.kind, uint64(unknown), bits.TrailingZeros64(uint64(unknown)))
+	}
+	if s.kind == sectionCompositeFunctions && d.version < compositeVersion {
+		d.Failf(ErrUnsupported, "version %d has no sections of type %d, which came with version %d",
+			d.version, uint64(s.kind), compositeVersion)
+	}
 }
 
 // compressedSection reads the rest of a section, which expands to size bytes.
@@ -110,16 +129,15 @@ func (d *decoder) section(s sectionHeader) {
 		d.nameSection(s.flags)
 	case sectionContexts:
 		d.contextSection()
-	case sectionFunctions:
+	case sectionFunctions, sectionCompositeFunctions:
+		d.composite = s.kind == sectionCompositeFunctions
 		d.functions()
 	case sectionSymbols:
-		for d.Len() > 0 {
-			d.profile.AddSymbols(d.CString("a symbol"))
-		}
+		d.symbolSection(s.flags)
 	case sectionMetadata:
 		d.metadataSection(s.flags)
-	default:
-		// Only a reader of single functions needs the offset table, and other kinds are from a later LLVM.
+	case sectionOffsets, sectionCompositeOffsets:
+		// Only a reader of single functions needs the offset table.
 		d.Bytes(uint64(d.Len()), "the section")
 	}
 	if d.Len() > 0 {
@@ -143,16 +161,45 @@ func (d *decoder) nameSection(flags sectionFlags) {
 		d.Failf(ErrUnsupported, "the file has tables of both plain and MD5 names")
 	}
 	switch {
+	case flags&namesIndexed != 0:
+		d.indexedNames(flags)
 	case flags&namesFixedLength != 0:
-		d.nameTable(8, func() string { return formatGUID(d.word()) })
+		d.nameTable(d.count(wordSize), d.hashedName)
 	case hashed:
-		d.nameTable(1, func() string { return formatGUID(d.number()) })
+		d.nameTable(d.count(1), func() string { return formatGUID(d.number()) })
 	default:
 		d.plainNames()
 	}
 	d.profile.Flags &^= MD5Names
 	if hashed {
 		d.profile.Flags |= MD5Names
+	}
+}
+
+func (d *decoder) hashedName() string { return formatGUID(d.word()) }
+
+// indexedNames reads a name table of three search trees: the sizes of all, and
+// then their hashes. A name's index runs through them as through one table.
+func (d *decoder) indexedNames(flags sectionFlags) {
+	const trees = 3 // functions with inlinees, those without, and other names
+	if flags&namesFixedLength == 0 {
+		d.Failf(ErrUnsupported, "%v has the flag %#x for search trees, but not %#x for hashes of 8 bytes",
+			sectionNames, uint64(namesIndexed), uint64(namesFixedLength))
+	}
+	var n uint64
+	for range trees {
+		n = sat.Add(n, d.number())
+	}
+	d.nameTable(d.checkCount(n, wordSize), d.hashedName)
+}
+
+func (d *decoder) symbolSection(flags sectionFlags) {
+	for d.Len() > 0 {
+		if flags&symbolsMD5 != 0 {
+			d.profile.AddSymbolHashes(d.word())
+		} else {
+			d.profile.AddSymbols(d.CString("a symbol"))
+		}
 	}
 }
 

@@ -14,17 +14,21 @@ import (
 // named for a section encodes its content and returns its flags.
 type extWriter struct {
 	encoder
-	md5     bool
-	order   []int // indexes of the functions, as the file has them
-	offsets []int // of each function in its section
-	deflate *zlib.Writer
+	md5        bool
+	md5Symbols bool
+	order      []int // indexes of the functions, as the file has them
+	offsets    []int // of each function in its section
+
+	deflate  *zlib.Writer
+	expanded uint64 // bytes of the compressed sections so far, before compression
 }
 
 func writeExtBinary(out io.Writer, inv *inventory, opts *WriteOptions) error {
 	w := &extWriter{
-		encoder: newEncoder(inv),
-		md5:     opts.MD5 || inv.Flags&MD5Names != 0,
-		order:   inv.hottestFirst(),
+		encoder:    newEncoder(inv),
+		md5:        opts.MD5 || inv.Flags&MD5Names != 0,
+		md5Symbols: opts.MD5Symbols,
+		order:      inv.hottestFirst(),
 	}
 	if err := w.checkNames(); err != nil {
 		return err
@@ -74,6 +78,14 @@ func (w *extWriter) checkNames() error {
 			return err
 		}
 	}
+	if w.md5Symbols {
+		return nil
+	}
+	if hashes := slices.Collect(w.SymbolHashes()); len(hashes) > 0 {
+		return errorf(ErrUnsupported, "%d symbols of the symbol list are MD5 hashes, which LLVM 22 cannot read; "+
+			"keep them for a later LLVM with WriteOptions.MD5Symbols, or drop the list with Profile.ClearSymbols",
+			len(hashes))
+	}
 	return checkTerminable(w.Symbols())
 }
 
@@ -98,6 +110,12 @@ func (w *extWriter) compressFrom(start int) error {
 	var packed bytes.Buffer
 	w.deflate.Reset(&packed)
 	_, err := w.deflate.Write(plain)
+	// Long names can shrink so much that Read would take the file for a
+	// decompression bomb. Each flush adds an empty block, which any zlib skips.
+	w.expanded += uint64(len(plain))
+	for err == nil && w.expanded > defaultMaxDecompressedSize(start+packed.Len()) {
+		err = w.deflate.Flush()
+	}
 	err = errors.Join(err, w.deflate.Close())
 	w.data = w.data[:start]
 	w.count(len(plain))
@@ -176,6 +194,12 @@ func (w *extWriter) functionSection() sectionFlags {
 }
 
 func (w *extWriter) symbolSection() sectionFlags {
+	if w.md5Symbols {
+		for _, guid := range w.symbolTree() {
+			w.word(guid)
+		}
+		return symbolsMD5
+	}
 	for name := range w.Symbols() {
 		w.terminated(name)
 	}

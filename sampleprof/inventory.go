@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+
+	"github.com/pgokit/pgokit/internal/limit"
 )
 
 // A role is a set of the ways in which a profile uses a name. The text format
@@ -25,6 +27,9 @@ type inventory struct {
 	roles     map[string]role
 	vtables   bool // whether there are any to write
 
+	depth  int // the most frames in a context, or functions in a chain of inlinees
+	widest int // the most call targets or vtables in one function
+
 	omitVTables bool
 	err         error
 }
@@ -36,17 +41,21 @@ func takeInventory(p *Profile, opts *WriteOptions) (*inventory, error) {
 		roles:       make(map[string]role),
 		omitVTables: opts.OmitVTables,
 	}
-	inv.addContexts(&p.roots)
+	inv.addContexts(&p.roots, 1)
 	inv.names = slices.SortedFunc(maps.Keys(inv.roles), compareNames)
 	if _, ok := inv.roles[""]; ok {
 		return nil, errorf(ErrUnsupported, "a function or vtable has an empty name")
+	}
+	if maxDepth := limit.Or(opts.MaxDepth, limit.Depth); inv.depth > maxDepth {
+		return nil, errorf(ErrLimit, "calls are nested %d deep, and a reader takes %d; "+
+			"raise WriteOptions.MaxDepth, and read the file with the same limit", inv.depth, maxDepth)
 	}
 	return inv, inv.err
 }
 
 func (inv *inventory) contextSensitive() bool { return inv.Flags&ContextSensitive != 0 }
 
-func (inv *inventory) addContexts(siblings *nodes) {
+func (inv *inventory) addContexts(siblings *nodes, depth int) {
 	for n := range siblings.All() {
 		switch {
 		case inv.contextSensitive():
@@ -59,13 +68,16 @@ func (inv *inventory) addContexts(siblings *nodes) {
 		}
 		if n.fn != nil {
 			inv.functions = append(inv.functions, n.fn)
-			n.fn.walk(inv.addBody)
+			inv.depth = max(inv.depth, depth)
+			inv.addBody(n.fn, 1)
 		}
-		inv.addContexts(&n.callees)
+		inv.addContexts(&n.callees, depth+1)
 	}
 }
 
-func (inv *inventory) addBody(f *Function) {
+func (inv *inventory) addBody(f *Function, depth int) {
+	inv.depth = max(inv.depth, depth)
+	inv.widest = max(inv.widest, f.calls.Len())
 	for l := range f.lines.From(Location{Line: maxLine + 1}) {
 		inv.checkLine(f.name, l.loc)
 	}
@@ -74,8 +86,10 @@ func (inv *inventory) addBody(f *Function) {
 	}
 	for in := range f.inlinees.All() {
 		inv.use(in.fn.name, roleInlinee, in.loc)
+		inv.addBody(in.fn, depth+1)
 	}
-	if !inv.omitVTables {
+	if !inv.omitVTables && f.vtables != nil {
+		inv.widest = max(inv.widest, f.vtables.Len())
 		for t := range f.vtables.all() {
 			inv.use(t.name, roleTarget, t.loc)
 			inv.vtables = true

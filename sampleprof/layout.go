@@ -9,7 +9,11 @@ import (
 // format, and a version. Numbers are ULEB128 unless said otherwise.
 const (
 	magicPrefix   = 0x5350524f463432 // "SPROF42"
-	binaryVersion = 103
+	binaryVersion = 103              // the one that is written, and the only one of the plain format
+
+	// Version 104 of extbinary changes nothing that flags do not say.
+	compositeVersion = 105 // adds the composite sections
+	latestVersion    = compositeVersion
 
 	magicCompact   byte = 0x02
 	magicExtBinary byte = 0x04
@@ -29,7 +33,10 @@ type sectionHeader struct {
 	offset, size uint64
 }
 
-const sectionHeaderSize = 4 * 8
+const (
+	wordSize          = 8
+	sectionHeaderSize = 4 * wordSize
+)
 
 type sectionKind uint64
 
@@ -41,26 +48,52 @@ const (
 	sectionMetadata  sectionKind = 5
 	sectionContexts  sectionKind = 6
 	sectionFunctions sectionKind = 32
+
+	// These take the places of sectionOffsets and sectionFunctions.
+	sectionCompositeOffsets   sectionKind = 7
+	sectionCompositeFunctions sectionKind = 33
 )
 
+// knownSections has the name of each kind of section, and its own flags.
+var knownSections = map[sectionKind]struct {
+	name  string
+	flags sectionFlags
+}{
+	sectionSummary: {
+		"the summary",
+		summaryPartial | summaryContexts | summaryFlowSensitive | summaryPreInlined | summaryVTables,
+	},
+	sectionNames:     {"the name table", namesMD5 | namesFixedLength | namesUniqSuffix | namesIndexed},
+	sectionSymbols:   {"the symbol list", symbolsMD5},
+	sectionOffsets:   {"the offset table", offsetsOrdered | offsetsIndexed},
+	sectionMetadata:  {"the function metadata", metadataChecksums | metadataAttributes},
+	sectionContexts:  {"the context table", 0},
+	sectionFunctions: {"the function section", 0},
+
+	sectionCompositeOffsets:   {"the composite offset table", offsetsOrdered | offsetsIndexed},
+	sectionCompositeFunctions: {"the composite function section", 0},
+}
+
+func (k sectionKind) isKnown() bool {
+	_, ok := knownSections[k]
+	return ok
+}
+
 func (k sectionKind) String() string {
-	switch k {
-	case sectionSummary:
-		return "the summary"
-	case sectionNames:
-		return "the name table"
-	case sectionSymbols:
-		return "the symbol list"
-	case sectionOffsets:
-		return "the offset table"
-	case sectionMetadata:
-		return "the function metadata"
-	case sectionContexts:
-		return "the context table"
-	case sectionFunctions:
-		return "the function section"
+	if k.isKnown() {
+		return knownSections[k].name
 	}
 	return fmt.Sprintf("a section of type %d", uint64(k))
+}
+
+// unknownFlags returns the flags of s whose meaning is not known. A section of an
+// unknown kind is never read, so its own flags do not matter.
+func (s sectionHeader) unknownFlags() sectionFlags {
+	unknown := s.flags &^ (flagCompressed | flagFlat | knownSections[s.kind].flags)
+	if !s.kind.isKnown() {
+		return unknown & commonFlags
+	}
+	return unknown
 }
 
 // The low half of sectionFlags means the same in all sections; the high half
@@ -68,7 +101,10 @@ func (k sectionKind) String() string {
 type sectionFlags uint64
 
 const (
-	flagCompressed sectionFlags = 1
+	flagCompressed sectionFlags = 1 << 0
+	flagFlat       sectionFlags = 1 << 1 // says only that the functions have no inlinees
+
+	commonFlags sectionFlags = 1<<32 - 1
 
 	summaryPartial       sectionFlags = 1 << 32
 	summaryContexts      sectionFlags = 1 << 33
@@ -79,8 +115,12 @@ const (
 	namesMD5         sectionFlags = 1 << 32
 	namesFixedLength sectionFlags = 1 << 33
 	namesUniqSuffix  sectionFlags = 1 << 34
+	namesIndexed     sectionFlags = 1 << 35
+
+	symbolsMD5 sectionFlags = 1 << 32
 
 	offsetsOrdered sectionFlags = 1 << 32
+	offsetsIndexed sectionFlags = 1 << 33
 
 	metadataChecksums  sectionFlags = 1 << 32
 	metadataAttributes sectionFlags = 1 << 33

@@ -44,9 +44,9 @@ func (p *Profile) Merge(other *Profile, weight uint64) error {
 	}
 	m := merger{weight: weight}
 	m.profile(p, other)
-	for name := range other.symbols {
-		p.AddSymbols(name)
-	}
+	p.symbols.addAll(other.symbols)
+	p.symbolHashes.addAll(other.symbolHashes)
+	p.skipped.addAll(other.skipped)
 	return m.err()
 }
 
@@ -64,7 +64,7 @@ func (p *Profile) hashed() *Profile {
 	if p.Flags&MD5Names != 0 {
 		return p
 	}
-	hashed := &Profile{Flags: p.Flags | MD5Names, symbols: p.symbols}
+	hashed := &Profile{Flags: p.Flags | MD5Names, symbols: p.symbols, symbolHashes: p.symbolHashes, skipped: p.skipped}
 	m := merger{weight: 1}
 	m.profile(hashed, p)
 	return hashed

@@ -2,8 +2,6 @@ package sampleprof
 
 import (
 	"iter"
-	"maps"
-	"slices"
 )
 
 // A Profile is a set of functions with their samples.
@@ -19,7 +17,10 @@ type Profile struct {
 
 	roots   nodes
 	len     int
-	symbols map[string]struct{}
+	symbols set[string]
+
+	symbolHashes set[uint64] // symbols that came without their names
+	skipped      set[uint64] // types of sections
 }
 
 // Len returns the number of top-level functions: in a [ContextSensitive]
@@ -95,22 +96,10 @@ func (p *Profile) DeleteFunc(del func(*Function) bool) {
 	})
 }
 
-// AddSymbols adds to the symbol list, which names the functions that the
-// profiled binary had. With it the compiler tells a function that never ran,
-// which is cold, from one that is new. The names are never hashed.
-func (p *Profile) AddSymbols(names ...string) {
-	if p.symbols == nil {
-		p.symbols = make(map[string]struct{}, len(names))
-	}
-	for _, name := range names {
-		p.symbols[name] = struct{}{}
-	}
+// SkippedSections returns, in order, the types of the sections that [Read] passed
+// over because it does not know them, in this profile's file or in that of one
+// merged into it. [ExtBinary] lets a later writer add sections that a reader may
+// skip, as LLVM's does. They are not written again.
+func (p *Profile) SkippedSections() iter.Seq[uint64] {
+	return p.skipped.sorted()
 }
-
-// Symbols returns the symbol list, sorted and without duplicates.
-func (p *Profile) Symbols() iter.Seq[string] {
-	return slices.Values(slices.Sorted(maps.Keys(p.symbols)))
-}
-
-// ClearSymbols empties the symbol list.
-func (p *Profile) ClearSymbols() { p.symbols = nil }

@@ -10,7 +10,6 @@ import (
 	"os"
 
 	"github.com/pgokit/pgokit/internal/filetype"
-	"github.com/pgokit/pgokit/internal/limit"
 )
 
 // ReadOptions sets the limits of [Read], beyond which it returns [ErrLimit]. Nil
@@ -30,11 +29,19 @@ type ReadOptions struct {
 }
 
 func (o *ReadOptions) maxDecompressedSize(fileSize int) uint64 {
+	if o.MaxDecompressedSize > 0 {
+		return uint64(o.MaxDecompressedSize)
+	}
+	return defaultMaxDecompressedSize(fileSize)
+}
+
+// defaultMaxDecompressedSize is a limit that [Profile.Write] keeps to as well.
+func defaultMaxDecompressedSize(fileSize int) uint64 {
 	const (
-		defaultRatio = 100
-		leastDefault = 8 << 20
+		ratio = 100
+		least = 8 << 20
 	)
-	return uint64(limit.Or(o.MaxDecompressedSize, max(defaultRatio*int64(fileSize), leastDefault)))
+	return max(ratio*uint64(fileSize), least)
 }
 
 func depthError(maxDepth int) error {
@@ -44,6 +51,9 @@ func depthError(maxDepth int) error {
 // Read reads a whole profile in any [Format], which it tells from the content.
 // It returns either the profile or an error: one of r's, or a [*FormatError].
 // A function that the input lists twice is added up.
+//
+// It reads versions 103 to 105 of [ExtBinary]. Another version, an unknown flag of a
+// section, and a well-known file of another kind give [ErrUnsupported].
 //
 // Text may have a byte order mark, UTF-16 and any line ending, and must hold a
 // function. It has no end marker, so it is the one format in which a cut can go
@@ -67,12 +77,16 @@ func Read(r io.Reader, opts *ReadOptions) (*Profile, error) {
 		return readBinary(data, opts)
 	}
 	// A function's name may begin as another kind of file does, so the text is tried first.
-	wrongKind := wrongKindError(filetype.Detect(head))
-	p, err := readText(in, opts)
-	if _, isBadText := errors.AsType[*FormatError](err); isBadText && wrongKind != nil {
-		return nil, &FormatError{Err: wrongKind}
+	text := filetype.NewRecorder(in)
+	p, err := readText(text, opts)
+	if _, isBadText := errors.AsType[*FormatError](err); !isBadText {
+		return p, err
 	}
-	return p, err
+	kind, isForeign := text.Foreign(filetype.TextSampleProfile, filetype.BinarySampleProfile)
+	if isForeign {
+		return nil, &FormatError{Err: wrongKindError(kind)}
+	}
+	return nil, err
 }
 
 // ReadFile reads the named file, as [Read] does. Errors name the file.
@@ -89,24 +103,13 @@ func ReadFile(path string, opts *ReadOptions) (*Profile, error) {
 	return p, err
 }
 
-// wrongKindError says what a file is instead of a sample profile. It returns nil
-// for a kind that a damaged sample profile may well seem to be.
+// wrongKindError says what a file is instead of a sample profile.
 func wrongKindError(kind filetype.Kind) error {
-	switch {
-	case kind == filetype.GCOV:
-		return errorf(ErrUnsupported, "this is %v; convert it with llvm-profdata merge --sample --extbinary", kind)
-	case kind.IsInstrProfile():
-		return errorf(ErrMalformed, "this is %v", kind)
-	case kind == filetype.Unknown, kind == filetype.BinarySampleProfile, kind.IsText():
-		return nil
-	case kind == filetype.PerfData:
-		return errorf(ErrMalformed, "this is %v; generate a profile from it first", kind)
-	case kind == filetype.Gzip:
-		return errorf(ErrMalformed, "this is %v: a pprof profile, or a file to decompress first", kind)
-	case kind.IsPacked():
-		return errorf(ErrMalformed, "this is %v; unpack it first", kind)
+	if kind == filetype.AutoFDO {
+		return errorf(ErrUnsupported,
+			"this is %v; if it is of version 407, convert it with llvm-profdata merge --sample --extbinary", kind)
 	}
-	return errorf(ErrMalformed, "this is %v", kind)
+	return errorf(ErrUnsupported, "this is %s", kind.Describe())
 }
 
 // inferMD5 returns MD5Names if the names are hashes that a format without the

@@ -146,6 +146,9 @@ func TestReadVariableLengthMD5AndUnknownSections(t *testing.T) {
 	if f := p.Function("main"); p.Flags != sampleprof.MD5Names || f == nil || f.Head != 3 || f.Total != 9 {
 		t.Errorf("got %q, want main with MD5 names, head 3 and total 9", dump(p))
 	}
+	if got := slices.Collect(hashed(t, p).SkippedSections()); !slices.Equal(got, []uint64{77}) {
+		t.Errorf("SkippedSections after a merge = %v, want 77", got)
+	}
 }
 
 var rootOf = map[error]error{
@@ -178,7 +181,10 @@ func TestReadErrors(t *testing.T) {
 		{"line over 32 bits", "f:1:1\n 4294967296: 1\n", malformed, "line 2"},
 		{"call without count", "f:1:1\n\n 1: 2 g\n", malformed, "line 3"},
 		{"cut within a call", "f:1:1\n 1: 2 g", truncated, "incomplete"},
-		{"unknown metadata", "f:1:1\n !Color: 2\n", malformed, "!CFGChecksum"},
+		{"unknown metadata", "f:1:1\n !Color: 2\n", unsupported, `"!Color"`},
+		{"metadata that begins as a known one does", "f:1:1\n !Flatten\n", unsupported, `"!Flatten"`},
+		{"bad checksum", "f:1:1\n !CFGChecksum: x\n", malformed, "!CFGChecksum"},
+		{"cut within metadata", "f:1:1\n !CFGCh", truncated, "incomplete"},
 		{"two checksums", "f:1:1\n !CFGChecksum: 2\nf:1:1\n !CFGChecksum: 3\n", malformed, "line 4"},
 		{"cut before a checksum", "f:1:1\n !CFGChecksum: 2\ng:1:1\n", truncated, "g"},
 		{"two lists of vtables", "f:1:1\n 1: vtables a:1\n 1: g:1\n 1: vtables a:2\n", malformed, "line 4"},
@@ -190,15 +196,17 @@ func TestReadErrors(t *testing.T) {
 		{"long line", strings.Repeat("f", 17<<20), limit, "ReadOptions.MaxLineLength"},
 
 		{"gcov", "adcg*704\x00\x00\x00\x00", unsupported, "GCC"},
-		{"instrumentation", "\xfflprofi\x81\x0d\x00", malformed, "instrumentation"},
-		{"perf.data", "PERFILE2h\x00", malformed, "perf recording"},
-		{"instrumentation text", ":ir\nf\n", malformed, "instrumentation"},
-		{"ELF", "\x7fELF\x02\x01\x01\x00", malformed, "ELF file"},
-		{"gzip", "\x1f\x8b\x08\x00", malformed, "pprof"},
-		{"zstd", "\x28\xb5\x2f\xfd\x00", malformed, "zstd data; unpack"},
+		{"instrumentation", "\xfflprofi\x81\x0d\x00", unsupported, "instrumentation"},
+		{"perf.data", "PERFILE2h\x00", unsupported, "perf recording"},
+		{"instrumentation text", ":ir\nf\n", unsupported, "instrumentation"},
+		{"ELF", "\x7fELF\x02\x01\x01\x00", unsupported, "ELF file"},
+		{"gzip", "\x1f\x8b\x08\x00", unsupported, "gzip data; unpack"},
+		{"zstd", "\x28\xb5\x2f\xfd\x00", unsupported, "zstd data; unpack"},
 		{"bad text after a byte order mark", "\ufefff:1:1\n?\n", malformed, "line 2"},
 		{"compact binary", "\x82" + extMagic[1:] + version, unsupported, "compact"},
-		{"later version", extMagic + "\x68", unsupported, "version 104"},
+		{"later version", extMagic + "\x6a", unsupported, "version 106"},
+		{"earlier version", extMagic + "\x66", unsupported, "version 102"},
+		{"later plain version", binaryMagic + "\x68", unsupported, "version 104"},
 
 		{"endless number", binaryMagic + version + strings.Repeat("\xff", 11), malformed, "offset 10"},
 		{"huge name table", binaryMagic + version + noSummary + uleb(1<<60), truncated, "announces"},

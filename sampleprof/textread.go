@@ -240,6 +240,9 @@ func (r *textReader) metadata(b *block, text []byte) error {
 	if string(text) == flatKey { // says only that there are no inlinees
 		return nil
 	}
+	if key, _, _ := bytes.Cut(text, []byte(":")); isUnknownKey(string(key)) {
+		return errorf(ErrUnsupported, "the metadata line %.80q is of an unknown kind", key)
+	}
 	return expected(checksumKey+" NUMBER, "+attributesKey+" NUMBER or "+flatKey, text)
 }
 

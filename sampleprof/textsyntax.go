@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math"
 	"math/bits"
+	"slices"
 	"strings"
 )
 
@@ -15,6 +16,14 @@ const (
 	flatKey       = "!Flat"
 	vtablesKey    = "vtables "
 )
+
+// isUnknownKey reports whether key names metadata that is not defined. A known key
+// that was cut short, or that lost its colon, is damage instead.
+func isUnknownKey(key string) bool {
+	key, _, _ = strings.Cut(key, " ")
+	isDamaged := func(known string) bool { return strings.HasPrefix(known, key) }
+	return !slices.ContainsFunc([]string{checksumKey, attributesKey, flatKey}, isDamaged)
+}
 
 // parseCount parses a decimal number without a sign.
 func parseCount(s []byte) (uint64, bool) {

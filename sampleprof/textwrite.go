@@ -13,20 +13,46 @@ type textWriter struct {
 	text    []byte // the line being made
 	frames  []Frame
 	targets []target
+	longest int // of the lines so far
 }
 
-func writeText(out io.Writer, inv *inventory) error {
+func writeText(out io.Writer, inv *inventory, maxLineLength int) error {
 	for _, name := range inv.names {
 		if !fitsText(name, inv.roles[name], inv.Flags&MD5Names != 0) {
 			return errorf(ErrUnsupported, "the name %q would be misread in the text format; write extbinary", name)
 		}
 	}
+	if inv.lineLengthBound() > int64(maxLineLength) {
+		longest, _ := writeLines(io.Discard, inv) // which never fails
+		if longest > maxLineLength {
+			return errorf(ErrLimit, "a line would have %d bytes, and a reader takes %d; write extbinary, "+
+				"or raise WriteOptions.MaxLineLength and read the file with the same limit", longest, maxLineLength)
+		}
+	}
+	_, err := writeLines(out, inv)
+	return err
+}
+
+// lineLengthBound returns a length that no line exceeds. It spares nearly all
+// profiles a trial run.
+func (inv *inventory) lineLengthBound() int64 {
+	const maxAroundName = 64 // bytes of numbers and punctuation
+	longestName := 0
+	for _, name := range inv.names {
+		longestName = max(longestName, len(name))
+	}
+	names := int64(inv.depth) + int64(inv.widest) + 1
+	return names * (int64(longestName) + maxAroundName)
+}
+
+// writeLines writes the whole text, and returns the length of its longest line.
+func writeLines(out io.Writer, inv *inventory) (longest int, err error) {
 	w := textWriter{inventory: inv, out: bufio.NewWriterSize(out, 64<<10)}
 	for _, i := range inv.hottestFirst() {
 		w.header(inv.functions[i])
 		w.body(inv.functions[i], 1)
 	}
-	return w.out.Flush()
+	return w.longest, w.out.Flush()
 }
 
 func (w *textWriter) put(s string) { w.text = append(w.text, s...) }
@@ -49,6 +75,7 @@ func (w *textWriter) startLine(depth int, loc Location) {
 }
 
 func (w *textWriter) endLine() {
+	w.longest = max(w.longest, len(w.text))
 	w.put("\n")
 	w.out.Write(w.text)
 	w.text = w.text[:0]

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/pgokit/pgokit/internal/atomicfile"
+	"github.com/pgokit/pgokit/internal/limit"
 )
 
 // A Format is a file format of sample profiles. Values may be added.
@@ -54,6 +55,14 @@ type WriteOptions struct {
 	// OmitVTables leaves vtable counts out. LLVM before 22 cannot read a file
 	// that has any.
 	OmitVTables bool
+	// MD5Symbols writes the symbol list as hashes, which only LLVM after 22 can
+	// read. Without it, ExtBinary refuses a profile that has
+	// [Profile.SymbolHashes]. The other formats hold no symbol list.
+	MD5Symbols bool
+
+	// MaxLineLength and MaxDepth are the limits in the [ReadOptions] with which
+	// the file is to be read, and have the same defaults.
+	MaxLineLength, MaxDepth int
 }
 
 // Write writes the profile to w. Equal profiles give equal bytes, with the
@@ -61,6 +70,8 @@ type WriteOptions struct {
 //
 // If the format cannot hold the profile's kind, or LLVM would misread one of its
 // names or line offsets there, Write writes nothing and returns [ErrUnsupported].
+// If [Read] would refuse the file for its limits, it writes nothing and returns
+// [ErrLimit].
 func (p *Profile) Write(w io.Writer, opts *WriteOptions) error {
 	opts = cmp.Or(opts, new(WriteOptions))
 	inv, err := takeInventory(p, opts)
@@ -71,7 +82,7 @@ func (p *Profile) Write(w io.Writer, opts *WriteOptions) error {
 	case ExtBinary:
 		return writeExtBinary(w, inv, opts)
 	case Text:
-		return writeText(w, inv)
+		return writeText(w, inv, limit.Or(opts.MaxLineLength, limit.LineLength))
 	case Binary:
 		return writeBinary(w, inv)
 	}

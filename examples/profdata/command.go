@@ -10,6 +10,7 @@ import (
 type command struct {
 	*cli.Command
 	output string
+	limits limits
 	sample bool // whether the inputs are sample profiles
 
 	// The flags that apply to only one kind of profile.
@@ -38,6 +39,7 @@ func (c *command) declareKinds(declareInstr, declareSample func(*cli.FlagSet)) {
 
 // parse parses a command line that should have numFiles files, and returns them.
 func (c *command) parse(synopsis string, args []string, numFiles int) ([]string, error) {
+	c.limits.declare(c.Flags)
 	files, err := c.Parse("Usage: profdata "+synopsis+"\n", args)
 	if err != nil {
 		return nil, err

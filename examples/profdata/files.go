@@ -9,7 +9,9 @@ import (
 	"io/fs"
 	"strings"
 
+	"github.com/pgokit/pgokit/examples/internal/cli"
 	"github.com/pgokit/pgokit/profraw"
+	"github.com/pgokit/pgokit/sampleprof"
 )
 
 // A readFunc is one of the library's readers, such as [profraw.Read].
@@ -33,15 +35,22 @@ func inputError(path string, err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err // so that the path is named once
 	}
-	return fmt.Errorf("%s: %w", path, adviseRepair(err))
+	return fmt.Errorf("%s: %w", path, advise(err))
 }
 
-// adviseRepair completes an error which says that a raw profile can be repaired.
-func adviseRepair(err error) error {
+// advise completes an input's error with the command that repairs or reads it.
+func advise(err error) error {
 	if errors.Is(err, profraw.ErrRepairable) {
 		return fmt.Errorf("%w with 'profdata rewrite --repair'", err)
 	}
-	return err
+	return cli.NameCommands(err)
+}
+
+// warnOfSkippedSections names what a sample profile held that was not read.
+func (c *command) warnOfSkippedSections(p *sampleprof.Profile) {
+	for kind := range p.SkippedSections() {
+		c.Warnf("skipped a section of the unsupported type %d", kind)
+	}
 }
 
 // print writes a report to the output.

@@ -65,7 +65,12 @@ func (m *mergeCommand) mergeCounters(ctx context.Context) error {
 // instrWriteOptions also checks the flags.
 func (m *mergeCommand) instrWriteOptions() (*profdata.WriteOptions, error) {
 	o := &m.instrOpts
-	opts := &profdata.WriteOptions{Version: o.version, OmitVTableNames: !o.keepVTables}
+	opts := &profdata.WriteOptions{
+		Version:             o.version,
+		OmitVTableNames:     !o.keepVTables,
+		MaxLineLength:       m.limits.lineLength,
+		MaxDecompressedSize: m.limits.decompressedSize,
+	}
 	asText := m.format == sampleprof.Text
 	if asText {
 		opts.Format = profdata.Text
@@ -95,8 +100,10 @@ func (m *mergeCommand) addCounters(ctx context.Context) (*profdata.Profile, erro
 	for i, in := range m.inputs {
 		inputs[i] = profdata.Input{Path: in.path, Weight: in.weight, Open: m.opener(in)}
 	}
+	read := m.limits.ofCounters()
+	read.Repair = m.instrOpts.repair
 	p, report, err := profdata.Merge(ctx, inputs, &profdata.MergeOptions{
-		Read:           &profdata.ReadOptions{Repair: m.instrOpts.repair},
+		Read:           read,
 		SkipBadInputs:  m.failureMode != failIfAny,
 		Workers:        int(m.workers),
 		MaxTraces:      m.instrOpts.traces,
@@ -104,10 +111,10 @@ func (m *mergeCommand) addCounters(ctx context.Context) (*profdata.Profile, erro
 		Progress:       m.progress(),
 	})
 	if err != nil {
-		return nil, adviseRepair(err)
+		return nil, advise(err)
 	}
 	for _, failure := range report.Failed {
-		m.Warnf("%v", adviseRepair(failure))
+		m.Warnf("%v", advise(failure))
 	}
 	warnEach(m.command, "%s: the file is empty, and was passed over", report.Empty)
 	warnEach(m.command, "%v", report.Conflicts)

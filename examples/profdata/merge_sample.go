@@ -38,6 +38,9 @@ func (o *sampleMergeFlags) declare(f *cli.FlagSet) {
 	f.BoolVar(&o.partial, "gen-partial-profile", false, "mark the profile as covering only part of the program")
 	f.StringVar(&o.symbolList, "prof-sym-list", "", "add the names in `file` to the symbol list")
 	f.BoolVar(&o.dropSymbols, "drop-profile-symbol-list", false, "drop the inputs' symbol lists")
+	f.Sets("drop-profile-symbol-list", "Profile.ClearSymbols")
+	f.BoolVar(&o.write.MD5Symbols, "md5-prof-sym-list", false, "write the symbol list as hashes, for LLVM after 22")
+	f.Sets("md5-prof-sym-list", "WriteOptions.MD5Symbols")
 	cli.Choice(f, &o.layout, "convert-sample-profile-layout",
 		"`nest` contexts as inlinees, or make the profile flat", nestedLayout, flatLayout)
 	f.BoolVar(&o.trim.Merge, "sample-merge-cold-context", false, "merge cold contexts")
@@ -48,10 +51,12 @@ func (o *sampleMergeFlags) declare(f *cli.FlagSet) {
 func (m *mergeCommand) mergeSamples(ctx context.Context) error {
 	o := &m.sampleOpts
 	o.write.Format = m.format
-	needsExtBinary := o.write.Compress || o.write.MD5 || o.partial || o.symbolList != ""
+	o.write.MaxLineLength = m.limits.lineLength
+	o.write.MaxDepth = m.limits.depth
+	needsExtBinary := o.write.Compress || o.write.MD5 || o.write.MD5Symbols || o.partial || o.symbolList != ""
 	if needsExtBinary && m.format != sampleprof.ExtBinary {
-		return cli.Usagef("--compress-all-sections, --use-md5, --gen-partial-profile and --prof-sym-list " +
-			"need --extbinary")
+		return cli.Usagef("--compress-all-sections, --use-md5, --md5-prof-sym-list, --gen-partial-profile " +
+			"and --prof-sym-list need --extbinary")
 	}
 	p, err := m.addSamples(ctx)
 	if err != nil {
@@ -85,6 +90,7 @@ func (m *mergeCommand) addSamples(ctx context.Context) (*sampleprof.Profile, err
 		inputs[i] = sampleprof.Input{Path: in.path, Weight: in.weight, Open: m.opener(in)}
 	}
 	p, report, err := sampleprof.Merge(ctx, inputs, &sampleprof.MergeOptions{
+		Read:          m.limits.ofSamples(),
 		SkipBadInputs: m.failureMode != failIfAny,
 		Workers:       int(m.workers),
 	})
@@ -92,11 +98,12 @@ func (m *mergeCommand) addSamples(ctx context.Context) (*sampleprof.Profile, err
 	problems := slices.Concat(report.Failed, report.Mismatched)
 	slices.SortStableFunc(problems, inInputOrder)
 	for _, problem := range problems {
-		m.Warnf("%v", problem)
+		m.Warnf("%v", advise(problem))
 	}
 	if err != nil {
-		return nil, err
+		return nil, advise(err)
 	}
+	m.warnOfSkippedSections(p)
 	return p, m.checkNotEmpty(report.Merged, p.Len())
 }
 

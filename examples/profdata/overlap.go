@@ -46,12 +46,12 @@ func (c *command) overlap(ctx context.Context, args []string) error {
 	return o.compareCounters(ctx)
 }
 
-func readBoth[P, Options any](o *overlapCommand, read readFunc[P, Options]) (base, test *P, err error) {
-	base, err = readInput(o.command, o.base, read, nil)
+func readBoth[P, Options any](o *overlapCommand, read readFunc[P, Options], opts *Options) (base, test *P, err error) {
+	base, err = readInput(o.command, o.base, read, opts)
 	if err != nil {
 		return nil, nil, err
 	}
-	test, err = readInput(o.command, o.test, read, nil)
+	test, err = readInput(o.command, o.test, read, opts)
 	return base, test, err
 }
 
@@ -61,7 +61,7 @@ func (o *overlapCommand) named(name string) bool {
 }
 
 func (o *overlapCommand) compareCounters(ctx context.Context) error {
-	base, test, err := readBoth(o, profdata.Read)
+	base, test, err := readBoth(o, profdata.Read, o.limits.ofCounters())
 	if err != nil {
 		return err
 	}
@@ -115,10 +115,12 @@ func printShares(w *bufio.Writer, shares profdata.Shares, mismatched, unique boo
 }
 
 func (o *overlapCommand) compareSamples(ctx context.Context) error {
-	base, test, err := readBoth(o, sampleprof.Read)
+	base, test, err := readBoth(o, sampleprof.Read, o.limits.ofSamples())
 	if err != nil {
 		return err
 	}
+	o.warnOfSkippedSections(base)
+	o.warnOfSkippedSections(test)
 	overlap, err := base.Overlap(test)
 	if err != nil {
 		return fmt.Errorf("%s and %s: %w", o.base, o.test, err)

@@ -26,7 +26,7 @@ func (c *command) check(ctx context.Context, args []string) error {
 			if ctx.Err() != nil {
 				return
 			}
-			report, err := readInput(c, path, profraw.Check, nil)
+			report, err := readInput(c, path, profraw.Check, c.limits.ofRaw())
 			if err == nil {
 				err = printCheck(w, path, report)
 			}
@@ -66,7 +66,7 @@ func printCheck(w *bufio.Writer, path string, report *profraw.Report) error {
 	if repairable {
 		fmt.Fprintln(w, "'profdata rewrite --repair' mends this file")
 	}
-	return fmt.Errorf("%s: %v", path, report.Faults[0])
+	return cli.NameCommands(fmt.Errorf("%s: %v", path, report.Faults[0]))
 }
 
 func (c *command) rewrite(ctx context.Context, args []string) error {
@@ -89,12 +89,22 @@ func (c *command) rewrite(ctx context.Context, args []string) error {
 		return cli.Usagef("raw version %d is unknown; versions %d to %d are supported",
 			*version, profraw.MinVersion, profraw.MaxVersion)
 	}
+	read.MaxDecompressedSize = c.limits.decompressedSize
 	file, err := readInput(c, files[0], profraw.Read, &read)
 	if err != nil {
 		return err
 	}
+	for _, p := range file.Profiles {
+		if err := p.Flags.Check(); err != nil {
+			return inputError(files[0], err)
+		}
+	}
 	err = c.writeProfile(ctx, *allowLoss, func(w io.Writer, allowLoss bool) error {
-		return file.Write(w, &profraw.WriteOptions{Version: *version, AllowLoss: allowLoss})
+		return file.Write(w, &profraw.WriteOptions{
+			Version:             *version,
+			AllowLoss:           allowLoss,
+			MaxDecompressedSize: c.limits.decompressedSize,
+		})
 	})
 	if err != nil {
 		return err

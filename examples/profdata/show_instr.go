@@ -47,7 +47,7 @@ func (s *showCommand) showCounters(ctx context.Context, path string) error {
 	if s.json {
 		return cli.Usagef("--show-format=json needs --sample")
 	}
-	p, err := readInput(s.command, path, profdata.Read, nil)
+	p, err := readInput(s.command, path, profdata.Read, s.limits.ofCounters())
 	if err != nil {
 		return err
 	}

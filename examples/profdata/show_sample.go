@@ -23,10 +23,11 @@ func (s *showCommand) showSamples(ctx context.Context, path string) error {
 	if s.json && (s.symbols || s.detailed || s.hotList || s.top > 0) {
 		return cli.Usagef("JSON holds only the functions, and no summary or list")
 	}
-	p, err := readInput(s.command, path, sampleprof.Read, nil)
+	p, err := readInput(s.command, path, sampleprof.Read, s.limits.ofSamples())
 	if err != nil {
 		return err
 	}
+	s.warnOfSkippedSections(p)
 	hottestFirst := func(a, b *sampleprof.Function) int { return cmp.Compare(b.Total, a.Total) }
 	functions := slices.SortedStableFunc(p.Functions(), hottestFirst)
 	shown := functions
@@ -56,6 +57,9 @@ func (s *showCommand) printSampleSummary(w *bufio.Writer, p *sampleprof.Profile,
 		fmt.Fprintln(w, "======== Dump profile symbol list ========")
 		for name := range p.Symbols() {
 			fmt.Fprintln(w, name)
+		}
+		for guid := range p.SymbolHashes() {
+			fmt.Fprintln(w, guid)
 		}
 	}
 	summary := p.Summary()

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/examples/internal/cli"
@@ -26,7 +27,7 @@ func (c command) readEach(paths []string, read func(io.Reader) error) error {
 			name = "standard input"
 		}
 		if err := errors.Join(read(r), r.Close()); err != nil {
-			return fmt.Errorf("%s: %w", name, err)
+			return fmt.Errorf("%s: %w", name, cli.NameCommands(err))
 		}
 	}
 	return nil
@@ -35,7 +36,12 @@ func (c command) readEach(paths []string, read func(io.Reader) error) error {
 // fromCounts makes the output from the files of --unsymbolized-profile.
 func (c command) fromCounts(ctx context.Context, bin *elfload.File) error {
 	var counts profgen.Unsymbolized
-	err := c.readEach(c.unsymbolized, func(r io.Reader) error { return c.readCounts(&counts, r, bin) })
+	var mismatched bool
+	err := c.readEach(c.unsymbolized, func(r io.Reader) error {
+		fits, err := c.readCounts(&counts, r, bin)
+		mismatched = mismatched || !fits
+		return err
+	})
 	if err != nil {
 		return err
 	}
@@ -48,31 +54,35 @@ func (c command) fromCounts(ctx context.Context, bin *elfload.File) error {
 	default:
 		job.Profile, err = counts.Symbolize(ctx, bin, &c.profile)
 	}
-	if err != nil {
-		return err
+	if err == nil {
+		err = c.writeOutput(ctx, job)
 	}
-	return c.writeOutput(ctx, job)
+	if mismatched && errors.Is(err, profgen.ErrNoSamples) {
+		// The library would blame the debug information.
+		return fmt.Errorf("%w: none of the counts is at a function of %s", profgen.ErrMismatch, bin.Name())
+	}
+	return err
 }
 
 // readCounts refuses counts that do not fit the binary, with one exception.
 // --offset-base=page asks for what llvm-profgen 22 does, and that reads any
-// counts. Where the flag cannot be at fault, because both bases are the same for
-// this binary, a mismatch is only a warning.
-func (c command) readCounts(counts *profgen.Unsymbolized, r io.Reader, bin *elfload.File) error {
+// counts. Where the flags cannot be at fault, because both bases are the same for
+// this binary and no other fits, a mismatch is only a warning.
+func (c command) readCounts(counts *profgen.Unsymbolized, r io.Reader, bin *elfload.File) (fits bool, err error) {
 	lenient := c.text
 	lenient.Base = profgen.FileBase
 	lenient.AllowMismatch = true
 	onlyWarn := c.text.Base == profgen.PageBase && c.text.BaseOf(bin) == lenient.BaseOf(bin)
 	if !onlyWarn {
-		return counts.Read(r, bin, &c.text)
+		return true, counts.Read(r, bin, &c.text)
 	}
 	var text bytes.Buffer // for a second reading, since r may be a pipe
-	err := counts.Read(io.TeeReader(r, &text), bin, &c.text)
-	if errors.Is(err, profgen.ErrMismatch) {
+	err = counts.Read(io.TeeReader(r, &text), bin, &c.text)
+	if errors.Is(err, profgen.ErrMismatch) && !errors.Is(err, profgen.ErrWrongBase) {
 		c.Warnf("%v", err)
-		return counts.Read(&text, bin, &lenient)
+		return false, counts.Read(&text, bin, &lenient)
 	}
-	return err
+	return true, err
 }
 
 // fromProfiles makes the output from the files of --llvm-sample-profile.
@@ -92,6 +102,13 @@ func (c command) fromProfiles(ctx context.Context, bin *elfload.File) error {
 	})
 	if err != nil {
 		return err
+	}
+	for kind := range sum.SkippedSections() {
+		c.Warnf("skipped a section of the unsupported type %d", kind)
+	}
+	if hashes := slices.Collect(sum.SymbolHashes()); len(hashes) > 0 && c.format.Name == "extbinary" {
+		return fmt.Errorf("%w: the symbol list has MD5 hashes, which LLVM 22 cannot read; "+
+			"drop it first with profdata merge --sample --drop-profile-symbol-list", sampleprof.ErrUnsupported)
 	}
 	profile, err := profgen.Refine(ctx, &sum, bin, &c.profile)
 	if err != nil {

@@ -17,6 +17,8 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"github.com/pgokit/pgokit/internal/limit"
 )
 
 // The separators between the two addresses of an entry.
@@ -36,8 +38,13 @@ type Block struct {
 }
 
 // Write sorts blocks by their labels and writes them, with base taken off every
-// address.
-func Write(w io.Writer, blocks []Block, base uint64) error {
+// address. If [Read] would refuse the text, it writes nothing.
+func Write(w io.Writer, blocks []Block, base uint64, limits Limits) error {
+	for i := range blocks {
+		if err := blocks[i].checkReadable(limits); err != nil {
+			return err
+		}
+	}
 	slices.SortFunc(blocks, func(a, b Block) int { return strings.Compare(a.Label, b.Label) })
 	bw := bufio.NewWriter(w)
 	for _, block := range blocks {
@@ -51,6 +58,28 @@ func Write(w io.Writer, blocks []Block, base uint64) error {
 	}
 	return bw.Flush()
 }
+
+func (b *Block) checkReadable(limits Limits) error {
+	const advice = "and read the file with the same limit"
+	if depth, maxDepth := depthOf(b.Label), limit.Or(limits.Depth, limit.Depth); depth > maxDepth {
+		return fmt.Errorf("%w: a context has %d frames, and a reader takes %d; raise %s.MaxDepth, %s",
+			ErrLimit, depth, maxDepth, limits.Options, advice)
+	}
+	length := len(b.Label) + len("[]")
+	if maxLength := limit.Or(limits.LineLength, limit.LineLength); length > maxLength {
+		return fmt.Errorf("%w: a context takes %d bytes, and a reader takes %d; raise %s.MaxLineLength, %s",
+			ErrLimit, length, maxLength, limits.Options, advice)
+	}
+	for _, r := range b.Ranges {
+		if r.A > r.B {
+			return fmt.Errorf("%w: the range %#x-%#x ends before it starts", ErrUnsupported, r.A, r.B)
+		}
+	}
+	return nil
+}
+
+// depthOf returns the number of frames in a label, or more if names hold an "@".
+func depthOf(label string) int { return strings.Count(label, "@") + 1 }
 
 func writeList(w *bufio.Writer, indent string, entries []Entry, separator string, base uint64) {
 	fmt.Fprintf(w, "%s%d\n", indent, len(entries))

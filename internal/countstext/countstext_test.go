@@ -36,7 +36,7 @@ func TestWriteAndRead(t *testing.T) {
 		{Labelled: true, Label: "b"},
 	}
 	var written strings.Builder
-	if err := Write(&written, []Block{want[2], want[0], want[1]}, base); err != nil || written.String() != text {
+	if err := Write(&written, []Block{want[2], want[0], want[1]}, base, Limits{}); err != nil || written.String() != text {
 		t.Errorf("Write = %q, %v; want %q", written.String(), err, text)
 	}
 	got, fault := readAll(strings.NewReader("# a comment\n\n"+text), base, Limits{Depth: 2})

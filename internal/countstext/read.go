@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/pgokit/pgokit"
+	"github.com/pgokit/pgokit/internal/filetype"
 	"github.com/pgokit/pgokit/internal/limit"
 	"github.com/pgokit/pgokit/internal/sentinel"
 	"github.com/pgokit/pgokit/internal/textio"
@@ -19,6 +20,8 @@ var (
 	ErrMalformed = sentinel.New(pgokit.ErrMalformed, "malformed counts")
 	ErrTruncated = sentinel.New(pgokit.ErrTruncated, "counts are cut short")
 	ErrLimit     = sentinel.New(pgokit.ErrLimit, "limit exceeded")
+
+	ErrUnsupported = sentinel.New(pgokit.ErrUnsupported, "unsupported counts")
 )
 
 // An Error says on which line reading stopped, and why.
@@ -27,7 +30,7 @@ type Error struct {
 	Err  error // wraps one of the causes above, or is the reader's or the visitor's
 }
 
-// Limits bound what is read. A limit of 0 or less means its default.
+// Limits bound what is read or written. A limit of 0 or less means its default.
 type Limits struct {
 	LineLength, Depth int
 	// Options names the public type whose fields MaxLineLength and MaxDepth set
@@ -39,6 +42,20 @@ type Limits struct {
 // returns the first fault. The block is reused once visit returns. An error of
 // visit's is about the block's first line.
 func Read(r io.Reader, base uint64, limits Limits, visit func(*Block) error) *Error {
+	text := filetype.NewRecorder(r)
+	fault := readBlocks(text, base, limits, visit)
+	isBadText := fault != nil &&
+		(errors.Is(fault.Err, ErrMalformed) || errors.Is(fault.Err, ErrTruncated) || errors.Is(fault.Err, ErrLimit))
+	if !isBadText {
+		return fault
+	}
+	if kind, isForeign := text.Foreign(filetype.Unsymbolized); isForeign {
+		return &Error{Line: 1, Err: fmt.Errorf("%w: this is %s", ErrUnsupported, kind.Describe())}
+	}
+	return fault
+}
+
+func readBlocks(r io.Reader, base uint64, limits Limits, visit func(*Block) error) *Error {
 	p := parser{
 		lines:    textio.NewScanner(r, limits.LineLength),
 		base:     base,
@@ -115,10 +132,10 @@ func (p *parser) label() (label string, labelled bool) {
 		return "", false
 	}
 	label, closed := strings.CutSuffix(label, "]")
-	switch frames := strings.Count(label, "@") + 1; {
+	switch {
 	case !closed:
 		p.expected("a context in brackets")
-	case frames > p.maxDepth:
+	case depthOf(label) > p.maxDepth:
 		p.fail(fmt.Errorf("%w: a context of over %d frames; raise %s.MaxDepth", ErrLimit, p.maxDepth, p.options))
 	}
 	p.next()

@@ -10,9 +10,9 @@ import (
 // What errors wrap. The first four are those of package profraw, and each also
 // matches the error of its name in package pgokit.
 var (
-	ErrMalformed   = profraw.ErrMalformed   // not a profile, a damaged one, or values that no file can hold
+	ErrMalformed   = profraw.ErrMalformed   // a damaged profile, unknown input, or values that no file can hold
 	ErrTruncated   = profraw.ErrTruncated   // the input ends too soon
-	ErrUnsupported = profraw.ErrUnsupported // an unknown version, or content that cannot be merged or written
+	ErrUnsupported = profraw.ErrUnsupported // a version, flag or kind of file that cannot be merged or written
 	ErrLimit       = profraw.ErrLimit       // over a limit in the options
 
 	// ErrKindMismatch reports a profile whose counters mean something else than

@@ -19,7 +19,8 @@ func TestErrorsMatchTheirRoots(t *testing.T) {
 		own, root error
 		says      string
 	}{
-		{[]byte("PERFILE2h\x00"), profdata.ErrMalformed, pgokit.ErrMalformed, "this is a perf recording"},
+		{[]byte("PERFILE2h\x00"), profdata.ErrUnsupported, pgokit.ErrUnsupported, "this is a perf recording"},
+		{[]byte("f\nhash\n"), profdata.ErrMalformed, pgokit.ErrMalformed, "hash"},
 		{fixture(t, "ir.profdata")[:100], profdata.ErrTruncated, pgokit.ErrTruncated, "the summary"},
 		{fixture(t, "counters-only.profraw"), profdata.ErrUnsupported, pgokit.ErrUnsupported, "only counters"},
 		{bytes.Repeat([]byte("f"), 101), profdata.ErrLimit, pgokit.ErrLimit, "ReadOptions.MaxLineLength"},

@@ -245,7 +245,7 @@ func TestTextErrors(t *testing.T) {
 		line int
 		want error
 	}{
-		{":gcc\n", 1, profdata.ErrMalformed},
+		{":gcc\n", 1, profdata.ErrUnsupported},
 		{"f\nhash\n", 2, profdata.ErrMalformed},
 		{"f\n1\n0\n", 3, profdata.ErrMalformed},
 		{"f\n1\n99999999999999\n1\n", 4, profdata.ErrTruncated},
@@ -253,11 +253,12 @@ func TestTextErrors(t *testing.T) {
 		{"f\n1\n1\n18446744073709551616\n", 4, profdata.ErrMalformed},
 		{"f\n1\n1\n5\n70\n", 5, profdata.ErrMalformed},
 		{"f\n1\n1\n5\n$1\n0x100\n", 6, profdata.ErrMalformed},
-		{"f\n1\n1\n5\n1\n3\n", 6, profdata.ErrMalformed},
+		{"f\n1\n1\n5\n1\n3\n", 6, profdata.ErrUnsupported},
+		{"f\n1\n1\n5\n4\n0\n0\n1\n0\n2\n0\n3\n", 12, profdata.ErrUnsupported},
 		{"f\n1\n1\n5\n1\n1\n1\n1\nbig:1\n", 9, profdata.ErrMalformed},
 		{"f\n1\n1\n5\n:ir\ng\n1\n1\n1\n", 5, profdata.ErrMalformed},
-		{"main:100:1\n 1: 100\n", 2, profdata.ErrMalformed},
-		{"\x7fELF\x02\x01\x01\x00", 1, profdata.ErrMalformed},
+		{"main:100:1\n 1: 100\n", 0, profdata.ErrUnsupported},
+		{"\x7fELF\x02\x01\x01\x00", 0, profdata.ErrUnsupported},
 		{"f\n" + strings.Repeat("1", 101), 2, profdata.ErrLimit},
 	} {
 		_, err := profdata.Read(strings.NewReader(tt.text), &profdata.ReadOptions{MaxLineLength: 100})

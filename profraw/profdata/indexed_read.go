@@ -66,6 +66,9 @@ func (r *indexedReader) header(c *cursor.Cursor) (offsets indexedOffsets) {
 	}
 	r.p.Version = int(version)
 	r.p.Flags = profraw.Flags(word &^ math.MaxUint32)
+	if err := r.p.Flags.Check(); err != nil {
+		c.Fail(&cursor.Error{Offset: versionOffset, Err: err})
+	}
 	if r.p.Flags&profraw.MemProf != 0 {
 		c.Fail(&cursor.Error{Offset: versionOffset, Err: errMemProf})
 	}

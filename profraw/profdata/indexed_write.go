@@ -50,6 +50,9 @@ func (p *Profile) writeIndexed(out *bufio.Writer, opts *WriteOptions) error {
 	if err != nil {
 		return err
 	}
+	if err := w.tallyNames(vtableNames).Check(opts.MaxDecompressedSize); err != nil {
+		return err
+	}
 
 	// The header points past the functions, and out cannot seek: measure them first.
 	var offsets indexedOffsets
@@ -88,6 +91,28 @@ func (p *Profile) writeIndexed(out *bufio.Writer, opts *WriteOptions) error {
 	}
 	out.Write(tail)
 	return nil
+}
+
+// tallyNames counts the names as an [indexedReader] will, or a few more.
+func (w *indexedWriter) tallyNames(vtableNames []string) *wire.NameTally {
+	names := new(wire.NameTally)
+	for _, name := range vtableNames {
+		names.Store(name)
+	}
+	for i := range w.Functions {
+		names.Use(w.Functions[i].Name)
+	}
+	use := func(v *profraw.Value) { names.Use(v.Name) }
+	w.eachValue(profraw.CallValues, use)
+	if len(vtableNames) > 0 {
+		w.eachValue(profraw.VTableValues, use)
+	}
+	for _, t := range w.Traces {
+		for _, name := range t.Functions {
+			names.Use(name)
+		}
+	}
+	return names
 }
 
 // table returns the table of the buckets' offsets, given that the buckets begin

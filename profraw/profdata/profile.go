@@ -165,5 +165,5 @@ func (p *Profile) validate() error {
 	case p.Flags&profraw.MemProf != 0:
 		return errMemProf
 	}
-	return nil
+	return p.Flags.Check()
 }

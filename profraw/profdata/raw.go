@@ -13,7 +13,7 @@ import (
 // FromRaw returns the counts of all the profiles in f, and shares no memory with
 // it. The timestamps of a temporal profile become one [Trace].
 //
-// A counters-only profile and one with GPU uniformity counts give
+// An unknown flag, a counters-only profile and GPU uniformity counts give
 // [ErrUnsupported], a counter over [profraw.MaxCounter] gives [ErrMalformed], and
 // profiles that were instrumented in different ways give [ErrKindMismatch].
 func FromRaw(f *profraw.File) (*Profile, error) {
@@ -34,6 +34,9 @@ func viewRaw(f *profraw.File, room []Function) (*Profile, error) {
 	p := &Profile{Format: Raw, Functions: room}
 	var stamped []*profraw.Function
 	for _, module := range f.Profiles {
+		if err := module.Flags.Check(); err != nil {
+			return nil, err
+		}
 		if module.Uncorrelated != nil {
 			return nil, errCountersOnly
 		}

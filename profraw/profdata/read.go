@@ -77,7 +77,7 @@ func (l *loader) load(ctx context.Context, r io.Reader) (*Profile, error) {
 	case len(head) == 0:
 		return nil, &FormatError{Err: errEmpty}
 	case !isBinary(head):
-		return l.loadText(filetype.Detect(head))
+		return l.loadText()
 	}
 	l.data.Reset()
 	l.data.Grow(sizeOf(r) + bytes.MinRead)
@@ -102,13 +102,16 @@ func (l *loader) load(ctx context.Context, r io.Reader) (*Profile, error) {
 
 // loadText reads text. If that fails and the input looks like another kind of
 // file, the error says so.
-func (l *loader) loadText(kind filetype.Kind) (*Profile, error) {
-	p, err := readText(l.in, l.opts.MaxLineLength)
-	bad, isBadText := errors.AsType[*FormatError](err)
-	if isBadText && kind != filetype.Unknown && !kind.IsText() {
-		return nil, &FormatError{Line: bad.Line, Err: fmt.Errorf("%w (this is %v)", bad.Err, kind)}
+func (l *loader) loadText() (*Profile, error) {
+	text := filetype.NewRecorder(l.in)
+	p, err := readText(text, l.opts.MaxLineLength)
+	if _, isBadText := errors.AsType[*FormatError](err); !isBadText {
+		return p, err
 	}
-	return p, err
+	if kind, isForeign := text.Foreign(filetype.TextInstrProfile); isForeign {
+		return nil, &FormatError{Err: fmt.Errorf("%w: this is %s", ErrUnsupported, kind.Describe())}
+	}
+	return nil, err
 }
 
 // isBinary reports whether head is, or was cut from, a raw or indexed profile's

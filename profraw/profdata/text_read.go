@@ -130,7 +130,7 @@ func (r *textReader) flag(p *Profile) {
 		r.traces(p)
 		return
 	default:
-		r.expected("a flag such as :ir")
+		r.failf(ErrUnsupported, "the flag %.60q is unknown", r.line)
 	}
 	r.advance()
 }
@@ -190,14 +190,21 @@ func (r *textReader) function() Function {
 	return fn
 }
 
+// maxPlausibleKind tells a value kind of a later LLVM from a stray count.
+const maxPlausibleKind = 15
+
 func (r *textReader) sites() (kinds siteKinds) {
 	const what = "the number of value kinds (1 to 3) or a function's name"
-	numKinds := r.parse(r.line, 10, wire.NumKinds, what)
+	numKinds := r.parse(r.line, 10, maxPlausibleKind, what)
 	if numKinds == 0 {
 		r.expected(what)
 	}
 	r.repeat(what, func() {
-		kind := r.parse(r.line, 10, wire.NumKinds-1, "a value kind (0 to 2)")
+		kind := r.parse(r.line, 10, maxPlausibleKind, "a value kind (0 to 2)")
+		if kind >= wire.NumKinds {
+			r.failf(ErrUnsupported, "value kind %d; the kinds 0 to %d are known", kind, wire.NumKinds-1)
+			return
+		}
 		if kinds[kind] != nil {
 			r.expected("a value kind that the function does not have yet")
 		}

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pgokit/pgokit/internal/limit"
 	"github.com/pgokit/pgokit/profraw"
 )
 
@@ -17,6 +18,11 @@ const externalSymbol = "** External Symbol **"
 func (p *Profile) writeText(w *bufio.Writer, opts *WriteOptions) error {
 	if err := p.checkTextNames(opts); err != nil {
 		return err
+	}
+	maxLength := limit.Or(opts.MaxLineLength, limit.LineLength)
+	if longest := p.longestLine(opts); longest > int64(maxLength) {
+		return fmt.Errorf("%w: a line would have %d bytes, and a reader takes %d; write the indexed format, "+
+			"or raise WriteOptions.MaxLineLength and read the file with the same limit", ErrLimit, longest, maxLength)
 	}
 	switch {
 	case p.Flags&profraw.ContextSensitive != 0:
@@ -143,6 +149,28 @@ func (p *Profile) checkTextNames(opts *WriteOptions) (err error) {
 		}
 	}
 	return err
+}
+
+// longestLine returns the most bytes in a line that has names.
+func (p *Profile) longestLine(opts *WriteOptions) (longest int64) {
+	for i := range p.Functions {
+		longest = max(longest, int64(len(p.Functions[i].Name)))
+	}
+	measureTarget := func(v *profraw.Value) {
+		longest = max(longest, int64(len(v.Name)+len(":")+len(strconv.FormatUint(v.Count, 10))))
+	}
+	p.eachValue(profraw.CallValues, measureTarget)
+	if !opts.OmitVTableNames {
+		p.eachValue(profraw.VTableValues, measureTarget)
+	}
+	for _, t := range p.Traces {
+		var length int64
+		for _, name := range t.Functions {
+			length += int64(len(name) + len(","))
+		}
+		longest = max(longest, length)
+	}
+	return longest
 }
 
 func fitsLine(name string) bool {

@@ -39,6 +39,12 @@ type WriteOptions struct {
 	// OmitVTableNames leaves out the names of virtual tables, as llvm-profdata
 	// does by default. Compilers need only their hashes.
 	OmitVTableNames bool
+
+	// MaxLineLength and MaxDecompressedSize are the limits in the [ReadOptions]
+	// with which the file is to be read, and have the same defaults. A profile
+	// beyond them gives [ErrLimit].
+	MaxLineLength       int
+	MaxDecompressedSize int64
 }
 
 // Write writes p to w, and does not change it. Functions are written in one

@@ -9,7 +9,6 @@ import (
 
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/internal/countstext"
-	"github.com/pgokit/pgokit/internal/sat"
 	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/sampleprof"
 	"github.com/pgokit/pgokit/sampleprof/profgen/internal/build"
@@ -29,19 +28,20 @@ type Unsymbolized struct {
 }
 
 // Read adds a text that [WriteUnsymbolized] or llvm-profgen wrote for bin. Bad
-// text is an [*lbr.FormatError], and counts that do not fit the binary, as with
-// the wrong base, are an [ErrMismatch]. With any error nothing is added.
+// text is an [*lbr.FormatError], and counts that do not fit the binary are an
+// [ErrMismatch]. If they fit with other options, that is an [ErrWrongBase] which
+// names those. With any error nothing is added.
 func (u *Unsymbolized) Read(r io.Reader, bin *elfload.File, opts *TextOptions) error {
 	opts = cmp.Or(opts, new(TextOptions))
 	base := opts.BaseOf(bin)
 	var text Unsymbolized
-	limits := countstext.Limits{LineLength: opts.MaxLineLength, Depth: opts.MaxDepth, Options: "TextOptions"}
-	fault := countstext.Read(r, base, limits, func(block *countstext.Block) error { return text.addBlock(block, base) })
+	addBlock := func(block *countstext.Block) error { return text.addBlock(block, base) }
+	fault := countstext.Read(r, base, opts.limits(), addBlock)
 	if fault != nil {
 		return &lbr.FormatError{Line: fault.Line, Err: fault.Err}
 	}
 	if !opts.AllowMismatch {
-		if err := checkFit(build.Total(&text.counts, text.named), bin); err != nil {
+		if err := checkTextFits(build.Total(&text.counts, text.named), bin, opts); err != nil {
 			return err
 		}
 	}
@@ -66,32 +66,6 @@ func (u *Unsymbolized) addBlock(block *countstext.Block, base uint64) error {
 		Branches: slices.Clone(block.Branches),
 	})
 	return nil
-}
-
-// checkFit refuses counts of which most branches start at no branch instruction.
-func checkFit(counts *lbr.Context, bin *elfload.File) error {
-	readError := bin.Watch()
-	var sources, falseSources uint64
-	for b, n := range counts.Branches() {
-		if b.From == lbr.External {
-			continue
-		}
-		sources = sat.Add(sources, n)
-		if !bin.IsBranch(b.From) {
-			falseSources = sat.Add(falseSources, n)
-		}
-	}
-	if err := readError(); err != nil {
-		return err
-	}
-	if falseSources <= sources/2 {
-		return nil
-	}
-	return fmt.Errorf("%w: %d of %d branch sources are no branch instructions of %s. "+
-		"The counts are of another build, or from another base: check TextOptions.Base "+
-		"(llvm-profgen up to 22 writes TextOptions.Base=PageBase), "+
-		"TextOptions.Base=NoBase and TextOptions.FirstSegment",
-		ErrMismatch, falseSources, sources, bin.Name())
 }
 
 // Flat returns the counts without their contexts. The text does not say how long

@@ -45,19 +45,24 @@ type TextOptions struct {
 	// Kernel is as in [CountOptions].
 	Kernel bool
 
-	// AllowMismatch reads counts even if most of their branch sources are no
-	// branch instructions.
+	// AllowMismatch reads counts even if they do not fit the binary's
+	// instructions, or fit them far better at another base.
 	AllowMismatch bool
 
-	// MaxLineLength limits a line's bytes in reading; 0 means 16 MiB.
+	// MaxLineLength limits a line's bytes; 0 means 16 MiB.
 	MaxLineLength int
 
-	// MaxDepth limits a context's frames in reading; 0 means 10,000.
+	// MaxDepth limits a context's frames; 0 means 10,000. Text that would be
+	// refused for either limit is not written.
 	MaxDepth int
 
 	// Profile says how contexts are written: whether for pseudo probes, and
 	// within which limits.
 	Profile ProfileOptions
+}
+
+func (o *TextOptions) limits() countstext.Limits {
+	return countstext.Limits{LineLength: o.MaxLineLength, Depth: o.MaxDepth, Options: "TextOptions"}
 }
 
 // BaseOf returns the address that a binary's offsets count from, as package lbr
@@ -90,9 +95,9 @@ func WriteUnsymbolized(
 	ctx context.Context, w io.Writer, counts *lbr.Counts, bin *elfload.File, opts *TextOptions,
 ) error {
 	opts = cmp.Or(opts, new(TextOptions))
-	base := opts.BaseOf(bin)
+	write := &lbr.WriteOptions{Base: opts.BaseOf(bin), MaxLineLength: opts.MaxLineLength, MaxDepth: opts.MaxDepth}
 	if !counts.HasContexts() || counts.AddressesOnly() {
-		return counts.Write(w, &lbr.WriteOptions{Base: base})
+		return counts.Write(w, write)
 	}
 	table := symtab.New(ctx, bin, opts.Profile.tableOptions())
 	builder := build.New(table, opts.Profile.buildConfig())
@@ -100,15 +105,17 @@ func WriteUnsymbolized(
 		counts = counts.Clone()
 		builder.ShortenCalls(counts)
 	} else if bin.CheckDebugInfo() == nil {
-		return writeByNames(w, builder.ByNames(counts), table, base)
+		return writeByNames(w, builder.ByNames(counts), table, write.Base, opts.limits())
 	}
 	if err := table.Err(); err != nil {
 		return err
 	}
-	return counts.Write(w, &lbr.WriteOptions{Base: base})
+	return counts.Write(w, write)
 }
 
-func writeByNames(w io.Writer, named []build.NamedCounts, table *symtab.Table, base uint64) error {
+func writeByNames(
+	w io.Writer, named []build.NamedCounts, table *symtab.Table, base uint64, limits countstext.Limits,
+) error {
 	if err := table.Err(); err != nil {
 		return err
 	}
@@ -120,5 +127,5 @@ func writeByNames(w io.Writer, named []build.NamedCounts, table *symtab.Table, b
 		}
 		blocks = append(blocks, countstext.Block{Labelled: true, Label: label, Ranges: c.Ranges, Branches: c.Branches})
 	}
-	return countstext.Write(w, blocks, base)
+	return countstext.Write(w, blocks, base, limits)
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 	"math"
 	"strings"
@@ -17,6 +18,9 @@ import (
 
 // defaultLimit is the limit of a [NameReader] that sets none.
 const defaultLimit = 256 << 20
+
+// usedFactor is how many times the limit the references to names may stand for.
+const usedFactor = 4
 
 // NameSeparator divides the names in a block, so no name can hold it.
 const NameSeparator = "\x01"
@@ -43,6 +47,26 @@ func AppendNames(b []byte, names []string, compress bool) []byte {
 	return append(b, packed.Bytes()...)
 }
 
+// A NameTally adds up the names of a file that is to be written.
+type NameTally struct{ stored, used int64 }
+
+// Store counts a name that lies in a block of names.
+func (t *NameTally) Store(name string) { t.stored += int64(len(name) + len(NameSeparator)) }
+
+// Use counts a reference to a name.
+func (t *NameTally) Use(name string) { t.used += int64(len(name)) }
+
+// Check returns an error if a [NameReader] with the given limit might refuse the file.
+func (t *NameTally) Check(readerLimit int64) error {
+	readerLimit = limit.Or(readerLimit, defaultLimit)
+	if needed := max(t.stored, t.used/usedFactor); needed > readerLimit {
+		return fmt.Errorf("%w: the names need a limit of %d bytes, and a reader's is %d; "+
+			"raise WriteOptions.MaxDecompressedSize, and read the file with the same limit",
+			ErrLimit, needed, readerLimit)
+	}
+	return nil
+}
+
 // A NameReader reads sections of names, a block at a time.
 type NameReader struct {
 	Limit int64 // on one block, and on Kept; 0 for the default
@@ -58,10 +82,10 @@ func (r *NameReader) limit() int64 { return limit.Or(r.Limit, defaultLimit) }
 // CheckUsed bounds Used. A reference takes a few bytes however long its name, so
 // the time to merge or write a file could otherwise be quadratic in its size.
 func (r *NameReader) CheckUsed(offset int) *cursor.Error {
-	const factor = 4
-	if r.Used/factor > r.limit() {
+	if r.Used/usedFactor > r.limit() {
 		return cursor.Errorf(offset, ErrLimit,
-			"the references to names stand for %d bytes, over %d times ReadOptions.MaxDecompressedSize", r.Used, factor)
+			"the references to names stand for %d bytes, over %d times ReadOptions.MaxDecompressedSize",
+			r.Used, usedFactor)
 	}
 	return nil
 }

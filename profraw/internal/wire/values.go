@@ -47,8 +47,12 @@ func (r *ValueReader[S, V]) Read(c *cursor.Cursor) (kinds [NumKinds][]S) {
 	numKinds := block.Uint(4, "the number of value kinds")
 	for n := numKinds; n > 0 && block.OK(); n-- {
 		kind := block.Uint(4, "a value kind")
-		if kind >= NumKinds || kinds[kind] != nil {
-			block.Failf(ErrMalformed, "value kind %d is unknown or repeated", kind)
+		if kind >= NumKinds {
+			block.Failf(ErrUnsupported, "value kind %d; the kinds 0 to %d are known", kind, NumKinds-1)
+			break
+		}
+		if kinds[kind] != nil {
+			block.Failf(ErrMalformed, "value kind %d is repeated", kind)
 			break
 		}
 		numSites := block.Uint(4, "the number of value sites")

@@ -3,15 +3,14 @@ package pprofsrc
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/google/pprof/profile"
 	"github.com/klauspost/compress/gzip"
 
+	"github.com/pgokit/pgokit/internal/filetype"
 	"github.com/pgokit/pgokit/internal/limit"
 	"github.com/pgokit/pgokit/lbr/perf"
 )
@@ -22,58 +21,8 @@ const defaultMaxSize = 128 << 20
 
 var gzipMagic = []byte{0x1f, 0x8b}
 
-// Detect reports whether head begins a pprof profile. The format has no magic
-// number, so this looks for a row of its fields that cannot be text.
-func Detect(head []byte) bool {
-	const bytesToCheck, minFields = 512, 2
-	if bytes.HasPrefix(head, gzipMagic) {
-		z, err := gzip.NewReader(bytes.NewReader(head))
-		if err != nil {
-			return false
-		}
-		head, _ = io.ReadAll(io.LimitReader(z, bytesToCheck)) // The head ends inside the stream.
-	}
-	head = head[:min(len(head), bytesToCheck)]
-	isControl := func(b byte) bool { return b < '\t' }
-	if !slices.ContainsFunc(head, isControl) {
-		return false
-	}
-	fields := 0
-	for len(head) > binary.MaxVarintLen64 {
-		size, ok := fieldSize(head)
-		if !ok {
-			return false
-		}
-		head = head[size:]
-		fields++
-	}
-	return fields >= minFields
-}
-
-// fieldSize returns how much of data its first field takes, if that can be a field
-// of pprof's Profile message.
-func fieldSize(data []byte) (int, bool) {
-	const (
-		varint, lengthDelimited = 0, 2 // protobuf's wire types
-		stringTable, periodType = 6, 11
-		lastField               = 15
-	)
-	field := data[0] >> 3
-	wireType := data[0] & 7
-	value, valueSize := binary.Uvarint(data[1:])
-	if valueSize <= 0 || field == 0 || field > lastField {
-		return 0, false
-	}
-	size := 1 + valueSize
-	hasLength := field <= stringTable || field == periodType
-	switch {
-	case wireType == lengthDelimited:
-		return size + int(min(value, uint64(len(data)-size))), true
-	case wireType == varint && !hasLength:
-		return size, true
-	}
-	return 0, false
-}
+// Detect reports whether head begins a pprof profile, compressed or not.
+func Detect(head []byte) bool { return filetype.Identify(head) == filetype.Pprof }
 
 // parse reads a whole profile, compressed or not. An error of the reader is
 // returned as it is.
