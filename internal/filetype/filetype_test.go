@@ -187,3 +187,21 @@ func FuzzIdentify(f *testing.F) {
 		}
 	})
 }
+
+func TestForeignText(t *testing.T) {
+	for head, want := range map[string]bool{
+		"app;main 3\n":            true,
+		"main:1:1\n 1: 1\n":       true,
+		"18c4000 300 Builtin:A\n": true,
+
+		"#!perf script\n401130\n":                                                          false,
+		"1234567 401130 main\n1234567 401134 main\n":                                       false,
+		"          401130\n          401134\n":                                             false,
+		"app 77 cycles: \n\t401130\n\t401134\n":                                            false,
+		"PERF_RECORD_MMAP2 7/7: [0x400000(0x1000) @ 0]: r-xp /a\n401130\n401134\n401138\n": false,
+	} {
+		if kind, got := ForeignText([]byte(head)); got != want {
+			t.Errorf("ForeignText(%q) = %v, %v; want %v", head, kind, got, want)
+		}
+	}
+}

@@ -20,7 +20,9 @@ const (
 	instrNumber  = comments + hex + end
 	boltPlace    = `[0-5] (?:\\ |\S)+ ` + hex
 	boltAddress  = `(?:\w+:)?` + hex
-	mapLine      = `(?:0x)?[[:xdigit:]]{4,} ` + hex + ` \S.*\n`
+
+	// An address is told from a process id by its letters or its length.
+	mapLine = `(?:0x[[:xdigit:]]+|[[:xdigit:]]{8,}|\d+[a-f][[:xdigit:]]*) ` + hex + ` \S.*\n`
 )
 
 // textPatterns has what each kind of text begins with. Every line ends in LF.
@@ -76,4 +78,18 @@ func detectText(head []byte) Kind {
 		}
 	}
 	return Unknown
+}
+
+// ForeignText identifies text for the reader of perf script, which skips the lines
+// that it does not know and so cannot try a file first. It reports whether head
+// begins text of another kind, and has no line that perf script would print.
+func ForeignText(head []byte) (Kind, bool) {
+	head = head[:min(len(head), TextHeadSize)]
+	kind := Identify(head)
+	// A comment may look like the first line of a script.
+	if !kind.IsText() || kind == Script || kind == PerfScript {
+		return kind, false
+	}
+	text := readHead(textio.UTF8(bytes.NewReader(head)), TextHeadSize)
+	return kind, !compiledPatterns()[PerfScript].Match(text)
 }
