@@ -195,3 +195,20 @@ func TestWaitForAStackIsBounded(t *testing.T) {
 		}
 	}
 }
+
+func TestJoiningAllocatesLittle(t *testing.T) {
+	const samples = 6000
+	s := shape{extraFields: fieldStack}
+	_, stored, text := deferredStory(s, samples)
+	for name, data := range map[string][]byte{"data": s.file(stored...), "text": []byte(text)} {
+		allocations := testing.AllocsPerRun(1, func() {
+			r, err := perf.NewReader(bytes.NewReader(data), nil)
+			for err == nil {
+				_, err = r.Next()
+			}
+		})
+		if allocations > samples/2 { // the mappings take some
+			t.Errorf("reading %d samples of %s takes %v allocations", samples, name, allocations)
+		}
+	}
+}

@@ -140,7 +140,7 @@ func (t *textReader) readLine(line []byte) error {
 	if script.IsInstruction(line) {
 		return t.readInstruction(text)
 	}
-	if script.IsComment(text) || script.IsAnnotation(line) {
+	if script.IsComment(text) || script.IsSourceCode(line) {
 		t.skip(text)
 		return nil
 	}
@@ -248,7 +248,7 @@ func (t *textReader) readColumns(line []byte) error {
 		err := t.endSample(nil)
 		t.readSideBand(c, line)
 		return err
-	case c.BeginsInsideEntry():
+	case c.BeginsInsideEntry(), c.Entries == nil && script.IsMetric(line):
 		t.skip(line)
 		return nil
 	case c.Entries != nil:

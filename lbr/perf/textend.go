@@ -48,7 +48,7 @@ func (t *textReader) looksWhole(line []byte) bool {
 	if len(text) == 0 {
 		return !t.open
 	}
-	if script.IsComment(text) || script.IsAnnotation(line) {
+	if script.IsComment(text) || script.IsSourceCode(line) || script.IsMetric(line) {
 		return true
 	}
 	if script.IsInstruction(line) {

@@ -33,7 +33,7 @@ func TestTraceErr(t *testing.T) {
 // traceOfLoop returns a recording of Intel PT in which a branch at 0x401002 goes
 // back to 0x401000 many times.
 func traceOfLoop(t *testing.T) []byte {
-	code := testenv.WriteFile(t, "loop", []byte(padded("\xff\xcf\x75\xfc", 64))) // dec %edi; jne
+	code := testenv.WriteFile(t, "loop", padded("\xff\xcf\x75\xfc", 64)) // dec %edi; jne
 	const (
 		start    = "\x99\x01\x02\x23\x71\x00\x10\x40\x00\x00\x00" // 64-bit code, from 0x401000 on
 		sixTaken = "\xfe"

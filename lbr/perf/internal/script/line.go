@@ -22,11 +22,13 @@ func IsInstruction(line []byte) bool {
 	return len(line) > ipWidth && line[0] == '\t' && line[ipWidth] == '\t'
 }
 
-// IsAnnotation matches the lines that srccode and metric add after a sample.
-func IsAnnotation(line []byte) bool {
-	isSource := len(line) > 1 && line[0] == '|' && '0' <= line[1] && line[1] <= '9'
-	return isSource || bytes.Contains(line, []byte("\tmetric: "))
+// IsSourceCode matches a line that srccode adds after a sample.
+func IsSourceCode(line []byte) bool {
+	return len(line) > 1 && line[0] == '|' && '0' <= line[1] && line[1] <= '9'
 }
+
+// IsMetric matches a line that metric adds after a sample, whose columns it repeats.
+func IsMetric(line []byte) bool { return bytes.Contains(line, []byte("\tmetric: ")) }
 
 // IsSourceLine matches the line that srcline adds under an address, which is
 // indented by two spaces and is like "app.c:3" or "app[4005dc]".
