@@ -171,20 +171,22 @@ func (f *File) funcStarts() iter.Seq2[uint64, error] {
 // in a profile, whether or not the binary has DWARF.
 func (f *File) AppendFrames(dst []Frame, vaddr uint64) ([]Frame, error) {
 	n := len(dst)
-	err := f.visitFrames(vaddr, func(fr source.Frame) {
-		if fr.Func == "" {
-			dst = dst[:n] // Without their caller, the inner frames have no place.
-			return
-		}
-		dst = append(dst, Frame{
-			Func: fr.Func, File: fr.File, Line: fr.Line, StartLine: fr.StartLine, Discriminator: fr.Discriminator,
-		})
-	})
+	err := f.visitFrames(vaddr, func(fr source.Frame) { dst = appendFrame(dst, n, fr) })
 	if err != nil {
 		return dst[:n], err
 	}
 	slices.Reverse(dst[n:])
 	return dst, nil
+}
+
+// appendFrame appends the caller of the frames from dst[first] on.
+func appendFrame(dst []Frame, first int, fr source.Frame) []Frame {
+	if fr.Func == "" {
+		return dst[:first] // Without their caller, the inner frames have no place.
+	}
+	return append(dst, Frame{
+		Func: fr.Func, File: fr.File, Line: fr.Line, StartLine: fr.StartLine, Discriminator: fr.Discriminator,
+	})
 }
 
 func (f *File) visitFrames(vaddr uint64, visit func(source.Frame)) error {

@@ -80,5 +80,5 @@ func (c compromises) notes() []string {
 	for _, name := range c.withoutFlow {
 		notes = append(notes, name+" is too large or too tangled for a flow, so its blocks go by their samples alone")
 	}
-	return notes
+	return append(notes, notesOnFolding(c.folding)...)
 }

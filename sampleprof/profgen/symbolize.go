@@ -43,6 +43,10 @@ type Symbolizer interface {
 // count as one instruction. Counts that would exceed a compiler's 32 bits are all
 // halved until they fit, which only [Generate] can report.
 //
+// Counts in code that several functions share, after identical code folding, go to the
+// function that the caller names. The others stay with the first of those functions,
+// which only [Generate] can report.
+//
 // A binary without debug information is an [elfload.ErrNoDebugInfo], and counts
 // that fall in no function are an [ErrNoSamples], unless zero fill was asked for.
 func Symbolize(
@@ -72,10 +76,11 @@ type input struct {
 	hasContexts bool                // even if the counts do not say so
 }
 
-// compromises are what a profile from sampled addresses had to give up.
+// compromises are what a profile had to give up.
 type compromises struct {
 	halvings    int
 	withoutFlow []string // the names of functions
+	folding     build.Folding
 }
 
 func symbolize(
@@ -105,10 +110,12 @@ func symbolize(
 		flat, made.halvings = flatThatFits(builder, executions.Counts.Total())
 	case in.counts.HasContexts() || in.hasContexts:
 		profile, err := contextProfile(table, builder, refiner, in)
+		made.folding = builder.Folding()
 		return profile, made, err
 	default:
 		flat = builder.Flat(in.counts.Total())
 	}
+	made.folding = builder.Folding()
 	if flat.Len() == 0 {
 		failEmpty(table)
 	}

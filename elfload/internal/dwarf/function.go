@@ -42,6 +42,22 @@ func (d *Data) readFunctions(offset uint64) (*functionTable, error) {
 		}
 	}
 	var intervals []interval[piece]
+	err = u.visitFunctions(func(fn *function, _ *entry) {
+		for i, s := range fn.spans {
+			intervals = append(intervals, interval[piece]{s, piece{fn, i}})
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	t := &functionTable{last: new(overlayer[piece]).run(intervals)}
+	sortIntervals(intervals)
+	t.first = slices.CompactFunc(intervals, func(a, b interval[piece]) bool { return a.Start == b.Start })
+	return t, nil
+}
+
+// visitFunctions calls visit with each function of u, even if its code is gone, and with its entry.
+func (u *unit) visitFunctions(visit func(*function, *entry)) error {
 	var e entry
 	list := u.newSpanList()
 	r := u.entries(u.first)
@@ -55,19 +71,10 @@ func (d *Data) readFunctions(offset uint64) (*functionTable, error) {
 		default:
 			r.read(a, &e)
 			r.Fail(u.readSpans(&e, &list))
-			fn := &function{unit: u, offset: offset, spans: slices.Clone(list.spans)}
-			for i, s := range fn.spans {
-				intervals = append(intervals, interval[piece]{s, piece{fn, i}})
-			}
+			visit(&function{unit: u, offset: offset, spans: slices.Clone(list.spans)}, &e)
 		}
 	}
-	if r.Err() != nil {
-		return nil, r.Err()
-	}
-	t := &functionTable{last: new(overlayer[piece]).run(intervals)}
-	sortIntervals(intervals)
-	t.first = slices.CompactFunc(intervals, func(a, b interval[piece]) bool { return a.Start == b.Start })
-	return t, nil
+	return r.Err()
 }
 
 // describe returns nil for a function that has no name.

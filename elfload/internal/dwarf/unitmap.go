@@ -92,12 +92,7 @@ func (d *Data) unlistedUnits() (*unitMap, error) {
 		if err != nil {
 			return nil, err
 		}
-		// This touches a little of every unit, none of which is worth keeping.
-		s := &d.main.Sections
-		scan := d.newFile(Sections{
-			Info: s.Info.Scan(), Abbrev: s.Abbrev.Scan(), Addr: s.Addr.Scan(),
-			Ranges: s.Ranges.Scan(), RngLists: s.RngLists.Scan(),
-		})
+		scan := d.scanFile()
 		m := &unitMap{byOffset: map[uint64]*codeUnit{}}
 		var spans []source.Span
 		for _, offset := range offsets {
@@ -118,5 +113,15 @@ func (d *Data) unlistedUnits() (*unitMap, error) {
 		}
 		m.intervals = disjoin(m.intervals)
 		return m, nil
+	})
+}
+
+// scanFile returns the main file for a pass that touches a little of every unit, none of
+// which is worth keeping.
+func (d *Data) scanFile() *file {
+	s := &d.main.Sections
+	return d.newFile(Sections{
+		Info: s.Info.Scan(), Abbrev: s.Abbrev.Scan(), Addr: s.Addr.Scan(),
+		Ranges: s.Ranges.Scan(), RngLists: s.RngLists.Scan(), Line: s.Line.Scan(),
 	})
 }

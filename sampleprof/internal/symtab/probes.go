@@ -12,14 +12,21 @@ import (
 func (t *Table) ProbeRoots(f *Function) []*elfload.ProbeNode {
 	var roots []*elfload.ProbeNode
 	for _, part := range f.parts {
-		more, err := t.file.Probes(part)
-		t.Fail(err)
-		for _, root := range more {
+		for _, root := range t.probesOf(part) {
 			if !slices.Contains(roots, root) {
 				roots = append(roots, root)
 			}
 		}
 	}
+	return roots
+}
+
+func (t *Table) probesOf(part *elfload.Func) []*elfload.ProbeNode {
+	if c := t.copyAt(part.Spans[0].Start); c != nil {
+		return c.probes
+	}
+	roots, err := t.file.Probes(part)
+	t.Fail(err)
 	return roots
 }
 
@@ -38,8 +45,7 @@ func (t *Table) probeName(part *elfload.Func) string {
 	if len(others) == 0 {
 		return part.Name // This spares decoding the probes.
 	}
-	roots, err := t.file.Probes(part)
-	t.Fail(err)
+	roots := t.probesOf(part)
 	for _, name := range slices.Concat([]string{part.Name}, others) {
 		if slices.ContainsFunc(roots, func(root *elfload.ProbeNode) bool { return root.Func == name }) {
 			return name

@@ -26,7 +26,7 @@ func (t *Table) addSameNamedParts(f *Function) {
 // originalOf returns the span of f that sym repeats, if any. That is a span of
 // the same size, which begins with the same kinds of instruction.
 func (t *Table) originalOf(f *Function, sym elfload.Symbol) (elfload.Span, bool) {
-	if sym.Name != f.Name || t.byProbes {
+	if sym.Name != f.Name || t.byProbes || t.copyAt(sym.Addr) != nil {
 		return elfload.Span{}, false
 	}
 	for span := range f.Spans() {

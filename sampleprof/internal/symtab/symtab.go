@@ -66,6 +66,7 @@ var _ interface {
 	debugChecker
 	frameInspector
 	flowInspector
+	unfolderMaker
 } = (*elfload.File)(nil)
 
 // Options say what a Table goes by.
@@ -110,6 +111,8 @@ type Table struct {
 	roles    map[partKey]symname.Role
 	lastRole spanRole
 
+	folds folds
+
 	frames []elfload.Frame // the memory behind the results of Frames
 }
 
@@ -144,9 +147,12 @@ func New(ctx context.Context, sym Symbolizer, opts Options) *Table {
 	return t
 }
 
-// Fork returns an empty Table of the same program, for another goroutine.
+// Fork returns an empty Table of the same program, for another goroutine. It has the
+// copies of twins that t has.
 func (t *Table) Fork() *Table {
-	return New(t.ctx, t.sym, Options{UseProbes: t.byProbes, UseSymbols: t.useSymbols, CompilerNames: t.compilerNames})
+	fork := New(t.ctx, t.sym, Options{UseProbes: t.byProbes, UseSymbols: t.useSymbols, CompilerNames: t.compilerNames})
+	fork.folds.spans = t.folds.spans
+	return fork
 }
 
 // File returns the binary, or nil if the Symbolizer is of another kind.
@@ -191,12 +197,12 @@ func (t *Table) OK() bool { return t.Err() == nil }
 
 // Insts yields the instructions that begin in a span.
 func (t *Table) Insts(span elfload.Span) iter.Seq[elfload.Inst] {
-	return t.sym.Insts(span.Start, span.End)
+	return t.insts(span.Start, span.End)
 }
 
 // InstsOf yields the instructions that begin in a range.
 func (t *Table) InstsOf(r lbr.Range) iter.Seq[elfload.Inst] {
-	return t.sym.Insts(r.Start, sat.Add(r.End, 1))
+	return t.insts(r.Start, sat.Add(r.End, 1))
 }
 
 // InstAt returns the instruction at vaddr. Where none begins, the result is a
@@ -220,10 +226,14 @@ func (t *Table) rawFrames(vaddr uint64) []elfload.Frame {
 	if t.err != nil || vaddr == lbr.External {
 		return nil
 	}
-	frames, err := t.sym.AppendFrames(t.frames[:0], vaddr)
+	var err error
+	if c := t.copyAt(vaddr); c != nil {
+		t.frames, err = c.twin.AppendFrames(t.frames[:0], vaddr^c.mask)
+	} else {
+		t.frames, err = t.sym.AppendFrames(t.frames[:0], vaddr)
+	}
 	t.Fail(err)
-	t.frames = frames
-	return frames
+	return t.frames
 }
 
 // partAt returns the function that the debug information has at vaddr, or nil.
@@ -233,6 +243,9 @@ func (t *Table) partAt(vaddr uint64) *elfload.Func { return t.renamePart(t.rawPa
 func (t *Table) rawPartAt(vaddr uint64) *elfload.Func {
 	if t.err != nil || vaddr == lbr.External {
 		return nil
+	}
+	if c := t.copyAt(vaddr); c != nil && c.mask != 0 {
+		return c.part
 	}
 	part, err := t.sym.FuncAt(vaddr)
 	t.Fail(err)

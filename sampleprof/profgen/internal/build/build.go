@@ -11,6 +11,8 @@
 package build
 
 import (
+	"slices"
+
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/internal/sat"
 	"github.com/pgokit/pgokit/lbr"
@@ -37,6 +39,8 @@ type Builder struct {
 	// flowSensitive says that the binary has flow-sensitive discriminators, which
 	// a profile has whole.
 	flowSensitive bool
+
+	folding Folding
 }
 
 // New returns a Builder for the program of a table.
@@ -62,6 +66,9 @@ func (b *Builder) Flags() sampleprof.Flags {
 
 // Flat makes a profile without contexts, whose inlinees are as the binary has them.
 func (b *Builder) Flat(counts *lbr.Context) *sampleprof.Profile {
+	if unfolded := b.unfold(slices.Values([]*lbr.Context{counts}), counts); unfolded != nil {
+		counts = unfolded.Total()
+	}
 	profile := &sampleprof.Profile{Flags: b.Flags()}
 	ranges := lbr.Disjoint(b.rangesWithZeros(counts))
 	if b.table.ByProbes() {

@@ -23,17 +23,31 @@ type Contexts struct {
 // more counts by contexts of names. The latter need a table that goes by lines.
 func (b *Builder) Contexts(counts *lbr.Counts, named []NamedCounts) *Contexts {
 	c := &Contexts{builder: b, counts: counts, named: named, total: Total(counts, named)}
+	c.unfold()
 	c.ran.AddHit(b.table, c.total)
 	if b.table.ByProbes() {
 		var group sync.WaitGroup
-		group.Go(func() { b.ShortenCalls(counts) })
+		group.Go(func() { b.ShortenCalls(c.counts) })
 		for _, f := range c.ran.List() {
 			b.table.ProbeRoots(f) // This decodes the probes meanwhile.
 		}
 		group.Wait()
-		c.ran.AddCallers(b.table, counts)
+		c.ran.AddCallers(b.table, c.counts)
 	}
 	return c
+}
+
+// unfold moves the counts in folded code to the twins that ran. Contexts of names have
+// lost the addresses of their calls, and so the evidence.
+func (c *Contexts) unfold() {
+	if len(c.named) > 0 {
+		return
+	}
+	if unfolded := c.builder.unfold(c.counts.Contexts(), c.total); unfolded != nil {
+		*c.counts = lbr.Counts{}
+		c.counts = unfolded
+		c.total = unfolded.Total()
+	}
 }
 
 // ShortenCalls applies the limits to contexts of addresses, as is done before
