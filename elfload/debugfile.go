@@ -3,6 +3,7 @@ package elfload
 import (
 	"bytes"
 	"fmt"
+	"slices"
 
 	"github.com/pgokit/pgokit/elfload/internal/lazy"
 )
@@ -30,34 +31,62 @@ func (f *File) checkDebugInfo() error {
 
 func (in *input) hasDWARF() bool { return in.Section(".debug_info") != nil }
 
+// hasWholeDWARF reports whether in has all of the sections without which DWARF gives no lines.
+func (in *input) hasWholeDWARF() bool {
+	return in.hasDWARF() && in.Section(".debug_abbrev") != nil && in.Section(".debug_line") != nil
+}
+
 // debugInput returns the file that has the DWARF: perhaps the binary itself.
 // A given or resolved file may have only symbols.
+//
+// As for llvm-symbolizer, a debug file goes before the binary's own DWARF, which may
+// be what stripping has left of it. A Resolver is spared that question.
 func (f *File) debugInput() (*input, error) {
 	return f.debugFile.Get(func() (*input, error) {
 		if f.opts.DebugFile != "" {
 			return f.openChecked(Source{Name: f.opts.DebugFile}, f.checkSameBuild)
 		}
-		if f.binary.hasDWARF() {
+		if f.opts.Resolver != nil && f.binary.hasWholeDWARF() {
 			return f.binary, nil
 		}
-		link, crc, err := f.binary.DebugLink()
-		if err != nil {
-			return nil, err
+		in, err := f.findDebugFile()
+		if err != nil && !lazy.IsTransient(err) && f.binary.hasDWARF() {
+			return f.binary, nil
 		}
-		req := Request{Kind: RequestDebugFile, Path: link, BuildID: f.binary.BuildID}
-		paths := func(s *search) []string { return append(s.pathsByID(req.BuildID), s.pathsByLink(link)...) }
-		return f.find(req, paths, func(in *input) error {
-			if err := f.checkSameBuild(in); err != nil || f.opts.Resolver != nil {
+		return in, err
+	})
+}
+
+func (f *File) findDebugFile() (*input, error) {
+	link, crc, err := f.binary.DebugLink()
+	if err != nil {
+		return nil, err
+	}
+	req := Request{Kind: RequestDebugFile, Path: link, BuildID: f.binary.BuildID}
+	var byID []string
+	paths := func(s *search) []string {
+		byID = s.pathsByID(req.BuildID)
+		// A debug link may have the binary's own name, for a file in another directory.
+		return slices.DeleteFunc(slices.Concat(byID, s.pathsByLink(link)), s.isBinary)
+	}
+	return f.find(req, paths, func(in *input) error {
+		if f.opts.Resolver != nil {
+			return f.checkSameBuild(in)
+		}
+		hasIDs := len(req.BuildID) > 0 && len(in.BuildID) > 0
+		// A file with nothing but debug sections can be told only by its path or checksum.
+		if hasIDs || textSpan(in) != (Span{}) {
+			if err := f.checkSameBuild(in); err != nil {
 				return err
 			}
-			if !in.hasDWARF() {
-				return fmt.Errorf("%s has no DWARF", in.name)
-			}
-			if len(req.BuildID) > 0 && len(in.BuildID) > 0 {
-				return nil
-			}
-			return f.checkCRC(in, crc)
-		})
+		}
+		switch {
+		case !in.hasDWARF(), f.binary.hasDWARF() && !in.hasWholeDWARF():
+			return fmt.Errorf("%s has no DWARF", in.name)
+		case hasIDs || slices.Contains(byID, in.name):
+			return nil
+		}
+		return f.checkCRC(in, crc)
 	})
 }
 

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"os"
+	"slices"
 
 	"github.com/pgokit/pgokit/elfload/internal/dwarf"
 	"github.com/pgokit/pgokit/elfload/internal/gopcln"
@@ -41,6 +43,9 @@ func (f *File) dwarfData() (*dwarf.Data, error) {
 
 // explainNoDWARF returns the error for a search that found no DWARF.
 func (f *File) explainNoDWARF(notFound error) error {
+	if gsym := f.Name() + ".gsym"; f.opts.Resolver == nil && exists(gsym) {
+		notFound = fmt.Errorf("%w; %s is GSYM, which lacks the start lines that a profile needs", notFound, gsym)
+	}
 	refusal := gopcln.Refusal(f.binary.File)
 	switch {
 	case lazy.IsTransient(refusal):
@@ -49,6 +54,11 @@ func (f *File) explainNoDWARF(notFound error) error {
 		return fmt.Errorf("%w, and there is %w in DWARF: %s (%w)", refusal, ErrNoDebugInfo, f.DebugInfoAdvice(), notFound)
 	}
 	return fmt.Errorf("%s: %w: %s (%w)", f.binary.name, ErrNoDebugInfo, f.DebugInfoAdvice(), notFound)
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
 
 // A loader returns the content of a section, which may be nil.
@@ -85,42 +95,68 @@ func dwarfSections(in *input, suffix string, load loader) (s dwarf.Sections, err
 	return s, nil
 }
 
-// dwpInput returns the package of split units.
-func (f *File) dwpInput() (*input, error) {
-	check := func(in *input) error {
-		if in.Section(".debug_info.dwo") == nil {
-			return in.Errorf(ErrUnsupported, "not a package of split DWARF; make one with llvm-dwp")
-		}
-		return nil
-	}
-	return f.dwp.Get(func() (*input, error) {
+// packages returns the packages of split units. If there is none, the error is a
+// *notFoundError, unless one was given.
+func (f *File) packages() ([]*input, error) {
+	return f.dwp.Get(func() ([]*input, error) {
 		if f.opts.DWP != "" {
-			return f.openChecked(Source{Name: f.opts.DWP}, check)
+			in, err := f.openChecked(Source{Name: f.opts.DWP}, checkIsPackage)
+			return []*input{in}, err
 		}
 		debug, err := f.debugInput()
 		if err != nil {
 			return nil, err
 		}
-		req := Request{Kind: RequestDWP, Path: f.Name() + ".dwp", BuildID: f.binary.BuildID}
-		return f.find(req, func(s *search) (paths []string) {
-			for _, name := range s.ownPaths(debug) {
-				paths = append(paths, name+".dwp")
-			}
-			return paths
-		}, check)
+		return f.findPackages(debug)
 	})
 }
 
-// findSplit finds a split unit: in the package, or else in its own file.
+func checkIsPackage(in *input) error {
+	if in.Section(".debug_info.dwo") == nil {
+		return in.Errorf(ErrUnsupported, "not a package of split DWARF; make one with llvm-dwp -e BINARY -o BINARY.dwp")
+	}
+	return nil
+}
+
+// findPackages returns all that are beside the binary and its debug file. A package
+// has no build id, so only a search for a unit shows that one is stale.
+func (f *File) findPackages(debug *input) (found []*input, _ error) {
+	req := Request{Kind: RequestDWP, Path: f.Name() + ".dwp", BuildID: f.binary.BuildID}
+	untried := func(s *search) (paths []string) {
+		for _, name := range s.ownPaths(debug) {
+			if !slices.ContainsFunc(found, func(in *input) bool { return in.name == name+".dwp" }) {
+				paths = append(paths, name+".dwp")
+			}
+		}
+		return paths
+	}
+	for len(found) == 0 || f.opts.Resolver == nil {
+		in, err := f.find(req, untried, checkIsPackage)
+		if isNotFound(err) && len(found) > 0 {
+			break
+		}
+		if err != nil {
+			for _, in := range found {
+				err = errors.Join(err, in.close())
+			}
+			return nil, err
+		}
+		found = append(found, in)
+	}
+	return found, nil
+}
+
+// findSplit finds a split unit: in a package, or else in its own file.
 func (f *File) findSplit(debug *input, skeleton dwarf.Skeleton) (split *dwarf.Split, err error) {
-	dwp, dwpErr := f.dwpInput()
-	if dwpErr == nil {
-		split, dwpErr = splitIn(dwp, skeleton.ID, (*object.Section).Data)
+	packages, dwpErr := f.packages()
+	if dwpErr != nil && !isNotFound(dwpErr) {
+		return nil, dwpErr
+	}
+	for _, in := range packages {
+		split, dwpErr = splitIn(in, skeleton.ID, (*object.Section).Data)
 		if !isFault(dwpErr, ErrWrongDebugFile) {
 			return split, dwpErr
 		}
-	} else if !isNotFound(dwpErr) {
-		return nil, dwpErr
 	}
 	req := Request{Kind: RequestDWO, Path: skeleton.Path(), BuildID: f.binary.BuildID, UnitID: skeleton.ID}
 	paths := func(s *search) []string { return s.pathsOfMoved(debug, req.Path, skeleton.Name) }
@@ -131,7 +167,8 @@ func (f *File) findSplit(debug *input, skeleton dwarf.Skeleton) (split *dwarf.Sp
 	})
 	if isNotFound(err) {
 		return nil, fmt.Errorf(
-			"%s: %w: its split DWARF file %s is missing; put it beside the binary, or give a .dwp file (%w; %w)",
+			"%s: %w: its split DWARF file %s is missing; put it beside the binary, or give a .dwp file "+
+				"with Options.DWP (%w; %w)",
 			f.binary.name, ErrNoDebugInfo, req.Path, err, dwpErr)
 	}
 	if err != nil {

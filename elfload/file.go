@@ -35,7 +35,7 @@ type File struct {
 	watchedErr atomic.Pointer[errorSlot] // for the latest calls of Watch
 
 	debugFile lazy.Value[*input]
-	dwp       lazy.Value[*input]
+	dwp       lazy.Value[[]*input]
 	symbols   lazy.Value[*symbolTable]
 	starts    lazy.Value[[]object.Mark]
 	goTable   lazy.Value[*gopcln.Table]
@@ -111,7 +111,7 @@ func (f *File) open(src Source) (err error) {
 		}
 	}
 	if f.opts.DWP != "" {
-		_, err = f.dwpInput()
+		_, err = f.packages()
 	}
 	return err
 }

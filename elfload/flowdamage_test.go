@@ -62,8 +62,8 @@ func TestDamagedFlowTables(t *testing.T) {
 					damaged := slices.Clone(data)
 					damaged[s.Offset+n*s.Size/places] ^= []byte{0xff, 0x80, 0x04}[n%3]
 					err := flowError(damaged, elfload.Options{})
-					if err != nil && !errors.Is(err, elfload.ErrMalformed) {
-						t.Errorf("with damage in %s: got error %v, want none or ErrMalformed", section, err)
+					if err != nil && !errors.Is(err, elfload.ErrMalformed) && !errors.Is(err, elfload.ErrUnsupported) {
+						t.Errorf("with damage in %s: got error %v, want none or a fault of the format", section, err)
 					}
 				}
 			}

@@ -2,11 +2,13 @@ package elfload_test
 
 import (
 	"bytes"
-	"cmp"
+	"encoding/binary"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -103,32 +105,126 @@ func checkRuntimeLines(t *testing.T, f *elfload.File) {
 	}
 }
 
-// sameGoFrame allows for what Go leaves out of DWARF: the start lines of some
-// functions, and the rows of a wrapper while it stays on line 1.
-func sameGoFrame(table, dwarf elfload.Frame) bool {
-	dwarf.File = strings.TrimPrefix(dwarf.File, "./")
-	dwarf.StartLine = cmp.Or(dwarf.StartLine, table.StartLine)
-	if dwarf.File == "" && table.Line == 1 {
-		dwarf.File = table.File
-		dwarf.Line = table.Line
-	}
-	return table == dwarf
-}
-
-// Go's DWARF reads as LLVM and debug/dwarf read it, and its table says the same.
+// Go's DWARF reads as LLVM and debug/dwarf read it. With what it leaves out put back,
+// it says what the table does, so a newer Go gets the same profile.
 func TestGoDWARF(t *testing.T) {
 	path := buildGo(t, "amd64")
 	byTable := open(t, path, nil)
-	data := bytes.ReplaceAll(testenv.ReadFile(t, path), []byte(".go.module\x00"), []byte(".go.hidden\x00"))
-	byDWARF := open(t, testenv.WriteFile(t, "hidden", data), nil)
+	data := testenv.ReadFile(t, path)
+	setGoVersion(t, data, "go1.99.0")
+	byDWARF := open(t, testenv.WriteFile(t, "newer", data), nil)
 	checkFuncs(t, byDWARF, path)
 
+	sameFrame := func(table, dwarf elfload.Frame) bool {
+		dwarf.File = strings.TrimPrefix(dwarf.File, "./")
+		return table == dwarf
+	}
 	m := mismatches{t: t}
 	for i := range byDWARF.Insts(0, everything) {
 		got, want := framesAt(t, byTable, i.Addr), framesAt(t, byDWARF, i.Addr)
-		if !slices.EqualFunc(got, want, sameGoFrame) {
+		if !slices.EqualFunc(got, want, sameFrame) {
 			m.errorf("AppendFrames(%#x)\n got %+v\nwant %+v", i.Addr, got, want)
 		}
 	}
-	checkFrames(t, byDWARF, symbolize(t, byDWARF, path, 10_000))
+	checkFrames(t, byDWARF, withoutGenerated(t, symbolize(t, byDWARF, path, 10_000)))
+
+	t.Run("in a debug file", func(t *testing.T) {
+		stripped := bytes.ReplaceAll(data, []byte(".debug_info\x00"), []byte(".other_info\x00"))
+		f := open(t, testenv.WriteFile(t, "stripped", stripped), &elfload.Options{DebugFile: path})
+		vaddr := symbol(t, f, "main.main").Addr
+		if got, want := framesAt(t, f, vaddr), framesAt(t, byDWARF, vaddr); len(got) == 0 || !slices.Equal(got, want) {
+			t.Errorf("AppendFrames(%#x) = %+v, want %+v", vaddr, got, want)
+		}
+	})
+}
+
+// withoutGenerated drops llvm-symbolizer's answers for the functions that have no
+// start line, or 1. It puts nothing back.
+func withoutGenerated(t *testing.T, answers io.Reader) io.Reader {
+	t.Helper()
+	text, err := io.ReadAll(answers)
+	if err != nil {
+		t.Fatal(err)
+	}
+	generated := regexp.MustCompile(`(?m)^.*"StartLine":[01]\b.*\n`)
+	return bytes.NewReader(generated.ReplaceAll(text, nil))
+}
+
+// setGoVersion rewrites the version in the build information.
+func setGoVersion(t *testing.T, data []byte, version string) {
+	t.Helper()
+	const headerSize = 32
+	field := data[sectionOf(t, data, ".go.buildinfo").Offset+headerSize:]
+	field[0] = byte(len(version))
+	copy(field[1:], version)
+}
+
+func TestGoReleases(t *testing.T) {
+	const moduleStart, before127, since127 = 2, 40, 43 // in words
+	for _, tt := range []struct {
+		version      string
+		funcDataWord uint64
+		damage       func(table []byte)
+		refusal      string
+	}{
+		{"go1.20", before127, nil, ""},
+		{"go1.26.8 X:nodwarf5", before127, nil, ""},
+		{"go1.27.0", since127, nil, ""},
+		{"go1.27rc1", since127, nil, ""},
+		{"go1.27-devel_1a2b3c", before127, nil, ""},
+		{"go1.27-devel_4d5e6f", since127, nil, ""},
+		{"unknown", since127, nil, ""},
+		{"go1.19.13", before127, nil, "only the function tables of Go 1.20 to"},
+		{"go1.28.0", since127, nil, "only the function tables of Go 1.20 to"},
+		{"go1.100", since127, nil, "only the function tables of Go 1.20 to"},
+		{"go2.0", since127, nil, "only the function tables of Go 1.20 to"},
+		{"devel go1.28-1a2b3c", since127, nil, "only the function tables of Go 1.20 to"},
+		{"devel +1a2b3c", since127, nil, "only the function tables of Go 1.20 to"},
+		{"go1.26.0", since127, nil, "not laid out"},
+		{"go1.27.0", before127, nil, "not laid out"},
+		{"go1.27.0", since127, func(table []byte) { table[0] = 0xf2 }, "magic number 0xfffffff2"},
+		{"go1.27.0", since127, func(table []byte) { table[len(table)-12]++ }, "name begins inside another"},
+		{"go1.27.0", since127, func(table []byte) { table[len(table)-8] = 99 }, "not in its function"},
+	} {
+		t.Run(tt.version+" "+tt.refusal, func(t *testing.T) {
+			data := testenv.ReadFile(t, fixture("gotable"))
+			setGoVersion(t, data, tt.version)
+			module := data[sectionOf(t, data, ".noptrdata").Offset+8*moduleStart:]
+			funcData := relocationOf(t, data, sectionOf(t, data, ".noptrdata").Addr+8*(moduleStart+before127))
+			// The word that is not the address leads to other bytes of the binary.
+			for _, word := range []int{before127, since127} {
+				binary.LittleEndian.PutUint64(module[8*word:], sectionOf(t, data, ".gopclntab").Addr)
+			}
+			binary.LittleEndian.PutUint64(funcData, binary.LittleEndian.Uint64(funcData)+8*(tt.funcDataWord-before127))
+			if table := sectionOf(t, data, ".gopclntab"); tt.damage != nil {
+				tt.damage(data[table.Offset:][:table.Size])
+			}
+			f := open(t, testenv.WriteFile(t, "app", data), nil)
+			second := sectionOf(t, data, ".text").Addr + 1
+			frames, err := f.AppendFrames(nil, second)
+			if !f.IsInstruction(second) {
+				t.Error("the instructions are lost")
+			}
+			if tt.refusal != "" {
+				wantError(t, err, elfload.ErrUnsupported, tt.version, tt.refusal, "without -s or -w")
+				wantError(t, f.CheckDebugInfo(), elfload.ErrNoDebugInfo)
+			} else if err != nil || len(frames) != 2 || frames[1].Func != "main.inner[go.shape.int]" {
+				t.Errorf("AppendFrames = %+v, %v; want the inlined call", frames, err)
+			}
+		})
+	}
+}
+
+// relocationOf returns the entry of .rela.dyn that fills the word at vaddr.
+func relocationOf(t *testing.T, data []byte, vaddr uint64) []byte {
+	t.Helper()
+	const entrySize = 24
+	s := sectionOf(t, data, ".rela.dyn")
+	for entry := range slices.Chunk(data[s.Offset:][:s.Size], entrySize) {
+		if binary.LittleEndian.Uint64(entry) == vaddr {
+			return entry
+		}
+	}
+	t.Fatalf("nothing relocates %#x", vaddr)
+	return nil
 }

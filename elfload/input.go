@@ -54,7 +54,7 @@ type inputs struct {
 
 func (s *inputs) open(src Source) (_ *input, err error) {
 	if src.Reader == nil {
-		src.Reader, src.Size, err = openRegular(src.Name)
+		src.Reader, src.Size, err = openRegular(src.Name, s.opts.Descriptors)
 		if err != nil {
 			return nil, err
 		}
@@ -77,13 +77,20 @@ func (s *inputs) open(src Source) (_ *input, err error) {
 }
 
 // openRegular looks before it opens, as opening a named pipe would block.
-func openRegular(path string) (io.ReaderAt, int64, error) {
+func openRegular(path string, pool *DescriptorPool) (io.ReaderAt, int64, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		what := "not a regular file, which a binary must be"
 		if info.IsDir() {
 			what = "a directory, not a file"
 		}
 		return nil, 0, &FormatError{File: path, Err: fmt.Errorf("%w: %s", ErrUnsupported, what)}
+	}
+	if pool != nil {
+		file, err := pool.add(path)
+		if err != nil {
+			return nil, 0, classifyPathError(err)
+		}
+		return file, file.id.info.Size(), nil
 	}
 	file, err := os.Open(path)
 	if err != nil {

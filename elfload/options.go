@@ -18,8 +18,8 @@ type Options struct {
 	Name string
 
 	// DebugFile is the path of the file that has the binary's DWARF and
-	// symbols. By default that is the binary, or else the file that its build
-	// id or debug link leads to.
+	// symbols. By default that is the file that its build id or debug link
+	// leads to, or else the binary.
 	DebugFile string
 
 	// DWP is the path of the package of the binary's split DWARF units. By
@@ -28,12 +28,17 @@ type Options struct {
 	DWP string
 
 	// DebugDirs are the directories in which debug files are looked for,
-	// besides the binary's own. Nil means /usr/lib/debug.
+	// besides the binary's own and debuginfod's caches. Nil means /usr/lib/debug.
 	DebugDirs []string
 
 	// Resolver, if set, replaces every search: no file is opened but the
 	// binary, DebugFile, DWP and those that it returns.
 	Resolver Resolver
+
+	// Descriptors, if set, holds the descriptors of all files that are opened by
+	// path. Otherwise the binary, its debug file, its packages and its
+	// supplementary file each keep one until [File.Close].
+	Descriptors *DescriptorPool
 
 	// MaxDepth bounds the nesting of inlined calls and of the entries that
 	// describe a function. 0 means 10,000.

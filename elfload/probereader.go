@@ -9,6 +9,7 @@ import (
 // The bits of the byte after a probe's index.
 const (
 	probeKindMask      = 0x0f
+	probeReserved      = 0x10
 	probeSentinel      = 0x20 // no probe, but the GUID of the symbol that the next ones count from
 	probeDiscriminated = 0x40
 	probeDelta         = 0x80 // its address counts from the previous probe's
@@ -69,6 +70,12 @@ func (r *probeReader) readNode(node *ProbeNode, depth int) (guid uint64) {
 func (r *probeReader) readProbe() (Probe, bool) {
 	index := r.ULEB()
 	flags := r.U8()
+	if kind := ProbeKind(flags & probeKindMask); kind > ProbeDirectCall {
+		r.Failf(ErrUnsupported, "unknown pseudo probe type %d", int(kind))
+	}
+	if flags&probeReserved != 0 {
+		r.Failf(ErrUnsupported, "unknown pseudo probe attribute 0x1")
+	}
 	switch {
 	case flags&probeDelta != 0:
 		r.addr += uint64(r.SLEB())

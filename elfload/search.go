@@ -129,6 +129,16 @@ func (s *search) stat(name string) error {
 	return err
 }
 
+// isBinary reports whether a path leads to the binary itself.
+func (s *search) isBinary(name string) bool {
+	info, err := s.statFile(name)
+	if err != nil {
+		return false
+	}
+	own, err := s.statFile(s.file.Name())
+	return err == nil && os.SameFile(info, own)
+}
+
 // noteFailure keeps err if it is the first transient one.
 func (s *search) noteFailure(err error) {
 	if s.failure == nil && lazy.IsTransient(err) {

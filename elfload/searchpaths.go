@@ -7,13 +7,32 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
+	"strings"
 )
+
+const systemDebugDir = "/usr/lib/debug"
 
 func (s *search) debugDirs() []string {
 	if s.file.opts.DebugDirs == nil {
-		return []string{filepath.FromSlash("/usr/lib/debug")}
+		return []string{filepath.FromSlash(systemDebugDir)}
 	}
 	return s.file.opts.DebugDirs
+}
+
+// joinAsIs joins without cleaning: ".." after a symbolic link is for the file
+// system to resolve.
+func joinAsIs(dir, name string) string {
+	if dir == "" || os.IsPathSeparator(dir[len(dir)-1]) {
+		return dir + name
+	}
+	return dir + string(filepath.Separator) + name
+}
+
+// present returns the paths at which there is something. An error need not list
+// the rarer places.
+func (s *search) present(paths ...string) []string {
+	return slices.DeleteFunc(paths, func(name string) bool { return s.stat(name) != nil })
 }
 
 // linkTarget returns what a symbolic link leads to, or "" if name is no link.
@@ -57,33 +76,53 @@ func (s *search) pathsByID(id []byte) (paths []string) {
 	for _, dir := range s.debugDirs() {
 		stem := filepath.Join(dir, ".build-id", text[:2], text[2:])
 		paths = append(paths, stem+".debug")
-		// An error need not list the rarer layouts.
-		for _, name := range []string{filepath.Join(stem, "debug"), filepath.Join(dir, text, "debuginfo")} {
-			if s.stat(name) == nil {
-				paths = append(paths, name)
-			}
+		paths = append(paths, s.present(filepath.Join(stem, "debug"))...)
+		paths = append(paths, s.present(pathsInCache(dir, text)...)...)
+	}
+	for _, dir := range debuginfodCaches() {
+		paths = append(paths, s.present(pathsInCache(dir, text)...)...)
+	}
+	return paths
+}
+
+// pathsByLink returns where the file of a debug link may be. Most tools leave only
+// a base name in the link, but it can have directories.
+func (s *search) pathsByLink(link string) (paths []string) {
+	if link == "" {
+		return nil
+	}
+	link = filepath.FromSlash(strings.TrimLeft(link, "/"))
+	for _, name := range slices.Compact([]string{link, filepath.Base(link)}) {
+		for _, binary := range s.withTarget(s.file.Name()) {
+			dir, _ := filepath.Split(binary)
+			paths = append(paths, joinAsIs(dir, name), joinAsIs(joinAsIs(dir, ".debug"), name))
+			paths = append(paths, s.pathsBelowRoots(dir, name)...)
+		}
+		for _, root := range s.debugDirs() {
+			paths = append(paths, filepath.Join(root, name))
 		}
 	}
 	return paths
 }
 
-// pathsByLink returns where the file of a debug link may be.
-func (s *search) pathsByLink(link string) (paths []string) {
-	if link == "" {
+// pathsBelowRoots returns where the debug directories mirror a file of dir.
+func (s *search) pathsBelowRoots(dir, name string) (paths []string) {
+	abs, err := filepath.Abs(dir)
+	if err != nil {
 		return nil
 	}
-	link = filepath.Base(link)
-	for _, binary := range s.withTarget(s.file.Name()) {
-		dir := filepath.Dir(binary)
-		paths = append(paths, filepath.Join(dir, link), filepath.Join(dir, ".debug", link))
-		if abs, err := filepath.Abs(dir); err == nil {
-			for _, root := range s.debugDirs() {
-				paths = append(paths, filepath.Join(root, abs[len(filepath.VolumeName(abs)):], link))
-			}
+	below := func(root, dir string) string { return filepath.Join(root, dir[len(filepath.VolumeName(dir)):], name) }
+	for _, root := range s.debugDirs() {
+		paths = append(paths, below(root, abs))
+	}
+	if real, err := filepath.EvalSymlinks(abs); err == nil && real != abs {
+		for _, root := range s.debugDirs() {
+			paths = append(paths, s.present(below(root, real))...)
 		}
 	}
-	for _, root := range s.debugDirs() {
-		paths = append(paths, filepath.Join(root, link))
+	if len(s.file.opts.DebugDirs) > 0 {
+		// For llvm-symbolizer, other directories replace this one only for build ids.
+		paths = append(paths, s.present(below(systemDebugDir, abs))...)
 	}
 	return paths
 }
@@ -94,14 +133,18 @@ func (s *search) pathsOfMoved(debug *input, built ...string) []string {
 	paths := []string{filepath.FromSlash(built[0])}
 	var dirs []string
 	for _, name := range s.ownPaths(debug) {
-		dirs = append(dirs, filepath.Dir(name))
+		dir, _ := filepath.Split(name)
+		dirs = append(dirs, dir)
 	}
+	base := path.Base(built[0])
 	for _, dir := range append(dirs, s.file.opts.DebugDirs...) {
-		for _, name := range append(built, path.Base(built[0])) {
+		for _, name := range append(built, base) {
 			if !path.IsAbs(name) {
-				paths = append(paths, filepath.Join(dir, filepath.FromSlash(name)))
+				paths = append(paths, joinAsIs(dir, filepath.FromSlash(name)))
 			}
 		}
+		// Cargo leaves .dwo files in this directory beside the binary.
+		paths = append(paths, s.present(joinAsIs(dir, filepath.Join("deps", base)))...)
 	}
 	return paths
 }

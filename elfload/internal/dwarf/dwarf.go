@@ -43,6 +43,7 @@ type Data struct {
 	main       *file
 	supplement lazy.Value[*file]
 	listed     lazy.Value[*unitMap] // from .debug_aranges
+	checked    lazy.Value[*unitMap] // the same, once its versions are known
 	unlisted   lazy.Value[*unitMap] // from the other units' own ranges
 	workspaces sync.Pool
 }
@@ -94,7 +95,7 @@ func (d *Data) FuncAt(vaddr uint64) (*source.Func, error) {
 // Starts yields where each span of each function starts, in no order, and an
 // error for each unit that cannot be read.
 func (d *Data) Starts(yield func(uint64, error) bool) {
-	for _, get := range []func() (*unitMap, error){d.listedUnits, d.unlistedUnits} {
+	for _, get := range []func() (*unitMap, error){d.checkedUnits, d.unlistedUnits} {
 		m, err := get()
 		if err != nil {
 			yield(0, err)
@@ -142,10 +143,14 @@ func (d *Data) Frames(vaddr uint64, visit func(source.Frame)) error {
 	at := placeAt(b.rows[p.span], uint32(vaddr-p.fn.spans[p.span].Start))
 	for i := innermost; i != noScope; {
 		s := &b.scopes[i]
-		visit(source.Frame{
+		frame := source.Frame{
 			Func: s.decl.name, StartLine: int(s.decl.line),
 			File: b.lines.fileName(at.file), Line: int(at.line), Discriminator: at.discriminator,
-		})
+		}
+		if p.fn.unit.root.number(atLanguage) == languageGo {
+			b.completeGoFrame(&frame, s, at)
+		}
+		visit(frame)
 		at = s.call
 		i = s.parent
 	}
@@ -154,7 +159,7 @@ func (d *Data) Frames(vaddr uint64, visit func(source.Frame)) error {
 
 // functionsAt returns the functions of the unit that holds vaddr, or nil.
 func (d *Data) functionsAt(vaddr uint64) (*functionTable, error) {
-	m, err := d.listedUnits()
+	m, err := d.checkedUnits()
 	if err != nil {
 		return nil, err
 	}

@@ -72,14 +72,19 @@ func (t *lineTable) readHeader(c *section.Cursor) {
 		c.Failf(section.ErrUnsupported, "line table version %d; versions 2 to 5 are supported", t.version)
 	}
 	if t.version >= 5 {
-		c.Skip(2) // the sizes of an address and of a segment
+		c.U8() // the size of an address
+		if size := c.U8(); size != 0 {
+			c.Failf(section.ErrUnsupported, "a line table with segment selectors of %d bytes", size)
+		}
 	}
 	length := c.Uint(t.offsetSize)
 	c.Limit(length)
 	t.program = c.Offset() + length
 	t.instSize = c.U8()
 	if t.version >= 4 {
-		c.U8() // operations in an instruction
+		if n := c.U8(); n > 1 {
+			c.Failf(section.ErrUnsupported, "a line table with %d operations in an instruction", n)
+		}
 	}
 	c.U8() // whether rows are statements
 	t.readOpcodes(c)

@@ -153,7 +153,7 @@ func (u *unit) readRngList(v value, list *spanList) error {
 		case rangeStartLength:
 			list.addFrom(c.Uint(u.addrSize), 0, c.ULEB())
 		default:
-			c.Failf(section.ErrMalformed, "unknown kind %d of range", kind)
+			c.Failf(section.ErrUnsupported, "unknown kind %d of range", kind)
 		}
 	}
 	return c.Err()

@@ -7,9 +7,11 @@ import (
 	"github.com/pgokit/pgokit/elfload/internal/section"
 )
 
-// The types of a unit in DWARF 5 whose headers have more fields.
+// The types of a unit in DWARF 5.
 const (
+	unitCompile   = 1
 	unitType      = 2
+	unitPartial   = 3
 	unitSkeleton  = 4
 	unitSplit     = 5
 	unitSplitType = 6
@@ -40,12 +42,14 @@ type unit struct {
 
 // readLength reads the length that starts a unit or a table, and returns where that ends.
 func readLength(c *section.Cursor) (end uint64, offsetSize uint8) {
-	const marksDWARF64 = 0xffffffff
+	const firstReserved, marksDWARF64 = 0xfffffff0, 0xffffffff
 	offsetSize = 4
 	length := c.Uint(offsetSize)
 	if length == marksDWARF64 {
 		offsetSize = 8
 		length = c.Uint(offsetSize)
+	} else if length >= firstReserved {
+		c.Failf(section.ErrUnsupported, "the reserved length %#x, which marks a format that is unknown", length)
 	}
 	if length > c.Left() {
 		c.Failf(section.ErrMalformed, "a length of %d, where %d bytes are left", length, c.Left())
@@ -124,10 +128,13 @@ func (u *unit) readHeader(c *section.Cursor) {
 		u.addrSize = c.U8()
 		u.abbrevOffset = c.Uint(u.offsetSize)
 		switch kind {
+		case unitCompile, unitPartial:
 		case unitSkeleton, unitSplit:
 			u.splitID = c.U64()
 		case unitType, unitSplitType:
 			c.Skip(8 + uint64(u.offsetSize)) // the type's signature and offset
+		default:
+			c.Failf(section.ErrUnsupported, "DWARF unit type %#x; those of DWARF 5 are supported", kind)
 		}
 	default:
 		c.Failf(section.ErrUnsupported, "DWARF version %d; versions 2 to 5 are supported", u.version)
@@ -149,11 +156,13 @@ func (u *unit) readBases() (err error) {
 	if u.file.split {
 		// Its tables are its own, so they start right after their headers.
 		if u.version >= 5 {
-			lengthSize := 2*uint64(u.offsetSize) - 4 // 4 bytes, or 12 in 64-bit DWARF
-			u.strOffsetsBase = lengthSize + 4        // a version and padding
-			u.rngListsBase = lengthSize + 8          // a version, two sizes and a count
+			u.strOffsetsBase = u.lengthSize() + strOffsetsHeaderRest
+			u.rngListsBase = u.lengthSize() + rngListsHeaderRest
 		}
-		return nil
+		return u.checkTables()
+	}
+	if err := u.checkTables(); err != nil {
+		return err
 	}
 	if root.has(atLowPC) {
 		u.baseAddr, err = u.address(root.values[atLowPC])

@@ -17,13 +17,17 @@ func (f *File) readBuildID() ([]byte, error) {
 		}
 	}
 	for _, p := range f.Progs {
-		if p.Type == elf.PT_NOTE && len(f.Sections) == 0 {
-			if err := f.checkExtent("the notes", p.Off, p.Filesz); err != nil {
-				return nil, err
+		if p.Type != elf.PT_NOTE {
+			continue
+		}
+		if err := f.checkExtent("the notes", p.Off, p.Filesz); err != nil {
+			if len(f.Sections) > 0 {
+				continue // Some tools leave the binary's program headers in its debug file.
 			}
-			if id, err := findBuildID(f.extent("", p.Off, p.Filesz), p.Align); id != nil || err != nil {
-				return id, err
-			}
+			return nil, err
+		}
+		if id, err := findBuildID(f.extent("", p.Off, p.Filesz), p.Align); id != nil || err != nil {
+			return id, err
 		}
 	}
 	return nil, nil
@@ -95,6 +99,10 @@ func (f *File) SupplementLink() (path string, id []byte, err error) {
 	if err != nil {
 		return "", nil, err
 	}
-	c := data.At(3) // after the version and a flag
+	c := data.At(0)
+	if version := c.U16(); version < 2 || version > 5 {
+		c.Failf(section.ErrUnsupported, "supplementary file link version %d; versions 2 to 5 are supported", version)
+	}
+	c.U8() // whether this is the supplementary file
 	return c.CString(), c.AppendBytes(nil, c.ULEB()), c.Err()
 }

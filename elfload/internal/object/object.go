@@ -67,6 +67,9 @@ func New(r io.ReaderAt, size uint64, config Config) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := f.checkVersion(header); err != nil {
+		return nil, err
+	}
 	if err := f.readSections(header); err != nil {
 		return nil, err
 	}
@@ -151,6 +154,16 @@ func (f *File) findArch(header *elf.Header64) (*arch.Spec, error) {
 	}
 	return nil, f.Errorf(section.ErrUnsupported, "built for %v (%v, %v); only 64-bit little-endian %s are supported",
 		machine, class, order, strings.Join(supported, " and "))
+}
+
+// checkVersion checks both places in which a header states the version of ELF.
+func (f *File) checkVersion(header *elf.Header64) error {
+	for _, version := range []uint32{uint32(header.Ident[elf.EI_VERSION]), header.Version} {
+		if version != uint32(elf.EV_CURRENT) {
+			return f.Errorf(section.ErrUnsupported, "ELF version %d; version 1 is supported", version)
+		}
+	}
+	return nil
 }
 
 // foreign says what a file is that starts with data and is not ELF.

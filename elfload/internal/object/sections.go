@@ -131,6 +131,12 @@ func (f *File) Section(name string) *Section {
 	return nil
 }
 
+// knownFlags are those of a section that can be read. Any other may change what its
+// bytes mean, as SHF_COMPRESSED did. Systems and processors use theirs for placement.
+const knownFlags = elf.SHF_WRITE | elf.SHF_ALLOC | elf.SHF_EXECINSTR | elf.SHF_MERGE | elf.SHF_STRINGS |
+	elf.SHF_INFO_LINK | elf.SHF_LINK_ORDER | elf.SHF_OS_NONCONFORMING | elf.SHF_GROUP | elf.SHF_TLS |
+	elf.SHF_COMPRESSED | elf.SHF_MASKOS | elf.SHF_MASKPROC
+
 // Data returns the content of s, decompressed. That of a nil *Section is nil.
 func (s *Section) Data() (*section.Section, error) {
 	if !s.HasData() {
@@ -141,6 +147,9 @@ func (s *Section) Data() (*section.Section, error) {
 			return nil, err
 		}
 		raw := s.file.extent(s.Name, s.offset, s.Size)
+		if unknown := s.Flags &^ knownFlags; unknown != 0 {
+			return nil, raw.Errorf(0, section.ErrUnsupported, "unknown section flag %#x", uint32(unknown))
+		}
 		if s.Flags&elf.SHF_COMPRESSED == 0 && !s.gnuZlib {
 			return raw, nil
 		}
@@ -162,7 +171,9 @@ func (s *Section) inflate(raw *section.Section) (*section.Section, error) {
 	var size uint64
 	method := elf.COMPRESS_ZLIB
 	if s.gnuZlib {
-		c.Skip(4) // "ZLIB"
+		if magic := c.AppendBytes(nil, 4); string(magic) != "ZLIB" {
+			c.Failf(section.ErrUnsupported, "compression method %q; only ZLIB is supported in a .zdebug section", magic)
+		}
 		size = bits.ReverseBytes64(c.U64())
 	} else {
 		method = elf.CompressionType(c.U32())

@@ -2,6 +2,7 @@ package object
 
 import (
 	"debug/elf"
+	"math"
 	"strings"
 
 	"github.com/pgokit/pgokit/elfload/internal/section"
@@ -11,8 +12,8 @@ import (
 // Parts of the encoding of a pointer in .eh_frame.
 const (
 	pointerFormat   = 0x0f
-	pointerBase     = 0x70
 	pointerRelative = 0x10 // to its own address
+	pointerIndirect = 0x80 // it is the address of the pointer
 	pointerOmitted  = 0xff
 )
 
@@ -43,8 +44,11 @@ func (f *File) visitUnwindEntries(visit func(unwindEntry)) error {
 	for c.Left() >= 8 {
 		offset := c.Offset()
 		size := c.Uint(4)
-		if size == 0 || size == 0xffffffff { // the end, or a 64-bit entry
+		if size == 0 { // the end
 			break
+		}
+		if size == math.MaxUint32 {
+			c.Failf(section.ErrUnsupported, "an unwind entry in the 64-bit format")
 		}
 		next := c.Offset() + size
 		back := c.Uint(4) // from this field to the common entry, or 0 in one
@@ -83,7 +87,10 @@ func (f *File) unwindTable() (data *section.Section, vaddr uint64, err error) {
 	}
 	for _, p := range f.Progs {
 		if header := f.Memory(p.Vaddr); p.Type == elf.PT_GNU_EH_FRAME && header != nil && len(f.Sections) == 0 {
-			c := header.At(1) // after the version
+			c := header.At(0)
+			if version := c.U8(); version != 1 {
+				c.Failf(section.ErrUnsupported, ".eh_frame_hdr version %d; version 1 is supported", version)
+			}
 			encoding := c.U8()
 			c.Skip(2) // the encodings of its search table
 			vaddr = readPointer(&c, encoding, p.Vaddr)
@@ -96,6 +103,9 @@ func (f *File) unwindTable() (data *section.Section, vaddr uint64, err error) {
 func readCommonEntry(c *section.Cursor) commonEntry {
 	common := commonEntry{lsdaEncoding: pointerOmitted}
 	version := c.U8()
+	if version != 1 && version != 3 {
+		c.Failf(section.ErrUnsupported, "unwind entry (CIE) version %d; versions 1 and 3 are supported", version)
+	}
 	augmentation := c.CString()
 	// A signal trampoline's entry starts a byte before its first instruction.
 	if !strings.HasPrefix(augmentation, "z") || strings.Contains(augmentation, "S") {
@@ -110,14 +120,21 @@ func readCommonEntry(c *section.Cursor) commonEntry {
 		c.ULEB()
 	}
 	c.ULEB() // size of the augmentation data
-	for _, letter := range augmentation {
+	for i, letter := range augmentation {
 		switch letter {
 		case 'R':
 			common.startEncoding = c.U8()
 		case 'P':
-			readPointer(c, c.U8(), 0)
+			readPointer(c, c.U8()&^pointerIndirect, 0)
 		case 'L':
 			common.lsdaEncoding = c.U8()
+		case 'z', 'B', 'G': // These have no data here.
+		default:
+			// Its data is of an unknown size, and hides whatever comes after it.
+			if strings.ContainsAny(augmentation[i:], "RL") {
+				c.Failf(section.ErrUnsupported, "unknown letter %q in the unwind augmentation %q", letter, augmentation)
+			}
+			return common
 		}
 	}
 	return common
@@ -126,8 +143,12 @@ func readCommonEntry(c *section.Cursor) commonEntry {
 // readPointer reads a pointer from a table that is loaded at vaddr.
 func readPointer(c *section.Cursor, encoding uint8, vaddr uint64) uint64 {
 	var base uint64
-	if encoding&pointerBase == pointerRelative {
+	switch encoding &^ pointerFormat {
+	case 0:
+	case pointerRelative:
 		base = vaddr + c.Offset()
+	default:
+		c.Failf(section.ErrUnsupported, "pointer encoding %#x; only absolute and relative ones are supported", encoding)
 	}
 	// The comments have the formats' names, after DW_EH_PE_.
 	switch encoding & pointerFormat {

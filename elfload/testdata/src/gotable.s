@@ -43,4 +43,12 @@ tree:	.long 0, name1-names, 2, 20
 	.fill 18, 8, 0
 	.quad _start, etext, _start
 	.fill 17, 8, 0
-	.quad tree
+	.quad tree, 0, 0, 0	# the tests move it to the last word, as Go 1.27 did
+
+	.section .go.buildinfo, "awR"
+	.ascii "\377 Go buildinf:"
+	.byte 8, 2
+	.fill 16, 1, 0
+	.byte 8
+	.ascii "go1.25.0"
+	.fill 55, 1, 0		# room for the tests' versions
