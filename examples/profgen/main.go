@@ -45,6 +45,9 @@ func run(ctx context.Context, cmd *cli.Command, args []string) error {
 		return c.listRecordings(ctx)
 	}
 
+	if c.manyBinaries() {
+		c.load.Descriptors = new(elfload.DescriptorPool)
+	}
 	var bins []*elfload.File
 	for _, path := range c.binaries {
 		bin, err := elfload.Open(path, &c.load)

@@ -87,7 +87,7 @@ func (c command) manyFromRecordings(ctx context.Context, named []*elfload.File) 
 func (c command) writeResults(ctx context.Context, results []*profgen.Result, numNamed int) error {
 	var failures, skipped []error
 	written := 0
-	for i, name := range c.format.Names(results) {
+	for i, name := range c.format.NamesWithFound(results, numNamed) {
 		r := results[i]
 		err := r.Err
 		if err == nil {

@@ -1,14 +1,14 @@
 package profgen
 
 import (
-	"debug/elf"
+	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/pgokit/pgokit/elfload"
@@ -20,114 +20,165 @@ import (
 //
 // A Dir is safe for concurrent use. The zero value holds no binary.
 type Dir struct {
-	opts  *elfload.Options
-	files []mmap.File // in the order of the walk
+	opts elfload.Options
+	// Each list has the paths of files in the order of the walk, and then symbolic links.
+	byID   map[mmap.BuildID][]*dirEntry // under idKey
+	byName map[string][]*dirEntry       // under nameKey
+	byFile map[*dirFile][]*dirEntry
 
 	mu     sync.Mutex
-	opened map[string]*elfload.File
+	opened map[*dirEntry]*elfload.File
 }
 
-// OpenDir notes the name and build id of every ELF file under a directory. It
-// follows symbolic links to files, and passes over what it cannot read. The
-// options, which may be nil, are for opening the binaries.
+// OpenDir notes the name and build id of every binary under a directory. It
+// follows symbolic links to files. It passes over what it may not read, and over
+// files that are not executable and are named like sources or data, as with .h or
+// .gz. Any other failure, such as a lack of file descriptors, is an error.
+//
+// The options, which may be nil, are for opening the binaries. If they have no
+// [elfload.Options.Descriptors], the binaries share a pool of the Dir's own, so
+// there can be more of them than a process may keep open.
 func OpenDir(path string, opts *elfload.Options) (*Dir, error) {
-	if _, err := os.ReadDir(path); err != nil {
+	_, err := os.ReadDir(path)
+	var entries []*dirEntry
+	if err == nil {
+		entries, err = scanDir(path)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("cannot read the directory of binaries: %w", err)
 	}
-	d := &Dir{opts: opts, opened: make(map[string]*elfload.File)}
-	err := fs.WalkDir(os.DirFS(path), ".", func(name string, _ fs.DirEntry, _ error) error {
-		name = filepath.Join(path, name)
-		if !isELF(name) {
-			return nil
-		}
-		bin, err := elfload.Open(name, nil)
-		if err != nil {
-			return nil // It is no binary of a supported machine.
-		}
-		d.files = append(d.files, mmap.File{Path: name, BuildID: mmap.BuildID(bin.BuildID())})
-		return bin.Close()
-	})
-	return d, err
+	d := &Dir{
+		opts:   *cmp.Or(opts, new(elfload.Options)),
+		byID:   make(map[mmap.BuildID][]*dirEntry),
+		byName: make(map[string][]*dirEntry),
+		byFile: make(map[*dirFile][]*dirEntry),
+		opened: make(map[*dirEntry]*elfload.File),
+	}
+	d.opts.Descriptors = cmp.Or(d.opts.Descriptors, new(elfload.DescriptorPool))
+	slices.SortStableFunc(entries, linksLast)
+	for _, e := range entries {
+		d.add(e)
+	}
+	return d, nil
 }
 
-func isELF(path string) bool {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return false
+func (d *Dir) add(e *dirEntry) {
+	d.byFile[e.file] = append(d.byFile[e.file], e)
+	if key := idKey(e.file.id); key != "" {
+		d.byID[key] = append(d.byID[key], e)
 	}
-	f, err := os.Open(path)
-	if err != nil {
-		return false
+	for _, name := range e.names() {
+		key := nameKey(mmap.Mapping{Path: filepath.ToSlash(name)})
+		d.byName[key] = append(d.byName[key], e)
 	}
-	defer f.Close()
-	var magic [len(elf.ELFMAG)]byte
-	_, err = io.ReadFull(f, magic[:])
-	return err == nil && string(magic[:]) == elf.ELFMAG
+}
+
+// names returns the paths by whose last elements a recording may know the binary.
+func (e *dirEntry) names() []string {
+	if filepath.Base(e.path) == "elf" {
+		// perf's cache keeps a binary as NAME/ID/elf.
+		return []string{e.path, filepath.Dir(filepath.Dir(e.path))}
+	}
+	return []string{e.path}
+}
+
+// idKey is the same for ids that match. Perf cuts or pads them to 20 bytes.
+func idKey(id mmap.BuildID) mmap.BuildID {
+	const recordedSize = 20
+	return mmap.BuildID(strings.TrimRight(string(id[:min(len(id), recordedSize)]), "\x00"))
+}
+
+// nameKey is the same for a mapping and a file whose names match.
+func nameKey(m mmap.Mapping) string {
+	const kernel = "vmlinux"
+	if m.IsKernel() || strings.HasPrefix(m.BaseName(), kernel) {
+		return kernel
+	}
+	return m.BaseName()
 }
 
 // Find returns the binary with the recorded file's build id, or else with its
 // name, or nil. One of that name with another id is returned too, so that its
 // result is an [ErrOtherBuild] and not silence. Of several copies Find prefers
-// one with debug information; two builds that only the name could tell apart
-// are an error. The binary stays open until [Dir.Close].
+// one with debug information, and then a file to a symbolic link; two builds that
+// only the name could tell apart are an error. The binary stays open until [Dir.Close].
 func (d *Dir) Find(recorded mmap.File) (*elfload.File, error) {
-	files := d.matching(recorded, mmap.ByBuildID)
-	if len(files) == 0 {
-		files = d.matching(recorded, mmap.ByName)
+	m := mmap.Mapping{Path: recorded.Path, BuildID: recorded.BuildID}
+	namesakes := d.byName[nameKey(m)]
+	entries := matching(d.byID[idKey(m.BuildID)], m, mmap.ByBuildID)
+	if len(entries) == 0 {
+		entries = matching(namesakes, m, mmap.ByName)
 	}
-	if len(files) == 0 {
-		otherBuilds := d.matching(recorded, mmap.OtherBuild)
+	if len(entries) == 0 {
+		otherBuilds := matching(namesakes, m, mmap.OtherBuild)
 		if len(otherBuilds) == 0 {
 			return nil, nil
 		}
-		return d.open(otherBuilds[0].Path)
+		return d.open(otherBuilds[0])
 	}
-	id := files[0].BuildID
-	isOtherBuild := func(f mmap.File) bool { return f.BuildID != id }
-	if i := slices.IndexFunc(files, isOtherBuild); i >= 0 {
+	id := entries[0].file.id
+	isOtherBuild := func(e *dirEntry) bool { return e.file.id != id }
+	if i := slices.IndexFunc(entries, isOtherBuild); i >= 0 {
 		return nil, fmt.Errorf("%s was recorded without a build id, and could be %s or %s; name the binary",
-			recorded.Path, files[0].Path, files[i].Path)
+			recorded.Path, entries[0].path, entries[i].path)
 	}
+	// All copies are looked at, so that every name of a build leads to one binary.
 	if !id.IsZero() {
-		// All copies are looked at, so that every name of a build leads to one binary.
-		files = slices.DeleteFunc(slices.Clone(d.files), isOtherBuild)
+		return d.openBest(slices.DeleteFunc(slices.Clone(d.byID[idKey(id)]), isOtherBuild))
 	}
-	for _, f := range files {
-		if bin, err := d.open(f.Path); err != nil || bin.CheckDebugInfo() == nil {
-			return bin, err
-		}
+	var paths []*dirEntry
+	for _, e := range entries {
+		paths = append(paths, d.byFile[e.file]...)
 	}
-	return d.open(files[0].Path)
+	return d.openBest(paths)
 }
 
-// matching returns the files that relate to a recorded one in the given way.
-func (d *Dir) matching(recorded mmap.File, want mmap.Match) []mmap.File {
-	m := mmap.Mapping{Path: recorded.Path, BuildID: recorded.BuildID}
-	var files []mmap.File
-	for _, f := range d.files {
-		// perf's cache keeps a binary as NAME/ID/elf.
-		inCache := filepath.Base(f.Path) == "elf"
-		original := mmap.File{Path: filepath.Dir(filepath.Dir(f.Path)), BuildID: f.BuildID}
-		if f.Match(m) == want || inCache && original.Match(m) == want {
-			files = append(files, f)
+// matching returns the entries that relate to a mapping in the given way.
+func matching(entries []*dirEntry, m mmap.Mapping, want mmap.Match) []*dirEntry {
+	var found []*dirEntry
+	for _, e := range entries {
+		matches := func(name string) bool { return mmap.File{Path: name, BuildID: e.file.id}.Match(m) == want }
+		if slices.ContainsFunc(e.names(), matches) {
+			found = append(found, e)
 		}
 	}
-	return files
+	return found
 }
 
-func (d *Dir) open(path string) (*elfload.File, error) {
+// openBest returns the first copy of a binary that has debug information, or else the
+// first. Each path counts, since debug files are looked for beside it.
+func (d *Dir) openBest(copies []*dirEntry) (*elfload.File, error) {
+	for _, e := range copies {
+		bin, err := d.open(e)
+		if err != nil {
+			return nil, err
+		}
+		check := bin.Watch()
+		if bin.CheckDebugInfo() == nil {
+			return bin, nil
+		}
+		// A failed read does not say that this copy has none.
+		if err := check(); err != nil {
+			return nil, err
+		}
+	}
+	return d.open(copies[0])
+}
+
+func (d *Dir) open(e *dirEntry) (*elfload.File, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.opened == nil {
 		return nil, fs.ErrClosed
 	}
-	if d.opened[path] == nil {
-		bin, err := elfload.Open(path, d.opts)
+	if d.opened[e] == nil {
+		bin, err := elfload.Open(e.path, &d.opts)
 		if err != nil {
 			return nil, err
 		}
-		d.opened[path] = bin
+		d.opened[e] = bin
 	}
-	return d.opened[path], nil
+	return d.opened[e], nil
 }
 
 // Close closes every binary that Find has opened.

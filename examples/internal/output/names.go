@@ -3,6 +3,8 @@ package output
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/pgokit/pgokit/mmap"
 	"github.com/pgokit/pgokit/sampleprof/profgen"
@@ -11,13 +13,20 @@ import (
 // Names names the outputs in a directory: each after its binary, with the build id or
 // a number for the later ones of one name. A result that failed takes up no name.
 func (f Format) Names(results []*profgen.Result) []string {
+	return f.NamesWithFound(results, len(results))
+}
+
+// NamesWithFound is like Names, but only the first numNamed binaries have paths that the
+// user chose. The others were found, perhaps as a copy or by a link, and are named
+// after the file that was recorded.
+func (f Format) NamesWithFound(results []*profgen.Result, numNamed int) []string {
 	names := make([]string, len(results))
 	taken := make(map[string]bool)
 	for i, r := range results {
 		base := filepath.Base(r.Binary.Name())
-		if (base == "elf" || base == "exe") && len(r.Report.Matched) > 0 {
-			// perf's build-id cache calls every binary "elf", and /proc calls it "exe".
-			base = mmap.Mapping{Path: r.Report.Matched[0].Path}.BaseName()
+		// perf's build-id cache calls every binary "elf", and /proc calls it "exe".
+		if i >= numNamed || base == "elf" || base == "exe" {
+			base = recordedName(r)
 		}
 		name := base + f.Suffix
 		if taken[name] && r.Report.BuildID != "" {
@@ -30,4 +39,26 @@ func (f Format) Names(results []*profgen.Result) []string {
 		taken[name] = r.Err == nil
 	}
 	return names
+}
+
+// recordedName returns the base name under which a binary was recorded. Of several it
+// prefers the binary's own, and then the one with the most samples. The kernel, and
+// code that was moved to anonymous memory, have none but the binary's own.
+func recordedName(r *profgen.Result) string {
+	var names []string
+	for _, file := range r.Report.Matched {
+		m := mmap.Mapping{Path: file.Path}
+		isFile := !m.IsAnonymous() && !m.IsKernel() && !strings.HasPrefix(m.Path, "[")
+		if isFile && !strings.HasPrefix(m.Path, "/memfd:") && filepath.IsLocal(m.BaseName()) {
+			names = append(names, m.BaseName())
+		}
+	}
+	own := filepath.Base(r.Binary.RealName())
+	if own == "elf" {
+		own = filepath.Base(filepath.Dir(filepath.Dir(r.Binary.RealName()))) // The cache has NAME/ID/elf.
+	}
+	if len(names) == 0 || slices.Contains(names, own) {
+		return own
+	}
+	return names[0]
 }
