@@ -16,10 +16,12 @@ const (
 	hex      = `(?:0x)?[[:xdigit:]]+`
 
 	sampleHeader = `[^\s#].*:\d+:\d+` + end
-	instrFlag    = `:(?i:ir|fe|csir|(?:not_)?entry_first|instrument_loop_entries|single_byte_coverage|temporal_prof_traces)`
-	instrNumber  = comments + hex + end
-	boltPlace    = `[0-5] (?:\\ |\S)+ ` + hex
-	boltAddress  = `(?:\w+:)?` + hex
+	instrFlag    = `:(?i:ir|fe|csir|(?:not_)?entry_first|` +
+		`instrument_loop_entries|single_byte_coverage|temporal_prof_traces)`
+	// A name is followed by a hash, the number of counters and a counter.
+	instrFunction = `[^\s\d\[#].*\n(?:# Func Hash:|(?:` + comments + hex + end + `){3})`
+	boltPlace     = `[0-5] (?:\\ |\S)+ ` + hex
+	boltAddress   = `(?:\w+:)?` + hex
 
 	// An address is told from a process id by its letters or its length.
 	mapLine = `(?:0x[[:xdigit:]]+|[[:xdigit:]]{8,}|\d+[a-f][[:xdigit:]]*) ` + hex + ` \S.*\n`
@@ -32,8 +34,8 @@ var textPatterns = [numKinds]string{
 	TextSampleProfile: comments + sampleHeader + comments + `(?: +\d+(?:\.\d+)?:| +!|` + sampleHeader + `|$)`,
 	Unsymbolized:      comments + `(?:\[.*\]\s+)?[ \t]*(?:0\s+)?\d+\s+` + hex + `->?` + hex + `:\d+` + end,
 	TextCGData:        comments + `:(?:outlined_hash_tree|stable_function_map)` + end,
-	// A front-end profile has no flag, and begins with a name, a hash and its counters.
-	TextInstrProfile: comments + `(?:` + instrFlag + end + `|[^\s\d\[#].*\n(?:# Func Hash:|(?:` + instrNumber + `){3}))`,
+	// A front-end profile has no flag, and begins with a function.
+	TextInstrProfile: comments + `(?:` + instrFlag + end + `|` + instrFunction + `)`,
 	BoltProfile:      `(?:boltedcollection|no_lbr)\s|` + boltPlace + ` ` + boltPlace + ` \d+ \d+` + end,
 	BoltAggregated:   `(?:E \S+\n)?[BFfTR] ` + boltAddress + ` ` + boltAddress + `(?: ` + boltAddress + `)+` + end,
 	BoltYAML:         `---\s+header:\s+profile-version:`,
