@@ -57,7 +57,10 @@ func unfoldAll(data []byte) (twins int) {
 		}
 	}
 	unfolder := bin.Unfolder()
-	for fn := range bin.Funcs() {
+	for fn, err := range bin.Funcs() {
+		if err != nil {
+			continue
+		}
 		fold, _ := unfolder.FoldOf(fn)
 		if fold == nil {
 			continue

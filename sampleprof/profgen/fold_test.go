@@ -76,7 +76,7 @@ func TestFoldedCodeGetsTheProfileOfUnfoldedCode(t *testing.T) {
 func TestATwinThatNeverRanGetsNothing(t *testing.T) {
 	for _, build := range foldedBuilds {
 		a := loadNames(t, build.folded)
-		for _, event := range []*perf.Event{branches, hybrid, stacks} {
+		for _, event := range []*perf.Event{branches, hybrid, clock, stacks} {
 			profile, _ := generate(t, a.Bin, asData(t, a.record(event)), nil)
 			if got := text(t, profile); strings.Contains(got, "idle") || !strings.Contains(got, "_Z8far_twinj") {
 				t.Errorf("%s with %+v: want far_twin and nothing idle:\n%s", build.folded, event, got)

@@ -97,7 +97,9 @@ func symbolize(
 	if in.counts.Len() == 0 && len(in.named) == 0 && !opts.ZeroFill {
 		return nil, made, fmt.Errorf("%w: the counts are empty", ErrNoSamples)
 	}
-	builder := build.New(table, opts.buildConfig())
+	config := opts.buildConfig()
+	config.IsEstimate = in.counts.AddressesOnly()
+	builder := build.New(table, config)
 	refiner := refine.New(ctx, table, opts.refineConfig())
 
 	var flat *sampleprof.Profile

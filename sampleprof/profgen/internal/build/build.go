@@ -27,6 +27,9 @@ import (
 type Config struct {
 	ZeroFill, SumTotals bool
 
+	// IsEstimate says that the counts were made from sampled addresses.
+	IsEstimate bool
+
 	MaxCycle, MaxDepth, MaxCallDepth, MaxTailCalls int
 }
 

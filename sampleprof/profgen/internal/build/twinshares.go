@@ -75,7 +75,7 @@ type twinShares struct {
 }
 
 // newTwinShares returns nil if no counts are in folded code.
-func newTwinShares(table *symtab.Table, total *lbr.Context) *twinShares {
+func newTwinShares(table *symtab.Table, total *lbr.Context, isEstimate bool) *twinShares {
 	s := &twinShares{table: table, entries: make(map[*symtab.Fold][]entry)}
 	for r := range total.Ranges() {
 		s.note(table.FoldAt(r.Start))
@@ -90,6 +90,9 @@ func newTwinShares(table *symtab.Table, total *lbr.Context) *twinShares {
 	if len(s.folds) == 0 {
 		return nil
 	}
+	if isEstimate {
+		s.dropRemainders()
+	}
 	s.callees = make(map[callInto]int)
 	s.under = make(map[callInto]shares)
 	s.solve()
@@ -101,6 +104,27 @@ func (s *twinShares) note(fold *symtab.Fold) {
 		s.entries[fold] = nil
 		s.folds = append(s.folds, fold)
 	}
+}
+
+// dropRemainders forgets the few entries that an estimate has beyond a fold's calls. They are
+// its error, and would give a twin that never ran a count.
+func (s *twinShares) dropRemainders() {
+	const toleratedError = 10 // one part in so many
+	for fold, entries := range s.entries {
+		var all uint64
+		for _, e := range entries {
+			all = sat.Add(all, e.count)
+		}
+		s.entries[fold] = slices.DeleteFunc(entries, func(e entry) bool {
+			return e.from == lbr.External && e.count < all && e.count <= max(all/toleratedError, 1)
+		})
+	}
+}
+
+// isRemainder reports whether a branch into a fold is one that dropRemainders has forgotten.
+func (s *twinShares) isRemainder(b lbr.Branch, fold *symtab.Fold) bool {
+	isExternal := func(e entry) bool { return e.from == lbr.External }
+	return b.From == lbr.External && s.enters(b, fold) && !slices.ContainsFunc(s.entries[fold], isExternal)
 }
 
 // enters reports whether a branch enters a fold, which may be nil. A loop can start at the entry too.

@@ -47,7 +47,7 @@ type unfolding struct {
 // unfold returns the counts of some contexts, whose sum is total, with each twin's in its own
 // copy of the code. It returns nil if none of them are in folded code.
 func (b *Builder) unfold(contexts iter.Seq[*lbr.Context], total *lbr.Context) *lbr.Counts {
-	shares := newTwinShares(b.table, total)
+	shares := newTwinShares(b.table, total, b.config.IsEstimate)
 	if shares == nil {
 		return nil
 	}
@@ -141,6 +141,9 @@ func (u *unfolding) addBranch(b lbr.Branch, n uint64) {
 	to := u.table.FoldAt(b.To)
 	if from == nil && to == nil {
 		u.result.AddBranch(u.callers, b, n)
+		return
+	}
+	if u.shares.isRemainder(b, to) {
 		return
 	}
 	shares := allTo(0)
