@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"maps"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -46,6 +47,7 @@ func TestCountsEqualTheTruth(t *testing.T) {
 }
 
 func (r run) testSamples(t *testing.T, name string, hops []groundtruth.Hop) {
+	t.Run(name+"/doubled", func(t *testing.T) { r.testDoubled(t, hops) })
 	for _, depth := range []int{16, 32} {
 		name := fmt.Sprintf("%s/%d/", name, depth)
 		t.Run(name+"flat", func(t *testing.T) { r.testFlat(t, hops, depth) })
@@ -99,11 +101,48 @@ func (r run) testFlat(t *testing.T, hops []groundtruth.Hop, depth int) {
 			want = append(want, truth(window[:1])...)
 		}
 	}
-	if bad := counter.Stats().BadRanges; bad != 0 {
-		t.Errorf("%d bad ranges", bad)
+	if s := counter.Stats(); s.BadRanges+s.Repeated+s.Impossible+s.Doubtful != 0 {
+		t.Errorf("true ranges or entries were doubted: %+v", s)
 	}
 	if diff := cmp.Diff(tally(want), tally(eventsOf(counter.Snapshot()))); diff != "" {
 		t.Errorf("counts (-want +got):\n%s", diff)
+	}
+}
+
+// testDoubled stores each distinct branch twice as the newest, as Skylake may. Unless the copy can
+// have run, the sample must count as it does without it.
+func (r run) testDoubled(t *testing.T, hops []groundtruth.Hop) {
+	const depth = 8
+	counter := lbr.NewCounter(r.bin, &lbr.Options{Contexts: true, ExactStacks: true, Bridges: true})
+	dropped := 0
+	tried := make(map[lbr.Branch]bool)
+	for window := range windows(hops, depth, 1) {
+		newest := window[len(window)-1]
+		if tried[newest.Recorded] {
+			continue
+		}
+		tried[newest.Recorded] = true
+		sample := lbr.Sample{Branches: branchesOf(window), Stack: newest.Stack}
+		counter.Add(sample)
+		want := eventsOf(counter.Drain())
+		sample.Branches = slices.Insert(sample.Branches, 0, newest.Recorded)
+		counter.Add(sample)
+		stats := counter.Stats()
+		got := eventsOf(counter.Drain())
+
+		b := newest.Counted
+		_, followsCall := r.bin.CallBefore(b.To)
+		resumes := b.From == lbr.External && !followsCall && !r.bin.IsEntry(b.To)
+		if resumes || r.bin.FallsThrough(b.To, b.From) || stats.Doubtful > 0 {
+			continue
+		}
+		dropped += int(stats.Repeated)
+		if !reflect.DeepEqual(got, want) {
+			t.Fatalf("branches %x\ncounted:\n%sin place of:\n%s", sample.Branches, r.describe(got), r.describe(want))
+		}
+	}
+	if dropped < 10 {
+		t.Errorf("only %d copies were dropped", dropped)
 	}
 }
 
