@@ -18,6 +18,7 @@ type attr struct {
 func newAttr(layout abi.Attr) *attr {
 	return &attr{Attr: layout, event: &Event{
 		Name:         layout.GenericName(),
+		PMU:          layout.PMU(),
 		BranchFilter: BranchFilter(layout.BranchSampleType),
 		HasBranches:  layout.SampleType.Has(abi.SampleBranchStack),
 		HasStacks:    layout.SampleType.Has(abi.SampleCallchain),

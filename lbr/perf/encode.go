@@ -197,3 +197,11 @@ func checkNames(names ...string) error {
 	}
 	return nil
 }
+
+// checkFilter refuses options that a Reader would, since they may change the layout of samples.
+func checkFilter(e *Event) error {
+	if unknown := e.BranchFilter &^ knownBranchOptions; unknown != 0 && e.HasBranches {
+		return fault.At(0, ErrUnsupported, "the event %q has the unknown branch filter %v", e.Name, unknown)
+	}
+	return nil
+}

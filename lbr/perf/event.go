@@ -17,6 +17,10 @@ import (
 type Event struct {
 	_    [0]func()
 	Name string
+	// PMU is the kernel's number for the unit that counted, or 0 if the recording
+	// does not tell. A machine with several kinds of core has one for each kind.
+	// A [Writer] keeps only the Name.
+	PMU uint32
 	// BranchFilter says which branches the branch stacks hold.
 	BranchFilter BranchFilter
 	// HasBranches and HasStacks say whether the samples hold branch stacks and

@@ -211,8 +211,9 @@ func (w *Writer) begin(events []*Event) {
 		w.events = append(w.events, *e)
 		w.desc.Events = append(w.desc.Events, datafile.Event{Name: e.Name, Attr: writtenAttr(e)})
 		names = append(names, e.Name)
+		w.err = cmp.Or(w.err, checkFilter(e))
 	}
-	w.err = checkNames(names...)
+	w.err = cmp.Or(w.err, checkNames(names...))
 	if w.err != nil {
 		return
 	}

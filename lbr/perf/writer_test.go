@@ -135,3 +135,9 @@ func TestWrittenFramesAreNoMarkers(t *testing.T) {
 	got := only[*perf.Sample](read(t, buf.Bytes()).records)
 	check(t, "Stack", got[0].Stack, []uint64{0x400, highestAddress, 0x500})
 }
+
+func TestAnUnknownFilterIsNotWritten(t *testing.T) {
+	event := &perf.Event{Name: "cycles", HasBranches: true, BranchFilter: perf.BranchAny | 1<<40}
+	w := perf.NewWriter(io.Discard, &perf.WriteOptions{Events: []*perf.Event{event}})
+	checkError(t, w.Close(), perf.ErrUnsupported, "0x10000000000")
+}

@@ -111,3 +111,16 @@ func TestEventsOfSeveralRecordings(t *testing.T) {
 		}
 	}
 }
+
+// Compressed or piped, a file's names of events come too late, and only its attributes tell.
+func TestKindsOfCoreWithoutNames(t *testing.T) {
+	a := load(t, "pie/app")
+	for _, names := range [][2]string{{"cycles:u", "cycles:u"}, {"r20c4:u", "type10/config=0x20c4/:u"}} {
+		big := &perf.Event{Name: names[0], PMU: 4, HasBranches: true}
+		small := &perf.Event{Name: names[1], PMU: 10, HasBranches: true}
+		source := script(slices.Concat(a.Record(big, a.samples[:9]), a.Samples(small, a.samples[9:])))
+		if _, report := generate(t, a.Bin, []profgen.Recording{{Source: &source}}, nil); report.Used != numSamples {
+			t.Errorf("want both of %q used:\n%s", names, report)
+		}
+	}
+}

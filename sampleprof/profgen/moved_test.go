@@ -2,12 +2,14 @@ package profgen_test
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/pgokit/pgokit/internal/simulate"
 	"github.com/pgokit/pgokit/lbr/perf"
 	"github.com/pgokit/pgokit/mmap"
 	"github.com/pgokit/pgokit/sampleprof/profgen"
@@ -92,5 +94,32 @@ func TestWholeMovedCodeWithFewAddresses(t *testing.T) {
 		if _, _, err := profgen.Generate(t.Context(), a.Bin, asData(t, records), nil); !errors.Is(err, want) {
 			t.Errorf("in a process named %s: got %v, want %v", name, err, want)
 		}
+	}
+}
+
+// perf prints frames in a memfd as offsets, which fit each of its mappings.
+func TestTextOfAMemfdThatIsMappedTwice(t *testing.T) {
+	a := load(t, "pie/app")
+	const memfd = "/memfd:text (deleted)"
+	step := a.addr(t, "step")
+	maps := a.mapsWithMoved(memfd, 0, step)
+	moved, rest := maps[0].(*perf.Mmap).Mapping, maps[1].(*perf.Mmap).Mapping
+	staging := *maps[0].(*perf.Mmap)
+	staging.Mapping.Start += 1 << 30
+	lines := simulate.Text(append(maps, &staging))
+	for _, s := range a.samples {
+		lines = append(lines, '\n')
+		for _, frame := range s.Stack {
+			m := moved
+			if frame >= step {
+				m = rest
+			}
+			lines = fmt.Appendf(lines, "\t%16x (%s)\n", m.OffsetOf(mmap.Addr(frame+a.Bias)), m.Path)
+		}
+		lines = append(lines, '\n')
+	}
+	got, report := generate(t, a.Bin, recording(lines), nil)
+	if diff := cmp.Diff(a.plain(t, stacks, a.samples), text(t, got)); diff != "" {
+		t.Errorf("%sprofile (-want +got):\n%s", report, diff)
 	}
 }

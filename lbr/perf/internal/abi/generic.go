@@ -62,3 +62,16 @@ func (a *Attr) baseName() string {
 	}
 	return fmt.Sprintf("type%d/config=%#x/", a.Type, config)
 }
+
+// PMU returns the kernel's number for the unit that counts the event, or 0 if the
+// attribute leaves that to the kernel.
+func (a *Attr) PMU() uint32 {
+	const firstDynamicType = 6
+	switch {
+	case a.Type == typeHardware || a.Type == typeCache:
+		return uint32(a.Config >> 32)
+	case a.Type == typeRaw || a.Type >= firstDynamicType:
+		return a.Type
+	}
+	return 0
+}

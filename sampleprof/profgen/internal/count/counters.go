@@ -36,7 +36,7 @@ type matchCounters struct {
 // PLT is external code, but no sign of another build.
 type codeWithStubs struct{ *elfload.File }
 
-var _ lbr.Outline = codeWithStubs{}
+var _ lbr.Verifier = codeWithStubs{}
 
 func (c codeWithStubs) IsBranch(vaddr uint64) bool { return c.File.IsBranch(vaddr) || c.IsStub(vaddr) }
 

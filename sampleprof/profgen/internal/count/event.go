@@ -29,6 +29,9 @@ func (e sampledEvent) complements(other sampledEvent) bool {
 }
 
 func (e sampledEvent) onOtherCores(other sampledEvent) bool {
+	if e.PMU != 0 && other.PMU != 0 {
+		return e.PMU != other.PMU
+	}
 	return e.name.pmu != "" && other.name.pmu != "" && e.name.pmu != other.name.pmu
 }
 
@@ -176,6 +179,7 @@ func rankEvents(read *reading, config *Config) []sampledEvent {
 			trueFirst(a.HasStacks, b.HasStacks),
 			trueFirst(a.HasBranches, b.HasBranches),
 			cmp.Compare(a.BranchFilter, b.BranchFilter),
+			cmp.Compare(a.PMU, b.PMU),
 			// Only a Reader has several equal events.
 			cmp.Compare(slices.Index(declared, a.Event), slices.Index(declared, b.Event)),
 		)

@@ -2,7 +2,9 @@ package count
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -51,6 +53,11 @@ func parseEventName(text string) eventName {
 	}
 	name.what = strings.ToLower(name.what)
 	name.what = cmp.Or(synonyms[name.what], name.what)
+	if digits, ok := strings.CutPrefix(name.what, "r"); ok { // a raw code, such as r20c4
+		if code, err := strconv.ParseUint(strings.TrimPrefix(digits, "0x"), 16, 64); err == nil {
+			name.what = fmt.Sprintf("config=%#x", code)
+		}
+	}
 	return name
 }
 

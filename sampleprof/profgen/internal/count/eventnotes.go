@@ -30,8 +30,8 @@ func notesOnEvents(read *reading, chosen eventChoice, config *Config) []string {
 		isOnCountedCores := slices.ContainsFunc(chosen, func(c sampledEvent) bool { return !e.onOtherCores(c) })
 		if !isOnCountedCores {
 			return append(notes, fmt.Sprintf(
-				"%s was counted, and nothing of %s; if %s is the same event on another kind of core, "+
-					"name both (CountOptions.Events)", chosen[0].Name, e.name.pmu, e.Name))
+				"%s was counted and %s was not; if they are one event on two kinds of core, "+
+					"name both (CountOptions.Events)", chosen[0].Name, e.Name))
 		}
 	}
 	return notes

@@ -20,12 +20,13 @@ type eventSet struct {
 
 type eventValue struct {
 	name                   string
+	pmu                    uint32
 	filter                 perf.BranchFilter
 	hasBranches, hasStacks bool
 }
 
 func valueOf(e *perf.Event) eventValue {
-	return eventValue{e.Name, e.BranchFilter, e.HasBranches, e.HasStacks}
+	return eventValue{e.Name, e.PMU, e.BranchFilter, e.HasBranches, e.HasStacks}
 }
 
 func newEventSet(source Source) *eventSet {

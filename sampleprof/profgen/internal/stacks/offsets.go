@@ -43,6 +43,11 @@ func fromOffset(cache *match.Cache, s *perf.Sample, i int, isLeaf bool) uint64 {
 	if isLeaf && len(addrs) > 1 {
 		addrs = slices.DeleteFunc(addrs, func(addr uint64) bool { return !mayBeFrame(cache, addr, true) })
 	}
+	isOurs := func(addr uint64) bool { return cache.Find(addr).Candidate != nil }
+	if isLeaf && hasName && len(addrs) > 1 && slices.ContainsFunc(addrs, isOurs) {
+		// The memfd that code was moved to may also be mapped where it was filled.
+		addrs = slices.DeleteFunc(addrs, func(addr uint64) bool { return !isOurs(addr) })
+	}
 	if len(addrs) == 1 && isLeaf {
 		return addrs[0]
 	}

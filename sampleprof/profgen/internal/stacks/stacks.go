@@ -28,14 +28,14 @@ func Restore(s *perf.Sample, style Style, cache *match.Cache) {
 	switch {
 	case len(s.Stack) == 0:
 	case style == FileOffsets:
-		isFirstFrame := s.IP == s.Stack[0]
+		frameOfIP := slices.Index(s.Stack, s.IP)
 		// From the outside in, since a leaf may be told by its caller.
 		leaf := KernelFrames(s.Stack)
 		for i := len(s.Stack) - 1; i >= leaf; i-- {
 			s.Stack[i] = fromOffset(cache, s, i, i == leaf)
 		}
-		if isFirstFrame {
-			s.IP = s.Stack[0]
+		if frameOfIP >= 0 {
+			s.IP = s.Stack[frameOfIP]
 		}
 	case style == InsideCalls:
 		for i := 1; i < len(s.Stack); i++ {
