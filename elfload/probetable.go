@@ -18,6 +18,9 @@ type probeTable struct {
 	absolute []probeRecord // whose key is their first address, as before LLVM 16
 	descAt   map[uint64]uint64
 
+	// wholes returns the GUIDs of functions by those of their pieces.
+	wholes func() (map[uint64]uint64, error)
+
 	described lazy.Map[uint64, probeDesc]
 	trees     lazy.Map[placedRecord, *ProbeNode]
 }
@@ -42,6 +45,10 @@ func (f *File) readProbeTable() (*probeTable, error) {
 		return nil, err
 	}
 	t := &probeTable{maxDepth: f.opts.maxDepth(), descAt: map[uint64]uint64{}}
+	var wholes lazy.Value[map[uint64]uint64]
+	t.wholes = func() (map[uint64]uint64, error) {
+		return wholes.Get(func() (map[uint64]uint64, error) { return f.readWholes(t) })
+	}
 	t.probes, err = in.Section(".pseudo_probe").Data()
 	if err != nil {
 		return nil, err
@@ -135,6 +142,13 @@ func (t *probeTable) tree(record placedRecord) (*ProbeNode, error) {
 func (t *probeTable) describe(guid uint64) (probeDesc, error) {
 	return t.described.Get(guid, func() (probeDesc, error) {
 		offset, ok := t.descAt[guid]
+		if !ok {
+			wholes, err := t.wholes()
+			if err != nil {
+				return probeDesc{}, err
+			}
+			offset, ok = t.descAt[wholes[guid]]
+		}
 		if !ok {
 			return probeDesc{}, t.descs.Errorf(0, ErrMalformed, "function %016x has probes, but no description", guid)
 		}

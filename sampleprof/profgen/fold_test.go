@@ -159,3 +159,18 @@ func TestATwinWithoutLinesGetsOnlyItsEntries(t *testing.T) {
 		t.Errorf("want a note of small: %q", notes)
 	}
 }
+
+func TestUnsymbolizedContextsKeepTheEvidence(t *testing.T) {
+	a := loadNames(t, "lines-lld")
+	counts, _, err := profgen.Count(t.Context(), a.Bin, asData(t, a.record(hybrid)), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var written strings.Builder
+	if err := profgen.WriteUnsymbolized(t.Context(), &written, counts, a.Bin, nil); err != nil {
+		t.Fatal(err)
+	}
+	if got := written.String(); strings.Contains(got, "idle") || !strings.Contains(got, "[0x") {
+		t.Errorf("want contexts of addresses:\n%s", got)
+	}
+}

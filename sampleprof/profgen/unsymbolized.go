@@ -90,7 +90,8 @@ func (o *TextOptions) BaseOf(bin *elfload.File) uint64 {
 
 // WriteUnsymbolized writes a binary's counts as llvm-profgen does with
 // --skip-symbolization. Contexts are function names if the binary has debug
-// information and no pseudo probes, and addresses otherwise.
+// information and no pseudo probes, and addresses otherwise. They are addresses
+// too if folded code ran, since only those tell its functions apart.
 func WriteUnsymbolized(
 	ctx context.Context, w io.Writer, counts *lbr.Counts, bin *elfload.File, opts *TextOptions,
 ) error {
@@ -104,7 +105,7 @@ func WriteUnsymbolized(
 	if table.ByProbes() {
 		counts = counts.Clone()
 		builder.ShortenCalls(counts)
-	} else if bin.CheckDebugInfo() == nil {
+	} else if bin.CheckDebugInfo() == nil && !builder.HitsFolds(counts.Total()) {
 		return writeByNames(w, builder.ByNames(counts), table, write.Base, opts.limits())
 	}
 	if err := table.Err(); err != nil {

@@ -30,6 +30,11 @@ type UndecidedFold struct {
 // Folding returns what the last profile had to leave in doubt.
 func (b *Builder) Folding() Folding { return b.folding }
 
+// HitsFolds reports whether any counts are in folded code.
+func (b *Builder) HitsFolds(total *lbr.Context) bool {
+	return newTwinShares(b.table, total, false) != nil
+}
+
 // An unfolding moves the counts in folded code to the copies of the twins that ran.
 type unfolding struct {
 	table  *symtab.Table

@@ -32,4 +32,4 @@ twins gcc-merged g++ -fno-ipa-ra
 
 pieces="$lld $common -mllvm -force-specialization pieces.cpp"
 $pieces $lines -mllvm -hot-cold-split -o pieces-lines
-$pieces $probes -o pieces-probes
+$pieces $probes -mllvm -hot-cold-split -o pieces-probes

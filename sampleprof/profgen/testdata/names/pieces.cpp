@@ -62,7 +62,7 @@ extern "C" __attribute__((weak)) unsigned split(unsigned x) {
     rare(x);
     rare(x * sink);
     rare(x - sink);
-    sink = sink * 3 + x;
+    sink = [](unsigned y) { return sink * 3 + y; }(x);
   }
   return x + 2;
 }
