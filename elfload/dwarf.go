@@ -51,7 +51,8 @@ func (f *File) explainNoDWARF(notFound error) error {
 	case lazy.IsTransient(refusal):
 		return refusal
 	case refusal != nil:
-		return fmt.Errorf("%w, and there is %w in DWARF: %s (%w)", refusal, ErrNoDebugInfo, f.DebugInfoAdvice(), notFound)
+		return fmt.Errorf("%w, and there is %w in DWARF: %s (%w)",
+			refusal, ErrNoDebugInfo, f.DebugInfoAdvice(), notFound)
 	}
 	return fmt.Errorf("%s: %w: %s (%w)", f.binary.name, ErrNoDebugInfo, f.DebugInfoAdvice(), notFound)
 }

@@ -6,10 +6,10 @@ import (
 	"github.com/pgokit/pgokit/elfload/internal/section"
 )
 
-// The bits of the byte after a probe's index.
+// The bits of the byte after a probe's index. LLVM 13 marked tail calls with 0x10,
+// which changes nothing else.
 const (
 	probeKindMask      = 0x0f
-	probeReserved      = 0x10
 	probeSentinel      = 0x20 // no probe, but the GUID of the symbol that the next ones count from
 	probeDiscriminated = 0x40
 	probeDelta         = 0x80 // its address counts from the previous probe's
@@ -72,9 +72,6 @@ func (r *probeReader) readProbe() (Probe, bool) {
 	flags := r.U8()
 	if kind := ProbeKind(flags & probeKindMask); kind > ProbeDirectCall {
 		r.Failf(ErrUnsupported, "unknown pseudo probe type %d", int(kind))
-	}
-	if flags&probeReserved != 0 {
-		r.Failf(ErrUnsupported, "unknown pseudo probe attribute 0x1")
 	}
 	switch {
 	case flags&probeDelta != 0:

@@ -115,9 +115,9 @@ func (s *search) pathsBelowRoots(dir, name string) (paths []string) {
 	for _, root := range s.debugDirs() {
 		paths = append(paths, below(root, abs))
 	}
-	if real, err := filepath.EvalSymlinks(abs); err == nil && real != abs {
+	if resolved, err := filepath.EvalSymlinks(abs); err == nil && resolved != abs {
 		for _, root := range s.debugDirs() {
-			paths = append(paths, s.present(below(root, real))...)
+			paths = append(paths, s.present(below(root, resolved))...)
 		}
 	}
 	if len(s.file.opts.DebugDirs) > 0 {

@@ -35,7 +35,6 @@ func TestUnknownVersions(t *testing.T) {
 		{"app-stripped", ".eh_frame", 0, "\xff\xff\xff\xff", "64-bit format"},
 		{"app-stripped", ".eh_frame", 16, "\x3b", "pointer encoding 0x3b"},
 		{"app-probes", ".pseudo_probe", 11, "\x83", "pseudo probe type 3"},
-		{"app-probes", ".pseudo_probe", 11, "\x90", "pseudo probe attribute"},
 	} {
 		t.Run(tt.mention, func(t *testing.T) {
 			data := testenv.ReadFile(t, fixture(tt.fixture))

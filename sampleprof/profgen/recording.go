@@ -136,7 +136,7 @@ func newSource(in io.Reader, opts *CountOptions, cleanups *cleanupList) (Source,
 		return nil, err
 	}
 	if pprofsrc.Detect(head) {
-		return pprofsrc.Read(in, cmp.Or(opts.eventNames()...), opts.Read.MaxDecompressedSize)
+		return pprofsrc.Read(in, opts.eventNames(), opts.Read.MaxDecompressedSize)
 	}
 	reader, err := perf.NewReader(in, &opts.Read)
 	if err != nil {

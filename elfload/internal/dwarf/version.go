@@ -57,7 +57,8 @@ func (d *Data) checkedUnits() (*unitMap, error) {
 			end, _ := readLength(&c)
 			// Every standard says 2. Some producers of DWARF 3 wrote 3, in the same layout.
 			if version := c.U16(); version != 2 && version != 3 && c.Offset() <= end {
-				c.Failf(section.ErrUnsupported, "address range table version %d; versions 2 and 3 are supported", version)
+				c.Failf(section.ErrUnsupported,
+					"address range table version %d; versions 2 and 3 are supported", version)
 			}
 			c.Seek(end)
 		}

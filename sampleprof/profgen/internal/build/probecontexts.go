@@ -2,6 +2,7 @@ package build
 
 import (
 	"github.com/pgokit/pgokit/elfload"
+	"github.com/pgokit/pgokit/internal/symname"
 	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/sampleprof"
 	"github.com/pgokit/pgokit/sampleprof/internal/symtab"
@@ -138,6 +139,10 @@ func (c *probeCounter) callersOf(callee *symtab.Function) *callerStack {
 	c.callers.cut()
 	for _, call := range c.tails.complete(c.calls, callee) {
 		probe, ok := c.index.callAt(call)
+		if !ok && c.callsOwnPiece(call) {
+			c.callers.enter(c.builder.table.RoleAt(call))
+			continue
+		}
 		if !ok {
 			c.callers.cut()
 			continue
@@ -148,6 +153,18 @@ func (c *probeCounter) callersOf(callee *symtab.Function) *callerStack {
 		c.callers.frames = append(c.callers.frames, c.frame(probe.instance, probe.Index))
 	}
 	return &c.callers
+}
+
+// callsOwnPiece reports whether a function calls code that was outlined from it.
+// That call was made after the probes were, and has none.
+func (c *probeCounter) callsOwnPiece(call uint64) bool {
+	table := c.builder.table
+	target := table.InstAt(call).Target
+	if target == 0 || table.RoleAt(target) != symname.Outlined {
+		return false
+	}
+	caller := table.FunctionAt(call)
+	return caller != nil && caller == table.FunctionAt(target)
 }
 
 // appendInliners appends the frames that an instance was inlined through. An

@@ -57,7 +57,8 @@ func judgeCandidates(read *reading, sum *summary, config *Config) map[*match.Bin
 				c.takeCounts(sum)
 			}
 		}
-		byBinary[binary] = slices.DeleteFunc(candidates, func(c *judgedCandidate) bool { return c.Status == match.Rejected })
+		isRejected := func(c *judgedCandidate) bool { return c.Status == match.Rejected }
+		byBinary[binary] = slices.DeleteFunc(candidates, isRejected)
 	}
 	if sum.chosen.hasRanges() && !sum.chosen.statesFilter() && !config.AllowMismatch {
 		checkUnfiltered(read.name, byBinary)
@@ -79,7 +80,8 @@ func gatherCandidates(t *tally, chosen eventChoice) map[*match.Binary][]*judgedC
 	for _, counters := range inOrder {
 		c := byCandidate[counters.candidate]
 		if c == nil {
-			c = &judgedCandidate{Case: match.Case{Candidate: counters.candidate}, samples: make(Histogram[finalOutcome])}
+			c = &judgedCandidate{samples: make(Histogram[finalOutcome])}
+			c.Candidate = counters.candidate
 			byCandidate[c.Candidate] = c
 			byBinary[c.Binary] = append(byBinary[c.Binary], c)
 		}

@@ -34,7 +34,8 @@ func newBinary(file *elfload.File, kernel bool) *Binary {
 		Kernel:    kernel || IsKernel(file),
 		readError: file.Watch(),
 	}
-	b.code = slices.DeleteFunc(file.Progs(), func(prog elf.ProgHeader) bool { return !isCode(prog) || prog.Filesz == 0 })
+	holdsNoCode := func(prog elf.ProgHeader) bool { return !isCode(prog) || prog.Filesz == 0 }
+	b.code = slices.DeleteFunc(file.Progs(), holdsNoCode)
 	image, err := mmap.NewImage(file.Progs())
 	if err != nil {
 		image = new(mmap.Image)

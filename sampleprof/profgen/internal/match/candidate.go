@@ -49,7 +49,10 @@ func (c *Candidate) SharesSamples(other *Candidate) bool {
 	if c == other {
 		return true
 	}
-	return other != nil && c.Binary == other.Binary && c.anchor == other.anchor && !c.isLongShot() && !other.isLongShot()
+	if other == nil || c.isLongShot() || other.isLongShot() {
+		return false
+	}
+	return c.Binary == other.Binary && c.anchor == other.anchor
 }
 
 // isGuess reports whether the candidate has neither the binary's name nor, so far, its id.

@@ -26,10 +26,10 @@ func TestCompressibleProfileOfGopgoIsRead(t *testing.T) {
 		t.Fatal(err)
 	}
 	data := file.Bytes()
-	if _, err := Read(bytes.NewReader(data), "", 0); err != nil || !Detect(data) {
+	if _, err := Read(bytes.NewReader(data), nil, 0); err != nil || !Detect(data) {
 		t.Errorf("Read of %d bytes = %v, and Detect = %v", len(data), err, Detect(data))
 	}
-	if _, err := Read(bytes.NewReader(data), "", size/10); !errors.Is(err, perf.ErrLimit) {
+	if _, err := Read(bytes.NewReader(data), nil, size/10); !errors.Is(err, perf.ErrLimit) {
 		t.Errorf("Read with a lower limit = %v, want ErrLimit", err)
 	}
 }

@@ -37,8 +37,8 @@ const (
 )
 
 // Read reads a profile of up to maxSize bytes, or of a default size if that is 0.
-// The event, if the profile has a sample type of that name, weighs the samples.
-func Read(in io.Reader, event string, maxSize int64) (*Source, error) {
+// The first of the events that is a sample type of the profile weighs the samples.
+func Read(in io.Reader, events []string, maxSize int64) (*Source, error) {
 	prof, err := parse(in, maxSize)
 	if err != nil {
 		return nil, err
@@ -57,9 +57,10 @@ func Read(in io.Reader, event string, maxSize int64) (*Source, error) {
 		samples:     prof.Sample,
 		addrs:       make(map[*profile.Location]uint64),
 	}
-	for _, name := range []string{prof.DefaultSampleType, event} {
+	for _, name := range slices.Concat(events, []string{prof.DefaultSampleType}) {
 		if i := typeIndex(prof, name); i >= 0 {
 			s.weightIndex = i
+			break
 		}
 	}
 	if prof.PeriodType != nil && prof.PeriodType.Unit == prof.SampleType[s.weightIndex].Unit {
