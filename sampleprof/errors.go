@@ -28,11 +28,40 @@ var (
 	// ErrChecksumMismatch reports samples that were left out because they
 	// belong to another version of their function. The call that returns it
 	// has done the rest of its work, and its error is the [errors.Join] of
-	// one for each function left out.
+	// a [*ChecksumError] for each function left out.
 	ErrChecksumMismatch = errors.New("checksum mismatch")
 	// ErrKindMismatch reports profiles whose counts mean different things.
 	ErrKindMismatch = errors.New("profiles of different kinds")
 )
+
+// A ChecksumError names a function some of whose samples were left out, because
+// they belong to another version of its code. It matches [ErrChecksumMismatch],
+// and is never changed once returned.
+type ChecksumError struct {
+	_ [0]func()
+
+	// Function is the function's name, or its hash if the profile has [MD5Names].
+	Function string
+	// Context is the function's [Function.Context], which is nil for an inlinee.
+	Context []Frame
+	// Kept is the checksum of the samples that were kept.
+	Kept uint64
+	// LeftOut is the checksum of the others.
+	LeftOut uint64
+}
+
+// Error returns the function, with its callers, and the two checksums.
+func (e *ChecksumError) Error() string {
+	name := e.Function
+	if len(e.Context) > 0 {
+		name = string(appendContext(nil, e.Context))
+	}
+	return fmt.Sprintf("%v: %s has checksum %d, so its samples with checksum %d are left out",
+		ErrChecksumMismatch, name, e.Kept, e.LeftOut)
+}
+
+// Unwrap returns [ErrChecksumMismatch].
+func (e *ChecksumError) Unwrap() error { return ErrChecksumMismatch }
 
 // A FormatError says where reading a profile failed. It is never changed once
 // returned.

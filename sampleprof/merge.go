@@ -32,15 +32,14 @@ func (f *Function) Merge(other *Function, weight uint64) error {
 // p gains the flags of other. If that gives it [MD5Names], its functions are
 // replaced by ones with hashed names.
 func (p *Profile) Merge(other *Profile, weight uint64) error {
-	const kind = ContextSensitive | ProbeBased | FlowSensitive
-	if err := checkKinds(p, other, kind); err != nil {
+	if err := checkKinds(p, other, kindFlags); err != nil {
 		return err
 	}
 	if other.len > 0 || p.len == 0 { // an empty profile says nothing about p's functions
 		if other.Flags&MD5Names != 0 {
 			*p = *p.hashed()
 		}
-		p.Flags = p.Flags&^kind | other.Flags
+		p.Flags = p.Flags&^kindFlags | other.Flags
 	}
 	m := merger{weight: weight}
 	m.profile(p, other)
@@ -49,6 +48,9 @@ func (p *Profile) Merge(other *Profile, weight uint64) error {
 	p.skipped.addAll(other.skipped)
 	return m.err()
 }
+
+// kindFlags are the flags in which profiles must agree to be merged.
+const kindFlags = ContextSensitive | ProbeBased | FlowSensitive
 
 // checkKinds returns an error if both profiles have functions, and differ in any
 // of the given flags.
@@ -133,8 +135,9 @@ func (m *merger) function(dst, src *Function) {
 // the checksum of src; if not, the mismatch is recorded.
 func (m *merger) matchChecksums(dst, src *Function) bool {
 	if dst.Checksum != 0 && dst.Checksum != src.Checksum {
-		m.mismatches = append(m.mismatches, errorf(ErrChecksumMismatch,
-			"%v has checksum %d, so its samples with checksum %d are left out", dst, dst.Checksum, src.Checksum))
+		m.mismatches = append(m.mismatches, &ChecksumError{
+			Function: dst.name, Context: dst.Context(), Kept: dst.Checksum, LeftOut: src.Checksum,
+		})
 		return false
 	}
 	dst.Checksum = src.Checksum

@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"slices"
+	"time"
 
 	"github.com/pgokit/pgokit/internal/readpool"
 )
 
-// An Input is one profile for [Merge], in any [Format]. It is plain data.
+// An Input is one profile for [Merge], in memory or in any [Format]. It is plain data.
 type Input struct {
 	_ [0]func()
 
@@ -23,6 +26,34 @@ type Input struct {
 	// at most once, perhaps at the same time as that of other inputs. Merge
 	// closes what it returns.
 	Open func() (io.ReadCloser, error)
+
+	// Profile, if set, is the input itself, and nothing is read. It is not
+	// changed, and shares nothing with the result.
+	Profile *Profile
+
+	// Factor multiplies the input's counts as Weight does, but need not be whole.
+	// 0 means 1, so leave out an input that is to count for nothing.
+	Factor float64
+
+	// Age is how long ago the input was recorded. Newer inputs are added first,
+	// so that their checksums win. See also [MergeOptions.HalfLife].
+	Age time.Duration
+}
+
+func (in *Input) check() error {
+	if in.Age < 0 {
+		return fmt.Errorf("the age %v is negative", in.Age)
+	}
+	return checkFactor(cmp.Or(in.Factor, 1))
+}
+
+func (in *Input) read(ctx context.Context, opts *ReadOptions) (*Profile, error) {
+	if in.Profile != nil {
+		return in.Profile, nil
+	}
+	return readpool.ReadInput(in.Path, in.Open, func(r io.Reader) (*Profile, error) {
+		return Read(readpool.WithContext(ctx, r), opts)
+	})
 }
 
 // MergeOptions adjust [Merge]. Nil and the zero value mean the defaults.
@@ -43,6 +74,17 @@ type MergeOptions struct {
 	// Progress, if set, is called on Merge's goroutine after each input that
 	// was merged or passed over.
 	Progress func(done, total int)
+
+	// Normalize gives each input a share of the result in proportion to its
+	// Weight times its Factor, whatever its unit or length. A share is one of
+	// [Summary.Total], the sum of the lines' counts. The result is scaled to a
+	// [Profile.PeakCount] of about 2^30: it fits a compiler's 32 bits, and loses
+	// as little as can be to rounding.
+	Normalize bool
+
+	// HalfLife, if not 0, halves an input's factor for each HalfLife of its Age,
+	// and lowers it smoothly in between.
+	HalfLife time.Duration
 }
 
 // A MergeReport says what became of the inputs of [Merge]. Its lists are in the
@@ -60,12 +102,24 @@ type MergeReport struct {
 	// which belong to other versions of their functions. Each error matches
 	// [ErrChecksumMismatch], and names those functions.
 	Mismatched []*InputError
+
+	// Shares has, for each input, its part of all samples after weighting, from 0
+	// to 1. Samples that were left out for their checksums count too. It is 0 for
+	// an input that was not added. An input with a tiny share has no say in what
+	// the compiler takes to be hot: see [MergeOptions.Normalize].
+	Shares []float64
 }
 
-// Merge reads the inputs in parallel, and adds them up in their order as
-// [Profile.Merge] does. So the first input that has a function decides the kind
-// of the profile, and the first checksum of a function wins. Without inputs the
-// profile is empty.
+// Merge reads the inputs in parallel, and adds them up as [Profile.Merge] does:
+// from the lowest Age to the highest, and otherwise in their order. So the first
+// of them that has a function decides the kind of the profile, and the first
+// checksum of a function wins. Without inputs the profile is empty.
+//
+// With whole weights alone, the sums are exact. With a Factor, a HalfLife or
+// Normalize they are rounded once, at the end, as [Profile.Scale] rounds. So a
+// blend that is merged again each day with a factor below 1 forgets, in the end,
+// the functions that no longer run. A Factor that is negative or not finite, or a
+// negative Age, is an [*InputError] before anything is read.
 //
 // An input is bad if it cannot be opened or read, or gives [ErrKindMismatch].
 // Nothing of a bad input is added. The first one ends the merge with an
@@ -76,39 +130,69 @@ type MergeReport struct {
 // With any error the profile is nil, and the report tells of the inputs so far.
 func Merge(ctx context.Context, inputs []Input, opts *MergeOptions) (*Profile, *MergeReport, error) {
 	opts = cmp.Or(opts, new(MergeOptions))
-	read := func(ctx context.Context, i int) (*Profile, error) {
-		return readpool.ReadInput(inputs[i].Path, inputs[i].Open, func(r io.Reader) (*Profile, error) {
-			return Read(readpool.WithContext(ctx, r), opts.Read)
-		})
-	}
-	newReader := func() readpool.ReadFunc[*Profile] { return read }
-
-	sum := new(Profile)
 	report := new(MergeReport)
-	add := func(i int, p *Profile, err error) error {
-		in := inputs[i]
+	blend, err := newBlender(inputs, opts)
+	if err != nil {
+		return nil, report, err
+	}
+	order := newestFirst(inputs)
+
+	read := func(ctx context.Context, turn int) (measured, error) {
+		p, err := inputs[order[turn]].read(ctx, opts.Read)
+		if err != nil {
+			return measured{}, err
+		}
+		return measured{p, measure(p)}, nil
+	}
+	newReader := func() readpool.ReadFunc[measured] { return read }
+
+	add := func(turn int, m measured, err error) error {
+		i := order[turn]
 		wasRead := err == nil
 		if wasRead {
-			err = sum.Merge(p, max(in.Weight, 1))
+			err = blend.add(i, m.profile, m.size)
 		}
+		problem := &InputError{Index: i, Path: inputs[i].Path, Err: err}
 		switch {
 		case err == nil:
 			report.Merged++
 		case wasRead && errors.Is(err, ErrChecksumMismatch):
 			report.Merged++
-			report.Mismatched = append(report.Mismatched, &InputError{Index: i, Path: in.Path, Err: err})
+			report.Mismatched = append(report.Mismatched, problem)
 		case opts.SkipBadInputs:
-			report.Failed = append(report.Failed, &InputError{Index: i, Path: in.Path, Err: err})
+			report.Failed = append(report.Failed, problem)
 		default:
-			return &InputError{Index: i, Path: in.Path, Err: err}
+			return problem
 		}
 		if opts.Progress != nil {
-			opts.Progress(i+1, len(inputs))
+			opts.Progress(turn+1, len(inputs))
 		}
 		return nil
 	}
-	if err := readpool.Run(ctx, len(inputs), opts.Workers, newReader, add); err != nil {
+	err = readpool.Run(ctx, len(inputs), opts.Workers, newReader, add)
+
+	byIndex := func(a, b *InputError) int { return cmp.Compare(a.Index, b.Index) }
+	slices.SortFunc(report.Failed, byIndex)
+	slices.SortFunc(report.Mismatched, byIndex)
+	report.Shares = blend.shares()
+	if err != nil {
 		return nil, report, err
 	}
-	return sum, report, nil
+	return blend.finish(), report, nil
+}
+
+// A measured is an input's profile with its size.
+type measured struct {
+	profile *Profile
+	size    size
+}
+
+// newestFirst returns the indexes of the inputs, in the order in which they are added.
+func newestFirst(inputs []Input) []int {
+	order := make([]int, len(inputs))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(inputs[a].Age, inputs[b].Age) })
+	return order
 }

@@ -1,0 +1,154 @@
+package sampleprof_test
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/pgokit/pgokit/sampleprof"
+)
+
+const day = 24 * time.Hour
+
+func blend(t *testing.T, opts *sampleprof.MergeOptions, inputs ...sampleprof.Input) *sampleprof.Profile {
+	t.Helper()
+	p, _, err := sampleprof.Merge(t.Context(), inputs, opts)
+	must(t, err)
+	return p
+}
+
+// lineCount returns the count of a line of a top-level function.
+func lineCount(p *sampleprof.Profile, name string, offset uint32) float64 {
+	n, _ := p.Function(name).Samples(line(offset))
+	return float64(n)
+}
+
+func checkNear(t *testing.T, what string, got, want, tolerance float64) {
+	t.Helper()
+	if !(math.Abs(got-want) <= tolerance*want) {
+		t.Errorf("%s = %v; want %v", what, got, want)
+	}
+}
+
+func TestNormalizeGivesEachItsShare(t *testing.T) {
+	p, report, err := sampleprof.Merge(t.Context(), []sampleprof.Input{
+		{Profile: parse(t, "short:7:0\n 1: 1\n 2: 2\n 3: 0\n"), Factor: 1.5},
+		{Profile: parse(t, "long:900000000000000:0\n 1: 50000000000000\n"), Weight: 3},
+		{Profile: parse(t, "old:10:0\n 1: 10\n"), Weight: 2, Age: 2 * day},
+		{Profile: parse(t, "idle:0:0\n 1: 0\n")},
+	}, &sampleprof.MergeOptions{Normalize: true, HalfLife: day})
+	must(t, err)
+	total := float64(p.Summary().Total)
+	checkNear(t, "the share of short:1", lineCount(p, "short", 1)/total, 0.1, 1e-8)
+	checkNear(t, "the share of short:2", lineCount(p, "short", 2)/total, 0.2, 1e-8)
+	checkNear(t, "the share of long", lineCount(p, "long", 1)/total, 0.6, 1e-8)
+	checkNear(t, "the share of old", lineCount(p, "old", 1)/total, 0.1, 1e-8)
+	checkNear(t, "PeakCount()", float64(p.PeakCount()), 1<<30, 1e-8)
+	for i, want := range []float64{0.3, 0.6, 0.1, 0} {
+		checkNear(t, "a share in the report", report.Shares[i], want, 1e-12)
+	}
+	if n, ok := p.Function("short").Samples(line(3)); n != 0 || !ok || p.Function("idle") == nil {
+		t.Errorf("what was known to be cold is lost: %q", dump(p))
+	}
+}
+
+func TestMergeRoundsOnlyTheSum(t *testing.T) {
+	one := sampleprof.Input{Profile: parse(t, "f:3:1\n 1: 1 g:1\n"), Factor: 0.001}
+	checkText(t, blend(t, nil, slices.Repeat([]sampleprof.Input{one}, 2000)...), "f:6:2\n 1: 2 g:2\n")
+}
+
+func TestFactorsThatAddUpToOneChangeNothing(t *testing.T) {
+	forEach(t, allKinds, 3, func(t *testing.T, g generator) {
+		p := g.profile()
+		before := dump(p)
+		checkEqual(t, blend(t, nil, sampleprof.Input{Profile: p, Factor: 0.1}, sampleprof.Input{Profile: p, Factor: 0.9}), p)
+		if !slices.Equal(dump(p), before) {
+			t.Error("Merge changed its input")
+		}
+	})
+}
+
+func TestExtremeFactors(t *testing.T) {
+	small := sampleprof.Input{Profile: parse(t, "f:1:0\n 1: 1\n"), Factor: math.SmallestNonzeroFloat64, Age: math.MaxInt64}
+	large := sampleprof.Input{Profile: parse(t, "g:1:0\n 1: 1\n"), Factor: math.MaxFloat64, Weight: math.MaxUint64}
+	checkText(t, blend(t, nil, large), "g:18446744073709551615:0\n 1: 18446744073709551615\n")
+	checkText(t, blend(t, &sampleprof.MergeOptions{HalfLife: 1}, small), "")
+	small.Age = 0
+	checkText(t, blend(t, &sampleprof.MergeOptions{Normalize: true}, small, large), "g:1073741824:0\n 1: 1073741824\n")
+}
+
+func TestHalfLife(t *testing.T) {
+	p := parse(t, "f:0:0\n 1: 1000000000000\n")
+	// The digits are those of 10^12 * 2^(-age/7), rounded.
+	for age, want := range map[time.Duration]float64{
+		0: 1e12, day: 905723664264, 7 * day: 5e11, 10 * day: 371498572284, 70 * day: 976562500,
+	} {
+		got := blend(t, &sampleprof.MergeOptions{HalfLife: 7 * day}, sampleprof.Input{Profile: p, Age: age})
+		checkNear(t, "the count after "+age.String(), lineCount(got, "f", 1), want, 0)
+	}
+}
+
+func TestARunningBlendForgetsAndDoesNotDrift(t *testing.T) {
+	const alive = "f:9000:30\n 1: 3000 g:2000\n 2: 1000\n 3: 0\n"
+	for name, opts := range map[string]*sampleprof.MergeOptions{
+		"as counted": {HalfLife: 14 * day},
+		"normalized": {HalfLife: 14 * day, Normalize: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			today := sampleprof.Input{Profile: parse(t, alive)}
+			if opts.Normalize {
+				today.Factor = 0.05
+			}
+			running := parse(t, "f:900:0\n 1: 70 dead:70\n 3: 5\n 4: dead:9\n  1: 9\ndead:9000:70\n 1: 4000\n 2: 3\n")
+			var afterAYear float64
+			for days := range 730 {
+				running = blend(t, opts, today, sampleprof.Input{Profile: running, Age: day})
+				if days == 365 {
+					afterAYear = lineCount(running, "f", 1)
+				}
+			}
+			f := running.Function("f")
+			if running.Len() != 1 || f.Inlinee(line(4), "dead") != nil || f.CallCount(line(1), "dead") > 0 {
+				t.Errorf("dead code is remembered: %q", dump(running))
+			}
+			if n, ok := f.Samples(line(3)); n != 0 || !ok {
+				t.Errorf("the cold line has %d, %t; want 0, true", n, ok)
+			}
+			checkNear(t, "the count after two years", lineCount(running, "f", 1), afterAYear, 1e-6)
+			checkNear(t, "the ratio of two lines", lineCount(running, "f", 1)/lineCount(running, "f", 2), 3, 1e-3)
+		})
+	}
+}
+
+func TestTheNewestChecksumWins(t *testing.T) {
+	p, report, err := sampleprof.Merge(t.Context(), []sampleprof.Input{
+		{Path: "old", Age: day, Profile: parse(t, "f:2:0\n 1: 2\n !CFGChecksum: 7\n")},
+		{Path: "new", Profile: parse(t, "f:1:0\n 1: 1\n !CFGChecksum: 8\n")},
+	}, nil)
+	must(t, err)
+	checkText(t, p, "f:1:0\n 1: 1\n !CFGChecksum: 8\n")
+	if len(report.Mismatched) != 1 || report.Mismatched[0].Index != 0 {
+		t.Fatalf("Mismatched = %v; want the old input", report.Mismatched)
+	}
+	got, ok := errors.AsType[*sampleprof.ChecksumError](report.Mismatched[0])
+	if !ok || got.Function != "f" || got.Kept != 8 || got.LeftOut != 7 {
+		t.Errorf("the error is %#v; want a ChecksumError of f, 8 and 7", got)
+	}
+}
+
+func TestMergeRefusesBadFactorsAndAges(t *testing.T) {
+	p := parse(t, "f:1:0\n 1: 1\n")
+	for _, bad := range []sampleprof.Input{{Factor: -1}, {Factor: math.NaN()}, {Factor: math.Inf(1)}, {Age: -day}} {
+		bad.Profile = p
+		_, _, err := sampleprof.Merge(t.Context(), []sampleprof.Input{{Profile: p}, bad},
+			&sampleprof.MergeOptions{SkipBadInputs: true})
+		if inputErr, ok := errors.AsType[*sampleprof.InputError](err); !ok || inputErr.Index != 1 {
+			t.Errorf("Merge of %+v: %v; want an InputError", bad, err)
+		}
+	}
+	if _, _, err := sampleprof.Merge(t.Context(), nil, &sampleprof.MergeOptions{HalfLife: -day}); err == nil {
+		t.Error("Merge took a negative HalfLife")
+	}
+}
