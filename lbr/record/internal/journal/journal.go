@@ -3,6 +3,7 @@
 package journal
 
 import (
+	"context"
 	"sync"
 	"time"
 
@@ -73,9 +74,10 @@ func (j *Journal) Close(err error) {
 	j.changed.Broadcast()
 }
 
-// Read replaces b's content with the next records, and waits if there are none.
-func (j *Journal) Read(b *perf.Batch) error {
-	records, err := j.take()
+// Read replaces b's content with the next records, and waits if there are none. Once
+// ctx is done it takes no record, and returns ctx's error.
+func (j *Journal) Read(ctx context.Context, b *perf.Batch) error {
+	records, err := j.take(ctx)
 	b.Reset()
 	for _, r := range records {
 		b.Append(r)
@@ -83,11 +85,16 @@ func (j *Journal) Read(b *perf.Batch) error {
 	return err
 }
 
-func (j *Journal) take() ([]perf.Record, error) {
+func (j *Journal) take(ctx context.Context) ([]perf.Record, error) {
+	stop := context.AfterFunc(ctx, j.wake)
+	defer stop()
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	for !j.ready && j.err == nil {
+	for !j.ready && j.err == nil && ctx.Err() == nil {
 		j.changed.Wait()
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
 	}
 	records := j.records
 	j.records = nil
@@ -96,4 +103,12 @@ func (j *Journal) take() ([]perf.Record, error) {
 		return nil, j.err
 	}
 	return records, nil
+}
+
+// wake makes the readers look at their contexts. It holds the lock, so that none is
+// between looking and waiting.
+func (j *Journal) wake() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.changed.Broadcast()
 }
