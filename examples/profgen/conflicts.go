@@ -12,7 +12,13 @@ import (
 
 // checkConflicts returns a usage error for the first thing that is wrong with
 // the flags as a whole.
-func (s *settings) checkConflicts() error {
+func (s *settings) checkConflicts(f *cli.FlagSet) error {
+	if len(s.checked) > 0 {
+		return s.checkConflictsOfCheck(f)
+	}
+	if f.Given("min-fit") {
+		return cli.Usagef("--min-fit needs --check-profile")
+	}
 	hasCounts := len(s.profiles) == 0
 	return cmp.Or(
 		s.checkRequired(),

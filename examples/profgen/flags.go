@@ -194,7 +194,7 @@ func (s *settings) declareOutput(f *cli.FlagSet) {
 }
 
 func (s *settings) declareMessages(f *cli.FlagSet) {
-	f.StringVar(&s.report, "report", "", "write the account of all samples to this `file`, as JSON")
+	f.StringVar(&s.report, "report", "", "write the account of all samples, or of a check, to this `file`, as JSON")
 	f.BoolVar(&s.quiet, "quiet", false, "print no report")
 	f.BoolVar(&s.detailed, "show-detailed-warning", false, "also print the files that were read")
 	f.BoolVar(&s.list, "list", false, "print the recordings' events, processes and binaries")

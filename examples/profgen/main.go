@@ -4,8 +4,9 @@
 //
 //	profgen --binary=app --perfdata=perf.data --output=app.prof
 //
-// Run it with --help for the rest. It exits with 0, with 1 for bad input, or
-// with 2 for bad usage, and replaces an output only with a whole new one.
+// Run it with --help for the rest. It exits with 0, with 1 for bad input or a
+// profile that fits less than --min-fit, or with 2 for bad usage. It replaces an
+// output only with a whole new one.
 package main
 
 import (
@@ -58,6 +59,8 @@ func run(ctx context.Context, cmd *cli.Command, args []string) error {
 		bins = append(bins, bin)
 	}
 	switch {
+	case len(c.checked) > 0:
+		return c.checkProfile(ctx, bins)
 	case c.disassemble:
 		return c.listInstructions(ctx, bins[0])
 	case len(c.unsymbolized) > 0:

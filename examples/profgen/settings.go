@@ -11,6 +11,7 @@ import (
 const usage = `Usage:
   profgen --binary=FILE --perfdata=FILE --output=FILE      make a profile
   profgen --binary-dir=DIR --perfdata=FILE --output=DIR    make one for each sampled binary
+  profgen --binary=FILE --check-profile=FILE               tell how much of a profile still fits
   profgen --list --perfdata=FILE                           print what a recording holds
   profgen --binary=FILE --show-disassembly-only            print instructions and their frames
 
@@ -53,6 +54,10 @@ type settings struct {
 	densityThreshold float64
 	densityCutoff    uint32
 
+	// The check of a profile.
+	checked []string
+	minFit  float64
+
 	// The listing of instructions.
 	disassemble    bool
 	showSource     bool
@@ -80,6 +85,7 @@ func parseFlags(cmd *cli.Command, args []string) (*settings, error) {
 	s.declareOutput(cmd.Flags)
 	s.declareMessages(cmd.Flags)
 	s.declareListing(cmd.Flags)
+	s.declareCheck(cmd.Flags)
 	rest, err := cmd.Parse(usage, args)
 	if err != nil {
 		return nil, err
@@ -88,7 +94,7 @@ func parseFlags(cmd *cli.Command, args []string) (*settings, error) {
 		return nil, cli.Usagef("unexpected argument %q; name a recording with --perfdata or --perfscript", rest[0])
 	}
 	s.completeOptions()
-	if err := s.checkConflicts(); err != nil {
+	if err := s.checkConflicts(cmd.Flags); err != nil {
 		return nil, err
 	}
 	return s, nil

@@ -70,6 +70,8 @@ var mayImport = map[string][]string{
 	"build":     {"sampleprof", "elfload", "lbr", "symtab", "discriminator", "ctxtree"},
 	"refine":    {"sampleprof", "symtab", "ctxtree", "codesize", "preinline"},
 
+	"fit": {"sampleprof", "elfload", "discriminator"},
+
 	"sorted": {},
 	"gopgo":  {"elfload", "lbr", "symtab", "callstacks", "estimate"},
 }

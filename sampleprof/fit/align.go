@@ -1,0 +1,161 @@
+package fit
+
+import (
+	"math"
+	"slices"
+)
+
+// This file finds out which lines of a function have moved.
+//
+// That a profile's line has code in the binary proves little: after an edit, the next
+// line has taken its offset, and gets its count. Nor does it prove much that a line has
+// none, since another build optimizes other lines away. So the two outlines are aligned,
+// as diff aligns two files. Lines are paired in order, each pair scores for what its lines
+// have in common, and each change of the distance between paired lines costs. The
+// distance starts at 0, and so the lines stay in place unless an edit explains more.
+
+// The scores of an alignment. A shift must win two lines, or one line and a call.
+const (
+	lineScore   = 2 // both have code
+	blockScore  = 1 // for each discriminator in common
+	calleeScore = 3 // for each callee in common
+	shiftCost   = 3
+
+	// maxShared bounds the discriminators, and the callees, that count in one pair.
+	maxShared = 2
+)
+
+// maxPairs bounds the work for one function. In a function of thousands of lines, a
+// line is only held against those near it.
+const maxPairs = 4 << 20
+
+// A move says that a profile's line is now shift lines further down. The shift is 0 if the
+// line is not found again.
+type move struct{ line, shift int32 }
+
+// A pair is the end of a chain of paired lines. The zero value is the empty chain.
+type pair struct {
+	move
+	score  int32
+	before int32 // the index of the pair before it
+}
+
+func pairScore(old, now *place) int32 {
+	blocks := min(old.blocks.common(now.blocks), maxShared)
+	callees := min(old.callees.common(now.callees), maxShared)
+	return int32(lineScore + blockScore*blocks + calleeScore*callees)
+}
+
+// align returns the best pairing of a profile's lines with a program's, in order.
+func align(old, now outline) []move {
+	oldLines := old.lines()
+	newLines := now.lines()
+	if len(oldLines) == 0 || len(newLines) == 0 {
+		return nil
+	}
+	reach := max(maxPairs/len(oldLines)/2, 1)
+
+	pairs := []pair{{}}
+	// These hold indices of pairs: the best chain that ends with each shift, and the
+	// best that ends before each of the new lines.
+	byShift := map[int32]int32{0: 0}
+	endingBefore := make([]int32, len(newLines)+1)
+	for _, line := range oldLines {
+		middle, _ := slices.BinarySearch(newLines, line)
+		from := max(middle-reach, 0)
+		to := min(middle+reach, len(newLines))
+		first := int32(len(pairs))
+		for j := from; j < to; j++ {
+			shift := newLines[j] - line
+			p := pair{move: move{line, shift}, before: endingBefore[j]}
+			p.score = pairs[p.before].score - shiftCost
+			if same, ok := byShift[shift]; ok && pairs[same].score > p.score {
+				p.before = same
+				p.score = pairs[same].score
+			}
+			p.score += pairScore(old[line], now[newLines[j]])
+			byShift[shift] = int32(len(pairs))
+			pairs = append(pairs, p)
+		}
+		best := int32(0)
+		for j := from; j < len(newLines); j++ {
+			if j < to {
+				best = better(pairs, best, first+int32(j-from))
+			}
+			endingBefore[j+1] = better(pairs, endingBefore[j+1], best)
+		}
+	}
+
+	last := better(pairs, byShift[0], endingBefore[len(newLines)])
+	var moves []move
+	for ; last != 0; last = pairs[last].before {
+		moves = append(moves, pairs[last].move)
+	}
+	slices.Reverse(moves)
+	return moves
+}
+
+// better returns the pair with the higher score, or else the one that has moved less, or else a.
+func better(pairs []pair, a, b int32) int32 {
+	p, q := &pairs[a], &pairs[b]
+	if q.score > p.score || q.score == p.score && distance(q.shift) < distance(p.shift) {
+		return b
+	}
+	return a
+}
+
+func distance(shift int32) int32 { return max(shift, -shift) }
+
+// movedLines returns those of a profile's lines that are no longer at their offsets.
+func movedLines(old, now outline) map[int32]move {
+	if isInPlace(old, now) {
+		return nil
+	}
+	moved := make(map[int32]move)
+	paired := align(old, now)
+	var before move
+	for _, line := range old.lines() {
+		switch {
+		case len(paired) > 0 && paired[0].line == line:
+			before = paired[0]
+			paired = paired[1:]
+			if before.shift != 0 {
+				moved[line] = before
+			}
+		// A line without a partner goes with the lines around it.
+		case len(paired) > 0 && paired[0].shift != before.shift:
+			moved[line] = move{line: line}
+		case before.shift != 0:
+			moved[line] = move{line, before.shift}
+		}
+	}
+	// So does a line before the start, which mostly stands for code without a line.
+	if m, ok := moved[hottestLine(old)]; ok {
+		for line := range old {
+			if line < 0 {
+				moved[line] = m
+			}
+		}
+	}
+	return moved
+}
+
+// isInPlace reports whether the program has all that the profile has, at the same offsets.
+func isInPlace(old, now outline) bool {
+	for line, p := range old {
+		if line >= 0 && (now[line] == nil || pairScore(p, now[line]) < pairScore(p, p)) {
+			return false
+		}
+	}
+	return true
+}
+
+func hottestLine(o outline) int32 {
+	hottest := int32(math.MaxInt32)
+	for _, line := range o.lines() {
+		if o[hottest] == nil || o[line].count > o[hottest].count {
+			hottest = line
+		}
+	}
+	return hottest
+}

@@ -1,0 +1,79 @@
+package fit
+
+import (
+	"maps"
+	"slices"
+)
+
+// An outline is what a profile or a program has of one function, in all of its copies:
+// its places, by line offset or by the index of a probe.
+type outline map[int32]*place
+
+// A place is a line or a probe.
+type place struct {
+	blocks  set[uint32] // the discriminators other than 0
+	callees set[guid]   // called or inlined
+
+	count    uint64 // in a profile
+	indirect bool   // in a program: it has a call whose target the code does not tell
+}
+
+// at returns a place, which it creates if need be.
+func (o outline) at(line int32) *place {
+	p := o[line]
+	if p == nil {
+		p = new(place)
+		o[line] = p
+	}
+	return p
+}
+
+// lines returns the places from the function's start on, in order.
+func (o outline) lines() []int32 {
+	lines := slices.Sorted(maps.Keys(o))
+	first, _ := slices.BinarySearch(lines, 0)
+	return lines[first:]
+}
+
+func (o outline) calls(line int32, callee guid) bool {
+	return o[line] != nil && o[line].callees.has(callee)
+}
+
+func (p *place) addBlock(discriminator uint32) {
+	if discriminator != 0 {
+		p.blocks.add(discriminator)
+	}
+}
+
+// signedOffset undoes the 16 bits in which LLVM keeps a line offset.
+func signedOffset(offset uint32) int32 { return int32(int16(offset)) }
+
+// A set is a sorted slice, since most have one element or none.
+type set[T ~uint32 | ~uint64] []T
+
+func (s *set[T]) add(elements ...T) {
+	for _, e := range elements {
+		if i, found := slices.BinarySearch(*s, e); !found {
+			*s = slices.Insert(*s, i, e)
+		}
+	}
+}
+
+func (s set[T]) has(e T) bool {
+	_, found := slices.BinarySearch(s, e)
+	return found
+}
+
+// common returns the number of elements that both sets have.
+func (s set[T]) common(other set[T]) int {
+	if len(other) < len(s) {
+		return other.common(s)
+	}
+	n := 0
+	for _, e := range s {
+		if other.has(e) {
+			n++
+		}
+	}
+	return n
+}

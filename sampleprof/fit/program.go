@@ -1,0 +1,195 @@
+package fit
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"sync"
+	"sync/atomic"
+
+	"github.com/pgokit/pgokit/elfload"
+)
+
+// A program is what some binaries have of the functions that a profile names.
+type program struct {
+	bins    []*elfload.File
+	kind    Kind
+	names   *nameTable
+	workers int
+	// flowSensitive says that discriminators are packed as -fdebug-info-for-profiling
+	// does under -enable-fs-discriminator.
+	flowSensitive bool
+
+	functions codeTable
+	// nearMisses has the names, without their unique suffixes, that differ from one of
+	// the profile's only in that suffix.
+	nearMisses map[string]bool
+	isRead     map[entry]bool
+}
+
+// An entry is the address of a function in a binary.
+type entry struct {
+	bin   *elfload.File
+	vaddr uint64
+}
+
+// A code is what a program has of one function. Without places, only its name is known.
+type code struct {
+	name      string
+	places    outline
+	checksums set[uint64]
+	// adrift has the calls that have lost their lines, as when several were merged into one.
+	adrift place
+}
+
+type codeTable map[guid]*code
+
+// of returns a function's code, which it creates if need be.
+func (t codeTable) of(id guid, name string) *code {
+	if t[id] == nil {
+		t[id] = &code{name: name, places: make(outline)}
+	}
+	return t[id]
+}
+
+func (t codeTable) merge(other codeTable) {
+	for id, from := range other {
+		to := t.of(id, from.name)
+		to.adrift.merge(&from.adrift)
+		for line, p := range from.places {
+			to.places.at(line).merge(p)
+		}
+	}
+}
+
+func (p *place) merge(other *place) {
+	p.blocks.add(other.blocks...)
+	p.callees.add(other.callees...)
+	p.indirect = p.indirect || other.indirect
+}
+
+func newProgram(bins []*elfload.File, kind Kind, names *nameTable, workers int) *program {
+	return &program{
+		bins: bins, kind: kind, names: names, workers: workers,
+		functions: make(codeTable), nearMisses: make(map[string]bool), isRead: make(map[entry]bool),
+	}
+}
+
+// readNamed reads the code of the functions that the profile names, with all that is
+// inlined into them.
+func (p *program) readNamed(ctx context.Context) error {
+	for _, bin := range p.bins {
+		readError := bin.Watch()
+		entries, err := p.findNamed(bin)
+		if err == nil {
+			err = p.read(ctx, bin, entries, (*reader).readFunction)
+		}
+		if err := cmp.Or(err, readError()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// findNamed notes which of the profile's functions a binary names, and returns their entries.
+func (p *program) findNamed(bin *elfload.File) ([]uint64, error) {
+	var entries []uint64
+	if p.kind == GoCalls {
+		// The table of a Go binary outlives its symbols.
+		for fn, err := range bin.Funcs() {
+			if err != nil {
+				return nil, err
+			}
+			if p.note(fn.Name) != nil {
+				entries = append(entries, fn.Spans[0].Start)
+			}
+		}
+		return entries, nil
+	}
+	for desc, err := range bin.ProbeDescs() {
+		if err != nil {
+			return nil, err
+		}
+		if code := p.note(desc.Func); code != nil {
+			code.checksums.add(desc.Checksum)
+		}
+	}
+	for sym := range bin.SymbolsIn(0, math.MaxUint64) {
+		if p.note(sym.Name) != nil {
+			entries = append(entries, sym.Addr)
+		}
+	}
+	return entries, nil
+}
+
+// note records that a binary has a function. It returns nil if the profile does not.
+func (p *program) note(name string) *code {
+	id, name := p.names.ofBinary(name)
+	if p.names.known[id] {
+		return p.functions.of(id, name)
+	}
+	if stem := withoutUniqueSuffix(name); p.names.uniqueStems[stem] {
+		p.nearMisses[stem] = true
+	}
+	return nil
+}
+
+// readCopies reads all other functions into which one of some functions is inlined.
+func (p *program) readCopies(ctx context.Context, ids map[guid]bool) error {
+	for _, bin := range p.bins {
+		readError := bin.Watch()
+		var entries []uint64
+		for fn, err := range bin.Funcs() {
+			if err := cmp.Or(err, ctx.Err()); err != nil {
+				return err
+			}
+			entries = append(entries, fn.Spans[0].Start)
+		}
+		err := p.read(ctx, bin, entries, func(r *reader, vaddr uint64) error { return r.readIfHolds(vaddr, ids) })
+		if err := cmp.Or(err, readError()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// read calls visit for each of the entries that is new, on all workers. Its error is that
+// of the first entry that has one.
+func (p *program) read(
+	ctx context.Context, bin *elfload.File, entries []uint64, visit func(*reader, uint64) error,
+) error {
+	var todo []uint64
+	for _, vaddr := range entries {
+		if !p.isRead[entry{bin, vaddr}] {
+			p.isRead[entry{bin, vaddr}] = true
+			todo = append(todo, vaddr)
+		}
+	}
+	var (
+		next    atomic.Int64
+		failed  atomic.Bool
+		running sync.WaitGroup
+	)
+	errs := make([]error, len(todo))
+	readers := make([]*reader, min(p.workers, len(todo)))
+	for i := range readers {
+		readers[i] = newReader(p, bin)
+		running.Go(func() {
+			for !failed.Load() && ctx.Err() == nil {
+				job := int(next.Add(1)) - 1
+				if job >= len(todo) {
+					return
+				}
+				errs[job] = visit(readers[i], todo[job])
+				if errs[job] != nil {
+					failed.Store(true)
+				}
+			}
+		})
+	}
+	running.Wait()
+	for _, r := range readers {
+		p.functions.merge(r.found)
+	}
+	return cmp.Or(ctx.Err(), cmp.Or(errs...))
+}
