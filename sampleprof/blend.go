@@ -2,6 +2,7 @@ package sampleprof
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -18,6 +19,10 @@ const factorRange = 256
 
 // sumBits is how many bits of a count a blender fills. The rest is room for rounding.
 const sumBits = 62
+
+// swampingRatio is how many times one input must outweigh another to swamp it.
+// Compilers take the hottest 99% of the samples to be hot.
+const swampingRatio = 100
 
 // A size says how much a profile holds.
 type size struct {
@@ -81,10 +86,13 @@ func decay(age, halfLife time.Duration) float64 {
 type blender struct {
 	inputs    []Input
 	normalize bool
+	halfLife  time.Duration
 	isWhole   bool // whether the weights are all that multiplies counts
 
 	factors []float64 // of each input; under normalize, divided by its size once that is known
 	samples []float64 // what each input has added to the sum
+
+	checksums winningChecksums // nil if they are only compared as [Profile.Merge] does
 
 	sum          Profile
 	fractionBits int     // the sum's counts are in units of 2^-fractionBits
@@ -98,6 +106,7 @@ func newBlender(inputs []Input, opts *MergeOptions) (*blender, error) {
 	b := &blender{
 		inputs:    inputs,
 		normalize: opts.Normalize,
+		halfLife:  opts.HalfLife,
 		isWhole:   !opts.Normalize,
 		factors:   make([]float64, len(inputs)),
 		samples:   make([]float64, len(inputs)),
@@ -119,6 +128,10 @@ func newBlender(inputs []Input, opts *MergeOptions) (*blender, error) {
 		factor *= float64(max(in.Weight, 1))
 		b.factors[i] = min(max(factor, math.Ldexp(1, -factorRange)), math.Ldexp(1, factorRange))
 	}
+	hasAge := func(in Input) bool { return in.Age > 0 }
+	if !b.isWhole || slices.ContainsFunc(inputs, hasAge) {
+		b.checksums = make(winningChecksums)
+	}
 	return b, nil
 }
 
@@ -132,17 +145,36 @@ func (b *blender) add(i int, p *Profile, s size) error {
 		b.factors[i] /= cmp.Or(s.samples, float64(s.largest), 1)
 	}
 	b.samples[i] = b.factors[i] * s.samples
-	if b.isWhole {
-		return b.sum.Merge(p, max(b.inputs[i].Weight, 1))
-	}
-	if p == b.inputs[i].Profile {
+	checksVersions := b.checksums != nil && p.Flags&ProbeBased != 0
+	changesInput := checksVersions || !b.isWhole
+	if changesInput && p == b.inputs[i].Profile {
 		p = p.clone()
+	}
+	var mismatches error
+	if checksVersions {
+		mismatches = b.checksums.removeLosers(p)
+	}
+	if b.isWhole {
+		return joinFlat(mismatches, b.sum.Merge(p, max(b.inputs[i].Weight, 1)))
 	}
 	if s.largest > 0 {
 		b.makeRoom(b.factors[i] * float64(s.largest))
 		scaleKeepingSampled(p, math.Ldexp(b.factors[i], b.fractionBits))
 	}
-	return b.sum.Merge(p, 1)
+	return joinFlat(mismatches, b.sum.Merge(p, 1))
+}
+
+// joinFlat joins the errors that two results of [errors.Join] hold.
+func joinFlat(a, b error) error {
+	var all []error
+	for _, err := range []error{a, b} {
+		if joined, ok := err.(interface{ Unwrap() []error }); ok {
+			all = append(all, joined.Unwrap()...)
+		} else {
+			all = append(all, err)
+		}
+	}
+	return errors.Join(all...)
 }
 
 // makeRoom gives up as many bits of fraction as it takes to add to any count.
@@ -192,6 +224,22 @@ func (b *blender) shares() []float64 {
 		shares[i] = n / cmp.Or(total, 1)
 	}
 	return shares
+}
+
+// swamped returns [MergeReport.Swamped].
+func (b *blender) swamped() []int {
+	if b.normalize || len(b.samples) == 0 {
+		return nil
+	}
+	largest := slices.Index(b.samples, slices.Max(b.samples))
+	var swamped []int
+	for i, n := range b.samples {
+		olderBy := max(b.inputs[i].Age-b.inputs[largest].Age, 0)
+		if n > 0 && n*swampingRatio < b.samples[largest]*decay(olderBy, b.halfLife) {
+			swamped = append(swamped, i)
+		}
+	}
+	return swamped
 }
 
 // clone returns a copy that shares nothing with p.

@@ -27,8 +27,12 @@
 //
 // [ReadFile] reads any [Format]. [Merge] adds up the files of many runs, and
 // [Profile.Merge] profiles in memory; neither mixes kinds or versions of a
-// function. [Profile.Summary] says what the compiler will take to be hot,
+// function. Merge also blends: it gives inputs of any unit the shares that the
+// caller wants, and decays old ones. [Profile.Fit32Bits] scales a sum to what
+// compilers keep, and [Profile.TrimToSize] cuts it to a number of bytes.
+//
+// [Profile.Summary] says what the compiler will take to be hot,
 // [Profile.Density] whether there are enough samples, and [Profile.Overlap]
 // whether a profile has gone stale. [Profile.WriteFile] replaces a file completely
-// or not at all.
+// or not at all. The subpackage view shows a profile to people.
 package sampleprof

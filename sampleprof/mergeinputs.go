@@ -105,9 +105,14 @@ type MergeReport struct {
 
 	// Shares has, for each input, its part of all samples after weighting, from 0
 	// to 1. Samples that were left out for their checksums count too. It is 0 for
-	// an input that was not added. An input with a tiny share has no say in what
-	// the compiler takes to be hot: see [MergeOptions.Normalize].
+	// an input that was not added.
 	Shares []float64
+
+	// Swamped has the indexes of the inputs that the one with the largest share
+	// outweighs more than 100 times, for a reason other than their age. They have
+	// next to no say in what the compiler takes to be hot. The usual cause is another
+	// unit or length, and the remedy [MergeOptions.Normalize], with which it is empty.
+	Swamped []int
 }
 
 // Merge reads the inputs in parallel, and adds them up as [Profile.Merge] does:
@@ -120,6 +125,9 @@ type MergeReport struct {
 // blend that is merged again each day with a factor below 1 forgets, in the end,
 // the functions that no longer run. A Factor that is negative or not finite, or a
 // negative Age, is an [*InputError] before anything is read.
+//
+// In such a blend, and wherever inputs have ages, the first checksum of a function
+// also wins over older versions in other contexts and inlinees.
 //
 // An input is bad if it cannot be opened or read, or gives [ErrKindMismatch].
 // Nothing of a bad input is added. The first one ends the merge with an
@@ -175,6 +183,7 @@ func Merge(ctx context.Context, inputs []Input, opts *MergeOptions) (*Profile, *
 	slices.SortFunc(report.Failed, byIndex)
 	slices.SortFunc(report.Mismatched, byIndex)
 	report.Shares = blend.shares()
+	report.Swamped = blend.swamped()
 	if err != nil {
 		return nil, report, err
 	}

@@ -7,28 +7,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 
 	"github.com/pgokit/pgokit/examples/internal/cli"
 )
-
-// An input is a profile to merge, of either kind.
-type input struct {
-	path   string
-	weight uint64
-}
-
-// parseWeighted parses WEIGHT,FILE.
-func parseWeighted(s string) (input, error) {
-	number, path, _ := strings.Cut(s, ",")
-	path = strings.TrimSpace(path)
-	weight, err := strconv.ParseUint(strings.TrimSpace(number), 10, 64)
-	if err != nil || weight == 0 || path == "" {
-		return input{}, errors.New("expected WEIGHT,FILE with a positive whole weight")
-	}
-	return input{path: path, weight: weight}, nil
-}
 
 // opener returns the function with which a merge opens an input.
 func (c *command) opener(in input) func() (io.ReadCloser, error) {
@@ -91,7 +73,8 @@ func (c *command) gatherInputs(files []string, weighted []input, listPath string
 			return nil, err
 		}
 		for _, path := range paths {
-			inputs = append(inputs, input{path: path, weight: in.weight})
+			in.path = path
+			inputs = append(inputs, in)
 		}
 	}
 	if len(inputs) == 0 {
@@ -100,7 +83,7 @@ func (c *command) gatherInputs(files []string, weighted []input, listPath string
 	return inputs, nil
 }
 
-// readInputList reads lines of the form [WEIGHT,]FILE.
+// readInputList reads lines of the form [WEIGHT[@AGE],]FILE.
 func (c *command) readInputList(path string) ([]input, error) {
 	var inputs []input
 	err := c.readList(path, func(line string) error {

@@ -7,7 +7,12 @@
 //	profdata check target.profraw
 //	profdata rewrite --repair target.profraw -o fixed.profraw
 //
-// With --sample, show, merge and overlap work on sample profiles.
+// With --sample, show, merge and overlap work on sample profiles. Those can also
+// be blended, and shown on one screen or as a flame graph:
+//
+//	profdata merge --sample --normalize -o app.prof today.prof --weighted-input=0.5,old.prof
+//	profdata show --sample --overview app.prof
+//	profdata show --sample --show-format=pprof -o app.pb.gz app.prof
 package main
 
 import (

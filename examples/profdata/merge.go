@@ -38,7 +38,9 @@ func (c *command) merge(ctx context.Context, args []string) error {
 	m := &mergeCommand{command: c, format: sampleprof.ExtBinary, failureMode: failIfAny}
 	f := c.Flags
 	var weighted []input
-	f.Func("weighted-input", "an input whose counts are multiplied, as `weight,file`", func(value string) error {
+	const weightedHelp = "an input whose counts are multiplied, as `weight,file`; " +
+		"with --sample the weight may be a fraction, and have an age, as in 0.5@3d"
+	f.Func("weighted-input", weightedHelp, func(value string) error {
 		in, err := parseWeighted(value)
 		weighted = append(weighted, in)
 		return err
@@ -58,9 +60,16 @@ func (c *command) merge(ctx context.Context, args []string) error {
 		return cli.Usagef("no output; name one with -o, or pass --text")
 	}
 	m.inputs, err = c.gatherInputs(files, weighted, *listPath)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
+	}
+	if err := m.checkWeights(); err != nil {
+		return err
+	}
+	if err := m.setAges(); err != nil {
+		return err
+	}
+	switch {
 	case *dumpList:
 		return m.printInputs()
 	case c.sample:
@@ -85,10 +94,21 @@ func (m *mergeCommand) declare(f *cli.FlagSet) {
 	m.declareKinds(m.instrOpts.declare, m.sampleOpts.declare)
 }
 
+// checkWeights refuses, for instrumentation profiles, what only sample profiles can have.
+func (m *mergeCommand) checkWeights() error {
+	for _, in := range m.inputs {
+		if !m.sample && (in.factor > 0 || in.hasAge) {
+			return cli.Usagef("%v: a fractional weight or an age needs --sample; "+
+				"instrumentation profiles take whole weights, such as 3 and 1 for 0.75 and 0.25", in)
+		}
+	}
+	return nil
+}
+
 func (m *mergeCommand) printInputs() error {
 	var b strings.Builder
 	for _, in := range m.inputs {
-		fmt.Fprintf(&b, "%d,%s\n", in.weight, in.path)
+		fmt.Fprintln(&b, in)
 	}
 	_, err := io.WriteString(m.Out, b.String())
 	return err

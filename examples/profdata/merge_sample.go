@@ -28,6 +28,7 @@ type sampleMergeFlags struct {
 	layout               layout
 	symbolList           string
 	partial, dropSymbols bool
+	blend                blendFlags
 }
 
 func (o *sampleMergeFlags) declare(f *cli.FlagSet) {
@@ -46,6 +47,7 @@ func (o *sampleMergeFlags) declare(f *cli.FlagSet) {
 	f.BoolVar(&o.trim.Merge, "sample-merge-cold-context", false, "merge cold contexts")
 	f.BoolVar(&o.trim.Drop, "sample-trim-cold-context", false, "drop cold contexts")
 	f.IntVar(&o.trim.Depth, "sample-frame-depth-for-cold-context", 1, "keep `n` frames of merged cold contexts")
+	o.blend.declare(f)
 }
 
 func (m *mergeCommand) mergeSamples(ctx context.Context) error {
@@ -77,6 +79,10 @@ func (m *mergeCommand) mergeSamples(ctx context.Context) error {
 	if o.partial {
 		p.Flags |= sampleprof.Partial
 	}
+	m.fitCounts(p)
+	if err := m.limitSize(p); err != nil {
+		return err
+	}
 	if p.Len() == 0 {
 		m.Warnf("the output holds no function")
 	}
@@ -87,12 +93,14 @@ func (m *mergeCommand) mergeSamples(ctx context.Context) error {
 func (m *mergeCommand) addSamples(ctx context.Context) (*sampleprof.Profile, error) {
 	inputs := make([]sampleprof.Input, len(m.inputs))
 	for i, in := range m.inputs {
-		inputs[i] = sampleprof.Input{Path: in.path, Weight: in.weight, Open: m.opener(in)}
+		inputs[i] = sampleprof.Input{Path: in.path, Weight: in.weight, Factor: in.factor, Age: in.age, Open: m.opener(in)}
 	}
 	p, report, err := sampleprof.Merge(ctx, inputs, &sampleprof.MergeOptions{
 		Read:          m.limits.ofSamples(),
 		SkipBadInputs: m.failureMode != failIfAny,
 		Workers:       int(m.workers),
+		Normalize:     m.sampleOpts.blend.normalize,
+		HalfLife:      m.sampleOpts.blend.halfLife,
 	})
 	inInputOrder := func(a, b *sampleprof.InputError) int { return cmp.Compare(a.Index, b.Index) }
 	problems := slices.Concat(report.Failed, report.Mismatched)
@@ -104,6 +112,12 @@ func (m *mergeCommand) addSamples(ctx context.Context) (*sampleprof.Profile, err
 		return nil, advise(err)
 	}
 	m.warnOfSkippedSections(p)
+	m.warnOfSwamping(report)
+	hadSamples := slices.Max(report.Shares) > 0
+	if p.Len() == 0 && hadSamples && m.failureMode != onlyWarn {
+		return nil, errors.New("the weights round every count to 0, which leaves no function; " +
+			"raise them, or pass --normalize")
+	}
 	return p, m.checkNotEmpty(report.Merged, p.Len())
 }
 

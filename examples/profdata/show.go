@@ -24,14 +24,16 @@ type showCommand struct {
 
 	// for sample profiles
 	hotList, symbols, json bool
+	view                   viewFlags
 }
 
 // A showFormat is a value of --show-format.
 type showFormat string
 
 const (
-	showAsText showFormat = "text"
-	showAsJSON showFormat = "json"
+	showAsText  showFormat = "text"
+	showAsJSON  showFormat = "json"
+	showAsPprof showFormat = "pprof"
 )
 
 func (c *command) show(ctx context.Context, args []string) error {
@@ -45,7 +47,7 @@ func (c *command) show(ctx context.Context, args []string) error {
 	c.Flags.BoolVar(&s.detailed, "detailed-summary", false, "show how the counts are distributed")
 	c.Flags.UintVar(&s.top, "topn", 0, "list the `n` hottest functions")
 	cli.Choice(c.Flags, &format, "show-format",
-		"print `text` (the default), or with --sample json", showAsText, showAsJSON)
+		"print `text` (the default), or with --sample json or pprof", showAsText, showAsJSON, showAsPprof)
 	c.declareKinds(s.declareInstr, s.declareSample)
 	files, err := c.parse("show [flags] FILE", args, 1)
 	if err != nil {
@@ -53,6 +55,13 @@ func (c *command) show(ctx context.Context, args []string) error {
 	}
 	if format == showAsJSON {
 		s.json = true
+	}
+	s.view.pprof = format == showAsPprof
+	if err := s.checkViewFlags(); err != nil {
+		return err
+	}
+	if s.view.overview || s.view.pprof {
+		return s.showView(ctx, files[0])
 	}
 	if c.sample {
 		return s.showSamples(ctx, files[0])

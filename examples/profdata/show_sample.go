@@ -17,6 +17,7 @@ func (s *showCommand) declareSample(f *cli.FlagSet) {
 	f.BoolVar(&s.hotList, "hot-func-list", false, "list the hot functions")
 	f.BoolVar(&s.symbols, "show-prof-sym-list", false, "show the symbol list")
 	f.BoolVar(&s.json, "json", false, "the same as --show-format=json")
+	s.view.declare(f)
 }
 
 func (s *showCommand) showSamples(ctx context.Context, path string) error {

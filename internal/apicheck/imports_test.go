@@ -73,6 +73,7 @@ var mayImport = map[string][]string{
 	"fit": {"sampleprof", "elfload", "discriminator"},
 
 	"sorted": {},
+	"view":   {"sampleprof"},
 	"gopgo":  {"elfload", "lbr", "symtab", "callstacks", "estimate"},
 }
 
