@@ -34,6 +34,7 @@ type File struct {
 	firstErr   errorSlot                 // for Err
 	watchedErr atomic.Pointer[errorSlot] // for the latest calls of Watch
 
+	codeKey   lazy.Value[string]
 	debugFile lazy.Value[*input]
 	dwp       lazy.Value[[]*input]
 	symbols   lazy.Value[*symbolTable]

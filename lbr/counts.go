@@ -13,7 +13,7 @@ import (
 )
 
 // ErrKindMismatch reports an attempt to add counts of sampled addresses to counts of
-// branch stacks.
+// branch stacks, or counts of one [Unit] to those of another.
 var ErrKindMismatch = errors.New("counts of sampled addresses and of branch stacks do not add up")
 
 // Counts are how often each range ran and each branch was taken, by calling
@@ -26,6 +26,7 @@ type Counts struct {
 	contextual    bool
 	addressesOnly bool
 	contexts      map[string]*Context // by callers
+	origin        Origin
 	sampling      Sampling
 	folding       *folding // nil while all stacks are whole
 }
@@ -40,12 +41,15 @@ type Context struct {
 // callerSize is the number of bytes that one caller takes in a Context.
 const callerSize = 8
 
+// A kind tells the items apart. Stored counts have its values.
 type kind uint8
 
 const (
 	rangeKind kind = iota
 	branchKind
 	bridgeKind
+
+	numKinds
 )
 
 // An item is a range, a branch or a bridge.
@@ -78,13 +82,17 @@ func (c *Counts) AddBranch(callers []uint64, b Branch, n uint64) {
 // Merge adds other's counts, which must be of the same binary, and shares
 // nothing with them. Order does not matter. Flat counts go to the context with
 // no callers, and folded stacks make all stacks as short as they are. It fails,
-// with [ErrKindMismatch], only for counts that measure different things.
+// and adds nothing, with [ErrKindMismatch] for counts that measure different things,
+// and with [ErrOtherBuild] if each [Origin] names another build.
 func (c *Counts) Merge(other *Counts) error {
+	if err := c.checkMerge(other); err != nil {
+		return err
+	}
 	if len(c.contexts) == 0 {
 		c.addressesOnly = other.addressesOnly
-	} else if c.addressesOnly != other.addressesOnly && len(other.contexts) > 0 {
-		return ErrKindMismatch
+		c.folding = nil
 	}
+	c.mergeOrigin(other)
 	c.contextual = c.contextual || other.contextual
 	c.mergeSampling(other)
 	for key, x := range other.contexts {
@@ -96,7 +104,7 @@ func (c *Counts) Merge(other *Counts) error {
 
 // Clone returns a copy that shares nothing with c.
 func (c *Counts) Clone() *Counts {
-	clone := &Counts{contextual: c.contextual, addressesOnly: c.addressesOnly, sampling: c.sampling}
+	clone := &Counts{contextual: c.contextual, addressesOnly: c.addressesOnly, origin: c.origin, sampling: c.sampling}
 	for key, x := range c.contexts {
 		clone.keyed(key).addAll(x)
 	}

@@ -14,7 +14,7 @@
 // them; anything else is [External]. What the package must know about
 // instructions it asks of a [Code], which an *elfload.File, a JIT or a map in a
 // test can be. No debug information is needed, so hosts can count and store
-// their counts with [Counts.Write], and one machine can [Read], [Counts.Merge]
+// their counts with [Counts.MarshalBinary], and one machine can [Read], [Counts.Merge]
 // and symbolize them with package profgen.
 //
 // # External code

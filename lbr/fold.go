@@ -160,7 +160,7 @@ func (f *folding) fold(callers []uint64, weight uint64) []uint64 {
 
 // mergeFolding completes a merge of other's contexts into c.
 func (c *Counts) mergeFolding(other *Counts) {
-	if other.folding != nil {
+	if other.folding != nil && c.addressesOnly {
 		c.foldTo(other.folding.depth)
 		for pair, n := range other.folding.pairs {
 			c.folding.pairs[pair] = sat.Add(c.folding.pairs[pair], n)

@@ -1,6 +1,7 @@
 package lbr
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"fmt"
@@ -15,27 +16,34 @@ import (
 // The causes of a [FormatError]. Each also matches the error of its name in
 // package pgokit.
 var (
-	// ErrMalformed reports a line that is not what the format has there.
+	// ErrMalformed reports a line or a field that is not what the format has there.
 	ErrMalformed = countstext.ErrMalformed
-	// ErrTruncated reports text that ends before its counts do.
+	// ErrTruncated reports input that ends before its counts do.
 	ErrTruncated = countstext.ErrTruncated
 	// ErrLimit reports text beyond a limit of [ReadOptions].
 	ErrLimit = countstext.ErrLimit
 	// ErrUnsupported reports counts that this package has no text for, such as
 	// contexts given as function names, which package profgen reads. It also
-	// reports a well-known file of another kind.
+	// reports stored counts of a later release, and a well-known file of another kind.
 	ErrUnsupported = countstext.ErrUnsupported
 )
 
-// A FormatError says where text could not be read, and why.
+// A FormatError says where counts could not be read, and why.
 type FormatError struct {
 	_    struct{}
-	Line int // from 1
-	Err  error
+	Line int // of text, from 1; it is 0 for stored counts
+	// Offset is the position in stored counts.
+	Offset int64
+	Err    error
 }
 
-// Error returns the line and the cause.
-func (e *FormatError) Error() string { return fmt.Sprintf("line %d: %v", e.Line, e.Err) }
+// Error returns the place and the cause.
+func (e *FormatError) Error() string {
+	if e.Line == 0 {
+		return fmt.Sprintf("offset %d: %v", e.Offset, e.Err)
+	}
+	return fmt.Sprintf("line %d: %v", e.Line, e.Err)
+}
 
 // Unwrap returns the cause.
 func (e *FormatError) Unwrap() error { return e.Err }
@@ -68,10 +76,22 @@ type WriteOptions struct {
 }
 
 // Read reads LLVM's unsymbolized-profile text, flat or with contexts as
-// addresses. Files that were joined end to end add up. Every error is a
-// [*FormatError].
+// addresses, or what [Counts.MarshalBinary] wrote. The content tells which, and the
+// options apply only to text. Files of one form that were joined end to end add up.
+// Every error is a [*FormatError].
 func Read(r io.Reader, opts *ReadOptions) (*Counts, error) {
-	opts = cmp.Or(opts, new(ReadOptions))
+	in := bufio.NewReader(r)
+	head, err := in.Peek(len(storedMagic))
+	if err != nil && err != io.EOF {
+		return nil, &FormatError{Line: 1, Err: err}
+	}
+	if IsStored(head) {
+		return readStored(in)
+	}
+	return readText(in, cmp.Or(opts, new(ReadOptions)))
+}
+
+func readText(r io.Reader, opts *ReadOptions) (*Counts, error) {
 	counts := new(Counts)
 	limits := countstext.Limits{LineLength: opts.MaxLineLength, Depth: opts.MaxDepth}
 	fault := countstext.Read(r, opts.Base, limits, func(block *countstext.Block) error {
@@ -111,9 +131,10 @@ func ReadFile(path string, opts *ReadOptions) (*Counts, error) {
 // Write writes the counts as LLVM's unsymbolized-profile text, byte for byte
 // as llvm-profgen --skip-symbolization does. Bridges are left out. Counts of
 // sampled addresses would read back as executions, and are [ErrUnsupported].
+// The text has no [Origin] either, so prefer [Counts.MarshalBinary].
 func (c *Counts) Write(w io.Writer, opts *WriteOptions) error {
 	if c.addressesOnly {
-		return fmt.Errorf("%w: the text has no form for sampled addresses", ErrUnsupported)
+		return fmt.Errorf("%w: the text has no form for sampled addresses; store them in the binary form", ErrUnsupported)
 	}
 	opts = cmp.Or(opts, new(WriteOptions))
 	var blocks []countstext.Block

@@ -45,15 +45,7 @@ func (c command) fromCounts(ctx context.Context, bin *elfload.File) error {
 	if err != nil {
 		return err
 	}
-	job := &output.Job{Path: c.output, Binary: bin}
-	switch {
-	case c.format.From == output.Counts:
-		job.Counts = counts.Flat()
-	case c.count.IgnoreStacks:
-		job.Profile, err = profgen.Symbolize(ctx, counts.Flat(), bin, &c.profile)
-	default:
-		job.Profile, err = counts.Symbolize(ctx, bin, &c.profile)
-	}
+	job, err := c.jobFromCounts(ctx, &counts, bin)
 	if err == nil {
 		err = c.writeOutput(ctx, job)
 	}
@@ -62,6 +54,31 @@ func (c command) fromCounts(ctx context.Context, bin *elfload.File) error {
 		return fmt.Errorf("%w: none of the counts is at a function of %s", profgen.ErrMismatch, bin.Name())
 	}
 	return err
+}
+
+func (c command) jobFromCounts(
+	ctx context.Context, read *profgen.Unsymbolized, bin *elfload.File,
+) (job *output.Job, err error) {
+	counts := read.Counts()
+	isText := counts.Origin().Build == "" && !counts.AddressesOnly()
+	if isText && c.format.Name == "counts" {
+		return nil, errors.New("the input names no build, which --format=counts needs; count the recording again")
+	}
+	if c.count.IgnoreStacks || isText {
+		counts.Flatten()
+	}
+	job = &output.Job{Path: c.output, Binary: bin, FromTime: counts.AddressesOnly()}
+	opts := c.profile
+	opts.Note = func(text string) { c.Warnf("%s", text) }
+	switch {
+	case c.format.From == output.Counts:
+		job.Counts = counts
+	case c.count.IgnoreStacks:
+		job.Profile, err = profgen.Symbolize(ctx, counts, bin, &opts)
+	default:
+		job.Profile, err = read.Symbolize(ctx, bin, &opts)
+	}
+	return job, err
 }
 
 // readCounts refuses counts that do not fit the binary, with one exception.

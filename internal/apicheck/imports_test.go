@@ -57,7 +57,7 @@ var mayImport = map[string][]string{
 	"count":    {"mmap", "elfload", "lbr", "perf", "match", "stacks"},
 
 	"discriminator": {},
-	"symtab":        {"elfload", "lbr"},
+	"symtab":        {"mmap", "elfload", "lbr"},
 	"callstacks":    {"elfload", "lbr", "symtab"},
 	"minheap":       {},
 	"toycode":       {"elfload", "lbr"},

@@ -15,6 +15,9 @@ type signature struct {
 	confirm func(head []byte) bool
 }
 
+// StoredCountsMagic begins the binary form of package lbr's counts.
+const StoredCountsMagic = "\x89PGOCNT\n"
+
 var signatures = [...]signature{
 	ELF:       {magics: []string{"\x7fELF"}},
 	PE:        {magics: []string{"MZ", "\x64\x86", "\x64\xaa"}, confirm: LooksBinary},
@@ -37,6 +40,7 @@ var signatures = [...]signature{
 	// The first 64-bit words are 0, 3 and 0.
 	Gperftools: {magics: []string{zeroWord + "\x03" + zeroWord[1:] + zeroWord}},
 
+	StoredCounts:   {magics: []string{StoredCountsMagic}},
 	RawProfile:     {magics: []string{"\x81rforpl\xff", "\x81Rforpl\xff", "\xfflprofr", "\xfflprofR"}},
 	IndexedProfile: {magics: []string{"\xfflprofi"}},
 	// The magic number is in ULEB128, and its first two bytes depend on the format.

@@ -51,6 +51,7 @@ func examples(t *testing.T) map[Kind][]string {
 		Gmon:             {"gmon\x01\x00\x00\x00"},
 		Gperftools:       {padding[:8] + "\x03" + padding[:15] + "\x10\x27"},
 
+		StoredCounts:   {"\x89PGOCNT\n\x01\x00\x00\x00"},
 		RawProfile:     {"\x81rforpl\xff", "\x81Rforpl\xff", "\xfflprofr\x81", "\xfflprofR\x81"},
 		IndexedProfile: {"\xfflprofi\x81"},
 		BinarySampleProfile: {

@@ -33,6 +33,7 @@ const (
 	Gmon
 	Gperftools
 
+	StoredCounts
 	RawProfile
 	IndexedProfile
 	BinarySampleProfile
@@ -124,6 +125,7 @@ var words = [numKinds]struct{ name, advice string }{
 	Gmon:             {name: "a gprof profile (gmon.out)"},
 	Gperftools:       {name: "a gperftools CPU profile"},
 
+	StoredCounts:        {"a file of stored counts", isUnsymbolized},
 	RawProfile:          {"a raw instrumentation profile", isInstr},
 	IndexedProfile:      {"an indexed instrumentation profile", isInstr},
 	BinarySampleProfile: {"a binary sample profile", isSample},

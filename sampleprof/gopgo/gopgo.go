@@ -43,8 +43,9 @@ type Options struct {
 
 	// Event is the event whose periods weigh sampled addresses, as package
 	// profgen reports it, and names their sample type. The clocks cpu-clock,
-	// task-clock and cpu give cpu/nanoseconds, any other event NAME/count, and
-	// "" gives events/count. Counts of branch records ignore it.
+	// task-clock and cpu give cpu/nanoseconds, any other event NAME/count. The
+	// default is the first event of the counts' [lbr.Origin], and without one
+	// events/count. Counts of branch records ignore it.
 	Event string
 
 	// RawWeights leaves the weights of the calls as they were counted: from branch
@@ -69,9 +70,14 @@ type Options struct {
 // comment in the profile says so.
 //
 // A binary without debug information is an [elfload.ErrNoDebugInfo], and counts
-// that fall in no function are an [ErrNoSamples].
+// that fall in no function are an [ErrNoSamples]. Counts whose [lbr.Origin] names another
+// build are an [github.com/pgokit/pgokit/mmap.ErrOtherBuild].
 func Symbolize(ctx context.Context, counts *lbr.Counts, sym Symbolizer, opts *Options) (*profile.Profile, error) {
-	opts = cmp.Or(opts, new(Options))
+	opts = new(*cmp.Or(opts, new(Options)))
+	opts.Event = cmp.Or(opts.Event, cmp.Or(counts.Origin().Events...))
+	if err := symtab.CheckOrigin(counts, sym); err != nil {
+		return nil, err
+	}
 	table := symtab.New(ctx, sym, symtab.Options{})
 	if err := table.CheckDebugInfo(); err != nil {
 		return nil, err

@@ -49,18 +49,15 @@ func samplesWanted(counts *lbr.Counts) uint64 {
 	return (wanted + step - 1) / step * step
 }
 
-func noteOnFewSamples(report *Report, counts *lbr.Counts) string {
+func noteOnFewSamples(wanted uint64, counts *lbr.Counts) string {
 	have := max(counts.Sampling().Samples, 1)
 	return fmt.Sprintf("%d samples are too few for a sound profile; take at least %d more samples, "+
 		"by recording %.1f times as long or at a higher rate",
-		have, report.SamplesWanted-have, math.Ceil(10*float64(report.SamplesWanted)/float64(have))/10)
+		have, wanted-have, math.Ceil(10*float64(wanted)/float64(have))/10)
 }
 
 // noteFoldedStacks says what became of call stacks that were too many to keep whole.
 func (r *Result) noteFoldedStacks() {
-	if r.Counts == nil {
-		return
-	}
 	folded, outerCalls := r.Counts.Folded()
 	if folded == 0 {
 		return

@@ -12,6 +12,8 @@ import (
 	"sync"
 
 	"github.com/pgokit/pgokit/elfload"
+	"github.com/pgokit/pgokit/internal/sentinel"
+	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/mmap"
 )
 
@@ -131,6 +133,38 @@ func (d *Dir) Find(recorded mmap.File) (*elfload.File, error) {
 		paths = append(paths, d.byFile[e.file]...)
 	}
 	return d.openBest(paths)
+}
+
+// FindOrigin returns the binary that some counts are of. It goes by the build, and
+// among binaries without a build id by the name too. If there is none, the error
+// matches [fs.ErrNotExist]. Of several copies it prefers one with debug information.
+func (d *Dir) FindOrigin(o lbr.Origin) (*elfload.File, error) {
+	if o.Build == "" {
+		return nil, sentinel.New(fs.ErrNotExist, "the counts name no build")
+	}
+	entries := d.byName[nameKey(mmap.Mapping{Path: o.Binary})]
+	if id, err := mmap.ParseBuildID(string(o.Build)); err == nil {
+		entries = d.byID[idKey(id)]
+	}
+	var copies []*dirEntry
+	for _, e := range entries {
+		bin, err := d.open(e)
+		if err != nil {
+			return nil, err
+		}
+		key, err := bin.BuildKey()
+		if err != nil {
+			return nil, err
+		}
+		if lbr.Build(key) == o.Build {
+			copies = append(copies, e)
+		}
+	}
+	if len(copies) == 0 {
+		return nil, sentinel.New(fs.ErrNotExist, fmt.Sprintf("the directory of binaries has no build %s of %s",
+			o.Build, cmp.Or(o.Binary, "any binary")))
+	}
+	return d.openBest(copies)
 }
 
 // matching returns the entries that relate to a mapping in the given way.

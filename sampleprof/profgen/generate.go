@@ -38,8 +38,10 @@ func Generate(
 }
 
 // Count reads recordings and returns a binary's counts, for which it needs no
-// debug information. A run that uses no sample is an error. An error comes with
-// a report if the recordings could be read, and otherwise with nil.
+// debug information. They know their [lbr.Origin] and [lbr.Sampling].
+//
+// A run that uses no sample is an error. An error comes with a report if
+// the recordings could be read, and otherwise with nil.
 func Count(
 	ctx context.Context, bin *elfload.File, recordings []Recording, opts *CountOptions,
 ) (*lbr.Counts, *Report, error) {
@@ -74,7 +76,7 @@ func CountAll(
 ) ([]*Result, error) {
 	results, err := countAll(ctx, bins, recordings, cmp.Or(opts, new(CountOptions)), nil)
 	for _, result := range results {
-		result.noteFoldedStacks()
+		result.finishCounts()
 		result.Report.FilesRead = filesRead(recordings, result.Binary)
 	}
 	return results, err

@@ -156,6 +156,10 @@ type ProfileOptions struct {
 	// Contexts and PreInline apply to counts that have calling contexts.
 	Contexts  ContextOptions
 	PreInline PreInlineOptions
+
+	// Note, if set, is called by [Symbolize] and [Unsymbolized.Symbolize] with each note
+	// that [Generate] would put in its report, such as that of too few samples.
+	Note func(text string)
 }
 
 // ContextOptions shape calling contexts. Where a limit is a pointer, nil or a

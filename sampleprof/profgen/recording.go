@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/lbr/perf"
 	"github.com/pgokit/pgokit/sampleprof/profgen/internal/count"
 	"github.com/pgokit/pgokit/sampleprof/profgen/internal/pprofsrc"
@@ -33,6 +34,9 @@ type Recording struct {
 	Name   string
 	Reader io.Reader
 	Source Source
+	// Weight multiplies what the recording adds to the counts, as [lbr.Counts.Scale]
+	// does; 0 means 1. The report still counts each sample once.
+	Weight float64
 }
 
 // Files returns the recordings at the given paths. Each is open only while it
@@ -65,7 +69,10 @@ type Source interface {
 // open returns the recording ready to be counted, and what to call when it is done
 // with. Its errors name the recording.
 func (r Recording) open(ctx context.Context, opts *CountOptions) (*count.Recording, func(), error) {
-	opened := &count.Recording{Name: cmp.Or(r.Name, "the recording"), Source: r.Source}
+	opened := &count.Recording{Name: cmp.Or(r.Name, "the recording"), Source: r.Source, Weight: r.Weight}
+	if err := new(lbr.Counts).Scale(cmp.Or(r.Weight, 1)); err != nil {
+		return nil, nil, fmt.Errorf("%s: Recording.Weight: %w", opened.Name, err)
+	}
 	var cleanups cleanupList
 	if r.Source == nil {
 		source, err := r.openSource(ctx, opened.Name, opts, &cleanups)

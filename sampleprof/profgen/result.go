@@ -84,7 +84,7 @@ func notesOnUsedCounts(own *count.BinaryResult, report *Report) []string {
 		notes = append(notes, "no branch stacks give ranges, so the profile is made from sampled addresses")
 	}
 	if report.SamplesWanted > 0 {
-		notes = append(notes, noteOnFewSamples(report, own.Counts))
+		notes = append(notes, noteOnFewSamples(report.SamplesWanted, own.Counts))
 	}
 	notes = append(notes, notesOnStacks(own.Binary.File, own.Counts)...)
 	for _, file := range report.Matched {

@@ -9,15 +9,17 @@ import (
 
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/internal/countstext"
+	"github.com/pgokit/pgokit/internal/filetype"
 	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/sampleprof"
+	"github.com/pgokit/pgokit/sampleprof/internal/symtab"
 	"github.com/pgokit/pgokit/sampleprof/profgen/internal/build"
 	"github.com/pgokit/pgokit/sampleprof/profgen/internal/count"
 )
 
-// Unsymbolized is the sum of some unsymbolized texts of one binary, in any of
-// their forms. Contexts that a text gives as function names cannot be turned
-// back into addresses, so it is more than an [lbr.Counts].
+// Unsymbolized is the sum of some stored counts and unsymbolized texts of one
+// binary, in any of their forms. Contexts that a text gives as function names cannot be
+// turned back into addresses, so it is more than an [lbr.Counts].
 //
 // The zero value is empty and ready to use. Only Read changes it; the other
 // methods are safe for concurrent use.
@@ -27,12 +29,67 @@ type Unsymbolized struct {
 	hasContexts bool // some text had contexts, if only the one with no callers
 }
 
-// Read adds a text that [WriteUnsymbolized] or llvm-profgen wrote for bin. Bad
-// text is an [*lbr.FormatError], and counts that do not fit the binary are an
-// [ErrMismatch]. If they fit with other options, that is an [ErrWrongBase] which
-// names those. With any error nothing is added.
+// Read adds what [lbr.Counts.MarshalBinary], [WriteUnsymbolized] or llvm-profgen wrote
+// for bin. The content tells which. With any error nothing is added.
+//
+// Bad input is an [*lbr.FormatError], and counts of another kind or unit than those
+// before are an [lbr.ErrKindMismatch]. Counts that name another build are an
+// [ErrOtherBuild], and others that do not fit the binary an [ErrMismatch]. If a text
+// fits with other options, that is an [ErrWrongBase] which names those.
 func (u *Unsymbolized) Read(r io.Reader, bin *elfload.File, opts *TextOptions) error {
 	opts = cmp.Or(opts, new(TextOptions))
+	head, r, err := peek(r, filetype.HeadSize)
+	if err != nil {
+		return &lbr.FormatError{Line: 1, Err: err}
+	}
+	if lbr.IsStored(head) {
+		return u.readStored(r, bin, opts)
+	}
+	return u.readText(r, bin, opts)
+}
+
+func (u *Unsymbolized) readStored(r io.Reader, bin *elfload.File, opts *TextOptions) error {
+	counts, err := lbr.Read(r, nil)
+	if err != nil {
+		return err
+	}
+	switch {
+	case opts.AllowMismatch:
+		err = nameBuild(counts, bin, baseName(bin))
+	case counts.Origin().Build != "":
+		err = symtab.CheckOrigin(counts, bin)
+	default:
+		err = checkStoredFits(counts.Total(), bin)
+	}
+	if err != nil {
+		return err
+	}
+	return u.add(&Unsymbolized{counts: *counts})
+}
+
+// checkStoredFits refuses counts that name no build, and are not of bin's code.
+func checkStoredFits(counts *lbr.Context, bin *elfload.File) error {
+	readError := bin.Watch()
+	fit := measureTextFit(counts, bin, 0)
+	if err := readError(); err != nil || fit.problem() == "" {
+		return err
+	}
+	return fmt.Errorf("%w: the counts name no build, and %s of %s", ErrMismatch, fit.problem(), bin.Name())
+}
+
+func (u *Unsymbolized) add(more *Unsymbolized) error {
+	if len(u.named) > 0 && more.counts.AddressesOnly() || len(more.named) > 0 && u.counts.AddressesOnly() {
+		return lbr.ErrKindMismatch
+	}
+	if err := u.counts.Merge(&more.counts); err != nil {
+		return err
+	}
+	u.named = append(u.named, more.named...)
+	u.hasContexts = u.hasContexts || more.hasContexts
+	return nil
+}
+
+func (u *Unsymbolized) readText(r io.Reader, bin *elfload.File, opts *TextOptions) error {
 	base := opts.BaseOf(bin)
 	var text Unsymbolized
 	addBlock := func(block *countstext.Block) error { return text.addBlock(block, base) }
@@ -45,9 +102,7 @@ func (u *Unsymbolized) Read(r io.Reader, bin *elfload.File, opts *TextOptions) e
 			return err
 		}
 	}
-	u.named = append(u.named, text.named...)
-	u.hasContexts = u.hasContexts || text.hasContexts
-	return u.counts.Merge(&text.counts)
+	return u.add(&text)
 }
 
 func (u *Unsymbolized) addBlock(block *countstext.Block, base uint64) error {
@@ -68,12 +123,27 @@ func (u *Unsymbolized) addBlock(block *countstext.Block, base uint64) error {
 	return nil
 }
 
-// Flat returns the counts without their contexts. The text does not say how long
-// the recording was, so their [lbr.Sampling] is what so many ranges would have
-// with perf's defaults.
+// Counts returns a copy of the counts. Contexts that a text gave as function names
+// have no place there, so with any of those it is [Unsymbolized.Flat].
+//
+// A text does not say how long the recording was. The [lbr.Sampling] is then what so
+// many ranges would have with perf's defaults.
+func (u *Unsymbolized) Counts() *lbr.Counts {
+	counts := u.counts.Clone()
+	if len(u.named) > 0 {
+		counts = build.Flatten(&u.counts, u.named)
+		counts.SetOrigin(u.counts.Origin())
+	}
+	if counts.Sampling() == (lbr.Sampling{}) && !counts.AddressesOnly() {
+		counts.SetSampling(count.UsualSampling(counts))
+	}
+	return counts
+}
+
+// Flat is [Unsymbolized.Counts] without the contexts.
 func (u *Unsymbolized) Flat() *lbr.Counts {
-	counts := build.Flatten(&u.counts, u.named)
-	counts.SetSampling(count.UsualSampling(counts))
+	counts := u.Counts()
+	counts.Flatten()
 	return counts
 }
 
@@ -83,6 +153,5 @@ func (u *Unsymbolized) Symbolize(
 	ctx context.Context, sym Symbolizer, opts *ProfileOptions,
 ) (*sampleprof.Profile, error) {
 	opts = cmp.Or(opts, new(ProfileOptions))
-	profile, _, err := symbolize(ctx, input{u.counts.Clone(), u.named, u.hasContexts}, sym, opts)
-	return profile, err
+	return symbolizeAndNote(ctx, input{u.counts.Clone(), u.named, u.hasContexts}, sym, opts)
 }

@@ -41,19 +41,41 @@ type Symbolizer interface {
 // From sampled addresses it estimates how often the code ran, and makes a flat
 // profile of that; see [ProfileOptions.RawWeights]. Two microseconds of CPU time
 // count as one instruction. Counts that would exceed a compiler's 32 bits are all
-// halved until they fit, which only [Generate] can report.
+// halved until they fit.
 //
 // Counts in code that several functions share, after identical code folding, go to the
-// function that the caller names. The others stay with the first of those functions,
-// which only [Generate] can report.
+// function that the caller names. The others stay with the first of those functions.
+// [ProfileOptions.Note] tells of both.
 //
 // A binary without debug information is an [elfload.ErrNoDebugInfo], and counts
 // that fall in no function are an [ErrNoSamples], unless zero fill was asked for.
+// Counts whose [lbr.Origin] names another build are an [ErrOtherBuild].
 func Symbolize(
 	ctx context.Context, counts *lbr.Counts, sym Symbolizer, opts *ProfileOptions,
 ) (*sampleprof.Profile, error) {
 	opts = cmp.Or(opts, new(ProfileOptions))
-	profile, _, err := symbolize(ctx, input{counts: counts.Clone()}, sym, opts)
+	return symbolizeAndNote(ctx, input{counts: counts.Clone()}, sym, opts)
+}
+
+// symbolizeAndNote is symbolize for a caller who gets no report.
+func symbolizeAndNote(
+	ctx context.Context, in input, sym Symbolizer, opts *ProfileOptions,
+) (*sampleprof.Profile, error) {
+	if err := symtab.CheckOrigin(in.counts, sym); err != nil {
+		return nil, err
+	}
+	var notes []string
+	if opts.Note != nil && in.counts.AddressesOnly() && in.counts.Sampling().Samples > 0 {
+		if wanted := samplesWanted(in.counts); wanted > 0 {
+			notes = append(notes, noteOnFewSamples(wanted, in.counts))
+		}
+	}
+	profile, made, err := symbolize(ctx, in, sym, opts)
+	if err == nil && opts.Note != nil {
+		for _, note := range append(notes, made.notes()...) {
+			opts.Note(note)
+		}
+	}
 	return profile, err
 }
 

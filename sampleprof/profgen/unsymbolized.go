@@ -96,6 +96,9 @@ func WriteUnsymbolized(
 	ctx context.Context, w io.Writer, counts *lbr.Counts, bin *elfload.File, opts *TextOptions,
 ) error {
 	opts = cmp.Or(opts, new(TextOptions))
+	if err := symtab.CheckOrigin(counts, bin); err != nil {
+		return err
+	}
 	write := &lbr.WriteOptions{Base: opts.BaseOf(bin), MaxLineLength: opts.MaxLineLength, MaxDepth: opts.MaxDepth}
 	if !counts.HasContexts() || counts.AddressesOnly() {
 		return counts.Write(w, write)

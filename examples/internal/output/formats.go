@@ -23,6 +23,7 @@ var formats = []Format{
 	{Name: "text", Suffix: ".prof", From: SampleProfile, write: writeOlder(sampleprof.Text)},
 	{Name: "binary", Suffix: ".prof", From: SampleProfile, write: writeOlder(sampleprof.Binary)},
 	{Name: "pprof", Suffix: ".pprof", From: Counts, write: writePprof},
+	{Name: "counts", Suffix: ".counts", From: Counts, write: writeCounts},
 	{
 		Name: "unsymbolized", Suffix: ".prof", From: Counts, write: writeUnsymbolized,
 		NeedsRecording: true,
@@ -72,6 +73,17 @@ func writePprof(ctx context.Context, job *Job) error {
 			"record for longer, with -g or -b")
 	}
 	return nil
+}
+
+func writeCounts(ctx context.Context, job *Job) error {
+	data, err := job.Counts.MarshalBinary()
+	if err != nil {
+		return err
+	}
+	return job.writeFile(ctx, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
 }
 
 func writeUnsymbolized(ctx context.Context, job *Job) error {

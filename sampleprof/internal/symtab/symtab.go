@@ -61,7 +61,7 @@ type File interface {
 
 var _ interface {
 	File
-	namer
+	buildKeyer
 	watcher
 	debugChecker
 	frameInspector

@@ -64,6 +64,8 @@ type Recording struct {
 	Frames stacks.Style
 	// PeriodUnit, if it is known, is the CPU time that a period of 1 stands for.
 	PeriodUnit time.Duration
+	// Weight multiplies its counts; 0 means 1.
+	Weight float64
 }
 
 // Info describes the recording as far as it has been read, if its source can.
@@ -116,6 +118,10 @@ func (r *Run) Read(ctx context.Context, recording *Recording) error {
 	}
 	r.notes = appendNew(r.notes, notesOnEvents(read, sum.chosen, &r.config)...)
 	sum.periodUnit = recording.PeriodUnit
+	sum.weight = recording.Weight
+	if err := sum.checkMeasures(); err != nil {
+		return err
+	}
 	judged := judgeCandidates(read, sum, &r.config)
 	for _, binary := range r.catalog.Binaries() {
 		if err := r.totalsOf(binary).add(sum, judged[binary]); err != nil {

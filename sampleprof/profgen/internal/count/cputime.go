@@ -24,12 +24,11 @@ const (
 // which is proportional to the length of the recording.
 func (sum *summary) cpuTime(event *perf.Event, samples, periods uint64) time.Duration {
 	name := event.Name
-	isClock := strings.Contains(name, "cpu-clock") || strings.Contains(name, "task-clock")
 	switch {
 	case sum.periodUnit > 0:
 		return sat.Duration(periods, sum.periodUnit)
 	case periods < sat.Mul(samples, minPeriod):
-	case isClock || parseEventName(name).what == "cpu":
+	case isClock(name):
 		return sat.Duration(periods, time.Nanosecond)
 	case strings.Contains(name, "cycles"):
 		return sat.Duration(periods/usualCyclesPerNanosecond, time.Nanosecond)

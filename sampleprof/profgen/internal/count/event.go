@@ -18,7 +18,9 @@ type sampledEvent struct {
 	name eventName
 	// hasRanges says that it can be counted by its branch stacks.
 	hasRanges bool
-	samples   uint64
+	// hasPeriods says that not all of its samples weigh 1.
+	hasPeriods bool
+	samples    uint64
 }
 
 // complements reports whether two events are parts of one: they count the same
@@ -160,6 +162,7 @@ func rankEvents(read *reading, config *Config) []sampledEvent {
 		if origin.branches >= minEntries && origin.event.GivesRanges() {
 			e.hasRanges = true
 		}
+		e.hasPeriods = e.hasPeriods || origin.hasPeriod
 		if !origin.excluded {
 			e.samples = sat.Add(e.samples, n)
 		}

@@ -13,10 +13,12 @@ import (
 // A summary is what one recording means to every binary alike. It has no counts,
 // and never changes. Each sample is either skipped or in byFile.
 type summary struct {
-	name       string
-	history    *match.History
-	chosen     eventChoice
-	periodUnit time.Duration // as in the Recording
+	name    string
+	history *match.History
+	chosen  eventChoice
+	// These are as in the Recording.
+	periodUnit time.Duration
+	weight     float64
 
 	// skipped are the samples that count for no binary.
 	skipped Histogram[Reason]

@@ -29,6 +29,8 @@ type sampleOrigin struct {
 	branches int        // the entries of its branch stack, up to entriesForRange
 	pid      mmap.PID
 	excluded bool // by its pid
+	// hasPeriod is false for the 1 that stands in where a recording gives none.
+	hasPeriod bool
 }
 
 // An outcome is what became of a sample for one candidate. Which way of counting

@@ -49,14 +49,6 @@ type MatchedFile struct {
 	Ground match.Ground
 }
 
-// A unit is what counts measure. Branch stacks count executions, whatever event
-// set them off. Sampled addresses are weighed in their own event, unless the caller
-// has named the events that belong together.
-type unit struct {
-	executions bool
-	event      string // of sampled addresses
-}
-
 // binaryTotals are what the recordings so far gave one binary.
 type binaryTotals struct {
 	BinaryResult
@@ -85,7 +77,7 @@ func (t *binaryTotals) add(sum *summary, candidates []*judgedCandidate) error {
 		if c.counts == nil {
 			continue
 		}
-		if err := t.addCounts(c, sum.chosen); err != nil {
+		if err := t.addCounts(c, sum); err != nil {
 			return err
 		}
 	}
@@ -136,11 +128,9 @@ func (t *binaryTotals) dropUnused(c *judgedCandidate, rest Histogram[*mmap.File]
 	}
 }
 
-func (t *binaryTotals) addCounts(c *judgedCandidate, chosen eventChoice) error {
-	key := unit{executions: chosen.hasRanges()}
-	if !key.executions && len(t.config.Events) == 0 {
-		key.event = chosen[0].name.what
-	}
+func (t *binaryTotals) addCounts(c *judgedCandidate, sum *summary) error {
+	chosen := sum.chosen
+	key := sum.unit(t.config)
 	if t.byUnit[key] == nil {
 		t.byUnit[key] = &Usable{Counts: new(lbr.Counts), Matched: make(Histogram[MatchedFile])}
 	}
@@ -166,6 +156,9 @@ func (t *binaryTotals) addCounts(c *judgedCandidate, chosen eventChoice) error {
 		return err
 	}
 	counts.SetSampling(c.sampling)
+	if err := counts.Scale(cmp.Or(sum.weight, 1)); err != nil {
+		return err
+	}
 	usable.Counts, err = t.sum(usable.Counts, counts)
 	return err
 }
@@ -253,6 +246,8 @@ func (t *binaryTotals) finish() *BinaryResult {
 			cmp.Compare(t.byUnit[b].Used, t.byUnit[a].Used),
 			cmp.Compare(a.event, b.event),
 			trueFirst(a.executions, b.executions),
+			trueFirst(b.measure.noPeriods, a.measure.noPeriods),
+			cmp.Compare(a.measure.time, b.measure.time),
 		)
 	})
 	result := t.BinaryResult
@@ -261,8 +256,13 @@ func (t *binaryTotals) finish() *BinaryResult {
 		switch {
 		case i == 0:
 			result.Usable = *t.byUnit[u]
+			result.Counts.SetOrigin(lbr.Origin{Events: result.Events, Unit: u.name(result.Events)})
 		case u.executions == units[0].executions:
 			result.Dropped.add(OtherEvent, t.byUnit[u].Used)
+			if u.event == units[0].event && t.byUnit[u].Used > 0 {
+				result.Notes = append(result.Notes, fmt.Sprintf("samples in %s do not add up with those in %s, and were "+
+					"left out; make a profile of each, and blend those", u.name(t.byUnit[u].Events), result.Counts.Origin().Unit))
+			}
 		default:
 			result.Dropped.add(NoBranches, t.byUnit[u].Used)
 		}

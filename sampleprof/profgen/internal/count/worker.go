@@ -108,11 +108,12 @@ func (w *worker) count(j *job) {
 
 func (w *worker) countSample(s *perf.Sample) {
 	origin := sampleOrigin{
-		event:    s.Event,
-		file:     w.takenIn(s),
-		branches: min(len(s.Branches), entriesForRange),
-		pid:      s.PID,
-		excluded: len(w.config.PIDs) > 0 && s.PID != mmap.AnyPID && !slices.Contains(w.config.PIDs, s.PID),
+		event:     s.Event,
+		file:      w.takenIn(s),
+		branches:  min(len(s.Branches), entriesForRange),
+		pid:       s.PID,
+		hasPeriod: s.Period > 1,
+		excluded:  len(w.config.PIDs) > 0 && s.PID != mmap.AnyPID && !slices.Contains(w.config.PIDs, s.PID),
 	}
 	w.tally.origins.add(origin, s.Repeat)
 	if origin.excluded {

@@ -1,0 +1,136 @@
+package lbr
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"math"
+
+	"github.com/pgokit/pgokit/internal/filetype"
+)
+
+// Stored counts are a header, a body and a checksum. docs/counts-format.md specifies
+// them, and what it says is promised for good.
+const (
+	storedMagic   = filetype.StoredCountsMagic
+	storedVersion = 1
+
+	versionOffset  = len(storedMagic)
+	bodySizeOffset = versionOffset + 4
+	headerSize     = bodySizeOffset + 8
+	checksumSize   = 4
+)
+
+// The flags with which a body begins.
+const (
+	flagContexts = 1 << iota
+	flagAddressesOnly
+	flagFolded
+
+	knownFlags = flagContexts | flagAddressesOnly | flagFolded
+)
+
+// sharedPerByte bounds the memory that a small file can ask for. For each of their
+// bytes so far, the contexts may have taken so many callers from those before them.
+const sharedPerByte = 32
+
+func checksum(data []byte) uint32 { return crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli)) }
+
+// IsStored reports whether a file that begins with head holds what [Counts.MarshalBinary]
+// writes. Eight bytes are enough to tell.
+func IsStored(head []byte) bool { return bytes.HasPrefix(head, []byte(storedMagic)) }
+
+// MarshalBinary returns the counts in their compact binary form, which holds all that
+// they know: contexts, bridges, folded stacks, [Origin] and [Sampling]. Equal counts
+// give equal bytes, and every later release reads them. The error is always nil.
+func (c *Counts) MarshalBinary() ([]byte, error) {
+	body := encodeBody(c)
+	data := []byte(storedMagic)
+	data = binary.LittleEndian.AppendUint32(data, storedVersion)
+	data = binary.LittleEndian.AppendUint64(data, uint64(len(body)))
+	data = append(data, body...)
+	return binary.LittleEndian.AppendUint32(data, checksum(data)), nil
+}
+
+// UnmarshalBinary replaces the counts with those that [Counts.MarshalBinary] wrote.
+// Several that were joined end to end add up. Every error is a [*FormatError], and
+// leaves the counts as they were.
+func (c *Counts) UnmarshalBinary(data []byte) error {
+	counts, err := readStored(bufio.NewReader(bytes.NewReader(data)))
+	if err != nil {
+		return err
+	}
+	*c = *counts
+	return nil
+}
+
+// readStored adds up the stored counts that follow one another in r.
+func readStored(r *bufio.Reader) (*Counts, error) {
+	var sum *Counts
+	var offset int64
+	for {
+		data, err := readEnvelope(r)
+		if err != nil {
+			return nil, &FormatError{Offset: offset, Err: err}
+		}
+		counts, fault := decodeBody(data[headerSize : len(data)-checksumSize])
+		if fault != nil {
+			return nil, &FormatError{Offset: offset + int64(fault.Offset), Err: fault.Err}
+		}
+		if sum == nil {
+			sum = counts
+		} else if err := sum.Merge(counts); err != nil {
+			return nil, &FormatError{Offset: offset, Err: err}
+		}
+		offset += int64(len(data))
+		if _, err := r.Peek(1); err == io.EOF {
+			return sum, nil
+		} else if err != nil {
+			return nil, &FormatError{Offset: offset, Err: err}
+		}
+	}
+}
+
+// readEnvelope returns the next header, body and checksum, once they agree.
+func readEnvelope(r *bufio.Reader) ([]byte, error) {
+	head, err := r.Peek(filetype.HeadSize)
+	if err != nil && err != io.EOF {
+		return nil, err
+	}
+	if err := checkHeader(head); err != nil {
+		return nil, err
+	}
+	bodySize := binary.LittleEndian.Uint64(head[bodySizeOffset:])
+	size := int64(min(bodySize, math.MaxInt64/2)) + int64(headerSize+checksumSize)
+	data, err := io.ReadAll(io.LimitReader(r, size))
+	if err != nil {
+		return nil, err
+	}
+	if int64(len(data)) < size {
+		return nil, fmt.Errorf("%w: the header promises %d bytes, and there are %d", ErrTruncated, size, len(data))
+	}
+	end := len(data) - checksumSize
+	if checksum(data[:end]) != binary.LittleEndian.Uint32(data[end:]) {
+		return nil, fmt.Errorf("%w: the checksum is wrong, so they were damaged after they were written", ErrMalformed)
+	}
+	return data, nil
+}
+
+func checkHeader(head []byte) error {
+	if !IsStored(head) && !bytes.HasPrefix([]byte(storedMagic), head) {
+		if kind := filetype.Identify(head); kind != filetype.Unknown {
+			return fmt.Errorf("%w: this is %s", ErrUnsupported, kind.Describe())
+		}
+		return fmt.Errorf("%w: expected the magic number of stored counts, found %.8q", ErrMalformed, head)
+	}
+	if len(head) < headerSize {
+		return fmt.Errorf("%w: the header has %d of its %d bytes", ErrTruncated, len(head), headerSize)
+	}
+	if version := binary.LittleEndian.Uint32(head[versionOffset:]); version != storedVersion {
+		return fmt.Errorf("%w: version %d; this release reads version %d", ErrUnsupported, version, storedVersion)
+	}
+	return nil
+}

@@ -1,0 +1,171 @@
+package lbr
+
+import (
+	"encoding/binary"
+	"maps"
+	"slices"
+)
+
+// An encoder writes the body of stored counts.
+type encoder struct {
+	data []byte
+	step uint64 // which divides every count
+
+	itemNumbers map[item]uint64
+	callNumbers map[uint64]uint64
+}
+
+func encodeBody(c *Counts) []byte {
+	e := encoder{step: commonDivisor(c), itemNumbers: make(map[item]uint64), callNumbers: make(map[uint64]uint64)}
+	for _, x := range c.contexts {
+		for it := range x.items {
+			e.itemNumbers[it] = 0
+		}
+		for _, call := range x.Callers() {
+			e.callNumbers[call] = 0
+		}
+	}
+	e.description(c)
+	e.itemTable()
+	e.callTable()
+	e.contexts(c)
+	if c.folding != nil {
+		e.folding(c.folding)
+	}
+	return e.data
+}
+
+// commonDivisor returns the greatest number that divides all counts. Those of a clock
+// are multiples of its period.
+func commonDivisor(c *Counts) uint64 {
+	var divisor uint64
+	for _, x := range c.contexts {
+		for _, n := range x.items {
+			for n > 0 {
+				divisor, n = n, divisor%n
+			}
+		}
+	}
+	return max(divisor, 1)
+}
+
+func (e *encoder) number(n uint64) { e.data = binary.AppendUvarint(e.data, n) }
+
+func (e *encoder) length(n int) { e.number(uint64(n)) }
+
+func (e *encoder) text(s string) {
+	e.length(len(s))
+	e.data = append(e.data, s...)
+}
+
+// pair writes two addresses, given the first address of the pair before.
+func (e *encoder) pair(a, b, previous uint64) {
+	e.number(a - previous)
+	e.data = binary.AppendVarint(e.data, int64(b-a))
+}
+
+func (e *encoder) description(c *Counts) {
+	var flags uint64
+	if c.contextual {
+		flags |= flagContexts
+	}
+	if c.addressesOnly {
+		flags |= flagAddressesOnly
+	}
+	if c.folding != nil {
+		flags |= flagFolded
+	}
+	e.number(flags)
+	e.text(string(c.origin.Build))
+	e.text(c.origin.Binary)
+	e.text(string(c.origin.Unit))
+	e.length(len(c.origin.Events))
+	for _, event := range c.origin.Events {
+		e.text(event)
+	}
+	e.number(c.sampling.Samples)
+	e.number(uint64(max(c.sampling.CPUTime, 0)))
+	e.number(e.step)
+}
+
+// itemTable writes each item once, and numbers them.
+func (e *encoder) itemTable() {
+	var byKind [][]item
+	for i, it := range slices.SortedFunc(maps.Keys(e.itemNumbers), compareItems) {
+		e.itemNumbers[it] = uint64(i)
+		if len(byKind) == 0 || byKind[len(byKind)-1][0].kind != it.kind {
+			byKind = append(byKind, nil)
+		}
+		byKind[len(byKind)-1] = append(byKind[len(byKind)-1], it)
+	}
+	e.length(len(byKind))
+	for _, items := range byKind {
+		e.number(uint64(items[0].kind))
+		e.length(len(items))
+		var previous uint64
+		for _, it := range items {
+			e.pair(it.a, it.b, previous)
+			previous = it.a
+		}
+	}
+}
+
+// callTable writes the address of each caller once, and numbers them.
+func (e *encoder) callTable() {
+	e.length(len(e.callNumbers))
+	var previous uint64
+	for i, call := range slices.Sorted(maps.Keys(e.callNumbers)) {
+		e.callNumbers[call] = uint64(i)
+		e.number(call - previous)
+		previous = call
+	}
+}
+
+func (e *encoder) contexts(c *Counts) {
+	e.length(c.Len())
+	start := len(e.data)
+	var previous []uint64
+	var sharedSoFar uint64
+	for x := range c.Contexts() {
+		callers := x.Callers()
+		allowed := sharedPerByte*uint64(len(e.data)-start) - sharedSoFar
+		shared := int(min(uint64(commonPrefix(previous, callers)), allowed))
+		e.length(shared)
+		e.length(len(callers) - shared)
+		for _, call := range callers[shared:] {
+			e.number(e.callNumbers[call])
+		}
+		e.counts(x)
+		previous = callers
+		sharedSoFar += uint64(shared)
+	}
+}
+
+func commonPrefix(a, b []uint64) int {
+	n := 0
+	for n < min(len(a), len(b)) && a[n] == b[n] {
+		n++
+	}
+	return n
+}
+
+func (e *encoder) counts(x *Context) {
+	e.length(len(x.items))
+	var previous uint64
+	for _, it := range slices.SortedFunc(maps.Keys(x.items), compareItems) {
+		e.number(e.itemNumbers[it] - previous)
+		e.number(x.items[it] / e.step)
+		previous = e.itemNumbers[it]
+	}
+}
+
+func (e *encoder) folding(f *folding) {
+	e.length(f.depth)
+	e.length(len(f.pairs))
+	var previous uint64
+	for _, pair := range slices.SortedFunc(maps.Keys(f.pairs), compareBranches) {
+		e.pair(pair.From, pair.To, previous)
+		e.number(f.pairs[pair])
+		previous = pair.From
+	}
+}
