@@ -53,6 +53,8 @@ func TestBasePackagesAreIndependent(t *testing.T) {
 var mayImport = map[string][]string{
 	"pprofsrc": {"mmap", "perf"},
 	"match":    {"mmap", "elfload"},
+	"fileid":   {},
+	"local":    {"mmap", "elfload", "fileid"},
 	"stacks":   {"mmap", "elfload", "lbr", "perf", "match"},
 	"count":    {"mmap", "elfload", "lbr", "perf", "match", "stacks"},
 

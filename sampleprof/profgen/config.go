@@ -56,6 +56,7 @@ func (o *CountOptions) countConfig() count.Config {
 		IgnoreStacks:    o.IgnoreStacks,
 		RequireBranches: o.RequireBranches,
 		AllowMismatch:   o.AllowMismatch,
+		KeepPartial:     o.KeepPartial,
 		Workers:         o.Workers,
 		MaxStackFrames:  cmp.Or(o.MaxStackFrames, defaultStackFrames),
 	}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/mmap"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/fileid"
 )
 
 // scanWorkers is how many files are looked at together. They mostly wait for
@@ -134,7 +135,7 @@ func (s *dirScan) look(path string) (*dirFile, error) {
 }
 
 func (s *dirScan) fileOf(info fs.FileInfo) *dirFile {
-	stamp := fileStamp{size: info.Size(), modified: info.ModTime().UnixNano(), inode: inodeOf(info)}
+	stamp := fileStamp{size: info.Size(), modified: info.ModTime().UnixNano(), inode: fileid.Inode(info)}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, f := range s.files[stamp] {

@@ -23,7 +23,7 @@
 // recordings hold, and [GenerateAll] serves many binaries in one pass.
 //
 // A profiler's own records come in through a [Source], and a JIT's own symbols
-// through a [Symbolizer].
+// through a [Symbolizer]. An agent that runs for days keeps a [Collector].
 //
 // # Cost
 //

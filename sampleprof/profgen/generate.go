@@ -93,6 +93,9 @@ func GenerateAll(ctx context.Context, bins []*elfload.File, recordings []Recordi
 	if err != nil {
 		return nil, err
 	}
+	if opts.Count.KeepPartial {
+		ctx = context.WithoutCancel(ctx)
+	}
 	for _, result := range results {
 		result.makeProfile(ctx, opts)
 		if err := ctx.Err(); err != nil {
@@ -156,6 +159,10 @@ func countRecordings(
 	run := count.NewRun(match.NewCatalog(bins, opts.matchConfig()), config)
 	for _, recording := range recordings {
 		opened, done, err := recording.open(ctx, opts)
+		if err != nil && opts.KeepPartial && ctx.Err() != nil {
+			run.GiveUp()
+			break
+		}
 		if err != nil {
 			return nil, err
 		}

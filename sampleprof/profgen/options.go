@@ -80,6 +80,10 @@ type CountOptions struct {
 	// the binary or nil. It is called from one goroutine at a time. See [Dir].
 	Find func(mmap.File) (*elfload.File, error)
 
+	// KeepPartial makes the end of the context end the recordings, and not the run.
+	// The run then finishes with what it has counted, and [Report.Partial] says so.
+	KeepPartial bool
+
 	// Workers is the number of goroutines that count; 0 means GOMAXPROCS.
 	// Results do not depend on it.
 	Workers int

@@ -25,9 +25,9 @@ import (
 // One with only a Name can serve any number of runs, even at once; the others
 // are used up by one. The zero value names no file.
 //
-// Cancellation ends a blocked read only of a Reader whose SetReadDeadline works,
-// as that of a network connection or an [os.Pipe] does, but not that of an
-// inherited standard input.
+// A run returns when its context ends, even if its Reader or Source is blocked. That
+// read is then left to return by itself, and what it brings is lost. A Reader whose
+// SetReadDeadline works, as a network connection's does, is made to return.
 type Recording struct {
 	_ [0]func()
 	// Name also stands for the recording in errors and reports.
@@ -73,6 +73,7 @@ func (r Recording) open(ctx context.Context, opts *CountOptions) (*count.Recordi
 	if err := new(lbr.Counts).Scale(cmp.Or(r.Weight, 1)); err != nil {
 		return nil, nil, fmt.Errorf("%s: Recording.Weight: %w", opened.Name, err)
 	}
+	opened.MayBlock = r.Source != nil
 	var cleanups cleanupList
 	if r.Source == nil {
 		source, err := r.openSource(ctx, opened.Name, opts, &cleanups)
@@ -128,7 +129,7 @@ func (r Recording) openSource(
 		stop := context.AfterFunc(ctx, func() { _ = conn.SetReadDeadline(time.Now()) })
 		*cleanups = append(*cleanups, func() { stop() })
 	}
-	source, err := newSource(in, opts, cleanups)
+	source, err := newSource(interruptible(ctx, in), opts, cleanups)
 	if err != nil {
 		return nil, cmp.Or(ctx.Err(), fmt.Errorf("%s: %w", name, err))
 	}

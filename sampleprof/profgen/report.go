@@ -30,6 +30,10 @@ type Report struct {
 	// Samples.
 	Lost uint64 `json:"lost"`
 
+	// Partial says that the run was cancelled before the end of its recordings; see
+	// [CountOptions.KeepPartial].
+	Partial bool `json:"partial,omitempty"`
+
 	// Matched lists the recorded files that were taken for the binary, that with
 	// most samples first.
 	Matched []MatchedFile `json:"matched,omitempty"`

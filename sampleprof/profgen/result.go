@@ -47,6 +47,10 @@ func newReport(all *count.Result, own *count.BinaryResult) *Report {
 		},
 		Notes: slices.Concat(all.Notes, own.Notes),
 	}
+	if all.IsPartial {
+		report.Partial = true
+		report.Notes = append(report.Notes, "the run was cancelled, so only the samples until then were counted")
+	}
 	for _, reason := range slices.Sorted(maps.Keys(own.Dropped)) {
 		report.Dropped = append(report.Dropped, Drop{Reason: Reason(reason), Samples: own.Dropped[reason]})
 	}

@@ -40,6 +40,7 @@ type Config struct {
 	IgnoreStacks    bool
 	RequireBranches bool
 	AllowMismatch   bool
+	KeepPartial     bool
 	Workers         int
 	// MaxStackFrames bounds the call stacks of sampled addresses. It is positive.
 	MaxStackFrames int
@@ -50,6 +51,9 @@ type Config struct {
 	// NeedsLines, if set, reports whether a binary's samples are of use only in
 	// code that has debug information. It must be safe for concurrent use.
 	NeedsLines func(*elfload.File) bool
+
+	// withoutPIDs keeps no account of processes, of which a Stream meets any number.
+	withoutPIDs bool
 }
 
 // A Source delivers records in the order in which they took effect.
@@ -66,10 +70,36 @@ type Recording struct {
 	PeriodUnit time.Duration
 	// Weight multiplies its counts; 0 means 1.
 	Weight float64
+	// MayBlock says that the source does not heed the end of a context.
+	MayBlock bool
+
+	// lastInfo is set once a read has been given up, and the source must be left alone.
+	lastInfo *perf.Info
+}
+
+// readBatch returns when ctx ends, even if the source does not. It then leaves the
+// batch to the source.
+func (r *Recording) readBatch(ctx context.Context, batch *perf.Batch) error {
+	if !r.MayBlock || ctx.Done() == nil {
+		return r.Source.ReadBatch(batch)
+	}
+	info := r.Info()
+	done := make(chan error, 1)
+	go func() { done <- r.Source.ReadBatch(batch) }()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		r.lastInfo = &info
+		return ctx.Err()
+	}
 }
 
 // Info describes the recording as far as it has been read, if its source can.
 func (r *Recording) Info() perf.Info {
+	if r.lastInfo != nil {
+		return *r.lastInfo
+	}
 	if source, ok := r.Source.(interface{ Info() perf.Info }); ok {
 		return source.Info()
 	}
@@ -78,9 +108,10 @@ func (r *Recording) Info() perf.Info {
 
 // A Run counts some recordings, one after another.
 type Run struct {
-	config   Config
-	catalog  *match.Catalog
-	progress uint64 // the samples read so far
+	config    Config
+	catalog   *match.Catalog
+	progress  uint64 // the samples read so far
+	isPartial bool
 
 	inventory Inventory
 	events    knownEvents
@@ -107,6 +138,14 @@ func (r *Run) Read(ctx context.Context, recording *Recording) error {
 	if err != nil {
 		return err
 	}
+	return r.add(read, recording)
+}
+
+// GiveUp says that the run ends before all of its recordings have been read.
+func (r *Run) GiveUp() { r.isPartial = true }
+
+func (r *Run) add(read *reading, recording *Recording) error {
+	r.isPartial = r.isPartial || read.isPartial
 	r.progress = read.progress
 	r.inventory.add(read)
 	r.events.add(read)
@@ -151,6 +190,8 @@ func (r *Run) totalsOf(binary *match.Binary) *binaryTotals {
 // A Result is what a run has counted. Nothing changes it once it is returned.
 type Result struct {
 	Inventory Inventory
+	// IsPartial says that the run was cancelled before the end of its recordings.
+	IsPartial bool
 	// Notes tell of problems with the recordings.
 	Notes []string
 	// Binaries are in the order of the catalog.
@@ -159,7 +200,7 @@ type Result struct {
 
 // Finish ends the run.
 func (r *Run) Finish() *Result {
-	result := &Result{Inventory: r.inventory, Notes: r.notes}
+	result := &Result{Inventory: r.inventory, IsPartial: r.isPartial, Notes: r.notes}
 	eventErr := r.events.check(r.config.Events)
 	for _, binary := range r.catalog.Binaries() {
 		own := r.totalsOf(binary).finish()

@@ -24,6 +24,8 @@ type reading struct {
 	history  *match.History
 	tasks    taskFacts
 	progress uint64
+	// isPartial says that it was given up before its end.
+	isPartial bool
 }
 
 // A dispatcher hands out the batches of one recording. The workers take turns at
@@ -41,7 +43,7 @@ type dispatcher struct {
 
 // A job is a batch with what its samples need.
 type job struct {
-	batch  perf.Batch
+	batch  *perf.Batch
 	spaces []match.Spaces // by record
 	frames stacks.Style
 }
@@ -66,7 +68,7 @@ func readRecording(
 	for i := range tallies {
 		group.Go(func() {
 			w := newWorker(config, matcher, events)
-			var j job
+			j := job{batch: new(perf.Batch)}
 			for d.next(ctx, w, &j) {
 				w.count(&j)
 			}
@@ -75,20 +77,25 @@ func readRecording(
 	}
 	group.Wait()
 
-	if err := cmp.Or(ctx.Err(), d.readErr()); err != nil {
-		return nil, err
+	isPartial := config.KeepPartial && ctx.Err() != nil && d.readErr() != nil
+	switch {
+	case ctx.Err() != nil && !config.KeepPartial:
+		return nil, ctx.Err()
+	case d.readErr() != nil && !isPartial:
+		return nil, d.readErr()
 	}
 	history, err := matcher.Finish()
 	if err != nil {
 		return nil, err
 	}
 	return &reading{
-		name:     recording.Name,
-		info:     recording.Info(),
-		tally:    mergeTallies(tallies),
-		history:  history,
-		tasks:    d.processes.facts,
-		progress: d.progress,
+		name:      recording.Name,
+		info:      recording.Info(),
+		tally:     mergeTallies(tallies),
+		history:   history,
+		tasks:     d.processes.facts,
+		progress:  d.progress,
+		isPartial: isPartial,
 	}, nil
 }
 
@@ -110,12 +117,12 @@ func (d *dispatcher) next(ctx context.Context, w *worker, j *job) bool {
 	defer d.mu.Unlock()
 	d.err = cmp.Or(d.err, ctx.Err())
 	if d.err == nil {
-		d.err = d.recording.Source.ReadBatch(&j.batch)
+		d.err = d.recording.readBatch(ctx, j.batch)
 	}
 	if d.err != nil {
 		return false
 	}
-	d.followProcesses(j)
+	d.progress += j.follow(d.processes, d.frames == stacks.Undecided)
 	if d.frames == stacks.Undecided {
 		d.frames = w.guessFrames(j, d.processes.movedText)
 	}
@@ -126,26 +133,33 @@ func (d *dispatcher) next(ctx context.Context, w *worker, j *job) bool {
 	return true
 }
 
-// followProcesses applies the batch's side-band records, and gives each sample
-// the spaces of its process at its moment.
-func (d *dispatcher) followProcesses(j *job) {
+// A follower keeps track of processes.
+type follower interface {
+	apply(record perf.Record, watchMovedText bool)
+	spacesOf(pid mmap.PID) match.Spaces
+}
+
+// follow applies the batch's side-band records, and gives each sample the spaces of
+// its process at its moment. It returns the number of samples.
+func (j *job) follow(processes follower, watchMovedText bool) (samples uint64) {
 	j.spaces = slices.Grow(j.spaces[:0], j.batch.Len())[:j.batch.Len()]
 	var spaces match.Spaces
 	var spacesPID mmap.PID
 	spacesValid := false
 	for i := range j.spaces {
 		if record := j.batch.SideBand(i); record != nil {
-			d.processes.apply(record, d.frames == stacks.Undecided)
+			processes.apply(record, watchMovedText)
 			j.spaces[i] = match.Spaces{}
 			spacesValid = false
 			continue
 		}
 		if pid := j.batch.PID(i); !spacesValid || pid != spacesPID {
-			spaces = d.processes.spacesOf(pid)
+			spaces = processes.spacesOf(pid)
 			spacesPID = pid
 			spacesValid = true
 		}
 		j.spaces[i] = spaces
-		d.progress++
+		samples++
 	}
+	return samples
 }

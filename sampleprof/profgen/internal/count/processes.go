@@ -12,7 +12,7 @@ type processTable struct {
 	matcher   *match.Matcher
 	wanted    []mmap.PID
 	processes mmap.Processes
-	names     map[mmap.PID]string
+	names     map[mmap.PID]string // or nil if none are kept
 	facts     taskFacts
 
 	// sawSample says that a sample has come.
@@ -70,7 +70,7 @@ func (t *processTable) apply(record perf.Record, watchMovedText bool) {
 		t.facts.hasForks = true
 		if r.PID != r.Parent && !r.Synthesized {
 			t.processes.Fork(r.PID, r.Parent)
-			t.names[r.PID] = t.names[r.Parent]
+			t.setName(r.PID, t.names[r.Parent])
 		}
 		t.processes.StartThread(r.PID, mmap.PID(r.TID))
 	case *perf.Exit:
@@ -80,7 +80,7 @@ func (t *processTable) apply(record perf.Record, watchMovedText bool) {
 			t.processes.Exec(r.PID)
 		}
 		if mmap.PID(r.TID) == r.PID {
-			t.names[r.PID] = r.Name
+			t.setName(r.PID, r.Name)
 			t.matcher.AddProcess(r.Name)
 		} else if r.TID > 0 {
 			t.processes.StartThread(r.PID, mmap.PID(r.TID))
@@ -89,6 +89,12 @@ func (t *processTable) apply(record perf.Record, watchMovedText bool) {
 		t.facts.lost = sat.Add(t.facts.lost, r.Samples)
 	case *perf.FileID:
 		t.matcher.AddLateID(r.Path, r.BuildID)
+	}
+}
+
+func (t *processTable) setName(pid mmap.PID, name string) {
+	if t.names != nil {
+		t.names[pid] = name
 	}
 }
 

@@ -32,6 +32,16 @@ type BinaryResult struct {
 	Notes []string
 }
 
+// WasSampled reports whether any sample was taken in the binary, or in a file that may have been it.
+func (r *BinaryResult) WasSampled() bool {
+	for reason := range r.Dropped {
+		if !slices.Contains([]Reason{OtherBinary, NoMapping, OtherProcess, OtherEvent, Malformed, InGuest}, reason) {
+			return true
+		}
+	}
+	return r.Used > 0 || r.Err != nil
+}
+
 // Usable are counts of one unit, which can be added up, and what they were made from.
 type Usable struct {
 	Counts  *lbr.Counts

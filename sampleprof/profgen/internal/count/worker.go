@@ -115,6 +115,9 @@ func (w *worker) countSample(s *perf.Sample) {
 		hasPeriod: s.Period > 1,
 		excluded:  len(w.config.PIDs) > 0 && s.PID != mmap.AnyPID && !slices.Contains(w.config.PIDs, s.PID),
 	}
+	if w.config.withoutPIDs {
+		origin.pid = min(origin.pid, 0)
+	}
 	w.tally.origins.add(origin, s.Repeat)
 	if origin.excluded {
 		return

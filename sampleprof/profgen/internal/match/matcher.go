@@ -1,6 +1,7 @@
 package match
 
 import (
+	"iter"
 	"sync"
 	"sync/atomic"
 
@@ -49,6 +50,26 @@ func NewMatcher(catalog *Catalog, lateIDs bool) *Matcher {
 		m.awaitsIDs.Store(lateIDs && !only.ID.IsZero())
 	}
 	return m
+}
+
+// Next returns the Matcher for the records that follow those of m. Of their history
+// it keeps only what bears on the mappings that are still there.
+func (m *Matcher) Next(catalog *Catalog, live iter.Seq[mmap.Mapping]) *Matcher {
+	next := NewMatcher(catalog, false)
+	old, kept := &m.history, &next.history
+	kept.userMappings = old.userMappings
+	kept.kernelMappings = old.kernelMappings
+	for i, b := range m.catalog.given {
+		kept.named[catalog.given[i]] = old.named[b]
+		kept.ran[catalog.given[i]] = old.ran[b]
+	}
+	for mapping := range live {
+		if id, ok := old.lateIDs[mapping.Path]; ok {
+			kept.lateIDs[mapping.Path] = id
+		}
+		kept.paths.keep(&old.paths, mapping)
+	}
+	return next
 }
 
 // AddMapping is told of each mapping in the recording, and whether that was there

@@ -3,6 +3,7 @@ package match
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -37,6 +38,14 @@ func (s sighting) follows(other sighting) bool {
 	return !s.deleted && (other.deleted || s.turn > other.turn)
 }
 
+// rank is higher for a file that had the path later.
+func (s sighting) rank() int {
+	if s.deleted {
+		return -1
+	}
+	return s.turn
+}
+
 func (h *pathHistory) add(m mmap.Mapping, wasThere bool) {
 	if m.Inode.IsZero() || m.Perm&mmap.Exec == 0 || m.IsAnonymous() {
 		return
@@ -52,6 +61,23 @@ func (h *pathHistory) add(m mmap.Mapping, wasThere bool) {
 		seen.turn = h.mappings
 	}
 	h.files[path][m.Inode] = seen
+}
+
+// keep takes from an earlier history a mapping's file, and the last to have had its path.
+func (h *pathHistory) keep(earlier *pathHistory, m mmap.Mapping) {
+	h.mappings = earlier.mappings
+	path := livePath(m.Path)
+	own, wasSeen := earlier.files[path][m.Inode]
+	if !wasSeen {
+		return
+	}
+	if h.files[path] == nil {
+		last := slices.MaxFunc(slices.Collect(maps.Keys(earlier.files[path])), func(a, b mmap.Inode) int {
+			return cmp.Or(cmp.Compare(earlier.files[path][a].rank(), earlier.files[path][b].rank()), compareInodes(a, b))
+		})
+		h.files[path] = map[mmap.Inode]sighting{last: earlier.files[path][last]}
+	}
+	h.files[path][m.Inode] = own
 }
 
 // hasSeveralFiles reports whether the path may have led to several files, in turn
@@ -109,12 +135,7 @@ func (j Judge) compareFiles(path string, a, b *Case) int {
 		}
 		return 0
 	}
-	turn := func(c *Case) int {
-		if seen := j.paths.files[path][c.inode]; !seen.deleted {
-			return seen.turn
-		}
-		return -1
-	}
+	turn := func(c *Case) int { return j.paths.files[path][c.inode].rank() }
 	return cmp.Or(cmp.Compare(misfit(a), misfit(b)), cmp.Compare(turn(b), turn(a)))
 }
 

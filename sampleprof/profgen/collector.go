@@ -1,0 +1,195 @@
+package profgen
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/pgokit/pgokit/elfload"
+	"github.com/pgokit/pgokit/lbr/perf"
+	"github.com/pgokit/pgokit/mmap"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/count"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/local"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/match"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/stacks"
+)
+
+// CollectorOptions configure a [Collector]. Nil and the zero value mean the defaults.
+type CollectorOptions struct {
+	_ [0]func()
+
+	// Count says which samples count. Its Read, Workers, Progress and KeepPartial do
+	// not apply. Its Find is asked again after each drain, and an error of that is
+	// the result of that one file.
+	Count CountOptions
+
+	// Local says that the records are of this Linux machine, and of now. The Collector
+	// then reads the mappings of a process that it has not seen start from /proc, and
+	// opens each mapped file to learn its build, even in a container or once it is
+	// deleted. Unless it is given binaries or a Find, it counts all those files.
+	Local bool
+
+	// MaxProcesses is the most that are followed; 0 means 32,768. Beyond that the ones
+	// that have been silent for longest are forgotten, as their ends may have been lost.
+	MaxProcesses int
+}
+
+const defaultMaxProcesses = 1 << 15
+
+// A Collector counts the samples of one machine for as long as an agent runs. Add
+// records as they come, and drain the counts whenever it suits. It keeps the processes
+// and their mappings between drains, and nothing else. So its memory follows the
+// processes that are alive, and the code that has run since the last drain.
+//
+// A Collector is safe for concurrent use, and counts on the goroutines that call it. A
+// mapping must be added before the samples that fall in it. Only [NewCollector] makes a
+// usable one.
+type Collector struct {
+	opts   CountOptions
+	stream *count.Stream
+	host   *local.Host // or nil
+	closed atomic.Bool
+
+	draining sync.Mutex
+	// unusable has the files for which Find has failed since the last drain.
+	unusable map[mmap.File]error
+}
+
+// NewCollector returns a Collector for some binaries, and for those that the options
+// find. It does not close them.
+func NewCollector(bins []*elfload.File, opts *CollectorOptions) *Collector {
+	opts = cmp.Or(opts, new(CollectorOptions))
+	bins = slices.Clone(bins)
+	c := &Collector{opts: opts.Count}
+	var host count.Host
+	if opts.Local {
+		c.host = local.NewHost()
+		host = c.host
+		if len(bins) == 0 && c.opts.Find == nil {
+			c.opts.Find = c.host.Find
+		}
+	}
+	newCatalog := func() *match.Catalog { return c.newCatalog(bins) }
+	maxProcesses := cmp.Or(max(opts.MaxProcesses, 0), defaultMaxProcesses)
+	c.stream = count.NewStream(newCatalog, c.opts.countConfig(), host, maxProcesses)
+	return c
+}
+
+// newCatalog returns the binaries for the time until the next drain.
+func (c *Collector) newCatalog(bins []*elfload.File) *match.Catalog {
+	unusable := make(map[mmap.File]error)
+	c.unusable = unusable
+	config := c.opts.matchConfig()
+	if c.opts.Find != nil {
+		config.Find = func(file mmap.File) (*elfload.File, error) {
+			bin, err := c.opts.Find(file)
+			if err != nil {
+				unusable[file] = err
+				return nil, nil
+			}
+			return bin, nil
+		}
+	}
+	return match.NewCatalog(bins, config)
+}
+
+var errCollectorClosed = fmt.Errorf("the collector is closed: %w", fs.ErrClosed)
+
+// Add counts a sample, or follows a side-band record. It keeps no reference to the
+// record, but for a sample's Event. It fails only after [Collector.Close].
+func (c *Collector) Add(record perf.Record) error {
+	if c.closed.Load() {
+		return errCollectorClosed
+	}
+	c.stream.AddRecord(record)
+	return nil
+}
+
+// AddBatch is [Collector.Add] for each record of a batch, and faster.
+func (c *Collector) AddBatch(batch *perf.Batch) error {
+	if c.closed.Load() {
+		return errCollectorClosed
+	}
+	c.stream.AddBatch(batch, new(stacks.Style))
+	return nil
+}
+
+// Collect adds the records of a source until that ends, and then returns nil.
+//
+// If ctx ends first, Collect returns its error at once. A ReadBatch that is blocked is
+// left to return by itself, and its records are still added. So to lose no sample,
+// stop the source rather than the context, and drain once Collect has returned.
+func (c *Collector) Collect(ctx context.Context, source Source) error {
+	if c.closed.Load() {
+		return errCollectorClosed
+	}
+	recording := &count.Recording{Source: source}
+	if recording.Info().Format == perf.Text {
+		recording.Frames = stacks.Undecided
+	}
+	return c.stream.Collect(ctx, recording)
+}
+
+// Drain returns what has been counted since the last drain, and starts afresh. Each
+// sample is in one drain only, even while other goroutines add more.
+//
+// There is a result for each build that was sampled, in the order of [CountAll]. Its
+// Counts know their [github.com/pgokit/pgokit/lbr.Origin], or else its Err says why
+// it has none. A sampled file that could not be opened has such an error, and no Binary.
+// A Binary that the Collector has opened itself stays open until the next drain.
+//
+// With no samples there are no results. If there were samples, and none is of a binary
+// that is to be counted, the error is an [ErrNoSamples] that says what they are of.
+func (c *Collector) Drain() ([]*Result, error) {
+	c.draining.Lock()
+	defer c.draining.Unlock()
+	if c.closed.Load() {
+		return nil, errCollectorClosed
+	}
+	unusable := c.unusable
+	counted, err := c.stream.Drain()
+	if err != nil {
+		return nil, err
+	}
+	var results []*Result
+	for _, binary := range counted.Binaries {
+		if binary.WasSampled() {
+			result := newResult(counted, binary, &c.opts)
+			result.finishCounts()
+			results = append(results, result)
+		}
+	}
+	for _, file := range slices.SortedFunc(maps.Keys(unusable), match.CompareFiles) {
+		if samples := counted.Inventory.Files[file]; samples > 0 {
+			results = append(results, &Result{
+				Report: &Report{
+					Binary: file.Path, BuildID: file.BuildID, Samples: counted.Inventory.Samples,
+					Dropped: []Drop{{Reason: OtherBinary, Samples: counted.Inventory.Samples}},
+				},
+				Err: fmt.Errorf("cannot count the %d samples of %s: %w", samples, file.Path, unusable[file]),
+			})
+		}
+	}
+	if len(results) == 0 && counted.Inventory.Samples > 0 {
+		return nil, fmt.Errorf("%w among %d; %s", ErrNoSamples, counted.Inventory.Samples, newInventory(counted).headline())
+	}
+	return results, nil
+}
+
+// Close drops what has not been drained, and closes the files that the Collector has
+// opened. Its other methods then fail with [fs.ErrClosed]. Closing again does nothing.
+func (c *Collector) Close() error {
+	c.draining.Lock()
+	defer c.draining.Unlock()
+	c.closed.Store(true)
+	c.stream.Close()
+	if c.host != nil {
+		return c.host.Close()
+	}
+	return nil
+}

@@ -1,0 +1,199 @@
+package count
+
+import (
+	"context"
+	"io"
+	"sync"
+
+	"github.com/pgokit/pgokit/lbr/perf"
+	"github.com/pgokit/pgokit/mmap"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/match"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/stacks"
+)
+
+// A Stream counts records that never end. It cuts them into periods, and counts each
+// as a run of one recording. Only the processes live on from one period to the next.
+// It is safe for concurrent use.
+type Stream struct {
+	config     Config
+	newCatalog func() *match.Catalog
+	host       Host // or nil
+
+	// counting is held for reading by each Add, and for writing by what must not meet one.
+	counting sync.RWMutex
+	closed   bool
+
+	mu        sync.Mutex // guards all that follows, during an Add
+	processes *liveProcesses
+	period    period
+}
+
+// A period is what a Stream has counted since it was last drained.
+type period struct {
+	catalog *match.Catalog
+	matcher *match.Matcher
+	events  *eventSet
+	workers []*streamWorker // that are idle; between two Adds these are all
+	notes   []string
+}
+
+type streamWorker struct {
+	*worker
+	job job
+	own perf.Batch // for single records
+}
+
+// streamName stands for a Stream's records in messages.
+const streamName = "the collector's input"
+
+// NewStream returns a Stream that asks for a new catalog in each period. The host may be nil.
+func NewStream(newCatalog func() *match.Catalog, config Config, host Host, maxProcesses int) *Stream {
+	config.withoutPIDs = true
+	s := &Stream{config: config, newCatalog: newCatalog, host: host}
+	catalog := newCatalog()
+	s.period = period{catalog: catalog, matcher: match.NewMatcher(catalog, false), events: newEventSet(nil)}
+	s.processes = newLiveProcesses(newProcessTable(s.period.matcher, config.PIDs, nil), host, maxProcesses)
+	return s
+}
+
+// AddRecord counts one record.
+func (s *Stream) AddRecord(record perf.Record) {
+	s.add(new(stacks.Style), func(w *streamWorker) *perf.Batch {
+		w.own.Reset()
+		w.own.Append(record)
+		return &w.own
+	})
+}
+
+// AddBatch counts a batch, whose frames are in the given style. It decides that if need be.
+func (s *Stream) AddBatch(batch *perf.Batch, frames *stacks.Style) {
+	s.add(frames, func(*streamWorker) *perf.Batch { return batch })
+}
+
+func (s *Stream) add(frames *stacks.Style, batchFor func(*streamWorker) *perf.Batch) {
+	isCrowded := s.count(frames, batchFor)
+	if isCrowded {
+		s.counting.Lock()
+		defer s.counting.Unlock()
+		s.host.Release(s.processes.mappings())
+	}
+}
+
+// count reports whether the host has too many files open afterwards.
+func (s *Stream) count(frames *stacks.Style, batchFor func(*streamWorker) *perf.Batch) bool {
+	s.counting.RLock()
+	defer s.counting.RUnlock()
+	if s.closed {
+		return false
+	}
+	s.mu.Lock()
+	w := s.takeWorker()
+	w.job.batch = batchFor(w)
+	w.job.follow(s.processes, *frames == stacks.Undecided)
+	if *frames == stacks.Undecided {
+		*frames = w.guessFrames(&w.job, s.processes.movedText)
+	}
+	s.mu.Unlock()
+
+	w.job.frames = *frames
+	w.count(&w.job)
+	w.job.batch = nil
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.period.workers = append(s.period.workers, w)
+	return s.host != nil && s.host.IsCrowded()
+}
+
+func (s *Stream) takeWorker() *streamWorker {
+	p := &s.period
+	if len(p.workers) == 0 {
+		return &streamWorker{worker: newWorker(&s.config, p.matcher, p.events)}
+	}
+	w := p.workers[len(p.workers)-1]
+	p.workers = p.workers[:len(p.workers)-1]
+	return w
+}
+
+// Collect counts a recording until it or the context ends. A read that is then under
+// way is left to finish, and its records are counted too.
+func (s *Stream) Collect(ctx context.Context, recording *Recording) error {
+	done := make(chan error, 1)
+	go func() { done <- s.readAll(ctx, recording) }()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (s *Stream) readAll(ctx context.Context, recording *Recording) error {
+	var batch perf.Batch
+	for ctx.Err() == nil {
+		err := recording.Source.ReadBatch(&batch)
+		if err == io.EOF { //nolint:errorlint // A wrapped EOF is a failed read.
+			s.noteProblems(recording.Info())
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		s.AddBatch(&batch, &recording.Frames)
+	}
+	return ctx.Err()
+}
+
+func (s *Stream) noteProblems(info perf.Info) {
+	s.counting.Lock()
+	defer s.counting.Unlock()
+	read := reading{name: streamName, info: info, tally: newTally()}
+	s.period.notes = appendNew(s.period.notes, read.inputProblems(&s.config)...)
+}
+
+// Drain ends the period, and returns what it has counted. Calls of Add go on while
+// that is worked out. Drain must not be called from two goroutines at once.
+func (s *Stream) Drain() (*Result, error) {
+	ended, tasks := s.nextPeriod()
+	history, err := ended.matcher.Finish()
+	if err != nil {
+		return nil, err
+	}
+	var tallies []*tally
+	for _, w := range ended.workers {
+		tallies = append(tallies, w.tally)
+	}
+	run := NewRun(ended.catalog, s.config)
+	run.notes = ended.notes
+	read := &reading{name: streamName, tally: mergeTallies(tallies), history: history, tasks: tasks}
+	if err := run.add(read, new(Recording)); err != nil {
+		return nil, err
+	}
+	return run.Finish(), nil
+}
+
+func (s *Stream) nextPeriod() (ended period, tasks taskFacts) {
+	s.counting.Lock()
+	defer s.counting.Unlock()
+	ended = s.period
+	tasks = s.processes.facts
+	s.processes.endPeriod()
+	if s.host != nil {
+		s.host.EndPeriod()
+		s.host.Release(s.processes.mappings())
+	}
+	catalog := s.newCatalog()
+	matcher := ended.matcher.Next(catalog, s.processes.mappings())
+	s.period = period{catalog: catalog, matcher: matcher, events: newEventSet(nil)}
+	s.processes.matcher = matcher
+	return ended, tasks
+}
+
+// Close drops the processes and what has been counted, and makes each Add do nothing.
+func (s *Stream) Close() {
+	s.counting.Lock()
+	defer s.counting.Unlock()
+	s.closed = true
+	s.period.workers = nil
+	s.processes.forgetIf(func(mmap.PID) bool { return true })
+}

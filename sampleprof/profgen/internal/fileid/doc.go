@@ -1,0 +1,2 @@
+// Package fileid tells files apart on the systems that have inodes.
+package fileid

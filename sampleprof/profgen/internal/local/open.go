@@ -1,0 +1,119 @@
+package local
+
+import (
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/pgokit/pgokit/elfload"
+	"github.com/pgokit/pgokit/mmap"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/fileid"
+)
+
+// An identity tells a file on disk from others, and from what it was before it was rewritten.
+type identity struct {
+	path           string
+	inode          uint64
+	size, modified int64
+}
+
+var errReplaced = errors.New("another file has taken its place")
+
+// open returns the binary of a mapping.
+func (h *Host) open(pid mmap.PID, m mmap.Mapping) (*file, error) {
+	if known := h.builds[m.BuildID.String()]; known != nil {
+		return known, nil
+	}
+	name := strings.TrimSuffix(m.Path, " (deleted)")
+	paths := []string{fmt.Sprintf("/proc/%d/root%s", pid, name), name}
+	if !m.BuildID.IsZero() || !m.Inode.IsZero() {
+		// These reach a file that has no path any more. The second needs privileges.
+		paths = append(paths,
+			fmt.Sprintf("/proc/%d/exe", pid),
+			fmt.Sprintf("/proc/%d/map_files/%x-%x", pid, uint64(m.Start), uint64(m.End())))
+	} else if name != m.Path {
+		return nil, fs.ErrNotExist
+	}
+	var cause error
+	for _, path := range paths {
+		f, err := h.openAt(path, name, m)
+		if err == nil {
+			return f, nil
+		}
+		if path == name {
+			cause = err
+		}
+	}
+	return nil, cause
+}
+
+// openAt returns the binary at a path, under the given name, if it can be the mapping's.
+func (h *Host) openAt(path, name string, m mmap.Mapping) (*file, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	inode := fileid.Inode(info)
+	hasOtherInode := m.BuildID.IsZero() && !m.Inode.IsZero() && m.Inode.Number != inode
+	if !info.Mode().IsRegular() || hasOtherInode {
+		return nil, errReplaced
+	}
+	onDisk := identity{name, inode, info.Size(), info.ModTime().UnixNano()}
+	f := h.byIdentity[onDisk]
+	if f == nil {
+		f, err = h.load(path, name, info, m.BuildID)
+		if err != nil {
+			return nil, err
+		}
+		h.byIdentity[onDisk] = f
+	}
+	if !m.BuildID.IsZero() && !m.BuildID.Matches(f.id) {
+		return nil, errReplaced
+	}
+	return f, nil
+}
+
+// load opens the file that info describes, unless its build is open already. The build
+// id is the one that it must have, if that is known.
+func (h *Host) load(path, name string, info fs.FileInfo, want mmap.BuildID) (*file, error) {
+	opened, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	f, key, err := newFile(opened, name, info)
+	if err == nil && !want.IsZero() && !want.Matches(f.id) {
+		err = errReplaced
+	}
+	if err == nil && h.builds[key] == nil {
+		h.builds[key] = f
+		return f, nil
+	}
+	_ = opened.Close() // It is of no use, and nothing was written.
+	if err != nil {
+		return nil, err
+	}
+	return h.builds[key], nil
+}
+
+func newFile(opened *os.File, name string, info fs.FileInfo) (f *file, key string, err error) {
+	now, err := opened.Stat()
+	if err != nil {
+		return nil, "", err
+	}
+	if !os.SameFile(info, now) {
+		return nil, "", errReplaced
+	}
+	bin, err := elfload.NewFile(opened, now.Size(), &elfload.Options{Name: name})
+	if err != nil {
+		return nil, "", err
+	}
+	key, err = bin.BuildKey()
+	if err != nil {
+		return nil, "", err
+	}
+	id, err := hex.DecodeString(strings.TrimPrefix(key, "code-"))
+	return &file{File: bin, opened: opened, id: mmap.BuildID(id)}, key, err
+}
