@@ -1,9 +1,13 @@
 package sampleprof_test
 
 import (
+	"context"
 	"errors"
+	"fmt"
+	"log"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -151,4 +155,99 @@ func TestMergeRefusesBadFactorsAndAges(t *testing.T) {
 	if _, _, err := sampleprof.Merge(t.Context(), nil, &sampleprof.MergeOptions{HalfLife: -day}); err == nil {
 		t.Error("Merge took a negative HalfLife")
 	}
+}
+
+func TestTheNewestChecksumWinsInEveryCopy(t *testing.T) {
+	for _, tt := range []struct{ name, old, new, want string }{
+		{
+			"inlinees",
+			"f:7:0\n 1: 2\n 2: g:5\n  1: 5\n  !CFGChecksum: 7\n !CFGChecksum: 1\n",
+			"g:1:0\n 1: 1\n !CFGChecksum: 8\n",
+			"f:2:0\n 1: 2\n !CFGChecksum: 1\ng:1:0\n 1: 1\n !CFGChecksum: 8\n",
+		},
+		{
+			"contexts",
+			"[f:1 @ g]:5:0\n 1: 5\n !CFGChecksum: 7\n[f:2 @ g]:5:0\n 1: 5\n !CFGChecksum: 7\n",
+			"[h:1 @ g]:1:0\n 1: 1\n !CFGChecksum: 8\n",
+			"[h:1 @ g]:1:0\n 1: 1\n !CFGChecksum: 8\n",
+		},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			old := parse(t, tt.old)
+			p, report, err := sampleprof.Merge(t.Context(),
+				[]sampleprof.Input{{Profile: old, Age: day}, {Profile: parse(t, tt.new)}}, nil)
+			must(t, err)
+			checkText(t, p, tt.want)
+			checkText(t, old, tt.old)
+			if len(report.Mismatched) != 1 || strings.Count(report.Mismatched[0].Error(), "g has checksum 8") != 1 {
+				t.Errorf("Mismatched = %v; want g, once", report.Mismatched)
+			}
+		})
+	}
+}
+
+func TestSwamped(t *testing.T) {
+	small := sampleprof.Input{Profile: parse(t, "f:1:0\n 1: 10\n")}
+	large := sampleprof.Input{Profile: parse(t, "f:1:0\n 1: 5000\n")}
+	for _, tt := range []struct {
+		name   string
+		inputs []sampleprof.Input
+		opts   *sampleprof.MergeOptions
+		want   []int
+	}{
+		{"by size", []sampleprof.Input{small, large, small}, nil, []int{0, 2}},
+		{"by weight", []sampleprof.Input{small, {Profile: small.Profile, Weight: 1000}}, nil, []int{0}},
+		{"evened out", []sampleprof.Input{small, {Profile: large.Profile, Factor: 0.01}}, nil, nil},
+		{"normalized", []sampleprof.Input{small, large}, &sampleprof.MergeOptions{Normalize: true}, nil},
+		{"many alike", slices.Repeat([]sampleprof.Input{small}, 500), nil, nil},
+		{
+			"only old", []sampleprof.Input{small, {Profile: small.Profile, Age: 30 * day}},
+			&sampleprof.MergeOptions{HalfLife: day}, nil,
+		},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			_, report, err := sampleprof.Merge(t.Context(), tt.inputs, tt.opts)
+			must(t, err)
+			if !slices.Equal(report.Swamped, tt.want) {
+				t.Errorf("Swamped = %v; want %v", report.Swamped, tt.want)
+			}
+		})
+	}
+}
+
+// Merge reads profiles in memory on its workers, while it adds others.
+func TestBlendDoesNotDependOnWorkers(t *testing.T) {
+	forEach(t, allKinds, 1, func(t *testing.T, g generator) {
+		var inputs []sampleprof.Input
+		for range 4 {
+			in := sampleprof.Input{Profile: g.profile(), Factor: 0.1 + g.Float64(), Age: time.Duration(g.IntN(5)) * day}
+			inputs = append(inputs, in, in)
+		}
+		want := blend(t, &sampleprof.MergeOptions{Normalize: true, HalfLife: 3 * day, Workers: 1}, inputs...)
+		checkEqual(t, blend(t, &sampleprof.MergeOptions{Normalize: true, HalfLife: 3 * day, Workers: 8}, inputs...), want)
+	})
+}
+
+func ExampleMerge_blend() {
+	read := func(text string) *sampleprof.Profile {
+		p, err := sampleprof.Read(strings.NewReader(text), nil)
+		if err != nil {
+			log.Fatal(err)
+		}
+		return p
+	}
+	inputs := []sampleprof.Input{ // or with a Path in place of the Profile
+		{Profile: read("parse:800:10\n 1: 800\n"), Factor: 1.5},
+		{Profile: read("render:90000000000:5\n 1: 90000000000\n"), Age: 7 * 24 * time.Hour},
+	}
+	opts := &sampleprof.MergeOptions{Normalize: true, HalfLife: 7 * 24 * time.Hour}
+	p, report, err := sampleprof.Merge(context.Background(), inputs, opts)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("shares %.2f\n", report.Shares)
+	fmt.Println(p.Function("parse").Total, p.Function("render").Total)
+	// Output:
+	// shares [0.75 0.25]
+	// 1073741824 357913941
 }

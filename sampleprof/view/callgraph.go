@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 
@@ -14,7 +15,8 @@ const leastPathShare = 1.0 / 2000
 
 // A callGraph guesses by which chains of calls the outermost functions were reached.
 type callGraph struct {
-	sites   map[string][]callSite // by callee
+	sites   map[string][]callSite // by callee, without recursive ones
+	calls   map[string]float64    // from those sites, by callee
 	samples map[string]float64    // by outermost function
 	least   float64               // samples for which callers are still looked for
 	paths   map[string][]callPath // as far as they were asked for
@@ -22,7 +24,8 @@ type callGraph struct {
 
 type callSite struct {
 	at        *frame
-	outermost string
+	outermost string // the function that the site belongs to
+	callee    string
 	calls     float64
 }
 
@@ -35,6 +38,7 @@ type callPath struct {
 func newCallGraph(p *sampleprof.Profile, all []instance) *callGraph {
 	g := &callGraph{
 		sites:   make(map[string][]callSite),
+		calls:   make(map[string]float64),
 		samples: make(map[string]float64),
 		paths:   make(map[string][]callPath),
 	}
@@ -45,36 +49,69 @@ func newCallGraph(p *sampleprof.Profile, all []instance) *callGraph {
 	}
 	g.least = total * leastPathShare
 
+	var sites []callSite
+	addSite := func(at *frame, callee string, calls uint64) {
+		if calls > 0 {
+			sites = append(sites, callSite{at, at.outermost().name, callee, float64(calls)})
+		}
+	}
 	for _, in := range all {
 		for loc := range in.Lines() {
 			for callee, n := range in.Calls(loc) {
-				if !hasOwnContext(p, in, loc, callee) {
-					g.addSite(in.at(loc), callee, n)
+				if in.calleeContext(p, loc, callee) == nil { // otherwise the samples name their caller
+					addSite(in.at(loc), callee, n)
 				}
 			}
 		}
 		for loc, callee := range in.Inlinees() {
 			if callee.Attributes&sampleprof.DuplicatedIntoBase != 0 {
-				g.addSite(in.at(loc), callee.Name(), callee.EntryEstimate())
+				addSite(in.at(loc), callee.Name(), callee.EntryEstimate())
 			}
 		}
 	}
+	g.addSites(sites)
 	return g
 }
 
-// hasOwnContext reports whether the samples of a call are in a context that names its caller.
-func hasOwnContext(p *sampleprof.Profile, in instance, loc sampleprof.Location, callee string) bool {
-	if in.inlined || p.Flags&sampleprof.ContextSensitive == 0 {
-		return false
+// addSites adds all call sites but those that close a cycle, as a depth-first
+// search meets them. It starts at functions that nothing calls, and takes the
+// most frequent calls first.
+func (g *callGraph) addSites(sites []callSite) {
+	slices.SortStableFunc(sites, func(a, b callSite) int { return cmp.Compare(b.calls, a.calls) })
+	byCaller := make(map[string][]callSite)
+	isCalled := make(map[string]bool)
+	for _, site := range sites {
+		byCaller[site.outermost] = append(byCaller[site.outermost], site)
+		if site.callee != site.outermost {
+			isCalled[site.callee] = true
+		}
 	}
-	context := in.Context()
-	context[len(context)-1].Location = loc
-	return p.Context(append(context, sampleprof.Frame{Func: callee})) != nil
-}
 
-func (g *callGraph) addSite(at *frame, callee string, calls uint64) {
-	if calls > 0 {
-		g.sites[callee] = append(g.sites[callee], callSite{at, at.outermost().name, float64(calls)})
+	visited := make(map[string]bool)
+	onPath := make(map[string]bool)
+	var visit func(name string)
+	visit = func(name string) {
+		if visited[name] {
+			return
+		}
+		visited[name] = true
+		onPath[name] = true
+		for _, site := range byCaller[name] {
+			if !onPath[site.callee] {
+				g.sites[site.callee] = append(g.sites[site.callee], site)
+				g.calls[site.callee] += site.calls
+				visit(site.callee)
+			}
+		}
+		onPath[name] = false
+	}
+	for _, site := range sites {
+		if !isCalled[site.outermost] {
+			visit(site.outermost)
+		}
+	}
+	for _, site := range sites {
+		visit(site.outermost)
 	}
 }
 
@@ -82,7 +119,7 @@ func (g *callGraph) addSite(at *frame, callee string, calls uint64) {
 func (g *callGraph) split(name string, n uint64) iter.Seq2[[]*frame, uint64] {
 	paths, ok := g.paths[name]
 	if !ok {
-		search := pathSearch{graph: g, samples: g.samples[name], onPath: make(map[string]bool)}
+		search := pathSearch{graph: g, samples: g.samples[name]}
 		search.climb(name, nil, 1)
 		paths = search.found
 		g.paths[name] = paths
@@ -108,34 +145,20 @@ func (g *callGraph) split(name string, n uint64) iter.Seq2[[]*frame, uint64] {
 type pathSearch struct {
 	graph   *callGraph
 	samples float64
-	onPath  map[string]bool
 	found   []callPath
 }
 
 // climb extends a path that ends in the named function by each of that one's call
-// sites. It passes over recursive calls, and the path ends here for sites that
-// would get too few samples.
+// sites. The path ends here for the sites that would get too few samples.
 func (s *pathSearch) climb(name string, path []*frame, share float64) {
-	s.onPath[name] = true
-	defer delete(s.onPath, name)
-
-	var calls float64
-	for _, site := range s.graph.sites[name] {
-		if !s.onPath[site.outermost] {
-			calls += site.calls
-		}
-	}
+	sites := s.graph.sites[name]
 	var endsHere float64
-	if calls == 0 {
+	if len(sites) == 0 {
 		endsHere = share
 	}
-	for _, site := range s.graph.sites[name] {
-		if s.onPath[site.outermost] {
-			continue
-		}
-		part := share * site.calls / calls
-		isOnlyCaller := site.calls == calls
-		isWorthAPath := isOnlyCaller || part*s.samples >= s.graph.least
+	for _, site := range sites {
+		part := share * site.calls / s.graph.calls[name]
+		isWorthAPath := len(sites) == 1 || part*s.samples >= s.graph.least
 		if isWorthAPath && len(path) < maxStack {
 			s.climb(site.outermost, append(path, site.at), part)
 		} else {

@@ -48,7 +48,7 @@ func (names linkageNames) of(name string) string {
 // readable returns a name as people read it, with nothing that a terminal would obey.
 func readable(name string, options ...demangle.Option) string {
 	return strings.Map(func(r rune) rune {
-		if unicode.IsPrint(r) {
+		if unicode.IsPrint(r) && r != utf8.RuneError {
 			return r
 		}
 		return '?'
@@ -68,8 +68,9 @@ func demangled(name string, options []demangle.Option) (text string) {
 	return demangle.Filter(name, append(options, demangle.MaxLength(maxDemangled))...)
 }
 
-// shortened returns the fullest readable form of a name that takes at most width characters.
-func shortened(name string, width int) string {
+// simplified returns the fullest readable form of a name that takes at most width
+// characters, or else the shortest.
+func simplified(name string, width int) string {
 	var text string
 	for _, options := range [][]demangle.Option{
 		nil,
@@ -79,13 +80,20 @@ func shortened(name string, width int) string {
 	} {
 		text = readable(name, options...)
 		if utf8.RuneCountInString(text) <= width {
-			return text
+			break
 		}
 	}
-	// The end of a qualified name says more than its start.
+	return text
+}
+
+// shortened is [simplified], but cuts what is still too long. It keeps the end,
+// which says more of a qualified name than the start.
+func shortened(name string, width int) string {
 	const ellipsis = "..."
-	runes := []rune(text)
+	text := []rune(simplified(name, width))
+	if len(text) <= width {
+		return string(text)
+	}
 	kept := max(width-len(ellipsis), 0)
-	start := kept / 3
-	return string(runes[:start]) + ellipsis + string(runes[len(runes)-(kept-start):])
+	return ellipsis + string(text[len(text)-kept:])
 }

@@ -21,7 +21,7 @@ type OverviewOptions struct {
 	Rows int
 	// Width is the most characters in a line. 0 or less means 80, and less than
 	// 60 means 60. A name that is too long loses its parameters, then its template
-	// arguments, and then its middle.
+	// arguments, and then its start.
 	Width int
 	// Symbols are linkage names, by which a profile's MD5 hashes are turned back
 	// into names. The profile's own symbol list is always used.
@@ -57,7 +57,7 @@ func WriteOverview(w io.Writer, p *sampleprof.Profile, opts *OverviewOptions) er
 	}
 
 	o.heading(p, all, total)
-	o.table("samples", "hottest functions, with their inlined copies")
+	o.table("samples", "hottest functions, in all their copies")
 	for _, it := range functions.hottest(o.rows) {
 		o.row(functions[it], total, o.name(it.function, o.room()))
 	}
@@ -108,54 +108,6 @@ func (t tally) hottest(n int) []item {
 	return items
 }
 
-// callCounts are the calls between functions, from all of their call sites.
-type callCounts struct {
-	made, inlined tally
-	totalMade     float64
-}
-
-func countCalls(p *sampleprof.Profile, all []instance) callCounts {
-	c := callCounts{made: make(tally), inlined: make(tally)}
-	addMade := func(caller, callee string, n uint64) {
-		if n > 0 {
-			c.made[item{function: caller, callee: callee}] += float64(n)
-			c.totalMade += float64(n)
-		}
-	}
-	for _, in := range all {
-		for loc := range in.Lines() {
-			for callee, n := range in.Calls(loc) {
-				addMade(in.Name(), callee, n)
-			}
-		}
-		for _, callee := range in.Inlinees() {
-			n := callee.EntryEstimate()
-			// A pre-inliner nests functions that the binary called.
-			if p.Flags&sampleprof.PreInlined != 0 && callee.Attributes&sampleprof.WasInlined == 0 {
-				addMade(in.Name(), callee.Name(), n)
-			} else if n > 0 {
-				c.inlined[item{function: in.Name(), callee: callee.Name()}] += float64(n)
-			}
-		}
-		if in.inlined || in.caller == nil || callerCounts(p, in) {
-			continue
-		}
-		if in.Attributes&sampleprof.WasInlined == 0 {
-			addMade(in.caller.name, in.Name(), in.Head)
-		} else if n := in.EntryEstimate(); n > 0 {
-			c.inlined[item{function: in.caller.name, callee: in.Name()}] += float64(n)
-		}
-	}
-	return c
-}
-
-// callerCounts reports whether the calls that led to a context are counted in its caller's.
-func callerCounts(p *sampleprof.Profile, in instance) bool {
-	context := in.Context()
-	caller := p.Context(context[:len(context)-1])
-	return caller != nil && caller.CallCount(in.caller.loc, in.Name()) > 0
-}
-
 // An overview is the text as it is put together.
 type overview struct {
 	text        strings.Builder
@@ -175,9 +127,9 @@ func (o *overview) heading(p *sampleprof.Profile, all []instance, total float64)
 	for _, in := range all {
 		distinct[in.Name()] = true
 	}
-	traits := []string{formatCount(total) + " samples", fmt.Sprintf("%d functions", len(distinct))}
+	traits := []string{formatCount(total) + " samples", quantity(len(distinct), "function")}
 	if p.Flags&sampleprof.ContextSensitive != 0 {
-		traits = append(traits, fmt.Sprintf("%d contexts", p.Len()))
+		traits = append(traits, quantity(p.Len(), "context"))
 	}
 	for _, kind := range []struct {
 		flag sampleprof.Flags
@@ -250,6 +202,13 @@ func describePlace(p *sampleprof.Profile, loc sampleprof.Location) string {
 		return " -" + loc.String()
 	}
 	return " +" + loc.String()
+}
+
+func quantity(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 // formatCount writes a count in full if it is short, and otherwise as in 12.3M.

@@ -28,6 +28,10 @@ type PprofOptions struct {
 // maxStack is the most frames in a stack. A deeper one keeps its innermost.
 const maxStack = 256
 
+// longestFullName is the length beyond which a name loses its parameters, and
+// then its template arguments.
+const longestFullName = 80
+
 // Pprof converts p for go tool pprof and other viewers of flame graphs. Write the
 // result with [profile.Profile.Write]. It is not for go build -pgo: package gopgo
 // makes those profiles.
@@ -36,7 +40,8 @@ const maxStack = 256
 // is its context and the functions that it is inlined into, up to 256 frames. A
 // line number is [sampleprof.Location.Line], and a column the discriminator. If
 // the samples add up to more than 62 bits, all are divided by a power of two,
-// which a comment in the result gives.
+// which a comment in the result gives. A function's Name is demangled, and
+// simplified if it is long; its SystemName is the linkage name.
 func Pprof(p *sampleprof.Profile, opts *PprofOptions) *profile.Profile {
 	opts = cmp.Or(opts, new(PprofOptions))
 	c := newConverter(findNames(p, opts.Symbols))
@@ -151,7 +156,11 @@ func (c *converter) function(name string) *profile.Function {
 	f := c.functions[name]
 	if f == nil {
 		linkageName := c.names.of(name)
-		f = &profile.Function{ID: uint64(len(c.out.Function) + 1), Name: readable(linkageName), SystemName: linkageName}
+		f = &profile.Function{
+			ID:         uint64(len(c.out.Function) + 1),
+			Name:       simplified(linkageName, longestFullName),
+			SystemName: linkageName,
+		}
 		c.functions[name] = f
 		c.out.Function = append(c.out.Function, f)
 	}

@@ -34,6 +34,16 @@ func (in instance) at(loc sampleprof.Location) *frame {
 	return &frame{name: in.Name(), loc: loc, caller: in.caller, inlined: in.inlined}
 }
 
+// calleeContext returns the context that has the samples of one of the calls, or nil.
+func (in instance) calleeContext(p *sampleprof.Profile, loc sampleprof.Location, callee string) *sampleprof.Function {
+	if in.inlined || p.Flags&sampleprof.ContextSensitive == 0 {
+		return nil
+	}
+	context := in.Context()
+	context[len(context)-1].Location = loc
+	return p.Context(append(context, sampleprof.Frame{Func: callee}))
+}
+
 // instances returns the copies of all functions, with each sample in only one of
 // them: an inlinee whose samples the top level repeats is passed over.
 func instances(p *sampleprof.Profile) []instance {
