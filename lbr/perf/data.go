@@ -71,6 +71,15 @@ func (d *dataReader) fill(b *Batch) error {
 			d.queue.releaseAll()
 		}
 	}
+	if d.deliver(b) {
+		return nil
+	}
+	return d.err
+}
+
+// deliver moves the next ready records to b, or to the joiner, and reports whether
+// there were any.
+func (d *dataReader) deliver(b *Batch) bool {
 	d.queue.pop(b)
 	d.info.LateRecords = d.queue.late
 	for i := range b.items {
@@ -78,17 +87,14 @@ func (d *dataReader) fill(b *Batch) error {
 			d.ids.complete(m)
 		}
 	}
-	drained := b.Len() == 0
+	found := b.Len() > 0
 	if d.groups.needed {
 		d.groups.split(b)
 	}
 	if d.defers {
 		d.joiner.holdData(b, d.attrs.allNameThreads())
 	}
-	if drained {
-		return d.err
-	}
-	return nil
+	return found
 }
 
 // advance queues about a chunk of the stream that is furthest behind.

@@ -34,6 +34,12 @@
 // trace data that only perf can decode. Input that cannot be read on is a
 // [*FormatError].
 //
+// # Ring buffers
+//
+// A [Decoder] takes the kernel's records straight from the ring buffers of
+// perf_event_open, for a profiler that maps those itself. Package
+// [github.com/pgokit/pgokit/lbr/perf/ring] opens and maps them too.
+//
 // # Writing
 //
 // A profiler that takes its own samples can save them with a [Writer], for perf

@@ -14,7 +14,8 @@ var (
 	// ErrMalformed reports input that breaks the rules of its format.
 	ErrMalformed = fault.ErrMalformed
 	// ErrTruncated reports input that ends before its first record could be
-	// read. A later cut is no error: see [Info.Truncated].
+	// read. A later cut is no error: see [Info.Truncated]. To a [Decoder], any
+	// part of a record is one.
 	ErrTruncated = fault.ErrTruncated
 	// ErrUnsupported reports input that is no recording, or one in a form
 	// that has to be converted first.
@@ -29,7 +30,8 @@ type FormatError struct {
 	// Line is the line of text, from 1, or 0 if the error is about none.
 	Line int
 	// Offset is the position in perf.data, or 0 if the error is about none.
-	// In compressed data it counts decompressed bytes.
+	// In compressed data it counts decompressed bytes, and for a [Decoder] the
+	// bytes that were written to it.
 	Offset int64
 	// Err wraps [ErrMalformed], [ErrTruncated], [ErrUnsupported] or [ErrLimit].
 	Err error

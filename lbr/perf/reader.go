@@ -197,22 +197,32 @@ func (r *Reader) handOver(b *Batch) {
 // counted in [Info.MalformedSamples].
 func (r *Reader) Next() (Record, error) {
 	for {
-		for r.next == r.batch.Len() {
-			r.next = 0
-			if err := r.ReadBatch(&r.batch); err != nil {
-				return nil, err
-			}
+		if record := r.nextInBatch(); record != nil {
+			return record, nil
 		}
+		if err := r.ReadBatch(&r.batch); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// nextInBatch returns the next record of r.batch. After the last it empties the batch,
+// and returns nil.
+func (r *Reader) nextInBatch() Record {
+	for r.next < r.batch.Len() {
 		i := r.next
 		r.next++
 		if side := r.batch.SideBand(i); side != nil {
-			return side, nil
+			return side
 		}
 		if err := r.batch.Sample(i, &r.sample); err == nil {
-			return &r.sample, nil
+			return &r.sample
 		}
 		r.info.MalformedSamples++
 	}
+	r.batch.Reset()
+	r.next = 0
+	return nil
 }
 
 // Info describes the recording as far as it has been read. It is complete once

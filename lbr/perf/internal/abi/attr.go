@@ -133,6 +133,22 @@ func ParseAttr(data []byte, order byteorder.Order) Attr {
 	return a
 }
 
+// WritesRecords reports whether the event is sampled, or tracks tasks or mappings. A
+// member of a group that is only read with its leader does neither.
+func (a *Attr) WritesRecords() bool {
+	return a.Period != 0 || a.Flags&(AttrFreq|AttrMmap|AttrMmap2|AttrComm|AttrTask) != 0
+}
+
+// SharesIDPlace reports whether the records of two events have their ids in one place,
+// so that they can be told apart before their layout is known.
+func (a *Attr) SharesIDPlace(b *Attr) bool {
+	inSampleA, hasA := a.SampleIDOffset()
+	inSampleB, hasB := b.SampleIDOffset()
+	inTrailerA, trailsA := a.TrailerIDOffset(0)
+	inTrailerB, trailsB := b.TrailerIDOffset(0)
+	return hasA && hasB && inSampleA == inSampleB && trailsA == trailsB && inTrailerA == inTrailerB
+}
+
 // The number of bits that are known in each of an attribute's sets.
 const (
 	knownSampleTypes       = 25 // up to WEIGHT_STRUCT

@@ -66,12 +66,7 @@ func (in *Input) Need(n int) bool {
 
 // Fill lengthens Bytes, unless the source ends.
 func (in *Input) Fill() {
-	if len(in.rest) == cap(in.rest) {
-		old := in.chunk
-		in.chunk = in.pool.get(2 * len(in.rest))
-		in.rest = append(in.chunk.buf[:0], in.rest...)
-		old.Release(1)
-	}
+	in.makeRoom()
 	const maxEmptyReads = 100 // as in package bufio
 	emptyReads := 0
 	for in.err == nil && len(in.rest) < cap(in.rest) {
@@ -90,6 +85,26 @@ func (in *Input) Fill() {
 			in.err = io.ErrNoProgress
 		}
 	}
+}
+
+// Append lengthens Bytes by as much of p as fits in a chunk, and returns how much
+// that was. It is for an Input that has no source.
+func (in *Input) Append(p []byte) int {
+	in.makeRoom()
+	n := copy(in.rest[len(in.rest):cap(in.rest)], p)
+	in.rest = in.rest[:len(in.rest)+n]
+	return n
+}
+
+// makeRoom moves Bytes to a new chunk if nothing fits behind it.
+func (in *Input) makeRoom() {
+	if len(in.rest) < cap(in.rest) {
+		return
+	}
+	old := in.chunk
+	in.chunk = in.pool.get(2 * len(in.rest))
+	in.rest = append(in.chunk.buf[:0], in.rest...)
+	old.Release(1)
 }
 
 // Take consumes and returns the first n of Bytes.
