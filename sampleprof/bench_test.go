@@ -69,3 +69,24 @@ func BenchmarkFormats(b *testing.B) {
 		run("read", func() { parse(b, data) })
 	}
 }
+
+func BenchmarkBlend(b *testing.B) {
+	p := largeProfile()
+	inputs := []sampleprof.Input{{Profile: p}, {Profile: p}, {Profile: p}, {Profile: p}}
+	for _, normalize := range []bool{false, true} {
+		b.Run(fmt.Sprint("normalize=", normalize), func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				_, _, err := sampleprof.Merge(b.Context(), inputs, &sampleprof.MergeOptions{Normalize: normalize})
+				must(b, err)
+			}
+		})
+	}
+}
+
+func BenchmarkPeakCount(b *testing.B) {
+	p := largeProfile()
+	for b.Loop() {
+		p.PeakCount()
+	}
+}

@@ -66,10 +66,11 @@ func (p *Profile) TrimToSize(limit int64, opts *WriteOptions) (*SizeReport, erro
 }
 
 func (p *Profile) tooLargeError(limit, leastSize int64, opts *WriteOptions) error {
-	const tooLarge = "no function fits in %d bytes: the smallest file takes %d"
+	const tooLarge = "a file of no more than the hottest function takes %[2]d bytes, which is over %[1]d"
 	writesSymbols := cmp.Or(opts, new(WriteOptions)).Format == ExtBinary
 	if writesSymbols && len(p.symbols)+len(p.symbolHashes) > 0 {
-		return errorf(ErrLimit, tooLarge+", with the symbol list; Profile.ClearSymbols removes that", limit, leastSize)
+		return errorf(ErrLimit, tooLarge+"; it has a symbol list, which Profile.ClearSymbols removes",
+			limit, leastSize)
 	}
 	return errorf(ErrLimit, tooLarge, limit, leastSize)
 }

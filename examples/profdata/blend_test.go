@@ -76,7 +76,7 @@ func TestBlendingAndViewsRefuse(t *testing.T) {
 		{"merge --sample --half-life=7d small", 2, "needs ages"},
 		{"merge --sample --age-from-mtime -", 2, "standard input"},
 		{"merge --sample --output-size-limit=-1 small", 2, "output-size-limit"},
-		{"merge --sample --output-size-limit=9 small", 1, "no function fits in 9 bytes"},
+		{"merge --sample --output-size-limit=9 small", 1, "bytes, which is over 9"},
 		{"merge --sample --output-size-limit=9 --prof-sym-list=symbols small", 1, "--drop-profile-symbol-list"},
 		{"merge --sample --weighted-input=0.001,small", 1, "round every count to 0"},
 		{"show --overview ir.profraw", 2, "needs --sample"},

@@ -46,7 +46,7 @@ func (m *mergeCommand) setAges() error {
 	}
 	hasAge := func(in input) bool { return in.hasAge }
 	if o.halfLife > 0 && !slices.ContainsFunc(m.inputs, hasAge) {
-		return cli.Usagef("--half-life needs ages: give them as in --weighted-input=1@3d,FILE, or pass --age-from-mtime")
+		return cli.Usagef("--half-life needs ages: pass --weighted-input=1@3d,FILE or --age-from-mtime")
 	}
 	return nil
 }

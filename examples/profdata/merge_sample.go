@@ -93,7 +93,9 @@ func (m *mergeCommand) mergeSamples(ctx context.Context) error {
 func (m *mergeCommand) addSamples(ctx context.Context) (*sampleprof.Profile, error) {
 	inputs := make([]sampleprof.Input, len(m.inputs))
 	for i, in := range m.inputs {
-		inputs[i] = sampleprof.Input{Path: in.path, Weight: in.weight, Factor: in.factor, Age: in.age, Open: m.opener(in)}
+		inputs[i] = sampleprof.Input{
+			Path: in.path, Open: m.opener(in), Weight: in.weight, Factor: in.factor, Age: in.age,
+		}
 	}
 	p, report, err := sampleprof.Merge(ctx, inputs, &sampleprof.MergeOptions{
 		Read:          m.limits.ofSamples(),
