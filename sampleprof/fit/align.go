@@ -14,12 +14,16 @@ import (
 // have in common, and each change of the distance between paired lines costs. The
 // distance starts at 0, and so the lines stay in place unless an edit explains more.
 
-// The scores of an alignment. A shift must win two lines, or one line and a call.
+// The scores of an alignment.
 const (
 	lineScore   = 2 // both have code
-	blockScore  = 1 // for each discriminator in common
+	blockScore  = 1 // for each discriminator in common, or an indirect call that may be the profile's
 	calleeScore = 3 // for each callee in common
-	shiftCost   = 3
+
+	// A shift must win two lines, or a call. One line is enough only if the shift then
+	// explains everything, as in a short function whose lines all look alike.
+	usualShiftCost = 3
+	leastShiftCost = 1
 
 	// maxShared bounds the discriminators, and the callees, that count in one pair.
 	maxShared = 2
@@ -43,11 +47,14 @@ type pair struct {
 func pairScore(old, now *place) int32 {
 	blocks := min(old.blocks.common(now.blocks), maxShared)
 	callees := min(old.callees.common(now.callees), maxShared)
+	if callees == 0 && len(old.callees) > 0 && now.indirect {
+		blocks++
+	}
 	return int32(lineScore + blockScore*blocks + calleeScore*callees)
 }
 
 // align returns the best pairing of a profile's lines with a program's, in order.
-func align(old, now outline) []move {
+func align(old, now outline, shiftCost int32) []move {
 	oldLines := old.lines()
 	newLines := now.lines()
 	if len(oldLines) == 0 || len(newLines) == 0 {
@@ -112,7 +119,10 @@ func movedLines(old, now outline) map[int32]move {
 		return nil
 	}
 	moved := make(map[int32]move)
-	paired := align(old, now)
+	paired := align(old, now, leastShiftCost)
+	if !explainsAll(paired, old, now) {
+		paired = align(old, now, usualShiftCost)
+	}
 	var before move
 	for _, line := range old.lines() {
 		switch {
@@ -138,6 +148,26 @@ func movedLines(old, now outline) map[int32]move {
 		}
 	}
 	return moved
+}
+
+// explainsAll reports whether at most one shift pairs all of a profile's lines, and
+// nearly all of the program's. That may have gained a prologue and an epilogue, or new code.
+func explainsAll(paired []move, old, now outline) bool {
+	shifts := 0
+	var before move
+	for _, m := range paired {
+		if m.shift != before.shift {
+			shifts++
+		}
+		before = m
+	}
+	// The first line is a prologue, which is missed whenever a function is only inlined.
+	if len(paired) > 1 && paired[0].line == 0 && paired[0].shift != 0 {
+		return false
+	}
+	const maxUnpaired = 2
+	unpaired := len(now.lines()) - len(paired)
+	return shifts <= 1 && len(paired) == len(old.lines()) && unpaired <= maxUnpaired
 }
 
 // isInPlace reports whether the program has all that the profile has, at the same offsets.

@@ -1,22 +1,6 @@
 package fit
 
-// A sketch is what a profile has of one function, in all its copies and contexts.
-type sketch struct {
-	name   string
-	places outline
-	// isSolid says that the function had too much code to vanish when it is inlined.
-	isSolid bool
-}
-
-type sketchTable map[guid]*sketch
-
-// of returns a function's sketch, which it creates if need be.
-func (t sketchTable) of(id guid, name string) *sketch {
-	if t[id] == nil {
-		t[id] = &sketch{name: name, places: make(outline)}
-	}
-	return t[id]
-}
+import "slices"
 
 // A comparison holds a profile's functions against a program's.
 type comparison struct {
@@ -54,11 +38,15 @@ func (c *comparison) callMove(id guid, line int32, callee guid) (move, bool) {
 	if c.mayCall(now.places[line], callee, maxHiddenCalls) || now.adrift.callees.has(callee) {
 		return move{}, false
 	}
+	if c.mayHaveBeenFolded(now.places[line], callee) {
+		return move{}, false
+	}
+	if c.program.kind == Probes {
+		// A probe stands for one call, so it is enough to see which that is.
+		return move{line: line}, c.hasStranger(id, line)
+	}
 	for _, other := range now.places.lines() {
 		if now.places.calls(other, callee) && !old.calls(other, callee) {
-			if c.program.kind == Probes {
-				return move{line: line}, true
-			}
 			return move{line, other - line}, true
 		}
 	}
@@ -103,65 +91,11 @@ func (c *comparison) hasStranger(id guid, line int32) bool {
 	return callees.common(c.sketches[id].places[line].callees) < len(callees)
 }
 
-// isReplaced reports whether a line of the program calls a function that the profile
-// does not know at all, as it does once a callee has been renamed.
-func (c *comparison) isReplaced(id guid, line int32) bool {
-	now := c.program.functions[id]
-	if now == nil || now.places[line] == nil {
-		return false
-	}
-	for _, callee := range now.places[line].callees {
-		if !c.program.names.known[callee] {
-			return true
-		}
-	}
-	return false
-}
-
-// goneFunctions returns the functions that the source no longer has. The program may also
-// lack a small one that was inlined and optimized away. Such a function is gone only if
-// another has taken its place, or if nothing is left that could have inlined it.
-func (c *comparison) goneFunctions() map[guid]bool {
-	isMissing := func(id guid) bool { return c.program.functions[id] == nil }
-	// votes counts the calls of a missing function that are untouched, less those that are replaced.
-	votes := make(map[guid]int)
-	var excused []guid
-	for id, s := range c.sketches {
-		for line, p := range s.places {
-			for _, callee := range p.callees {
-				switch {
-				case isMissing(id) || !isMissing(callee):
-				case c.isReplaced(id, line):
-					votes[callee]--
-				default:
-					votes[callee]++
-				}
-			}
-		}
-	}
-	gone := make(map[guid]bool)
-	for id := range c.program.names.known {
-		switch {
-		case !isMissing(id):
-		case votes[id] > 0 && !c.isSolid(id):
-			excused = append(excused, id)
-		default:
-			gone[id] = true
-		}
-	}
-	// What was inlined into a function that left no trace may have left none either.
-	for i := 0; i < len(excused); i++ {
-		if c.sketches[excused[i]] == nil {
-			continue
-		}
-		for _, p := range c.sketches[excused[i]].places {
-			for _, callee := range p.callees {
-				if gone[callee] && votes[callee] >= 0 && !c.isSolid(callee) {
-					delete(gone, callee)
-					excused = append(excused, callee)
-				}
-			}
-		}
-	}
-	return gone
+// mayHaveBeenFolded reports whether a place calls a function that looks just like the callee, and
+// of which the profile has nothing. A linker may have folded the two in the profiled binary.
+func (c *comparison) mayHaveBeenFolded(p *place, callee guid) bool {
+	marks := c.program.marks
+	return p != nil && marks[callee] != 0 && slices.ContainsFunc(p.callees, func(id guid) bool {
+		return !c.program.names.known[id] && marks[id] == marks[callee]
+	})
 }

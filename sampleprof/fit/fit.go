@@ -61,7 +61,8 @@ func Check(ctx context.Context, prof *sampleprof.Profile, bins []*elfload.File, 
 	}
 	if report.Unchecked > report.Total/2 {
 		return nil, fmt.Errorf("%s: %w for most of the profile's functions, or none with the lines on which "+
-			"they start: %s", bins[0].Name(), elfload.ErrNoDebugInfo, bins[0].DebugInfoAdvice())
+			"they start; build it with -g, or with -gline-tables-only -fdebug-info-for-profiling",
+			bins[0].Name(), elfload.ErrNoDebugInfo)
 	}
 	return report, nil
 }

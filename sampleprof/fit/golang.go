@@ -1,6 +1,7 @@
 package fit
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -21,26 +22,50 @@ import (
 // without such calls gives [ErrEmpty], and one that the compiler would refuse
 // [sampleprof.ErrUnsupported]. If no binary is from Go, the error is [ErrKindMismatch].
 func CheckGo(ctx context.Context, prof *profile.Profile, bins []*elfload.File, opts *Options) (*Report, error) {
-	c, err := newGoCheck(prof)
+	index, err := compilersSampleType(prof)
 	if err != nil {
 		return nil, err
 	}
 	if err := checkBinaries(bins, GoCalls); err != nil {
 		return nil, err
 	}
-	c.names.add(inEveryGoProgram)
-	p := newProgram(bins, GoCalls, c.names, opts.workers())
-	if err := p.readNamed(ctx); err != nil {
+	compiled, err := goFunctions(ctx, bins)
+	if err != nil {
 		return nil, err
 	}
-	if p.functions[guidOf(inEveryGoProgram)] == nil {
+	c := &goCheck{names: newNameTable(), sketches: make(sketchTable), calls: make(map[goCall]uint64)}
+	c.names.closures = newClosureTable(prof.Function, compiled)
+	for _, sample := range prof.Sample {
+		if sample.Value[index] > 0 {
+			c.weigh(sample.Location, uint64(sample.Value[index]))
+		}
+	}
+	if c.total == 0 {
+		return nil, fmt.Errorf("%w: it has no calls, which are all that Go's compiler reads", ErrEmpty)
+	}
+	c.sketch(prof.Sample)
+	c.findSolid(compiled)
+	return run(ctx, c, newProgram(bins, GoCalls, c.names, opts.workers()))
+}
+
+// goFunctions returns the names of the functions that have code of their own.
+func goFunctions(ctx context.Context, bins []*elfload.File) (map[string]bool, error) {
+	names := make(map[string]bool)
+	for _, bin := range bins {
+		for fn, err := range bin.Funcs() {
+			if err := cmp.Or(err, ctx.Err()); err != nil {
+				return nil, err
+			}
+			names[fn.Name] = true
+		}
+	}
+	const inEveryGoProgram = "runtime.goexit"
+	if !names[inEveryGoProgram] {
 		return nil, fmt.Errorf("%w: a pprof profile is for Go's compiler, and %s is not a Go program",
 			ErrKindMismatch, bins[0].Name())
 	}
-	return run(ctx, c, p)
+	return names, nil
 }
-
-const inEveryGoProgram = "runtime.goexit"
 
 // A goCheck is the check of a pprof profile.
 type goCheck struct {
@@ -67,43 +92,35 @@ type goFrame struct {
 
 func (f goFrame) offset() int32 { return int32(f.line - f.start) }
 
-func newGoCheck(prof *profile.Profile) (*goCheck, error) {
+// compilersSampleType returns the index of the values that the compiler reads.
+func compilersSampleType(prof *profile.Profile) (int, error) {
 	if err := prof.CheckValid(); err != nil {
-		return nil, fmt.Errorf("%w: the pprof profile is inconsistent: %w", sampleprof.ErrMalformed, err)
+		return 0, fmt.Errorf("%w: the pprof profile is inconsistent: %w", sampleprof.ErrMalformed, err)
 	}
 	if len(prof.Sample) == 0 {
-		return nil, fmt.Errorf("%w: it has no samples", ErrEmpty)
+		return 0, fmt.Errorf("%w: it has no samples", ErrEmpty)
 	}
 	index := slices.IndexFunc(prof.SampleType, func(t *profile.ValueType) bool {
 		return t.Type == "samples" && t.Unit == "count" || t.Type == "cpu" && t.Unit == "nanoseconds"
 	})
 	if index < 0 {
-		return nil, fmt.Errorf("%w: Go's compiler takes only a CPU profile, with samples/count or cpu/nanoseconds",
+		return 0, fmt.Errorf("%w: Go's compiler takes only a CPU profile, with samples/count or cpu/nanoseconds",
 			sampleprof.ErrUnsupported)
 	}
 	if !slices.ContainsFunc(prof.Function, func(f *profile.Function) bool { return f.StartLine != 0 }) {
-		return nil, fmt.Errorf("%w: Go's compiler needs the lines on which functions start, "+
+		return 0, fmt.Errorf("%w: Go's compiler needs the lines on which functions start, "+
 			"and the pprof profile has none", sampleprof.ErrUnsupported)
 	}
-	c := &goCheck{names: newNameTable(), sketches: make(sketchTable), calls: make(map[goCall]uint64)}
-	c.names.isGo = true
-	for _, sample := range prof.Sample {
-		if sample.Value[index] > 0 {
-			c.addSample(sample.Location, uint64(sample.Value[index]))
-		}
-	}
-	if c.total == 0 {
-		return nil, fmt.Errorf("%w: it has no calls, which are all that Go's compiler reads", ErrEmpty)
-	}
-	return c, nil
+	return index, nil
 }
 
 // weighedLocations is how many locations of a sample the compiler reads, from the leaf up.
 const weighedLocations = 2
 
-func (c *goCheck) addSample(stack []*profile.Location, weight uint64) {
-	var frames []goFrame // innermost first
-	for _, loc := range stack[:min(len(stack), weighedLocations)] {
+// framesOf returns the frames of some locations, innermost first.
+func framesOf(stack []*profile.Location) []goFrame {
+	var frames []goFrame
+	for _, loc := range stack {
 		if len(loc.Line) == 0 {
 			frames = append(frames, goFrame{})
 		}
@@ -111,6 +128,12 @@ func (c *goCheck) addSample(stack []*profile.Location, weight uint64) {
 			frames = append(frames, goFrame{loc.Address, line.Function.Name, line.Line, line.Function.StartLine})
 		}
 	}
+	return frames
+}
+
+// weigh adds a sample's calls as the compiler does.
+func (c *goCheck) weigh(stack []*profile.Location, weight uint64) {
+	frames := framesOf(stack[:min(len(stack), weighedLocations)])
 	seen := make(map[[2]goFrame]bool)
 	for i := 1; i < len(frames); i++ {
 		caller, callee := frames[i], frames[i-1]
@@ -118,14 +141,54 @@ func (c *goCheck) addSample(stack []*profile.Location, weight uint64) {
 			continue
 		}
 		seen[[2]goFrame{caller, callee}] = true
-		call := goCall{c.names.add(caller.name), c.names.add(callee.name), caller.offset()}
+		call := goCall{c.names.ofProfile(caller.name), c.names.ofProfile(callee.name), caller.offset()}
 		c.calls[call] = sat.Add(c.calls[call], weight)
 		c.total = sat.Add(c.total, weight)
-		c.sketches.of(call.caller, caller.name).places.at(call.line).callees.add(call.callee)
-		s := c.sketches.of(call.callee, callee.name)
-		s.places.at(callee.offset())
-		isInlined := caller.address == callee.address
-		s.isSolid = s.isSolid || len(s.places) >= minSolidLines || !isInlined && !isRuntime(callee.name)
+	}
+}
+
+// sketch notes the lines and calls of all frames, even of those that the compiler does not
+// read. They help to tell whether lines have moved.
+func (c *goCheck) sketch(samples []*profile.Sample) {
+	seen := make(map[[weighedLocations]*profile.Location]bool)
+	for _, sample := range samples {
+		for i := range sample.Location {
+			var window [weighedLocations]*profile.Location
+			n := copy(window[:], sample.Location[i:])
+			if !seen[window] {
+				seen[window] = true
+				c.sketchFrames(framesOf(window[:n]))
+			}
+		}
+	}
+}
+
+func (c *goCheck) sketchFrames(frames []goFrame) {
+	for i := 1; i < len(frames); i++ {
+		caller, callee := frames[i], frames[i-1]
+		if !isInSource(caller, callee) {
+			continue
+		}
+		calleeID := c.names.add(callee.name)
+		c.sketches.of(c.names.add(caller.name), caller.name).places.at(caller.offset()).callees.add(calleeID)
+		c.sketches.of(calleeID, callee.name).places.at(callee.offset())
+	}
+}
+
+// findSolid marks the functions whose calls cannot vanish. A Go profile tells no sizes.
+func (c *goCheck) findSolid(compiled map[string]bool) {
+	weights := make(map[guid]uint64)
+	for call, weight := range c.calls {
+		weights[call.callee] = sat.Add(weights[call.callee], weight)
+	}
+	for id, s := range c.sketches {
+		s.isSolid = len(s.places) >= minSolidLines || weights[id] > c.total/hotFraction || compiled[s.name]
+	}
+	c.sketches.spreadSolidity()
+	for _, s := range c.sketches {
+		if isRuntime(s.name) && compiled[s.name] {
+			s.isSolid = false
+		}
 	}
 }
 
@@ -164,7 +227,7 @@ func (c *goCheck) judge(p *program) *ledger {
 				m, moved = compared.callMove(call.caller, call.line, call.callee)
 			}
 			if moved {
-				l.loseAt(call.caller, caller.name, m, weight)
+				l.loseAt(call.caller, c.sketches[call.caller].name, m, weight)
 			}
 		}
 	}

@@ -16,8 +16,8 @@ func guidOf(name string) guid { return guid(symname.GUID(name)) }
 type nameTable struct {
 	known map[guid]bool
 
-	isGo   bool // names are as they stand
-	hashed bool // the profile has hashes in decimal
+	closures *closureTable // nil unless the profile is Go's
+	hashed   bool          // the profile has hashes in decimal
 	// uniqueStems has the profile's names that have a unique suffix, without it. If there is
 	// none, the compiler takes that suffix off its own names.
 	uniqueStems map[string]bool
@@ -29,8 +29,8 @@ func newNameTable() *nameTable {
 
 // ofProfile returns the function that a profile means by a name.
 func (t *nameTable) ofProfile(name string) guid {
-	if t.isGo {
-		return guidOf(name)
+	if t.closures != nil {
+		return t.closures.idOf(name, "")
 	}
 	if t.hashed {
 		if hash, err := strconv.ParseUint(name, 10, 64); err == nil {
@@ -51,10 +51,10 @@ func (t *nameTable) add(name string) guid {
 }
 
 // ofBinary returns the function that a symbol or debug information means by a name,
-// and what the profile would call it.
-func (t *nameTable) ofBinary(name string) (guid, string) {
-	if t.isGo {
-		return guidOf(name), name
+// and what the profile would call it. Only Go needs the source file.
+func (t *nameTable) ofBinary(name, file string) (guid, string) {
+	if t.closures != nil {
+		return t.closures.idOf(name, file), name
 	}
 	source := sourceName(name)
 	id := guidOf(source)

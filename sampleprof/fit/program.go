@@ -24,7 +24,9 @@ type program struct {
 	// nearMisses has the names, without their unique suffixes, that differ from one of
 	// the profile's only in that suffix.
 	nearMisses map[string]bool
-	isRead     map[entry]bool
+	// marks has for all functions a number that identical ones share: the checksum, or else the size.
+	marks  map[guid]uint64
+	isRead map[entry]bool
 }
 
 // An entry is the address of a function in a binary.
@@ -71,7 +73,8 @@ func (p *place) merge(other *place) {
 func newProgram(bins []*elfload.File, kind Kind, names *nameTable, workers int) *program {
 	return &program{
 		bins: bins, kind: kind, names: names, workers: workers,
-		functions: make(codeTable), nearMisses: make(map[string]bool), isRead: make(map[entry]bool),
+		functions: make(codeTable), nearMisses: make(map[string]bool),
+		marks: make(map[guid]uint64), isRead: make(map[entry]bool),
 	}
 }
 
@@ -100,7 +103,7 @@ func (p *program) findNamed(bin *elfload.File) ([]uint64, error) {
 			if err != nil {
 				return nil, err
 			}
-			if p.note(fn.Name) != nil {
+			if p.note(fn.Name, fn.File, 0) != nil {
 				entries = append(entries, fn.Spans[0].Start)
 			}
 		}
@@ -110,12 +113,12 @@ func (p *program) findNamed(bin *elfload.File) ([]uint64, error) {
 		if err != nil {
 			return nil, err
 		}
-		if code := p.note(desc.Func); code != nil {
+		if code := p.note(desc.Func, "", desc.Checksum); code != nil {
 			code.checksums.add(desc.Checksum)
 		}
 	}
 	for sym := range bin.SymbolsIn(0, math.MaxUint64) {
-		if p.note(sym.Name) != nil {
+		if p.note(sym.Name, "", sym.Size) != nil {
 			entries = append(entries, sym.Addr)
 		}
 	}
@@ -123,8 +126,11 @@ func (p *program) findNamed(bin *elfload.File) ([]uint64, error) {
 }
 
 // note records that a binary has a function. It returns nil if the profile does not.
-func (p *program) note(name string) *code {
-	id, name := p.names.ofBinary(name)
+func (p *program) note(name, file string, mark uint64) *code {
+	id, name := p.names.ofBinary(name, file)
+	if p.marks[id] == 0 {
+		p.marks[id] = mark
+	}
 	if p.names.known[id] {
 		return p.functions.of(id, name)
 	}

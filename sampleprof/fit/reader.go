@@ -35,19 +35,20 @@ func newReader(p *program, bin *elfload.File) *reader {
 	}
 }
 
-func (r *reader) function(name string) *function {
+func (r *reader) function(name string) *function { return r.functionIn(name, "") }
+
+func (r *reader) functionIn(name, file string) *function {
 	f := r.byName[name]
 	if f == nil {
 		f = &function{outlined: r.program.kind == Lines && isOutlined(name)}
-		f.id, f.name = r.program.names.ofBinary(name)
+		f.id, f.name = r.program.names.ofBinary(name, file)
 		r.byName[name] = f
 	}
 	return f
 }
 
 // codeOf returns where to note the places of a function, or nil if the profile lacks it.
-func (r *reader) codeOf(name string) *code {
-	f := r.function(name)
+func (r *reader) codeOf(f *function) *code {
 	if f.code == nil && r.program.names.known[f.id] {
 		f.code = r.found.of(f.id, f.name)
 	}
@@ -134,18 +135,19 @@ func (r *reader) addFrames() {
 	for i := max(same-1, 0); i < len(r.frames); i++ {
 		p := r.placeOf(&r.frames[i])
 		if p != nil && i+1 < len(r.frames) {
-			p.callees.add(r.function(r.frames[i+1].Func).id)
+			p.callees.add(r.functionIn(r.frames[i+1].Func, r.frames[i+1].File).id)
 		}
 	}
 }
 
 // placeOf notes a frame's place, and returns it. It returns nil if the profile lacks the function.
 func (r *reader) placeOf(frame *elfload.Frame) *place {
-	code := r.codeOf(frame.Func)
+	f := r.functionIn(frame.Func, frame.File)
+	code := r.codeOf(f)
 	switch {
 	case code == nil:
 		return nil
-	case frame.Line == 0 || frame.StartLine == 0 || r.function(frame.Func).outlined:
+	case frame.Line == 0 || frame.StartLine == 0 || f.outlined:
 		return &code.adrift
 	case r.program.kind == GoCalls:
 		return code.places.at(int32(frame.Line - frame.StartLine))
@@ -203,7 +205,7 @@ func (r *reader) functionsAt(vaddr uint64) []guid {
 	if len(ids) == 0 && r.program.kind != Probes {
 		// A function whose debug information cannot be read fails the check only if it is needed itself.
 		if fn, err := r.bin.FuncAt(vaddr); fn != nil && err == nil {
-			ids.add(r.function(fn.Name).id)
+			ids.add(r.functionIn(fn.Name, fn.File).id)
 		}
 	}
 	r.targets[vaddr] = ids
@@ -228,7 +230,7 @@ func (r *reader) addProbes(node *elfload.ProbeNode) {
 	for _, child := range node.Children {
 		r.addProbes(child)
 	}
-	code := r.codeOf(node.Func)
+	code := r.codeOf(r.function(node.Func))
 	if code == nil {
 		return
 	}

@@ -25,9 +25,13 @@ type instance struct {
 }
 
 // A function with less code than this may leave no instruction of its own where it is inlined.
+// In real programs those are accessors of an instruction or two, and seldom more or hot.
 const (
-	minSolidLines = 4
-	minSolidSize  = 24 // in the unit of totals: bytes, or instructions in a profile with contexts
+	minSolidLines    = 4
+	minSolidBytes    = 24
+	minSolidHotBytes = 10
+	hotFraction      = 100 // of a profile
+	bytesPerInst     = 4
 )
 
 func newSampleCheck(prof *sampleprof.Profile) *sampleCheck {
@@ -42,6 +46,12 @@ func newSampleCheck(prof *sampleprof.Profile) *sampleCheck {
 		c.total = sat.Add(c.total, root.weight)
 		c.addCaller(root)
 	}
+	for _, s := range c.sketches {
+		isHot := s.count() >= c.total/hotFraction
+		isLarge := len(s.places) >= minSolidLines || s.size >= minSolidBytes || isHot && s.size >= minSolidHotBytes
+		s.isSolid = s.isSolid || isLarge || c.kind == Probes // Probes outlive their code.
+	}
+	c.sketches.spreadSolidity()
 	return c
 }
 
@@ -86,16 +96,26 @@ func (c *sampleCheck) add(f *sampleprof.Function) *instance {
 			in.weight = sat.Add(in.weight, inlinee.weight)
 		}
 	}
-	isLarge := hottest > 0 && ownTotal/hottest >= minSolidSize
-	s.isSolid = s.isSolid || c.kind == Probes || isLarge || len(s.places) >= minSolidLines
+	if hottest > 0 {
+		// A total counts each byte that ran, or each instruction if it was made with contexts.
+		size := ownTotal / hottest
+		if c.hasContexts() {
+			size = sat.Mul(size, bytesPerInst)
+		}
+		s.size = max(s.size, size)
+	}
 	return in
 }
 
-// addCaller notes the last call of a top-level function's context.
+func (c *sampleCheck) hasContexts() bool {
+	return c.flags&(sampleprof.ContextSensitive|sampleprof.PreInlined) != 0
+}
+
+// addCaller notes how a top-level function was called.
 func (c *sampleCheck) addCaller(root *instance) {
 	context := root.Context()
 	if len(context) < 2 {
-		if root.Head > 0 && c.flags&(sampleprof.ContextSensitive|sampleprof.PreInlined) == 0 {
+		if root.Head > 0 && !c.hasContexts() {
 			c.sketches[root.id].isSolid = true
 		}
 		return

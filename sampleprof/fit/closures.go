@@ -1,0 +1,77 @@
+package fit
+
+import (
+	"path"
+	"regexp"
+	"strings"
+
+	"github.com/google/pprof/profile"
+)
+
+// A closureTable finds Go's function literals, whose names change with inlining. The first
+// literal in f is main.f.func1, but where f is inlined into g its copy is main.g.f.func2, and
+// the linker may drop the original. So if the program lacks one of the profile's names,
+// all the literals of that function in that source file are taken for one: their family.
+type closureTable struct {
+	members  map[string]guid // the profile's names that stand for their families
+	families map[string]guid
+}
+
+func newClosureTable(profiled []*profile.Function, compiled map[string]bool) *closureTable {
+	t := &closureTable{members: make(map[string]guid), families: make(map[string]guid)}
+	for _, f := range profiled {
+		if family := familyOf(f.Name, f.Filename); family != "" && !compiled[f.Name] {
+			t.families[family] = guidOf(family)
+		}
+	}
+	for _, f := range profiled {
+		if id, ok := t.families[familyOf(f.Name, f.Filename)]; ok {
+			t.members[f.Name] = id
+		}
+	}
+	return t
+}
+
+// idOf returns the function or the family of a name. The profile's own names need no file.
+func (t *closureTable) idOf(name, file string) guid {
+	if id, ok := t.members[name]; ok {
+		return id
+	}
+	if id, ok := t.families[familyOf(name, file)]; ok {
+		return id
+	}
+	return guidOf(name)
+}
+
+// closureSuffix ends the name of a function literal, of the body of a loop over a function,
+// or of what a go or defer statement runs.
+var closureSuffix = regexp.MustCompile(`(\.(func|gowrap|deferwrap|)\d+|-range\d+)+$`)
+
+// familyOf returns the source file and the enclosing function of a function literal, or
+// "" for any other function.
+func familyOf(name, file string) string {
+	if strings.TrimRight(name, "0123456789") == name {
+		return ""
+	}
+	name = withoutTypeArguments(name)
+	enclosing := closureSuffix.ReplaceAllString(name, "")
+	if enclosing == name {
+		return ""
+	}
+	return path.Base(file) + " " + enclosing[strings.LastIndexByte(enclosing, '.')+1:]
+}
+
+func withoutTypeArguments(name string) string {
+	depth := 0
+	return strings.Map(func(c rune) rune {
+		switch {
+		case c == '[':
+			depth++
+		case c == ']':
+			depth--
+		case depth == 0:
+			return c
+		}
+		return -1
+	}, name)
+}
