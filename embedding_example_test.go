@@ -74,19 +74,17 @@ func Example_ownProfiler() {
 	for r, n := range counter.Snapshot().Total().Ranges() {
 		fmt.Printf("%#x to %#x ran %d times\n", r.Start, r.End, n)
 	}
-	if err := counter.Drain().Write(os.Stdout, nil); err != nil { // or WriteFile
+	counts := counter.Drain()
+	counts.SetOrigin(lbr.Origin{Build: "8f2c41d07be9", Binary: "app", Unit: lbr.Executions})
+	data, err := counts.MarshalBinary()
+	if err != nil {
 		panic(err)
 	}
+	fmt.Println("stored:", lbr.IsStored(data), "left:", counter.Snapshot().Len())
 	// Output:
 	// 0x1008 to 0x1008 ran 100 times
 	// 0x1040 to 0x1044 ran 100 times
-	// 2
-	// 1008-1008:100
-	// 1040-1044:100
-	// 3
-	// 1004->1040:100
-	// 1008->1000:100
-	// 1044->1008:100
+	// stored: true left: 0
 }
 
 const demoFunc = "_ZN8geometry6surveyEPKPKNS_5ShapeEj"
@@ -101,27 +99,48 @@ func openDemo() (*elfload.File, uint64) {
 	return bin, sym.Addr
 }
 
+// storedByHost returns what an agent stores after so many calls of demoFunc.
+func storedByHost(calls uint64) []byte {
+	bin, entry := openDemo()
+	defer bin.Close()
+	build, err := bin.BuildKey()
+	if err != nil {
+		panic(err)
+	}
+	var counts lbr.Counts
+	counts.AddBranch(nil, lbr.Branch{From: lbr.External, To: entry}, calls)
+	counts.AddRange(nil, lbr.Range{Start: entry, End: entry}, calls)
+	counts.SetOrigin(lbr.Origin{Build: lbr.Build(build), Binary: "demo", Unit: lbr.Executions})
+	data, _ := counts.MarshalBinary() // It never fails.
+	return data
+}
+
 // Hosts store counts, and one machine with the debug information makes the profile.
 func Example_symbolizeElsewhere() {
 	ctx := context.Background()
-	bin, entry := openDemo()
-	defer bin.Close()
-	fromHost := func(calls int) io.Reader {
-		return strings.NewReader(fmt.Sprintf("1\n%[1]x-%[1]x:%[2]d\n1\n1->%[1]x:%[2]d\n", entry, calls))
-	}
-	stored := []io.Reader{fromHost(30), fromHost(12)}
+	const buildTree = "examples/quickstart/testdata"
+	stored := [][]byte{storedByHost(30), storedByHost(12)}
 
 	var total lbr.Counts
-	for _, r := range stored {
-		counts, err := lbr.Read(r, nil)
-		if err != nil {
+	for _, data := range stored { // of one build
+		var counts lbr.Counts
+		if err := counts.UnmarshalBinary(data); err != nil { // or lbr.ReadFile
 			panic(err)
 		}
-		if err := total.Merge(counts); err != nil {
+		if err := total.Merge(&counts); err != nil {
 			panic(err)
 		}
 	}
-	profile, err := profgen.Symbolize(ctx, &total, bin, nil) // bin is an *elfload.File
+	binaries, err := profgen.OpenDir(buildTree, nil)
+	if err != nil {
+		panic(err)
+	}
+	defer binaries.Close()
+	bin, err := binaries.FindOrigin(total.Origin())
+	if err != nil {
+		panic(err)
+	}
+	profile, err := profgen.Symbolize(ctx, &total, bin, nil)
 	if err != nil {
 		panic(err)
 	}
@@ -231,7 +250,7 @@ func Example_ownSource() {
 	source := make(feed, 256)
 	go func() {
 		defer close(source)
-		for _, record := range records { // *perf.Mmap, *perf.Sample, *perf.Fork ...
+		for _, record := range records {
 			source <- record
 		}
 	}()
@@ -241,6 +260,27 @@ func Example_ownSource() {
 	}
 	fmt.Printf("%d of %d samples, in %d function\n", report.Used, report.Samples, profile.Len())
 	// Output: 1 of 1 samples, in 1 function
+}
+
+// A profiler that runs for good adds its records to a Collector, and drains that when it likes.
+func Example_ownRecords() {
+	bin, entry := openDemo()
+	defer bin.Close()
+	records := demoRecords(bin, entry)
+
+	collector := profgen.NewCollector([]*elfload.File{bin}, nil)
+	defer collector.Close()
+	for _, record := range records { // *perf.Mmap, *perf.Sample, *perf.Fork ...
+		if err := collector.Add(record); err != nil {
+			panic(err)
+		}
+	}
+	results, err := collector.Drain()
+	if err != nil {
+		panic(err)
+	}
+	fmt.Println(results[0].Report.Used, "sample of", results[0].Counts.Origin().Binary)
+	// Output: 1 sample of demo
 }
 
 // The same records can be saved as perf.data.
@@ -268,10 +308,16 @@ func Example_savePerfData() {
 	// Output: 1 sample in /srv/demo
 }
 
-// TestEmbeddingGuide holds each Go block of the guide to the code above.
+// TestEmbeddingGuide holds each Go block of the guide to the code of an Example.
 func TestEmbeddingGuide(t *testing.T) {
 	oneLine := func(text string) string { return strings.Join(strings.Fields(text), " ") }
-	examples := oneLine(string(testenv.ReadFile(t, "embedding_example_test.go")))
+	var examples string
+	for _, path := range []string{
+		"embedding_example_test.go", "agent_example_linux_test.go", "recorder_example_linux_test.go",
+		"lbr/perf/decoder_example_test.go",
+	} {
+		examples += oneLine(string(testenv.ReadFile(t, path)))
+	}
 	blocks := strings.Split(string(testenv.ReadFile(t, "docs/embedding.md")), "```go")[1:]
 	if len(blocks) == 0 {
 		t.Fatal("the guide has no Go code")

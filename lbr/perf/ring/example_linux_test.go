@@ -1,8 +1,11 @@
 package ring_test
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"log"
+	"math"
 	"os/exec"
 
 	"golang.org/x/sys/unix"
@@ -38,7 +41,28 @@ func Example() {
 			}
 		}
 	}
-	if err := cmd.Wait(); err != nil {
-		log.Fatal(err)
+	fmt.Println("the shell failed:", cmd.Wait() != nil)
+}
+
+// An agent can tell why it gets no samples.
+func ExampleOpen() {
+	const pid = math.MaxInt32 // No process has this id.
+	source, err := ring.Open(&unix.PerfEventAttr{
+		Type:               unix.PERF_TYPE_HARDWARE,
+		Config:             unix.PERF_COUNT_HW_CPU_CYCLES,
+		Sample:             1_000_003,
+		Bits:               unix.PerfBitExcludeKernel,
+		Branch_sample_type: unix.PERF_SAMPLE_BRANCH_ANY,
+	}, pid, nil)
+	switch {
+	case err == nil:
+		defer source.Close()
+	case errors.Is(err, fs.ErrNotExist):
+		fmt.Println("the process is gone")
+	case errors.Is(err, perf.ErrUnsupported), errors.Is(err, fs.ErrPermission):
+		fmt.Println("try package record")
+	default:
+		fmt.Println(err)
 	}
+	// Output: the process is gone
 }
