@@ -230,7 +230,9 @@ func (c *Counter) walk(branches []Branch, weight uint64) Outcome {
 				continue
 			}
 			s.count = sat.Add(s.count, weight)
-			c.stack.lose()
+			if !c.repeatsLoop(b, newer, e) {
+				c.stack.lose()
+			}
 		}
 		e.count = sat.Add(e.count, weight)
 		if c.opts.Contexts {

@@ -36,8 +36,13 @@ func (img *Image) PlaceKernel(m Mapping, symbol func(name string) (vaddr uint64,
 	}
 	w := Window{First: maxAddr, bias: slide, valid: true}
 	for _, s := range img.code {
-		first := max(m.Start, Addr(uint64(s.vaddr(s.first))+slide))
-		last := min(m.last(), Addr(uint64(s.vaddr(s.last))+slide))
+		first := Addr(uint64(s.vaddr(s.first)) + slide)
+		last := Addr(uint64(s.vaddr(s.last)) + slide)
+		if first > last {
+			first = 0 // The reference symbol was moved to 0, and has code below it.
+		}
+		first = max(first, m.Start)
+		last = min(last, m.last())
 		if first <= last {
 			w.First, w.Last = min(w.First, first), max(w.Last, last)
 		}

@@ -36,6 +36,7 @@ func TestPlaceKernel(t *testing.T) {
 		},
 		{"simpleperf", events{mapping(stext+moved, math.MaxUint64, 0, rx, name)}, moved},
 		{"quipper", events{mapping(0x198, 0x2000000, 0, rx, name+"_stext")}, 1<<64 - text},
+		{"quipper, to address 0", events{mapping(0, 0x2000000, 0, rx, name+"_stext")}, 1<<64 - stext},
 		{"old perf", events{mapping(0, math.MaxUint64, stext+moved, rx, name+"_stext"), module(0xbf000000)}, moved},
 		{"hidden addresses", events{mapping(0, math.MaxUint64, 0, rx, name+"_text"), module(0), module(0x1000)}, 0},
 	} {
@@ -44,7 +45,7 @@ func TestPlaceKernel(t *testing.T) {
 			w := must(image.PlaceKernel(m, symbols))
 			checkBothWays(t, w, stext+tt.slide, stext)
 			checkBothWays(t, w, initText+0xfff+tt.slide, initText+0xfff)
-			if w.First < text+tt.slide || w.Last != initText+0xfff+tt.slide {
+			if w.First < min(text+tt.slide, stext+tt.slide) || w.Last != initText+0xfff+tt.slide {
 				t.Errorf("the window %#x-%#x reaches beyond the code", w.First, w.Last)
 			}
 		})

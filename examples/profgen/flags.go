@@ -57,7 +57,8 @@ func (s *settings) declareCounting(f *cli.FlagSet) {
 		c.PIDs = append(c.PIDs, pid)
 	})
 	f.Sets("pid", "CountOptions.PIDs")
-	f.Repeated(&c.Events, "event", "count this `event` (default: the one with branch stacks, else with most samples)")
+	f.Repeated(&c.Events, "event",
+		"count this `event`; may be repeated (default: the one with branch stacks, else with most samples)")
 	f.Sets("event", "CountOptions.Event", "CountOptions.Events")
 	f.BoolVar(&c.Kernel, "kernel", false, "the binary is the recorded kernel's vmlinux")
 	f.Sets("kernel", "CountOptions.Kernel", "TextOptions.Kernel")

@@ -68,7 +68,7 @@ func isSameFile(a, b string) bool {
 }
 
 func (c *command) openBinary(path string) error {
-	bin, err := elfload.Open(resolve(path), nil)
+	bin, err := elfload.Open(resolve(path), &c.load)
 	if err != nil {
 		return fmt.Errorf("cannot use the binary: %w", err)
 	}

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/examples/internal/cli"
 	"github.com/pgokit/pgokit/examples/internal/output"
 	"github.com/pgokit/pgokit/lbr/record"
@@ -24,6 +25,7 @@ type settings struct {
 	program  []string // and its arguments
 	pids     []mmap.PID
 	binaries []string
+	load     elfload.Options
 	record   record.Options
 
 	output   string
@@ -40,6 +42,8 @@ func parseFlags(cmd *cli.Command, args []string) (*settings, error) {
 			"to this directory (default profiles)")
 	s.formats = output.DeclareFlags(flags)
 	flags.Repeated(&s.binaries, "binary", "profile this `file`, such as a library, in place of the program; repeatable")
+	flags.StringVar(&s.load.DebugFile, "debug-binary", "", "the `file` with the debug information of a stripped binary")
+	flags.Sets("debug-binary", "Options.DebugFile")
 	flags.StringVar(&s.perfdata, "perfdata", "", "also save the recording in this `file`, as perf.data")
 	flags.BoolVar(&s.record.Stacks, "g", false, "take call stacks, for contexts; needs frame pointers")
 	flags.Func("p", "attach to the running process `PID`, or to several, separated by commas; repeatable", s.addPIDs)
@@ -73,6 +77,8 @@ func (s *settings) check() error {
 		return cli.Usagef("-interval 0 does not go with -p, since it is not safe for a running process")
 	case s.record.EveryInstruction && s.record.Overhead != 0:
 		return cli.Usagef("-interval 0 does not go with -overhead")
+	case s.load.DebugFile != "" && len(s.binaries) > 1:
+		return cli.Usagef("-debug-binary needs a single binary")
 	case s.record.Duration < 0:
 		return cli.Usagef("-duration must not be negative")
 	case s.output == cli.Stdio && s.perfdata == cli.Stdio:

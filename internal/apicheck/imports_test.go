@@ -52,8 +52,8 @@ func TestBasePackagesAreIndependent(t *testing.T) {
 // packages and of those below them. docs/architecture.md draws the same.
 var mayImport = map[string][]string{
 	"pprofsrc": {"mmap", "perf"},
-	"match":    {"mmap", "elfload"},
-	"fileid":   {},
+	"match":    {"mmap", "elfload", "fileid"},
+	"fileid":   {"mmap"},
 	"local":    {"mmap", "elfload", "fileid"},
 	"stacks":   {"mmap", "elfload", "lbr", "perf", "match"},
 	"count":    {"mmap", "elfload", "lbr", "perf", "match", "stacks"},

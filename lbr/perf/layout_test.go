@@ -93,6 +93,8 @@ func TestUnreadableEntriesAreAnError(t *testing.T) {
 		"files in brackets":             ip + " 0x1 [/app]/0x2 [/app]/P/-/-/0 \n",
 		"no 0x":                         ip + " 4005c8/4005dc/P/-/-/0 \n",
 		"arrows":                        ip + " 0x1->0x2 0x3->0x4\n",
+		"arrows with spaces":            ip + " 0x1 -> 0x2  0x3 -> 0x4\n",
+		"commas":                        ip + " 0x1/0x2/P/-/-/0,0x3/0x4/P/-/-/0,\n",
 		"arrows with flags":             ip + " 0x1 -> 0x2/P/-/-/0 \n",
 		"other separators":              ip + "\n" + ip + " 0x1/0x2:P:-:-:0 \n",
 		"words between entries":         strings.Repeat(ip+" 0x1/0x2/P/-/-/0 n=1 0x3/0x4/P/-/-/0 n=2\n", 100) + oneEntry,

@@ -135,7 +135,7 @@ func (s *dirScan) look(path string) (*dirFile, error) {
 }
 
 func (s *dirScan) fileOf(info fs.FileInfo) *dirFile {
-	stamp := fileStamp{size: info.Size(), modified: info.ModTime().UnixNano(), inode: fileid.Inode(info)}
+	stamp := fileStamp{size: info.Size(), modified: info.ModTime().UnixNano(), inode: fileid.Inode(info).Number}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, f := range s.files[stamp] {

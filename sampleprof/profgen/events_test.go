@@ -102,6 +102,7 @@ func TestEventsOfSeveralRecordings(t *testing.T) {
 		{"cycles:u", "cpu_core/cycles/u", nil, nil},
 		{"cycles:u", "cpu-clock", []string{"cycles", "cpu-clock"}, nil},
 		{"cycles:u", "cpu-clock", []string{"cycles"}, profgen.ErrNoEvent},
+		{"cycles/period=10/u", "cycles/period=100/u", []string{"cycles/period=10/"}, profgen.ErrNoEvent},
 		{"cycles:u", "cycles:u", []string{"cycles", "cylces"}, profgen.ErrNoEvent},
 	} {
 		recordings := slices.Concat(asData(t, a.ofEvents(clock, tt.first)), asData(t, a.ofEvents(clock, tt.second)))

@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/pgokit/pgokit/internal/simulate"
+	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/lbr/perf"
 	"github.com/pgokit/pgokit/mmap"
 	"github.com/pgokit/pgokit/sampleprof/profgen"
@@ -49,6 +50,7 @@ func TestCodeThatWasMovedBeforeTheRecording(t *testing.T) {
 			"a file on hugetlbfs":      a.mapsWithMoved("/dev/hugepages/text.Xq3 (deleted)", relay, step),
 			"all of it":                a.mapsWithMoved("//anon", 0, 0),
 			"all of it, to a memfd":    a.mapsWithMoved("/memfd:text (deleted)", 0, 0),
+			"all of it, in two parts":  slices.Concat(a.mapsWithMoved("//anon", 0, step)[:1], a.mapsWithMoved("/memfd:text (deleted)", step, 0)[1:]),
 			"to a memfd, while it ran": slices.Concat(a.Maps(), a.mapsWithMoved("/memfd:text (deleted)", relay, step)[1:2]),
 		} {
 			for _, event := range []*perf.Event{hybrid, stacks} {
@@ -94,6 +96,18 @@ func TestWholeMovedCodeWithFewAddresses(t *testing.T) {
 		if _, _, err := profgen.Generate(t.Context(), a.Bin, asData(t, records), nil); !errors.Is(err, want) {
 			t.Errorf("in a process named %s: got %v, want %v", name, err, want)
 		}
+	}
+}
+
+func TestOneBranchThatFitsProvesNothing(t *testing.T) {
+	a := load(t, "pie/app")
+	var loop []lbr.Sample
+	for range 100 {
+		loop = append(loop, lbr.Sample{Stack: a.samples[0].Stack, Branches: slices.Repeat(a.samples[0].Branches[:1], 2)})
+	}
+	records := slices.Concat(a.mapsWithMoved("//anon", 0, 0), a.Samples(branches, loop))
+	if _, report, err := profgen.Count(t.Context(), a.Bin, asData(t, records), nil); report.DroppedFor(profgen.OtherBinary) != 100 {
+		t.Errorf("got %v:\n%s", err, report)
 	}
 }
 

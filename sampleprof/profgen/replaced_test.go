@@ -3,6 +3,8 @@ package profgen_test
 import (
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -10,6 +12,7 @@ import (
 	"github.com/pgokit/pgokit/lbr/perf"
 	"github.com/pgokit/pgokit/mmap"
 	"github.com/pgokit/pgokit/sampleprof/profgen"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/fileid"
 )
 
 // started returns the records of a process that takes some samples in the file of a given inode.
@@ -128,6 +131,46 @@ func TestInodesInEveryForm(t *testing.T) {
 	for name, recordings := range map[string][]profgen.Recording{"perf.data": asData(t, records), "text": recording([]byte(lines.String()))} {
 		if _, report := generate(t, a.Bin, recordings, nil); report.DroppedFor(profgen.OtherBuild) != 30 {
 			t.Errorf("%s: want the first file's 30 samples dropped:\n%s", name, report)
+		}
+	}
+}
+
+// The path has the id of its last file, so any other build could pass for the one before.
+func TestAReplacedFileNeedsProof(t *testing.T) {
+	a := load(t, "pie/app")
+	a.BuildID = "another build"
+	for samples, want := range map[int]error{3: profgen.ErrOtherBuild, numSamples: nil} {
+		source := script(slices.Concat(a.started(1, mmap.Inode{Number: 1}, clock, samples), a.started(2, mmap.Inode{Number: 2}, clock, 1)))
+		_, report, err := profgen.Generate(t.Context(), a.Bin, []profgen.Recording{{Source: &source}}, nil)
+		if !errors.Is(err, want) || err == nil && !strings.Contains(report.String(), "only because its samples fit") {
+			t.Errorf("from %d samples: got %v, want %v:\n%s", samples, err, want, report)
+		}
+	}
+}
+
+func TestNotesOnAFileThatMayBeAnEarlierOne(t *testing.T) {
+	a := load(t, "pie/app")
+	path, _ := filepath.Abs(a.Bin.Name())
+	info, _ := os.Stat(path)
+	own := fileid.Inode(info)
+	if own.IsZero() {
+		t.Skip("files have no inodes here")
+	}
+	earlier := own
+	earlier.Number++
+	for i, tt := range []struct {
+		records []perf.Record
+		hasNote bool
+	}{
+		{a.at(path+" (deleted)").started(1, earlier, clock, 50), true},
+		{a.at(path).withID().started(1, earlier, clock, 50), true},
+		{a.at(path).withID().started(1, own, clock, 50), false},
+		{a.withID().started(1, earlier, clock, 50), false},
+	} {
+		source := script(tt.records)
+		_, report := generate(t, a.Bin, []profgen.Recording{{Source: &source}}, nil)
+		if strings.Contains(report.String(), "--buildid-mmap") != tt.hasNote {
+			t.Errorf("case %d:\n%s", i, report)
 		}
 	}
 }

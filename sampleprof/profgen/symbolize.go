@@ -165,7 +165,7 @@ func failEmpty(table *symtab.Table) {
 	if table.Err() != nil {
 		return
 	}
-	needed := "debug information; build the code that runs with -g"
+	needed := "debug information; " + table.DebugInfoAdvice()
 	if table.ByProbes() {
 		needed = "pseudo probes; build the code that runs with -fpseudo-probe-for-profiling, " +
 			"or ignore the probes (ProfileOptions.IgnoreProbes)"

@@ -41,6 +41,7 @@ type Symbolizer interface {
 type (
 	namer          interface{ Name() string }
 	watcher        interface{ Watch() func() error }
+	debugAdviser   interface{ DebugInfoAdvice() string }
 	debugChecker   interface{ CheckDebugInfo() error }
 	frameInspector interface {
 		SetsFramePointer(vaddr uint64) bool
@@ -63,6 +64,7 @@ var _ interface {
 	File
 	buildKeyer
 	watcher
+	debugAdviser
 	debugChecker
 	frameInspector
 	flowInspector
@@ -250,4 +252,12 @@ func (t *Table) rawPartAt(vaddr uint64) *elfload.Func {
 	part, err := t.sym.FuncAt(vaddr)
 	t.Fail(err)
 	return part
+}
+
+// DebugInfoAdvice says how to get debug information for code that has none.
+func (t *Table) DebugInfoAdvice() string {
+	if adviser, ok := t.sym.(debugAdviser); ok {
+		return adviser.DebugInfoAdvice()
+	}
+	return "build the code that runs with -g"
 }

@@ -104,7 +104,8 @@ func parseEntry(text []byte) (e entry, rest []byte, ok bool) {
 		}
 	}
 	flags := rest[:end]
-	if len(flags) > 0 && flags[0] != '/' {
+	hasNextEntry := e.flags > mostFlags && bytes.Contains(flags, []byte("0x"))
+	if len(flags) > 0 && flags[0] != '/' || hasNextEntry {
 		return e, nil, false
 	}
 	// Since perf 6.15, the flags begin like "/PN" or "/N" if the branch fell through.
@@ -114,6 +115,9 @@ func parseEntry(text []byte) (e entry, rest []byte, ok bool) {
 	e.lastFlag = flags[max(bytes.LastIndexByte(flags, '/'), 0):]
 	return e, rest[end:], true
 }
+
+// mostFlags is how many an entry has in the newest layout.
+const mostFlags = 6
 
 // skipFileName skips to just after the parenthesis that begins the first
 // instance of end. Without one, text is returned whole.

@@ -34,15 +34,20 @@ func beginsFlags(text []byte) bool {
 }
 
 // HasAddressPairs reports whether several words are each two addresses with a sign
-// between them, as entries would be in a layout without flags.
+// between them, or many are one address, as entries would be in a layout without flags.
 func (c *Columns) HasAddressPairs() bool {
-	pairs := 0
+	const inTwoEntries = 4
+	addresses := 0
 	for _, w := range c.Words {
-		if _, rest, ok := cutAddress(w.Text); ok && bytes.Contains(rest, []byte("0x")) {
-			pairs++
+		_, rest, ok := cutAddress(w.Text)
+		switch {
+		case ok && bytes.Contains(rest, []byte("0x")):
+			addresses += 2
+		case ok && len(rest) == 0:
+			addresses++
 		}
 	}
-	return pairs > 1
+	return addresses >= inTwoEntries
 }
 
 // BeginsInsideEntry reports whether the line is the rest of one that a warning

@@ -15,6 +15,8 @@ type eventName struct {
 	pmu       string // such as "cpu_core", or "" if the name has none
 	what      string // such as "cycles" or "event=0xc4,umask=0x20"
 	modifiers string
+	// sampling has the terms that say how it is sampled, such as "period=9973".
+	sampling []string
 }
 
 // modifierLetters are those that perf allows after an event.
@@ -44,7 +46,7 @@ func parseEventName(text string) eventName {
 	} else {
 		terms, inner := cutModifiers(text[first+1 : last])
 		name.pmu = text[:first]
-		name.what = withoutSamplingTerms(terms)
+		name.what, name.sampling = splitTerms(terms)
 		name.modifiers = inner + strings.TrimPrefix(text[last+1:], ":")
 	}
 	if name.what == "" { // What stands before the terms is then the event itself.
@@ -70,17 +72,24 @@ func cutModifiers(text string) (rest, modifiers string) {
 	return rest, text[len(rest)+len(":"):]
 }
 
-func withoutSamplingTerms(terms string) string {
-	isSamplingTerm := func(term string) bool {
-		key, _, _ := strings.Cut(term, "=")
-		return slices.Contains(samplingTerms, key)
+func splitTerms(terms string) (what string, sampling []string) {
+	var others []string
+	for term := range strings.SplitSeq(terms, ",") {
+		if key, _, _ := strings.Cut(term, "="); slices.Contains(samplingTerms, key) {
+			sampling = append(sampling, term)
+		} else {
+			others = append(others, term)
+		}
 	}
-	return strings.Join(slices.DeleteFunc(strings.Split(terms, ","), isSamplingTerm), ",")
+	return strings.Join(others, ","), sampling
 }
 
 // fits reports whether n has all that a user has spelled out in wanted.
 func (n eventName) fits(wanted eventName) bool {
 	if n.what != wanted.what || wanted.pmu != "" && wanted.pmu != n.pmu {
+		return false
+	}
+	if slices.ContainsFunc(wanted.sampling, func(term string) bool { return !slices.Contains(n.sampling, term) }) {
 		return false
 	}
 	return strings.Trim(wanted.modifiers, n.modifiers) == ""

@@ -19,7 +19,7 @@ func notesOnEvents(read *reading, chosen eventChoice, config *Config) []string {
 				chosen[0].Name, e.Name))
 		}
 	}
-	if !chosen.hasRanges() {
+	if !chosen.hasRanges() { // Branch stacks need no IP.
 		notes = append(notes, notesOnIPs(read.name, chosen)...)
 	}
 	if len(config.Events) > 0 || len(chosen) == 0 {

@@ -2,7 +2,11 @@
 
 package fileid
 
-import "io/fs"
+import (
+	"io/fs"
 
-// Inode returns the number of a file's inode, or 0 if it has none.
-func Inode(fs.FileInfo) uint64 { return 0 }
+	"github.com/pgokit/pgokit/mmap"
+)
+
+// Inode returns the zero one, as this system has none.
+func Inode(fs.FileInfo) mmap.Inode { return mmap.Inode{} }

@@ -5,12 +5,18 @@ package fileid
 import (
 	"io/fs"
 	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/pgokit/pgokit/mmap"
 )
 
-// Inode returns the number of a file's inode, or 0 if it has none.
-func Inode(info fs.FileInfo) uint64 {
-	if stat, ok := info.Sys().(*syscall.Stat_t); ok {
-		return stat.Ino
+// Inode returns a file's inode without its generation, or the zero one if it has none.
+func Inode(info fs.FileInfo) mmap.Inode {
+	stat, ok := info.Sys().(*syscall.Stat_t)
+	if !ok {
+		return mmap.Inode{}
 	}
-	return 0
+	device := uint64(stat.Dev) //nolint:unconvert // Its type depends on the system.
+	return mmap.Inode{Major: unix.Major(device), Minor: unix.Minor(device), Number: stat.Ino}
 }

@@ -56,7 +56,7 @@ func (h *Host) openAt(path, name string, m mmap.Mapping) (*file, error) {
 	if err != nil {
 		return nil, err
 	}
-	inode := fileid.Inode(info)
+	inode := fileid.Inode(info).Number
 	hasOtherInode := m.BuildID.IsZero() && !m.Inode.IsZero() && m.Inode.Number != inode
 	if !info.Mode().IsRegular() || hasOtherInode {
 		return nil, errReplaced

@@ -35,12 +35,17 @@ type Candidate struct {
 	inode mmap.Inode
 	// awaitsID says that it rests on a build id that is yet to come.
 	awaitsID bool
-	moved    movedText
-	anchor   anchor // of a kernel
+	// mayHaveOtherID says that its path has another build's id, or may yet get one.
+	mayHaveOtherID bool
+	moved          movedText
+	anchor         anchor // of a kernel
 }
 
 // NeedsDetail reports whether the candidate's [Evidence] must have its [Detail].
-func (c *Candidate) NeedsDetail() bool { return c.anchor != anchor{} || c.moved == wholeText }
+func (c *Candidate) NeedsDetail() bool {
+	mayBeEarlierFile := c.Ground == ByName && !c.inode.IsZero()
+	return c.anchor != anchor{} || c.moved == wholeText || mayBeEarlierFile && c.mayHaveOtherID
+}
 
 // SharesSamples reports whether the addresses of two candidates are counted
 // together when one sample has both. They are if they are of one binary. But

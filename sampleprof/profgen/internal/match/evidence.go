@@ -23,6 +23,8 @@ type Detail struct {
 	Distinct Check
 	// Returns are the return addresses of call stacks. They are false if they follow no call.
 	Returns Check
+	// HasManySources says that the branches have at least [MinSources] different ones.
+	HasManySources bool
 }
 
 // A Check is how many things were held against the code, and how many did not fit.
@@ -68,6 +70,25 @@ func (e Evidence) main() finding {
 // branchesProve reports whether the branches are enough to make a guess hold.
 func (e Evidence) branchesProve() bool {
 	return e.Sources.All > 0 && !e.Sources.exceeds(guessTolerance)
+}
+
+// How many different places must fit to prove a guess. On x86-64 one address in three
+// begins an instruction by chance, and one in twenty a branch.
+const (
+	minDistinct = 12
+	MinSources  = 3
+)
+
+// provesCode reports whether the samples alone show that they are of the binary's code.
+func (c *Case) provesCode() bool {
+	if c.Sources.All > 0 {
+		return c.branchesProve() && c.HasManySources
+	}
+	return c.addressesFit() && c.Binary.addressesTell() && c.Distinct.All >= minDistinct
+}
+
+func (e Evidence) addressesFit() bool {
+	return e.Distinct.False == 0 && !e.Returns.exceeds(guessTolerance)
 }
 
 // addressesTell reports whether a sampled address can be false. Where all instructions

@@ -72,6 +72,8 @@ func (j Judge) Decide(cases []*Case) {
 		case c.Ground == ByPlace:
 			c.Notes = append(c.Notes,
 				c.File.Path+" was taken for the binary, as it lies at the binary's link address and its branches fit")
+		default:
+			c.Notes = append(c.Notes, j.doubtsOnFile(c)...)
 		}
 	}
 }
@@ -92,7 +94,7 @@ func (j Judge) isPlausible(c *Case) bool {
 		noIDsToCompare := lateID.IsZero() || b.ID.IsZero()
 		return lateID.Matches(b.ID) || c.branchesProve() && !j.named[b] && noIDsToCompare
 	case c.Ground == ByName && j.hasOtherID(c.Candidate):
-		return j.paths.wasReplaced(livePath(c.File.Path), c.inode)
+		return j.paths.wasReplaced(livePath(c.File.Path), c.inode) && (j.AllowMismatch || c.provesCode())
 	}
 	return true
 }

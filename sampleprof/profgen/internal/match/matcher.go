@@ -13,9 +13,10 @@ import (
 // The methods that are told of the recording's records, and [Matcher.Fallback],
 // are for one goroutine at a time. Any number of [Cache]s may be in use meanwhile.
 type Matcher struct {
-	catalog   *Catalog
-	history   History
-	linkSpace mmap.Space
+	catalog    *Catalog
+	history    History
+	linkSpace  mmap.Space
+	hasLateIDs bool
 
 	// awaitsIDs says that any file may yet turn out to be the only binary.
 	awaitsIDs atomic.Bool
@@ -40,6 +41,7 @@ func NewMatcher(catalog *Catalog, lateIDs bool) *Matcher {
 	m := &Matcher{
 		catalog:    catalog,
 		history:    newHistory(),
+		hasLateIDs: lateIDs,
 		files:      make(map[mmap.File]*mmap.File),
 		identified: make(map[recordedFile]*Candidate),
 		candidates: make(map[Candidate]*Candidate),
@@ -227,5 +229,6 @@ func (m *Matcher) newCandidate(b *Binary, mapping mmap.Mapping) Candidate {
 func (m *Matcher) candidate(b *Binary, mapping mmap.Mapping, ground Ground) *Candidate {
 	c := m.newCandidate(b, mapping)
 	c.Ground = ground
+	c.mayHaveOtherID = m.hasLateIDs || b.Compare(c.File) == mmap.OtherBuild
 	return m.intern(c)
 }

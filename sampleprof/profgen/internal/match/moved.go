@@ -48,7 +48,7 @@ func (m *Matcher) movedWindow(space mmap.Space, mapping mmap.Mapping, addr mmap.
 	defer m.mu.Unlock()
 	moves := m.partMoves(space, mapping)
 	if isPlainMemory(mapping) {
-		moves = append(moves, m.wholeMoves(mapping)...)
+		moves = append(moves, m.wholeMoves(space, mapping)...)
 	}
 	whole := wholeWindow(mapping, plain.File)
 	for _, move := range moves {
@@ -60,7 +60,6 @@ func (m *Matcher) movedWindow(space mmap.Space, mapping mmap.Mapping, addr mmap.
 			first := prog.Vaddr + move.bias
 			last := first + prog.Filesz - 1
 			if first <= uint64(addr) && uint64(addr) <= last {
-				move.candidate.Mapped = plain.File
 				whole.narrow(uint64(addr), first, last)
 				whole.Candidate = m.intern(move.candidate)
 				whole.Delta = -move.bias
@@ -81,6 +80,7 @@ func (m *Matcher) partMoves(space mmap.Space, mapping mmap.Mapping) []move {
 			if bias, ok := p.candidate.Binary.biasOf(p.mapping); ok {
 				moved := *p.candidate
 				moved.moved = partOfText
+				moved.Mapped = m.file(mapping)
 				moves = append(moves, move{moved, bias})
 			}
 		}
@@ -148,41 +148,71 @@ func (b *Binary) biasOf(m mmap.Mapping) (uint64, bool) {
 // pageSizes are those of which memory for moved code is made.
 var pageSizes = [...]uint64{4 << 10, 16 << 10, 64 << 10, 2 << 20}
 
-// wholeMoves returns a move for each given binary that has a segment of code which
-// fills just the pages of the mapping.
-func (m *Matcher) wholeMoves(mapping mmap.Mapping) []move {
+// wholeMoves returns a move for each given binary whose code fills just the pages of the
+// mapping, or of the mapping and those that adjoin it.
+func (m *Matcher) wholeMoves(space mmap.Space, mapping mmap.Mapping) []move {
 	var moves []move
-	for _, b := range m.catalog.given {
-		guess := Candidate{Binary: b, File: fileOf(mapping), Ground: ByPlace, moved: wholeText}
-		for _, prog := range b.code {
-			for _, page := range pageSizes {
-				start := prog.Vaddr &^ (page - 1)
-				end := (prog.Vaddr + prog.Filesz + page - 1) &^ (page - 1)
-				bias := uint64(mapping.Start) - start
-				canLieThere := bias == 0 || b.File.Type() != elf.ET_EXEC && bias%page == 0
-				if end-start == mapping.Size && canLieThere && !b.ByCaller {
-					moves = append(moves, move{guess, bias})
-				}
+	for _, region := range slices.Compact([]mmap.Mapping{mapping, withAdjoining(space, mapping)}) {
+		for _, b := range m.catalog.given {
+			guess := Candidate{Binary: b, File: fileOf(region), Mapped: m.file(region), Ground: ByPlace, moved: wholeText}
+			for _, bias := range b.biasesToFill(region) {
+				moves = append(moves, move{guess, bias})
 			}
 		}
 	}
 	return moves
 }
 
-// minDistinct is how many sampled addresses must all begin instructions to prove a
-// guess. On x86-64 one in three does so by chance.
-const minDistinct = 12
+// withAdjoining returns the executable plain memory around m as one mapping, under the first name.
+func withAdjoining(space mmap.Space, m mmap.Mapping) mmap.Mapping {
+	joins := func(other mmap.Mapping) bool { return other.Perm&mmap.Exec != 0 && isPlainMemory(other) }
+	for range maxSteps {
+		if below, ok := space.Find(m.Start - 1); ok && below.Start < m.Start && joins(below) {
+			below.Size += m.Size
+			m = below
+		} else if above, ok := space.Find(m.End()); ok && above.Start > m.Start && joins(above) {
+			m.Size += above.Size
+		} else {
+			break
+		}
+	}
+	return m
+}
+
+// biasesToFill returns how far the binary must lie from its link-time addresses to fill
+// some memory: with a segment of code, or with that and all the segments before it.
+func (b *Binary) biasesToFill(memory mmap.Mapping) []uint64 {
+	if b.ByCaller {
+		return nil
+	}
+	var biases []uint64
+	for _, prog := range b.code {
+		for _, first := range []uint64{prog.Vaddr, b.firstAddr()} {
+			for _, page := range pageSizes {
+				start := first &^ (page - 1)
+				end := (prog.Vaddr + prog.Filesz + page - 1) &^ (page - 1)
+				bias := uint64(memory.Start) - start
+				canLieThere := bias == 0 || b.File.Type() != elf.ET_EXEC && bias%page == 0
+				if end-start == memory.Size && canLieThere {
+					biases = append(biases, bias)
+				}
+			}
+		}
+	}
+	return biases
+}
+
+// firstAddr returns the address of the first segment of a binary that has code.
+func (b *Binary) firstAddr() uint64 {
+	progs := b.File.Progs()
+	return progs[slices.IndexFunc(progs, func(prog elf.ProgHeader) bool { return prog.Type == elf.PT_LOAD })].Vaddr
+}
 
 // provesWholeText reports whether the samples in memory of the size of a binary's
 // code show that it is that code, and not a JIT's.
 func (h *History) provesWholeText(c *Case) bool {
-	if c.Sources.All > 0 {
-		return c.branchesProve()
-	}
-	if c.Distinct.False > 0 || c.Returns.exceeds(guessTolerance) {
-		return false
-	}
-	return h.ran[c.Binary] && !h.named[c.Binary] || c.Binary.addressesTell() && c.Distinct.All >= minDistinct
+	fits := c.branchesProve() || c.Sources.All == 0 && c.addressesFit()
+	return c.provesCode() || fits && h.ran[c.Binary] && !h.named[c.Binary]
 }
 
 // isProgramOf reports whether a process of the given name may run the binary.

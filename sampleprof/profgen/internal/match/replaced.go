@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/pgokit/pgokit/mmap"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/fileid"
 )
 
 // This file tells apart the files that have had one path in turn, as when a program
@@ -146,4 +149,31 @@ func compareInodes(a, b mmap.Inode) int {
 		cmp.Compare(a.Number, b.Number),
 		cmp.Compare(a.Generation, b.Generation),
 	)
+}
+
+// doubtsOnFile returns a note if a file that was confirmed may be an earlier one of its path.
+func (j Judge) doubtsOnFile(c *Case) []string {
+	const advice = "; perf record --buildid-mmap would tell"
+	path := livePath(c.File.Path)
+	switch {
+	case c.Ground == ByName && j.hasOtherID(c.Candidate):
+		return []string{"the file that " + path + " replaced has no build id, and was taken for the binary " +
+			"only because its samples fit" + advice}
+	case c.Ground == ByName && path != c.File.Path:
+		return []string{path + " had been deleted or replaced, so it may be an older build whose samples also fit" + advice}
+	case j.hasOwnID(c.Candidate) && c.Binary.tookPlaceOf(path, c.inode):
+		return []string{path + " is no longer the file that was recorded; if it was replaced during the recording, " +
+			"the samples may be of the build before" + advice}
+	}
+	return nil
+}
+
+// tookPlaceOf reports whether the binary is now at a recorded file's path, and is another file.
+func (b *Binary) tookPlaceOf(path string, recorded mmap.Inode) bool {
+	own, err := filepath.Abs(b.File.RealName())
+	if err != nil || own != path {
+		return false
+	}
+	info, err := os.Stat(own)
+	return err == nil && fileid.Inode(info).Differs(recorded)
 }
