@@ -113,8 +113,23 @@ func better(pairs []pair, a, b int32) int32 {
 
 func distance(shift int32) int32 { return max(shift, -shift) }
 
+// hasLine reports whether a profile's offset is that of a line, in a function that now ends
+// at another. Code without a line is at line 0, whose offset wraps around in 16 bits: it lies
+// before the function, or in a very long file far behind it.
+func hasLine(offset, end int32) bool {
+	const maxDeleted = 1000
+	return offset >= 0 && offset <= end+maxDeleted
+}
+
 // movedLines returns those of a profile's lines that are no longer at their offsets.
-func movedLines(old, now outline) map[int32]move {
+func movedLines(all, now outline) map[int32]move {
+	old := make(outline)
+	end := now.end()
+	for line, p := range all {
+		if hasLine(line, end) {
+			old[line] = p
+		}
+	}
 	if isInPlace(old, now) {
 		return nil
 	}
@@ -139,10 +154,10 @@ func movedLines(old, now outline) map[int32]move {
 			moved[line] = move{line, before.shift}
 		}
 	}
-	// So does a line before the start, which mostly stands for code without a line.
+	// Code without a line goes with the hottest line.
 	if m, ok := moved[hottestLine(old)]; ok {
-		for line := range old {
-			if line < 0 {
+		for line := range all {
+			if old[line] == nil {
 				moved[line] = m
 			}
 		}
@@ -173,7 +188,7 @@ func explainsAll(paired []move, old, now outline) bool {
 // isInPlace reports whether the program has all that the profile has, at the same offsets.
 func isInPlace(old, now outline) bool {
 	for line, p := range old {
-		if line >= 0 && (now[line] == nil || pairScore(p, now[line]) < pairScore(p, p)) {
+		if now[line] == nil || pairScore(p, now[line]) < pairScore(p, p) {
 			return false
 		}
 	}

@@ -65,6 +65,8 @@ type calibration struct {
 const remarks = "-Rpass-analysis=sample-profile"
 
 func (c *calibration) compile(dir, source string, flags ...string) (*elfload.File, string) {
+	// What was a system header compiles only as one.
+	source = "# 1 " + strconv.Quote(c.name) + " 3\n" + source
 	return compile(c.T, filepath.Join(c.dir, dir), c.name, source, append(flags, c.flag)...)
 }
 
@@ -84,7 +86,10 @@ func (c *calibration) record() {
 	c.use = useFlag(c.T, c.dir, c.profiles[0].Profile)
 
 	// A build with probes has no start lines.
-	withLines, _ := compile(c.T, filepath.Join(*calibrationDir, c.name+"-lines", "plain"), c.name, c.source, byLines)
+	lines := *c
+	lines.dir = filepath.Join(*calibrationDir, c.name+"-lines")
+	lines.flag = byLines
+	withLines, _ := lines.compile("plain", c.source)
 	c.starts = make(map[string]int)
 	for inst := range withLines.Insts(0, math.MaxUint64) {
 		for _, frame := range must(withLines.AppendFrames(nil, inst.Addr))(c) {

@@ -3,6 +3,7 @@ package fit
 import (
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/google/pprof/profile"
@@ -13,15 +14,20 @@ import (
 // the linker may drop the original. So if the program lacks one of the profile's names,
 // all the literals of that function in that source file are taken for one: their family.
 type closureTable struct {
-	members  map[string]guid // the profile's names that stand for their families
-	families map[string]guid
+	members     map[string]guid // the profile's names that stand for their families
+	families    map[string]guid
+	byEnclosing map[string]set[guid]
 }
 
 func newClosureTable(profiled []*profile.Function, compiled map[string]bool) *closureTable {
 	t := &closureTable{members: make(map[string]guid), families: make(map[string]guid)}
+	t.byEnclosing = make(map[string]set[guid])
 	for _, f := range profiled {
 		if family := familyOf(f.Name, f.Filename); family != "" && !compiled[f.Name] {
 			t.families[family] = guidOf(family)
+			namesakes := t.byEnclosing[enclosingOf(f.Name)]
+			namesakes.add(guidOf(family))
+			t.byEnclosing[enclosingOf(f.Name)] = namesakes
 		}
 	}
 	for _, f := range profiled {
@@ -43,6 +49,11 @@ func (t *closureTable) idOf(name, file string) guid {
 	return guidOf(name)
 }
 
+// mayBeIn reports whether a name, in some file, is that of a literal in one of some families.
+func (t *closureTable) mayBeIn(name string, ids map[guid]bool) bool {
+	return slices.ContainsFunc(t.byEnclosing[enclosingOf(name)], func(id guid) bool { return ids[id] })
+}
+
 // closureSuffix ends the name of a function literal, of the body of a loop over a function,
 // or of what a go or defer statement runs.
 var closureSuffix = regexp.MustCompile(`(\.(func|gowrap|deferwrap|)\d+|-range\d+)+$`)
@@ -50,6 +61,15 @@ var closureSuffix = regexp.MustCompile(`(\.(func|gowrap|deferwrap|)\d+|-range\d+
 // familyOf returns the source file and the enclosing function of a function literal, or
 // "" for any other function.
 func familyOf(name, file string) string {
+	enclosing := enclosingOf(name)
+	if enclosing == "" {
+		return ""
+	}
+	return path.Base(file) + " " + enclosing
+}
+
+// enclosingOf returns the last word in the name of the function that has a literal, or "".
+func enclosingOf(name string) string {
 	if strings.TrimRight(name, "0123456789") == name {
 		return ""
 	}
@@ -58,7 +78,7 @@ func familyOf(name, file string) string {
 	if enclosing == name {
 		return ""
 	}
-	return path.Base(file) + " " + enclosing[strings.LastIndexByte(enclosing, '.')+1:]
+	return enclosing[strings.LastIndexByte(enclosing, '.')+1:]
 }
 
 func withoutTypeArguments(name string) string {

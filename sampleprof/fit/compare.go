@@ -32,7 +32,7 @@ func (c *comparison) lineMove(id guid, line int32) (move, bool) {
 func (c *comparison) callMove(id guid, line int32, callee guid) (move, bool) {
 	old := c.sketches[id].places
 	now := c.program.functions[id]
-	if line < 0 || !c.isSolid(callee) || c.program.functions[callee] == nil {
+	if !c.isSolid(callee) || c.program.functions[callee] == nil {
 		return move{}, false
 	}
 	if c.mayCall(now.places[line], callee, maxHiddenCalls) || now.adrift.callees.has(callee) {
@@ -44,6 +44,9 @@ func (c *comparison) callMove(id guid, line int32, callee guid) (move, bool) {
 	if c.program.kind == Probes {
 		// A probe stands for one call, so it is enough to see which that is.
 		return move{line: line}, c.hasStranger(id, line)
+	}
+	if !hasLine(line, now.places.end()) {
+		return move{}, false
 	}
 	for _, other := range now.places.lines() {
 		if now.places.calls(other, callee) && !old.calls(other, callee) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"strings"
 
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/internal/limit"
@@ -62,7 +63,7 @@ func Check(ctx context.Context, prof *sampleprof.Profile, bins []*elfload.File, 
 	if report.Unchecked > report.Total/2 {
 		return nil, fmt.Errorf("%s: %w for most of the profile's functions, or none with the lines on which "+
 			"they start; build it with -g, or with -gline-tables-only -fdebug-info-for-profiling",
-			bins[0].Name(), elfload.ErrNoDebugInfo)
+			namesOf(bins), elfload.ErrNoDebugInfo)
 	}
 	return report, nil
 }
@@ -73,19 +74,27 @@ type check interface {
 }
 
 // run reads the functions that the profile names, which as a rule have all the copies
-// that matter. Only before it reports a loss does it search the rest of the program.
+// that matter. Only before it calls a function gone does it search the rest of the program.
 func run(ctx context.Context, c check, p *program) (*Report, error) {
 	if err := p.readNamed(ctx); err != nil {
 		return nil, err
 	}
 	l := c.judge(p)
-	if doubtful := l.doubtful(); len(doubtful) > 0 && p.kind != Probes {
-		if err := p.readCopies(ctx, doubtful); err != nil {
+	if missing := l.missing(p); len(missing) > 0 && p.kind != Probes {
+		if err := p.readCopies(ctx, missing); err != nil {
 			return nil, err
 		}
 		l = c.judge(p)
 	}
 	return l.report(p), nil
+}
+
+func namesOf(bins []*elfload.File) string {
+	names := make([]string, len(bins))
+	for i, bin := range bins {
+		names[i] = cmp.Or(bin.Name(), "the binary")
+	}
+	return strings.Join(names, ", ")
 }
 
 func checkBinaries(bins []*elfload.File, kind Kind) error {

@@ -75,6 +75,7 @@ func TestVerdictsByLines(t *testing.T) {
 		{"a function that was inlined", "relay:90:1\n 1: 9\n 3: leaf:80\n  1: 8\n", nil},
 		{"a line without code", "step:90:1\n 0: 9\n 1: 9\n 2: 9\n 3: 9 opaque:9\n 4: 9\n 5: 9\n", nil},
 		{"code without a line", "step:90:1\n 1: 9\n 65000: 9\n", nil},
+		{"the same in a very long file", "step:90:1\n 1: 9\n 30000: 9 opaque:9\n", nil},
 		{"a suffix", "step.llvm.123:90:1\n 1: 9\n", nil},
 		{"an accessor that left no code", "step:90:1\n 1: 9\n 2: get:36\n  0: 9\n", nil},
 		{"a large inlinee that left none", "step:990:1\n 1: 9\n 2: big:900\n  0: 9\n", []string{"big gone 9 at 0+0"}},

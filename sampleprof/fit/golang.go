@@ -61,8 +61,8 @@ func goFunctions(ctx context.Context, bins []*elfload.File) (map[string]bool, er
 	}
 	const inEveryGoProgram = "runtime.goexit"
 	if !names[inEveryGoProgram] {
-		return nil, fmt.Errorf("%w: a pprof profile is for Go's compiler, and %s is not a Go program",
-			ErrKindMismatch, bins[0].Name())
+		return nil, fmt.Errorf("%w: a pprof profile is for Go's compiler, and this is not a Go program: %s",
+			ErrKindMismatch, namesOf(bins))
 	}
 	return names, nil
 }

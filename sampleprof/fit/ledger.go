@@ -45,11 +45,13 @@ func (l *ledger) loseAt(id guid, name string, m move, weight uint64) {
 	}
 }
 
-// doubtful returns the functions that lose weight.
-func (l *ledger) doubtful() map[guid]bool {
+// missing returns the functions that lose weight because a program lacks them.
+func (l *ledger) missing(p *program) map[guid]bool {
 	ids := make(map[guid]bool)
 	for id := range l.losses {
-		ids[id] = true
+		if p.functions[id] == nil {
+			ids[id] = true
+		}
 	}
 	return ids
 }

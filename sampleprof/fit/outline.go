@@ -35,6 +35,14 @@ func (o outline) lines() []int32 {
 	return lines[first:]
 }
 
+// end returns the last place, or 0.
+func (o outline) end() (last int32) {
+	for line := range o {
+		last = max(last, line)
+	}
+	return last
+}
+
 func (o outline) calls(line int32, callee guid) bool {
 	return o[line] != nil && o[line].callees.has(callee)
 }

@@ -142,17 +142,24 @@ func (p *program) note(name, file string, mark uint64) *code {
 
 // readCopies reads all other functions into which one of some functions is inlined.
 func (p *program) readCopies(ctx context.Context, ids map[guid]bool) error {
+	visit := func(r *reader, vaddr uint64) error { return r.readIfHolds(vaddr, ids) }
 	for _, bin := range p.bins {
 		readError := bin.Watch()
+		// Symbols come first, since listing the functions reads all units on one goroutine.
 		var entries []uint64
+		for sym := range bin.SymbolsIn(0, math.MaxUint64) {
+			entries = append(entries, sym.Addr)
+		}
+		if err := p.read(ctx, bin, entries, visit); err != nil {
+			return err
+		}
 		for fn, err := range bin.Funcs() {
-			if err := cmp.Or(err, ctx.Err()); err != nil {
+			if err != nil {
 				return err
 			}
 			entries = append(entries, fn.Spans[0].Start)
 		}
-		err := p.read(ctx, bin, entries, func(r *reader, vaddr uint64) error { return r.readIfHolds(vaddr, ids) })
-		if err := cmp.Or(err, readError()); err != nil {
+		if err := cmp.Or(p.read(ctx, bin, entries, visit), readError()); err != nil {
 			return err
 		}
 	}

@@ -97,7 +97,30 @@ func (r *reader) foldOf(fn *elfload.Func) (*elfload.Fold, error) {
 
 // readIfHolds reads the function at vaddr if it is one of some functions, or has inlined one.
 func (r *reader) readIfHolds(vaddr uint64, ids map[guid]bool) error {
-	return r.readFunction(vaddr)
+	fn, err := r.bin.FuncAt(vaddr)
+	if fn == nil {
+		return err
+	}
+	names, err := r.bin.Inlinees(fn)
+	if err != nil {
+		return err
+	}
+	isWanted := func(name string) bool {
+		if closures := r.program.names.closures; closures != nil && closures.mayBeIn(name, ids) {
+			return true
+		}
+		id, _ := r.program.names.ofBinary(name, "")
+		return ids[id]
+	}
+	// Of a fold, those are the inlinees of only one twin.
+	fold, err := r.foldOf(fn)
+	if err != nil {
+		return err
+	}
+	if fold != nil || isWanted(fn.Name) || slices.ContainsFunc(names, isWanted) {
+		return r.readFunction(vaddr)
+	}
+	return nil
 }
 
 func (r *reader) readLines(fn *elfload.Func, appendFrames frameSource) error {
