@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/lbr"
@@ -128,7 +129,7 @@ func (r *Result) makeProfile(ctx context.Context, opts *Options) {
 	r.Report.Functions = r.Profile.Len()
 	r.Report.Density = r.Profile.Density(densityCutoff)
 	r.Report.Halvings = made.halvings
-	r.Report.Notes = append(r.Report.Notes, made.notes()...)
+	r.Report.Notes = slices.Concat(r.Report.Notes, made.notes(), noteOnPeak(r.Profile))
 }
 
 // countAll returns each binary's counts and report. needsLines may be nil.

@@ -1,8 +1,10 @@
 package profgen
 
 import (
+	"math"
 	"math/bits"
 
+	"github.com/pgokit/pgokit/internal/sat"
 	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/sampleprof"
 	"github.com/pgokit/pgokit/sampleprof/profgen/internal/build"
@@ -37,4 +39,19 @@ func halved(counts *lbr.Context, times int) *lbr.Context {
 		less.AddBranch(nil, b, max(n>>times, 1))
 	}
 	return less.Total()
+}
+
+// noteOnPeak returns a note if a profile has counts that a compiler cannot keep. Those of
+// branch stacks are not halved, so that profiles can be added up and equal llvm-profgen's.
+func noteOnPeak(profile *sampleprof.Profile) []string {
+	// No count comes near the limit unless the totals do, which is quicker to tell.
+	var sum uint64
+	for f := range profile.Functions() {
+		sum = sat.Add(sum, sat.Add(f.Total, f.Head))
+	}
+	if sum < math.MaxUint32/2 || profile.PeakCount() <= math.MaxUint32 {
+		return nil
+	}
+	return []string{"some counts need more than the 32 bits that compilers keep, so branches may look even; " +
+		"scale the profile with Profile.Fit32Bits, or with profdata merge --sample --fit-32-bits"}
 }

@@ -2,7 +2,9 @@ package profgen_test
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
+	"hash/crc32"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -194,4 +196,45 @@ func TestWeightsOfRecordings(t *testing.T) {
 	if _, _, err := profgen.Count(t.Context(), a.Bin, []profgen.Recording{weighed(first, -1)}, nil); err == nil {
 		t.Error("a negative weight was taken")
 	}
+}
+
+func TestCountsPast32BitsAreNoted(t *testing.T) {
+	a := load(t, "pie/app")
+	for _, event := range []*perf.Event{branches, hybrid} {
+		for weight, wantsNote := range map[float64]bool{1e5: false, 1e8: true} {
+			recordings := asData(t, a.record(event))
+			recordings[0].Weight = weight
+			if _, report := generate(t, a.Bin, recordings, nil); strings.Contains(report.String(), "32 bits") != wantsNote {
+				t.Errorf("with a weight of %g:\n%s", weight, report)
+			}
+		}
+	}
+}
+
+// Stored counts can say anything of a binary, and nothing may make an output panic or hang.
+func FuzzStoredCountsOfABinary(f *testing.F) {
+	a := load(f, "pie/app")
+	const header, checksum = 20, 4
+	for _, event := range []*perf.Event{branches, hybrid, stacks} {
+		data := stored(f, countOf(f, a.Bin, asData(f, a.Record(event, a.samples[:4]))))
+		f.Add(data[header : len(data)-checksum])
+	}
+	bins := []*elfload.File{a.Bin, load(f, "probes/app").Bin}
+	f.Fuzz(func(t *testing.T, body []byte) {
+		data := binary.LittleEndian.AppendUint64([]byte("\x89PGOCNT\n\x01\x00\x00\x00"), uint64(len(body)))
+		data = append(data, body...)
+		var counts lbr.Counts
+		if counts.UnmarshalBinary(binary.LittleEndian.AppendUint32(data, crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli)))) != nil {
+			return
+		}
+		counts.SetOrigin(lbr.Origin{})
+		for _, bin := range bins {
+			if profile, err := profgen.Symbolize(t.Context(), &counts, bin, &profgen.ProfileOptions{Note: func(string) {}}); err == nil && profile.Len() == 0 {
+				t.Error("an empty profile, and no error")
+			}
+			if prof, err := gopgo.Symbolize(t.Context(), &counts, bin, nil); err == nil && prof.CheckValid() != nil {
+				t.Error(prof.CheckValid())
+			}
+		}
+	})
 }

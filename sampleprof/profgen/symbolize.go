@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"slices"
 
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/lbr"
@@ -72,7 +73,7 @@ func symbolizeAndNote(
 	}
 	profile, made, err := symbolize(ctx, in, sym, opts)
 	if err == nil && opts.Note != nil {
-		for _, note := range append(notes, made.notes()...) {
+		for _, note := range slices.Concat(notes, made.notes(), noteOnPeak(profile)) {
 			opts.Note(note)
 		}
 	}
