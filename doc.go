@@ -16,11 +16,14 @@
 //   - [github.com/pgokit/pgokit/sampleprof] reads, writes, merges and compares LLVM's sample profiles.
 //   - [github.com/pgokit/pgokit/profraw] reads, writes, checks and builds compiler-rt's raw profiles.
 //
-// Four more build on them:
+// Others build on them:
 //
 //   - [github.com/pgokit/pgokit/lbr/perf] reads perf.data and perf script text, and writes perf.data.
+//   - [github.com/pgokit/pgokit/lbr/perf/ring] samples a running process through perf_event_open.
 //   - [github.com/pgokit/pgokit/lbr/record] records the branches of running programs, on any Linux machine.
 //   - [github.com/pgokit/pgokit/sampleprof/gopgo] writes pprof profiles, for go build -pgo and go tool pprof.
+//   - [github.com/pgokit/pgokit/sampleprof/fit] tells how much of a profile still fits a binary.
+//   - [github.com/pgokit/pgokit/sampleprof/view] shows a sample profile on one screen, or as pprof.
 //   - [github.com/pgokit/pgokit/profraw/profdata] merges instrumentation profiles, as llvm-profdata does.
 //
 // # Manners
