@@ -32,9 +32,27 @@ func (s *settings) declareInputs(f *cli.FlagSet) {
 	f.Repeated(&s.recordings, "perfdata",
 		"a recording: perf.data, perf script text or a pprof profile, told by the `file`'s content")
 	f.Alias("perfdata", "pd", "perfscript", "ps", "pprof")
+	f.Func("weighted-input", "a recording whose counts are multiplied, as `weight,file`; may be repeated",
+		s.addWeightedRecording)
 	f.Repeated(&s.unsymbolized, "unsymbolized-profile", "a `file` of counts from --skip-symbolization")
 	f.Alias("unsymbolized-profile", "up")
 	f.Repeated(&s.profiles, "llvm-sample-profile", "a sample `profile` to pre-inline, trim or nest")
+}
+
+// addWeightedRecording takes a value such as "0.5,perf.data".
+func (s *settings) addWeightedRecording(value string) error {
+	number, path, _ := strings.Cut(value, ",")
+	weight, err := strconv.ParseFloat(number, 64)
+	isPositive := weight > 0 && !math.IsInf(weight, 0)
+	if err != nil || !isPositive || path == "" {
+		return errors.New("want a weight above 0, a comma and a recording, such as 0.5,perf.data")
+	}
+	if s.weights == nil {
+		s.weights = make(map[int]float64)
+	}
+	s.weights[len(s.recordings)] = weight
+	s.recordings = append(s.recordings, path)
+	return nil
 }
 
 // declareLimits stores the limits for recordings. The readers of all other

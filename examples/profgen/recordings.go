@@ -19,6 +19,7 @@ func (c command) sources() []profgen.Recording {
 		if r.Name == cli.Stdio {
 			recordings[i] = profgen.Recording{Name: "standard input", Reader: c.In}
 		}
+		recordings[i].Weight = c.weights[i]
 	}
 	return recordings
 }

@@ -24,6 +24,7 @@ type settings struct {
 	binaries     []string
 	binaryDir    string
 	recordings   []string
+	weights      map[int]float64 // by the index of a recording
 	unsymbolized []string
 	profiles     []string
 

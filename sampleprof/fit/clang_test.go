@@ -226,7 +226,8 @@ func TestLinesAgreeWithClang(t *testing.T) {
 	unchanged := appliedInPlace(messages, func(line int) int { return line })
 
 	const inserted = 2
-	at := strings.Count(a.source[:strings.Index(a.source, "// inside scan")], "\n") + 1
+	above, _, _ := strings.Cut(a.source, "// inside scan")
+	at := strings.Count(above, "\n") + 1
 	bin, messages := a.build(t, replace(t, a.source, "// inside scan", strings.Repeat("\n", inserted)), a.use, remarks)
 	edited := appliedInPlace(messages, func(line int) int {
 		if line > at {
