@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/pgokit/pgokit/elfload/internal/lazy"
+	"github.com/pgokit/pgokit/elfload/internal/object"
 )
 
 // CheckDebugInfo returns nil if functions and frames can be looked up: if the
@@ -31,22 +32,35 @@ func (f *File) checkDebugInfo() error {
 
 func (in *input) hasDWARF() bool { return in.Section(".debug_info") != nil }
 
-// hasWholeDWARF reports whether in has all of the sections without which DWARF gives no lines.
-func (in *input) hasWholeDWARF() bool {
-	return in.hasDWARF() && in.Section(".debug_abbrev") != nil && in.Section(".debug_line") != nil
+// hasWholeDWARF reports whether in has DWARF, with all the sections that it refers to.
+// The only error is a failed read.
+func (in *input) hasWholeDWARF() (bool, error) {
+	sections, err := dwarfSections(in, "", (*object.Section).Data)
+	isWhole := false
+	if err == nil {
+		isWhole, err = sections.IsWhole()
+	}
+	if lazy.IsTransient(err) {
+		return false, err
+	}
+	return isWhole, nil
 }
 
 // debugInput returns the file that has the DWARF: perhaps the binary itself.
 // A given or resolved file may have only symbols.
 //
-// As for llvm-symbolizer, a debug file goes before the binary's own DWARF, which may
-// be what stripping has left of it. A Resolver is spared that question.
+// The binary's own DWARF cannot be stale, so a debug file is looked for only if
+// that is missing, or is what stripping has left of it.
 func (f *File) debugInput() (*input, error) {
 	return f.debugFile.Get(func() (*input, error) {
 		if f.opts.DebugFile != "" {
 			return f.openChecked(Source{Name: f.opts.DebugFile}, f.checkSameBuild)
 		}
-		if f.opts.Resolver != nil && f.binary.hasWholeDWARF() {
+		isWhole, err := f.binary.hasWholeDWARF()
+		if err != nil {
+			return nil, err
+		}
+		if isWhole {
 			return f.binary, nil
 		}
 		in, err := f.findDebugFile()
@@ -80,14 +94,29 @@ func (f *File) findDebugFile() (*input, error) {
 				return err
 			}
 		}
-		switch {
-		case !in.hasDWARF(), f.binary.hasDWARF() && !in.hasWholeDWARF():
-			return fmt.Errorf("%s has no DWARF", in.name)
-		case hasIDs || slices.Contains(byID, in.name):
+		if err := f.checkAddsDWARF(in); err != nil {
+			return err
+		}
+		if hasIDs || slices.Contains(byID, in.name) {
 			return nil
 		}
 		return f.checkCRC(in, crc)
 	})
+}
+
+// checkAddsDWARF refuses a debug file that is no better than the binary.
+func (f *File) checkAddsDWARF(debug *input) error {
+	if !debug.hasDWARF() {
+		return fmt.Errorf("%s has no DWARF", debug.name)
+	}
+	if !f.binary.hasDWARF() {
+		return nil
+	}
+	isWhole, err := debug.hasWholeDWARF()
+	if err == nil && !isWhole {
+		return fmt.Errorf("%s has only a part of its DWARF", debug.name)
+	}
+	return err
 }
 
 // checkSameBuild compares build ids, or without them the place of the code.

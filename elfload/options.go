@@ -18,8 +18,8 @@ type Options struct {
 	Name string
 
 	// DebugFile is the path of the file that has the binary's DWARF and
-	// symbols. By default that is the file that its build id or debug link
-	// leads to, or else the binary.
+	// symbols. By default that is the binary if its DWARF is whole, and
+	// otherwise the file that its build id or debug link leads to.
 	DebugFile string
 
 	// DWP is the path of the package of the binary's split DWARF units. By

@@ -60,14 +60,29 @@ func TestDebugLinkWithDirectories(t *testing.T) {
 
 func TestDebugFileGoesBeforeRemainsOfDWARF(t *testing.T) {
 	id := fmt.Sprintf("%x", open(t, fixture("app"), nil).BuildID())
-	dir := install(t, "app", "app", "app.debug", ".build-id/"+id[:2]+"/"+id[2:]+".debug")
-	binary := filepath.Join(dir, "app")
-	rewrite(t, binary, ".debug_addr\x00", ".other_addr\x00")
-	checkFixtureFrames(t, open(t, binary, &elfload.Options{DebugDirs: []string{dir}}), "app")
-
-	rewrite(t, binary, ".debug_line\x00", ".other_line\x00")
 	resolver := func(elfload.Request) (elfload.Source, error) { return elfload.Source{Name: fixture("app.debug")}, nil }
-	checkFixtureFrames(t, open(t, binary, &elfload.Options{Resolver: resolver}), "app")
+	for _, section := range []string{"abbrev", "addr", "line", "line_str", "rnglists", "str", "str_offsets"} {
+		t.Run(section, func(t *testing.T) {
+			dir := install(t, "app", "app", "app.debug", ".build-id/"+id[:2]+"/"+id[2:]+".debug")
+			binary := filepath.Join(dir, "app")
+			rewrite(t, binary, ".debug_"+section+"\x00", ".other_"+section+"\x00")
+			checkFixtureFrames(t, open(t, binary, &elfload.Options{DebugDirs: []string{dir}}), "app")
+			checkFixtureFrames(t, open(t, binary, &elfload.Options{Resolver: resolver}), "app")
+		})
+	}
+}
+
+// A build id can be fixed by hand, so a cache may have another build under it.
+func TestWholeDWARFGoesBeforeAnyDebugFile(t *testing.T) {
+	for _, name := range []string{"app", "app-gcc", "app-arm64"} {
+		id := fmt.Sprintf("%x", open(t, fixture(name), nil).BuildID())
+		dir := install(t, name, "app", name, id+"/debuginfo", name, ".build-id/"+id[:2]+"/"+id[2:]+".debug")
+		t.Setenv("DEBUGINFOD_CACHE_PATH", dir)
+		f := open(t, filepath.Join(dir, "app"), &elfload.Options{DebugDirs: []string{dir}})
+		if err := f.CheckDebugInfo(); err != nil || !slices.Equal(f.FilesRead(), []string{f.Name()}) {
+			t.Errorf("%s: read %q, with the error %v; want only the binary", name, f.FilesRead(), err)
+		}
+	}
 }
 
 func TestDebugFileKnownOnlyByItsPath(t *testing.T) {

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/internal/testenv"
 )
@@ -31,7 +33,8 @@ func TestUnknownVersions(t *testing.T) {
 		{"app", ".debug_str_offsets", 4, "\x06", "string offset table version 6"},
 		{"app", ".debug_rnglists", 4, "\x06", "range list table version 6"},
 		{"app-arm64", ".debug_info", 0, "\x03", "compression method 3"},
-		{"app-stripped", ".eh_frame", 8, "\x04", "(CIE) version 4"},
+		{"app-stripped", ".eh_frame", 8, "\x05", "(CIE) version 5"},
+		{"app-stripped", ".eh_frame", 8, "\x04", "addresses of 1 bytes"},
 		{"app-stripped", ".eh_frame", 0, "\xff\xff\xff\xff", "64-bit format"},
 		{"app-stripped", ".eh_frame", 16, "\x3b", "pointer encoding 0x3b"},
 		{"app-probes", ".pseudo_probe", 11, "\x83", "pseudo probe type 3"},
@@ -102,9 +105,36 @@ func TestUnknownVersionsFromGCC(t *testing.T) {
 	path := build(t, "g++ -O2 -g -nostdlib -shared -fPIC -gz=zlib-gnu app.cpp util.cpp -o out",
 		"g++ -O2 -g -nostdlib -shared -fPIC app.cpp util.cpp -o out.plain")
 	data := testenv.ReadFile(t, path+".plain")
-	data[sectionOf(t, data, ".debug_aranges").Offset+4] = 6
-	wantError(t, firstError(data), elfload.ErrUnsupported, "address range table version 6")
+	want, err := dumpBytes(data, elfload.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	// The table is only an index, so nothing is lost with a set of an unknown layout.
+	copy(data[sectionOf(t, data, ".debug_aranges").Offset+4:], "\x06\x00 another layout")
+	got, err := dumpBytes(data, elfload.Options{})
+	if diff := cmp.Diff(want, got); diff != "" || err != nil {
+		t.Errorf("with version 6 in .debug_aranges: %v (-want +got):\n%s", err, diff)
+	}
 
 	data = bytes.ReplaceAll(testenv.ReadFile(t, path), []byte("ZLIB"), []byte("LZMA"))
 	wantError(t, firstError(data), elfload.ErrUnsupported, `"LZMA"`)
+}
+
+func TestUnwindEntriesOfVersion4(t *testing.T) {
+	const compile = "g++ -O2 -nostdlib -shared -fPIC -s app.cpp util.cpp"
+	path := build(t, compile+" -o out", compile+" -Wa,--gdwarf-cie-version=4 -o out.4")
+	data := testenv.ReadFile(t, path+".4")
+	if version := data[sectionOf(t, data, ".eh_frame").Offset+8]; version != 4 {
+		t.Fatalf("the assembler wrote version %d", version)
+	}
+	starts := func(data []byte) []uint64 {
+		starts, err := elfload.UnwindStarts(data)
+		if err != nil || len(starts) == 0 {
+			t.Fatalf("%d functions, and the error %v", len(starts), err)
+		}
+		return starts
+	}
+	if diff := cmp.Diff(starts(testenv.ReadFile(t, path)), starts(data)); diff != "" {
+		t.Errorf("starts of functions (-version 1 +version 4):\n%s", diff)
+	}
 }

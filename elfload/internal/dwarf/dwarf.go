@@ -43,7 +43,6 @@ type Data struct {
 	main       *file
 	supplement lazy.Value[*file]
 	listed     lazy.Value[*unitMap] // from .debug_aranges
-	checked    lazy.Value[*unitMap] // the same, once its versions are known
 	unlisted   lazy.Value[*unitMap] // from the other units' own ranges
 	workspaces sync.Pool
 }
@@ -95,7 +94,7 @@ func (d *Data) FuncAt(vaddr uint64) (*source.Func, error) {
 // Starts yields where each span of each function starts, in no order, and an
 // error for each unit that cannot be read.
 func (d *Data) Starts(yield func(uint64, error) bool) {
-	for _, get := range []func() (*unitMap, error){d.checkedUnits, d.unlistedUnits} {
+	for _, get := range []func() (*unitMap, error){d.listedUnits, d.unlistedUnits} {
 		m, err := get()
 		if err != nil {
 			yield(0, err)
@@ -159,7 +158,7 @@ func (d *Data) Frames(vaddr uint64, visit func(source.Frame)) error {
 
 // functionsAt returns the functions of the unit that holds vaddr, or nil.
 func (d *Data) functionsAt(vaddr uint64) (*functionTable, error) {
-	m, err := d.checkedUnits()
+	m, err := d.listedUnits()
 	if err != nil {
 		return nil, err
 	}

@@ -60,11 +60,16 @@ func (d *Data) listedUnits() (*unitMap, error) {
 	})
 }
 
-// readArangeSet reads the ranges of one unit, and returns that unit's offset.
+// readArangeSet reads the ranges of one unit, and returns that unit's offset. It
+// skips a set of an unknown version, whose unit is then found by its own ranges.
 func readArangeSet(c *section.Cursor, list *spanList, wantAddrSize uint8) (offset uint64) {
 	start := c.Offset()
 	end, offsetSize := readLength(c)
-	c.U16() // version
+	// Every standard says 2. Some producers of DWARF 3 wrote 3, in the same layout.
+	if version := c.U16(); version != 2 && version != 3 {
+		c.Seek(end)
+		return 0
+	}
 	offset = c.Uint(offsetSize)
 	if addrSize, segmentSize := c.U8(), c.U8(); addrSize != wantAddrSize || segmentSize != 0 {
 		c.Failf(section.ErrMalformed, "addresses of %d bytes and segments of %d, want %d and 0",

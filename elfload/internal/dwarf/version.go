@@ -48,23 +48,3 @@ func (u *unit) checkTable(s *section.Section, base, headerRest uint64, what stri
 	}
 	return c.Err()
 }
-
-// checkedUnits is like listedUnits, but first refuses a list of an unknown version.
-func (d *Data) checkedUnits() (*unitMap, error) {
-	return d.checked.Get(func() (*unitMap, error) {
-		c := d.main.Aranges.Scan().At(0)
-		for c.Left() > 0 {
-			end, _ := readLength(&c)
-			// Every standard says 2. Some producers of DWARF 3 wrote 3, in the same layout.
-			if version := c.U16(); version != 2 && version != 3 && c.Offset() <= end {
-				c.Failf(section.ErrUnsupported,
-					"address range table version %d; versions 2 and 3 are supported", version)
-			}
-			c.Seek(end)
-		}
-		if c.Err() != nil {
-			return nil, c.Err()
-		}
-		return d.listedUnits()
-	})
-}

@@ -103,14 +103,23 @@ func (f *File) unwindTable() (data *section.Section, vaddr uint64, err error) {
 func readCommonEntry(c *section.Cursor) commonEntry {
 	common := commonEntry{lsdaEncoding: pointerOmitted}
 	version := c.U8()
-	if version != 1 && version != 3 {
-		c.Failf(section.ErrUnsupported, "unwind entry (CIE) version %d; versions 1 and 3 are supported", version)
+	if version != 1 && version != 3 && version != 4 {
+		c.Failf(section.ErrUnsupported, "unwind entry (CIE) version %d; versions 1, 3 and 4 are supported", version)
 	}
 	augmentation := c.CString()
 	// A signal trampoline's entry starts a byte before its first instruction.
 	if !strings.HasPrefix(augmentation, "z") || strings.Contains(augmentation, "S") {
 		common.startEncoding = pointerOmitted
 		return common
+	}
+	if version == 4 {
+		const wantAddrSize = 8
+		addrSize := c.U8()
+		segmentSize := c.U8()
+		if addrSize != wantAddrSize || segmentSize != 0 {
+			c.Failf(section.ErrUnsupported, "an unwind entry with addresses of %d bytes and segment selectors of %d",
+				addrSize, segmentSize)
+		}
 	}
 	c.ULEB() // code alignment
 	c.SLEB() // data alignment
