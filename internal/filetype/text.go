@@ -93,5 +93,11 @@ func ForeignText(head []byte) (Kind, bool) {
 		return kind, false
 	}
 	text := readHead(textio.UTF8(bytes.NewReader(head)), TextHeadSize)
-	return kind, !compiledPatterns()[PerfScript].Match(text)
+	return kind, !compiledPatterns()[PerfScript].Match(text) && !bareAddress().Match(text)
 }
+
+// bareAddress matches what perf script prints with few fields: an address at the very
+// start, or a frame of a call stack.
+var bareAddress = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^[[:xdigit:]]{6,}\r?\n|\n\t *[[:xdigit:]]{4,}\s`)
+})

@@ -132,6 +132,10 @@ func (r *Reader) openInput(path string) (*chunk.Input, *io.SectionReader, error)
 
 // startText sets up the reader of text, unless in is plainly something else.
 func (r *Reader) startText(in *chunk.Input, kind filetype.Kind) error {
+	// Text that is plainly perf's may come slowly, and is not waited for.
+	if kind.IsText() && kind != filetype.PerfScript {
+		in.Need(filetype.TextHeadSize)
+	}
 	head := in.Bytes()
 	switch foreign := describeForeign(kind, head); {
 	case len(head) < filetype.HeadSize && in.Err() != nil:
@@ -166,6 +170,11 @@ func (r *Reader) startText(in *chunk.Input, kind filetype.Kind) error {
 // describeForeign says what a file that begins with head is, and what to do
 // about it. It returns "" if the file may be the text of perf script.
 func describeForeign(kind filetype.Kind, head []byte) string {
+	if text, isForeign := filetype.ForeignText(head); isForeign {
+		const quoted = 60
+		line, _, _ := bytes.Cut(head, []byte("\n"))
+		return fmt.Sprintf("%s; it has no sample from perf, and line 1 is %.*q", text.Describe(), quoted, line)
+	}
 	switch {
 	case kind == filetype.MarkedText && !bytes.HasPrefix(head, []byte("\ufeff")): // UTF-16 looks binary
 		return ""
@@ -173,10 +182,8 @@ func describeForeign(kind filetype.Kind, head []byte) string {
 		return kind.String() + ": were the binary and the recording swapped?"
 	case kind == filetype.PerfDataV1:
 		return kind.String() + ", which only old kernels wrote"
-	case kind.IsPacked():
-		return kind.String() + ": unpack it first"
 	case kind != filetype.Unknown && !kind.IsText():
-		return kind.String()
+		return kind.Describe()
 	case filetype.LooksBinary(head):
 		const quoted = 8
 		return fmt.Sprintf("binary data that begins with %q", head[:min(len(head), quoted)])
