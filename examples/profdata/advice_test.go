@@ -69,3 +69,24 @@ func TestAdviceOnHashedSymbolsWorks(t *testing.T) {
 		t.Error("merging one profile with --md5-prof-sym-list changed it")
 	}
 }
+
+func TestLimitsThatWouldDoNothingAreRefused(t *testing.T) {
+	workspace(t)
+	for _, command := range []string{
+		"check --max-depth=9", "check --max-line-length=9", "show --max-depth=9",
+		"rewrite -o out --max-depth=9", "rewrite -o out --max-line-length=9",
+	} {
+		status, stderr := execute(t.Context(), "", io.Discard, strings.Fields(command+" ir.profraw")...)
+		if status != 2 || !strings.Contains(stderr, "max-") {
+			t.Errorf("profdata %s: status %d, %s; want bad usage", command, status, stderr)
+		}
+	}
+}
+
+func TestAMemoryProfileIsNamed(t *testing.T) {
+	workspace(t)
+	create(t, "heap", "\x81rforpm\xff\x04"+strings.Repeat("\x00", 100))
+	for _, command := range []string{"show heap", "merge heap -o out", "overlap heap heap"} {
+		checkFails(t, command, "profile: this is a raw memory profile (MemProf)")
+	}
+}

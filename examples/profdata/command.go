@@ -34,12 +34,16 @@ func (c *command) declareKinds(declareInstr, declareSample func(*cli.FlagSet)) {
 	cli.Selector(c.Flags, &c.sample, false, "instr", "work on instrumentation profiles (the default)")
 	cli.Selector(c.Flags, &c.sample, true, "sample", "work on sample profiles")
 	c.instrFlags = c.Flags.Group("(--instr)", declareInstr)
-	c.sampleFlags = c.Flags.Group("(--sample)", declareSample)
+	c.sampleFlags = c.Flags.Group("(--sample)", func(f *cli.FlagSet) {
+		declareSample(f)
+		c.limits.declareDepth(f)
+	})
+	c.limits.declareLineLength(c.Flags)
 }
 
 // parse parses a command line that should have numFiles files, and returns them.
 func (c *command) parse(synopsis string, args []string, numFiles int) ([]string, error) {
-	c.limits.declare(c.Flags)
+	c.limits.declareSize(c.Flags)
 	files, err := c.Parse("Usage: profdata "+synopsis+"\n", args)
 	if err != nil {
 		return nil, err

@@ -15,16 +15,25 @@ type limits struct {
 	decompressedSize  int64
 }
 
-func (l *limits) declare(f *cli.FlagSet) {
-	cli.Number(f, &l.lineLength, "max-line-length",
-		"the most `bytes` in a line of text (default 16 MiB)", cli.AtLeast(1))
-	f.Sets("max-line-length", "ReadOptions.MaxLineLength", "WriteOptions.MaxLineLength")
-	cli.Number(f, &l.depth, "max-depth",
-		"the deepest nesting of `frames` in a sample profile (default 10000)", cli.AtLeast(1))
-	f.Sets("max-depth", "ReadOptions.MaxDepth", "WriteOptions.MaxDepth")
+// declareSize declares the limit that every command has.
+func (l *limits) declareSize(f *cli.FlagSet) {
 	cli.Number(f, &l.decompressedSize, "max-decompressed-size",
 		"the most `bytes` that a file's sections or names may expand to", cli.Range{Min: 1, Max: math.MaxInt64})
 	f.Sets("max-decompressed-size", "ReadOptions.MaxDecompressedSize", "WriteOptions.MaxDecompressedSize")
+}
+
+// declareLineLength is for the commands that read text.
+func (l *limits) declareLineLength(f *cli.FlagSet) {
+	cli.Number(f, &l.lineLength, "max-line-length",
+		"the most `bytes` in a line of text (default 16 MiB)", cli.AtLeast(1))
+	f.Sets("max-line-length", "ReadOptions.MaxLineLength", "WriteOptions.MaxLineLength")
+}
+
+// declareDepth is for the commands that read sample profiles.
+func (l *limits) declareDepth(f *cli.FlagSet) {
+	cli.Number(f, &l.depth, "max-depth",
+		"the deepest nesting of `frames` in a sample profile (default 10000)", cli.AtLeast(1))
+	f.Sets("max-depth", "ReadOptions.MaxDepth", "WriteOptions.MaxDepth")
 }
 
 func (l *limits) ofSamples() *sampleprof.ReadOptions {

@@ -76,7 +76,7 @@ func (l *loader) load(ctx context.Context, r io.Reader) (*Profile, error) {
 		return nil, err
 	case len(head) == 0:
 		return nil, &FormatError{Err: errEmpty}
-	case !isBinary(head):
+	case !isBinary(head), filetype.Detect(head) == filetype.MemProf: // Its magic number begins alike.
 		return l.loadText()
 	}
 	l.data.Reset()
