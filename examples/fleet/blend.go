@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
 
@@ -45,23 +46,36 @@ func (fn *blendFn) ProcessElement(
 	slices.SortFunc(parts, func(a, b part) int {
 		return cmp.Or(cmp.Compare(b.Source.Usage.CPUTime, a.Source.Usage.CPUTime), cmp.Compare(a.Key, b.Key))
 	})
-	profile, sources, err := blend(ctx, parts, func(f failure) {
+	failService := func(f failure) {
 		f.Service = service
 		fail(f)
-	})
+	}
+	profile, sources, err := blend(ctx, parts, failService)
 	var data bytes.Buffer
 	if err == nil {
+		fn.fitCounts(profile, failService)
 		err = profile.Write(&data, &sampleprof.WriteOptions{Format: fn.Config.Format})
 	}
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case err != nil:
-		fail(failure{Service: service, Cause: err.Error()})
+		failService(failure{Cause: err.Error()})
 	default:
 		emit(output{recipe{service, service + profileSuffix, sources}, data.Bytes()})
 	}
 	return nil
+}
+
+// fitCounts scales a profile to what compilers keep, or says how to. A blend always
+// fits. One part is left as profgen would write it, unless the caller asks.
+func (fn *blendFn) fitCounts(profile *sampleprof.Profile, fail func(failure)) {
+	if fn.Config.Fit32Bits {
+		profile.Fit32Bits()
+	} else if peak := profile.PeakCount(); peak > math.MaxUint32 {
+		fail(failure{RestUsed: true, Cause: fmt.Sprintf("counts reach %d, and compilers keep only 32 bits, "+
+			"so hot branches would look even or inverted; pass --fit-32-bits", peak)})
+	}
 }
 
 // blend returns the blend of one or more parts, and the sources of those that are in it.

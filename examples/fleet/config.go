@@ -25,6 +25,7 @@ type config struct {
 	Services     map[string]string
 	Format       sampleprof.Format
 	IgnoreProbes bool
+	Fit32Bits    bool
 }
 
 // flags returns the pipeline's own flags, which fill in c.
@@ -38,6 +39,7 @@ func (c *config) flags() *flag.FlagSet {
 		c.addService)
 	f.Func("format", "the profiles' `format`: extbinary (default), text or binary", c.setFormat)
 	f.BoolVar(&c.IgnoreProbes, "use-dwarf-correlation", false, "go by source lines even if a binary has pseudo probes")
+	f.BoolVar(&c.Fit32Bits, "fit-32-bits", false, "scale a profile down if its counts exceed what compilers keep")
 	return f
 }
 

@@ -200,6 +200,31 @@ func TestChecksumOfTheGreatestShareWins(t *testing.T) {
 	}
 }
 
+func TestCountsPast32Bits(t *testing.T) {
+	w := newWorld(t)
+	app := w.release("pie/app", "app")
+	var counts lbr.Counts
+	must(t, counts.UnmarshalBinary(app.stored(t, "app", app.record(branches, 0, 600))))
+	must(t, counts.Scale(1e9))
+	data, err := counts.MarshalBinary()
+	must(t, err)
+	path := w.send("many-hosts", data)
+	must(t, w.run())
+	w.checkProfile("app", runProfgen(t, app, "--unsymbolized-profile="+path))
+	if failures := w.failures(); len(failures) != 1 || !strings.Contains(failures[0].Cause, "--fit-32-bits") {
+		t.Errorf("failures = %+v; want one that names the flag", failures)
+	}
+
+	w.Fit32Bits = true
+	must(t, w.run())
+	w.checkNoFailures()
+	profile, err := sampleprof.ReadFile(filepath.Join(w.Output, "app.prof"), nil)
+	must(t, err)
+	if peak := profile.PeakCount(); peak == 0 || peak > math.MaxUint32 {
+		t.Errorf("PeakCount() = %d; want it to fit 32 bits", peak)
+	}
+}
+
 func TestServices(t *testing.T) {
 	w := newWorld(t)
 	app, tangle := w.release("pie/app", "app-1.2"), w.release("tangle/lines", "tangle")
