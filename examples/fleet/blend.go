@@ -88,7 +88,8 @@ func blend(ctx context.Context, parts []part, fail func(failure)) (*sampleprof.P
 		inputs[i].Open = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(p.Profile)), nil }
 		inputs[i].Factor = p.Source.Usage.CPUTime.Seconds()
 	}
-	profile, report, err := sampleprof.Merge(ctx, inputs, &sampleprof.MergeOptions{Normalize: true, SkipBadInputs: true})
+	opts := &sampleprof.MergeOptions{Normalize: true, SkipBadInputs: true}
+	profile, report, err := sampleprof.Merge(ctx, inputs, opts)
 	if err != nil {
 		return nil, nil, err
 	}
