@@ -138,6 +138,7 @@ func movedLines(all, now outline) map[int32]move {
 	if !explainsAll(paired, old, now) {
 		paired = align(old, now, usualShiftCost)
 	}
+	markDeleted(moved, old, now)
 	var before move
 	for _, line := range old.lines() {
 		switch {
@@ -163,6 +164,28 @@ func movedLines(all, now outline) map[int32]move {
 		}
 	}
 	return moved
+}
+
+// minDeleted is how many lines in a row, which all ran, an optimizer does not leave without code.
+const minDeleted = 4
+
+// markDeleted marks the long runs of lines that have no code any more, as when the end of a
+// function has become a function of its own.
+func markDeleted(moved map[int32]move, old, now outline) {
+	var run []int32
+	for _, line := range old.lines() {
+		switch {
+		case now[line] != nil:
+			run = run[:0]
+		case old[line].ran:
+			run = append(run, line)
+		}
+		if len(run) >= minDeleted {
+			for _, deleted := range run[len(run)-minDeleted:] {
+				moved[deleted] = move{line: deleted}
+			}
+		}
+	}
 }
 
 // explainsAll reports whether at most one shift pairs all of a profile's lines, and

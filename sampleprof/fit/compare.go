@@ -28,8 +28,9 @@ func (c *comparison) lineMove(id guid, line int32) (move, bool) {
 }
 
 // callMove tells whether a call has left a line that is itself in place, as when two
-// calls are swapped or another function is called.
-func (c *comparison) callMove(id guid, line int32, callee guid) (move, bool) {
+// calls are swapped or another function is called. If the call is certain to leave a trace
+// in any build, it is also enough that the function no longer makes it at all.
+func (c *comparison) callMove(id guid, line int32, callee guid, isCertain bool) (move, bool) {
 	old := c.sketches[id].places
 	now := c.program.functions[id]
 	if !c.isSolid(callee) || c.program.functions[callee] == nil {
@@ -48,12 +49,15 @@ func (c *comparison) callMove(id guid, line int32, callee guid) (move, bool) {
 	if !hasLine(line, now.places.end()) {
 		return move{}, false
 	}
+	// A call that was merged with another of the same function may have that one's line.
+	isStillCalled := now.adrift.indirect
 	for _, other := range now.places.lines() {
 		if now.places.calls(other, callee) && !old.calls(other, callee) {
 			return move{line, other - line}, true
 		}
+		isStillCalled = isStillCalled || now.places.calls(other, callee)
 	}
-	return move{line: line}, c.hasStranger(id, line)
+	return move{line: line}, isCertain && !isStillCalled || c.hasStranger(id, line)
 }
 
 func (c *comparison) isSolid(id guid) bool { return c.sketches[id] != nil && c.sketches[id].isSolid }

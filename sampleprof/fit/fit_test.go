@@ -90,6 +90,11 @@ func TestVerdictsByLines(t *testing.T) {
 			"lines were deleted", "step:90:1\n 0: 9\n 1: 9\n 2: 9\n 3: 5\n 4: 5\n 5: 4 opaque:4\n 6: mix:36\n  2: 7\n",
 			[]string{"step moved 21 at 3+0"},
 		},
+		{
+			"the end was cut off", "op_add:90:1\n 0: 9 relay:9\n 1: 2\n 2: 2\n 3: 0\n 4: 2\n 6: 2\n",
+			[]string{"op_add moved 8 at 1+0"},
+		},
+		{"a call was removed", "step:90:1\n 1: 9\n 2: 4 never:4\nnever:9:4\n 0: 4\n", []string{"step moved 4 at 2+0"}},
 		{"another function is called", "step:90:1\n 1: 9\n 3: 4 never:4\nnever:9:4\n 0: 4\n", []string{"step moved 4 at 3+0"}},
 		{
 			"the hottest come first", "a:1:1\n 1: 1\nb:5:1\n 1: 5\nc:1:1\n 1: 1\ncold:0:0\n 1: 0\n",

@@ -224,7 +224,7 @@ func (c *goCheck) judge(p *program) *ledger {
 		default:
 			m, moved := compared.lineMove(call.caller, call.line)
 			if !moved {
-				m, moved = compared.callMove(call.caller, call.line, call.callee)
+				m, moved = compared.callMove(call.caller, call.line, call.callee, true)
 			}
 			if moved {
 				l.loseAt(call.caller, c.sketches[call.caller].name, m, weight)

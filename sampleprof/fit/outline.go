@@ -15,6 +15,7 @@ type place struct {
 	callees set[guid]   // called or inlined
 
 	count    uint64 // in a profile
+	ran      bool   // in a profile: it has a count, or an inlinee that has one
 	indirect bool   // in a program: it has a call whose target the code does not tell
 }
 

@@ -80,6 +80,7 @@ func (c *sampleCheck) add(f *sampleprof.Function) *instance {
 		p := c.placeOf(s, loc)
 		p.count = sat.Add(p.count, n)
 		in.weight = sat.Add(in.weight, n)
+		p.ran = p.ran || n > 0
 		hottest = max(hottest, n)
 		for callee := range f.Calls(loc) {
 			p.callees.add(c.names.add(callee))
@@ -90,7 +91,9 @@ func (c *sampleCheck) add(f *sampleprof.Function) *instance {
 		ownTotal -= min(callee.Total, ownTotal)
 		inlinee := c.add(callee)
 		inlinee.site = c.lineOf(loc)
-		c.placeOf(s, loc).callees.add(inlinee.id)
+		p := c.placeOf(s, loc)
+		p.callees.add(inlinee.id)
+		p.ran = p.ran || inlinee.weight > 0
 		if callee.Attributes&sampleprof.DuplicatedIntoBase == 0 {
 			in.inlinees = append(in.inlinees, inlinee)
 			in.weight = sat.Add(in.weight, inlinee.weight)
@@ -170,11 +173,13 @@ func (j *sampleJudge) visitInlinees(in *instance) {
 }
 
 func (j *sampleJudge) visitPlaces(in *instance) {
+	// With contexts, inlined calls count as calls too, and cut recursion makes some up.
+	callsAreReal := !j.check.hasContexts()
 	for loc, n := range in.Lines() {
 		m, moved := j.lineMove(in.id, j.check.lineOf(loc))
 		for callee := range in.Calls(loc) {
 			if !moved {
-				m, moved = j.callMove(in.id, j.check.lineOf(loc), j.check.names.ofProfile(callee))
+				m, moved = j.callMove(in.id, j.check.lineOf(loc), j.check.names.ofProfile(callee), callsAreReal)
 			}
 		}
 		if moved {
@@ -184,7 +189,7 @@ func (j *sampleJudge) visitPlaces(in *instance) {
 	for _, inlinee := range in.inlinees {
 		m, moved := j.lineMove(in.id, inlinee.site)
 		if !moved {
-			m, moved = j.callMove(in.id, inlinee.site, inlinee.id)
+			m, moved = j.callMove(in.id, inlinee.site, inlinee.id, false)
 		}
 		if moved {
 			j.loseAt(in.id, in.Name(), m, inlinee.weight)
