@@ -8,6 +8,7 @@ import (
 
 	"github.com/pgokit/pgokit/elfload/internal/dwarf"
 	"github.com/pgokit/pgokit/elfload/internal/source"
+	"github.com/pgokit/pgokit/internal/symname"
 )
 
 // An Unfolder tells apart the functions that identical code folding gave one copy of
@@ -20,6 +21,8 @@ type Unfolder struct {
 	isPrepared bool
 	finder     *dwarf.TwinFinder // nil without DWARF
 	trace      dwarf.Trace
+	// hidesStatics says that a static twin may have no symbol.
+	hidesStatics bool
 
 	hasSureFold *bool // nil until it is asked for
 	relocs      map[string][]symbolReloc
@@ -101,8 +104,16 @@ func (u *Unfolder) prepare() error {
 		u.finder = data.NewTwinFinder()
 	}
 	u.trace, err = u.file.linkersTrace()
-	u.isPrepared = err == nil
-	return err
+	if err != nil {
+		return err
+	}
+	symbols, err := u.file.symbolTable()
+	if err != nil {
+		return err
+	}
+	u.hidesStatics = u.trace == dwarf.InRanges || u.trace == dwarf.InLines && !symbols.HasStatics
+	u.isPrepared = true
+	return nil
 }
 
 // linkersTrace says how the binary's linker leaves the functions that it folds.
@@ -126,7 +137,7 @@ func (f *File) linkersTrace() (dwarf.Trace, error) {
 func (fold *Fold) span() source.Span { return source.Span(fold.kept.Spans[0]) }
 
 // findMembers lists the twins. Symbols name most of them, but cannot tell every twin from
-// an alias. And gold drops the symbols of static twins.
+// an alias. And gold drops the symbols of static twins, as any linker does with -x.
 func (fold *Fold) findMembers() error {
 	u := fold.unfolder
 	names, isWeak, err := u.file.functionsAt(fold.span())
@@ -167,7 +178,7 @@ func (fold *Fold) findMembers() error {
 // one symbol. It is what most functions cost.
 func (u *Unfolder) isRepeated(span source.Span, isWeak bool) (bool, error) {
 	// A profile by probes does not otherwise need the line tables.
-	if u.finder == nil || u.trace == dwarf.NoTrace || u.trace == dwarf.InLines && u.file.HasProbes() {
+	if u.finder == nil || u.trace == dwarf.NoTrace || !u.hidesStatics && u.file.HasProbes() {
 		return false, nil
 	}
 	ownUnit, ok, err := u.finder.OwnUnit(span.Start)
@@ -175,7 +186,7 @@ func (u *Unfolder) isRepeated(span source.Span, isWeak bool) (bool, error) {
 		return false, err
 	}
 	copies, err := u.finder.Copies(ownUnit, span)
-	if copies != 1 || u.trace != dwarf.InRanges || isWeak {
+	if copies != 1 || !u.hidesStatics || isWeak {
 		return copies > 1, err
 	}
 	units, err := u.finder.UnitsAt(span.Start, u.trace)
@@ -196,7 +207,7 @@ func (fold *Fold) addDefined(doubtful []string, isWeak bool) error {
 	}
 	// Linkers fold sections, and one that has a function to itself has a line sequence to itself.
 	canBeFolded := copies > 0
-	searches := len(fold.members) > 1 || u.trace == dwarf.InRanges && !isWeak
+	searches := len(fold.members) > 1 || u.hidesStatics && !isWeak
 	if !searches && len(doubtful) > 0 && canBeFolded {
 		searches, err = u.isWorthSearching(doubtful)
 		if err != nil {
@@ -217,8 +228,8 @@ func (fold *Fold) addDefined(doubtful []string, isWeak bool) error {
 			return err
 		}
 	}
-	// Symbols name what the other units define, unless it is doubtful or gold has dropped it.
-	for (len(doubtful) > 0 || u.trace == dwarf.InRanges) && len(fold.unread) > 0 {
+	// Symbols name what the other units define, unless it is doubtful or they were dropped.
+	for (len(doubtful) > 0 || u.hidesStatics) && len(fold.unread) > 0 {
 		isRepeat, err := fold.readNext(doubtful)
 		if err != nil {
 			return err
@@ -227,7 +238,28 @@ func (fold *Fold) addDefined(doubtful []string, isWeak bool) error {
 			break // An inline function is in any number of units.
 		}
 	}
+	if err := fold.addMerged(ownUnit, doubtful); err != nil {
+		return err
+	}
 	fold.Merged = copies < len(fold.members)
+	return nil
+}
+
+// addMerged adds the twins that GCC has merged into the kept function. Their symbols are
+// as those of aliases, but each has a definition without code, which an alias has not.
+func (fold *Fold) addMerged(ownUnit uint64, doubtful []string) error {
+	for _, name := range doubtful {
+		if _, isMember := fold.indexOf(name); isMember {
+			continue
+		}
+		codeless, err := fold.unfolder.finder.DefinedWithoutCode(ownUnit)
+		if err != nil {
+			return err
+		}
+		if codeless[symname.Origin(name)] {
+			fold.add(name)
+		}
+	}
 	return nil
 }
 

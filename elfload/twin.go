@@ -22,6 +22,8 @@ type Twin struct {
 	// has dropped that, it is made from the tree that was kept, as far as the two functions'
 	// checksums and lines show them to be alike. At the least it has the probe of the entry.
 	Probes []*ProbeNode
+	// LacksProbes says that Probes were made so, and that the kept function has more.
+	LacksProbes bool
 
 	file       *File
 	index      int
@@ -108,7 +110,19 @@ func (fold *Fold) probesOf(t *Twin) ([]*ProbeNode, error) {
 	if len(own) > 0 {
 		return own, nil
 	}
-	return fold.remakeProbes(t, model)
+	remade, err := fold.remakeProbes(t, model)
+	if model != nil {
+		strays = append(strays, model)
+	}
+	t.LacksProbes = countProbes(remade) < countProbes(strays)
+	return remade, err
+}
+
+func countProbes(trees []*ProbeNode) (n int) {
+	for _, tree := range trees {
+		n += len(tree.Probes) + countProbes(tree.Children)
+	}
+	return n
 }
 
 // remakeProbes returns the probes of a twin that has lost its own. The model is the

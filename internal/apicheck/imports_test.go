@@ -65,18 +65,19 @@ var mayImport = map[string][]string{
 	"toycode":       {"elfload", "lbr"},
 	"flow":          {"minheap"},
 	"estimate":      {"elfload", "lbr", "symtab", "callstacks", "minheap", "flow"},
+	"unfold":        {"lbr", "elfload", "symtab", "callstacks"},
 
 	"ctxtree":   {"sampleprof"},
 	"preinline": {"sampleprof", "ctxtree"},
 	"codesize":  {"sampleprof", "elfload", "symtab", "discriminator", "ctxtree"},
-	"build":     {"sampleprof", "elfload", "lbr", "symtab", "discriminator", "ctxtree"},
+	"build":     {"sampleprof", "elfload", "lbr", "symtab", "callstacks", "unfold", "discriminator", "ctxtree"},
 	"refine":    {"sampleprof", "symtab", "ctxtree", "codesize", "preinline"},
 
 	"fit": {"sampleprof", "elfload", "discriminator"},
 
 	"sorted": {},
 	"view":   {"sampleprof"},
-	"gopgo":  {"elfload", "lbr", "symtab", "callstacks", "estimate"},
+	"gopgo":  {"elfload", "lbr", "symtab", "callstacks", "estimate", "unfold"},
 }
 
 func TestProfilesAreMadeOneWay(t *testing.T) {

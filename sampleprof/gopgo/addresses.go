@@ -1,19 +1,19 @@
 package gopgo
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/sampleprof/internal/callstacks"
 	"github.com/pgokit/pgokit/sampleprof/internal/symtab"
+	"github.com/pgokit/pgokit/sampleprof/internal/unfold"
 )
 
-// addAddresses adds sampled addresses under their call stacks.
-func addAddresses(b *builder, survey *callstacks.Survey) {
-	for stack := range survey.Stacks() {
-		if beginsInstruction(stack.Leaf) {
-			b.addWork(stack.Callers, stack.Leaf, stack.Weight)
-		}
+// addStack adds a sampled address under its call stack.
+func (b *builder) addStack(stack callstacks.Stack) {
+	if beginsInstruction(stack.Leaf) {
+		b.addWork(stack.Callers, stack.Leaf, stack.Weight)
 	}
 }
 
@@ -21,24 +21,38 @@ func beginsInstruction(s *symtab.Site) bool { return s.Size > 0 }
 
 // sampledCalls returns the calls that the compiler would read from the same samples of
 // runtime/pprof. Those are the calls of the two innermost frames, inlined ones included.
-func sampledCalls(table *symtab.Table, survey *callstacks.Survey) callGraph {
+func sampledCalls(survey *callstacks.Survey, unfolder *unfold.Unfolder) callGraph {
 	g := make(callGraph)
-	for stack := range survey.Stacks() {
+	table := survey.Table()
+	unfolder.Stacks(survey.Stacks(), func(stack callstacks.Stack) {
 		if !beginsInstruction(stack.Leaf) {
-			continue
-		}
-		if len(stack.Callers) == 0 {
-			// The compiler can do with a guess at the caller; people are shown none.
-			for call, n := range survey.GuessCallers(stack.Leaf, stack.Weight) {
-				g.addTop([]*symtab.Site{table.Site(call)}, stack.Leaf, n)
-			}
+			return
 		}
 		g.addInlinedAt(stack.Leaf, stack.Weight)
 		if !stack.LacksCall {
-			g.addTop(stack.Callers, stack.Leaf, stack.Weight)
+			g.addTop(table, stack)
+		}
+	})
+	// The compiler can do with a guess at the caller; people are shown none.
+	unfolder.Stacks(withGuessedCallers(survey), func(stack callstacks.Stack) { g.addTop(table, stack) })
+	return g
+}
+
+// withGuessedCallers yields the samples that have no callers, under the calls that fit them.
+func withGuessedCallers(survey *callstacks.Survey) iter.Seq[callstacks.Stack] {
+	return func(yield func(callstacks.Stack) bool) {
+		for stack := range survey.Stacks() {
+			if len(stack.Callers) > 0 || !beginsInstruction(stack.Leaf) {
+				continue
+			}
+			for call, n := range survey.GuessCallers(stack.Leaf, stack.Weight) {
+				callers := []*symtab.Site{survey.Table().Site(call)}
+				if !yield(callstacks.Stack{Callers: callers, Leaf: stack.Leaf, Weight: n}) {
+					return
+				}
+			}
 		}
 	}
-	return g
 }
 
 func (g callGraph) addInlinedAt(s *symtab.Site, n uint64) {
@@ -47,11 +61,13 @@ func (g callGraph) addInlinedAt(s *symtab.Site, n uint64) {
 	}
 }
 
-// addTop adds the call of leaf's function. Like the runtime, it looks through
+// addTop adds the call of the leaf's function. Like the runtime, it looks through
 // wrappers for it.
-func (g callGraph) addTop(callers []*symtab.Site, leaf *symtab.Site, n uint64) {
-	for _, call := range slices.Backward(callers) {
-		if call.Line() == nil || leaf.Line() == nil || !mayEnter(call, leaf) {
+func (g callGraph) addTop(table *symtab.Table, stack callstacks.Stack) {
+	leaf := stack.Leaf
+	n := stack.Weight
+	for _, call := range slices.Backward(stack.Callers) {
+		if call.Line() == nil || leaf.Line() == nil || !mayEnter(table, call, leaf) {
 			return
 		}
 		g.add(call.Line(), leaf.Line().Outermost().Decl, n)
@@ -64,9 +80,9 @@ func (g callGraph) addTop(callers []*symtab.Site, leaf *symtab.Site, n uint64) {
 }
 
 // mayEnter reports whether call can lead straight to the function of inner.
-func mayEnter(call, inner *symtab.Site) bool {
+func mayEnter(table *symtab.Table, call, inner *symtab.Site) bool {
 	if call.Kind == elfload.IndirectCall {
 		return true
 	}
-	return inner.Func != nil && call.Target == inner.Entry()
+	return inner.Func != nil && call.Target == table.RealAddr(inner.Entry())
 }

@@ -118,9 +118,9 @@ func (b *builder) siteLocation(s *symtab.Site) *profile.Location {
 		}
 	}
 	loc := b.newLocation(l)
-	loc.Address = s.Addr
+	loc.Address = b.table.RealAddr(s.Addr)
 	for _, m := range b.prof.Mapping {
-		if m.Start <= s.Addr && s.Addr < m.Limit {
+		if m.Start <= loc.Address && loc.Address < m.Limit {
 			loc.Mapping = m
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/pgokit/pgokit/sampleprof/internal/callstacks"
 	"github.com/pgokit/pgokit/sampleprof/internal/estimate"
 	"github.com/pgokit/pgokit/sampleprof/internal/symtab"
+	"github.com/pgokit/pgokit/sampleprof/internal/unfold"
 )
 
 // ErrNoSamples reports that nothing was counted in code with a source position.
@@ -57,6 +58,10 @@ type Options struct {
 	// neither an Event that is a clock, nor [lbr.Counts.Sampling], which the counts
 	// from package profgen always have.
 	RawWeights bool
+
+	// Note, if set, is called with each remark on what the profile had to leave in
+	// doubt, such as which of several identical functions ran. The wording may change.
+	Note func(text string)
 }
 
 // Symbolize makes a pprof profile from a binary's counts, which it leaves as
@@ -68,6 +73,9 @@ type Options struct {
 // context; all other counts give one for each instruction. If the values of a
 // sample type would overflow their sum, they are all scaled down alike, and a
 // comment in the profile says so.
+//
+// Counts in code that several functions share, after identical code folding, go to the
+// function that the caller names. [Options.Note] tells of the others.
 //
 // A binary without debug information is an [elfload.ErrNoDebugInfo], and counts
 // that fall in no function are an [ErrNoSamples]. Counts whose [lbr.Origin] names another
@@ -87,21 +95,25 @@ func Symbolize(ctx context.Context, counts *lbr.Counts, sym Symbolizer, opts *Op
 	samples := runtimeSamples(counts, opts)
 	keepsWeights := opts.RawWeights || samples == 0
 	var calls callGraph
+	var notes []string
 	var fullWeight uint64 // that stands for all of the time
 	if counts.AddressesOnly() {
 		work = typeOfEvent(opts.Event)
 		survey := callstacks.NewSurvey(table, counts)
-		addAddresses(b, survey)
-		calls = sampledCalls(table, survey).asWritten()
+		executed := executionsOf(ctx, survey, keepsWeights)
+		unfolder := newUnfolder(table, executed, survey)
+		notes = unfolder.Stacks(survey.Stacks(), b.addStack)
+		calls = sampledCalls(survey, unfolder).asWritten()
 		fullWeight = totalWeight(counts)
 		if !keepsWeights {
-			// Only the proportions of the estimate matter, so the finest unit is best.
-			executions := estimate.Executions(ctx, survey, time.Nanosecond)
-			calls.raiseToShares(executedCalls(table, executions.Counts.Total()).asWritten(), fullWeight)
+			executed, _ = unfolded(unfolder, executed)
+			calls.raiseToShares(executedCalls(table, executed.Total()).asWritten(), fullWeight)
 		}
 	} else {
-		addRanges(b, counts)
-		calls = executedCalls(table, counts.Total()).asWritten()
+		var executed *lbr.Counts
+		executed, notes = unfolded(newUnfolder(table, counts, nil), counts)
+		addRanges(b, executed)
+		calls = executedCalls(table, executed.Total()).asWritten()
 		fullWeight = calls.total()
 	}
 	if err := table.Err(); err != nil {
@@ -123,7 +135,37 @@ func Symbolize(ctx context.Context, counts *lbr.Counts, sym Symbolizer, opts *Op
 		prof.PeriodType = &profile.ValueType{Type: "cpu", Unit: timeUnit}
 		prof.Period = runtimeInterval.Nanoseconds()
 	}
+	if opts.Note != nil {
+		for _, note := range notes {
+			opts.Note(note)
+		}
+	}
 	return prof, nil
+}
+
+// executionsOf returns how often the code ran, from time samples.
+func executionsOf(ctx context.Context, survey *callstacks.Survey, keepsWeights bool) *lbr.Counts {
+	if keepsWeights {
+		return estimate.RawWeights(survey)
+	}
+	// Only the proportions of the estimate matter, so the finest unit is best.
+	return estimate.Executions(ctx, survey, time.Nanosecond).Counts
+}
+
+func newUnfolder(table *symtab.Table, executed *lbr.Counts, survey *callstacks.Survey) *unfold.Unfolder {
+	u := unfold.New(table, executed.Total(), survey)
+	if u != nil {
+		u.KeepsStacks = true
+	}
+	return u
+}
+
+// unfolded returns counts as they are if the unfolder is nil.
+func unfolded(u *unfold.Unfolder, counts *lbr.Counts) (_ *lbr.Counts, notes []string) {
+	if u == nil {
+		return counts, nil
+	}
+	return u.Counts(counts.Contexts())
 }
 
 const timeUnit = "nanoseconds"

@@ -77,5 +77,18 @@ func (c compromises) notes() []string {
 	for _, name := range c.withoutFlow {
 		notes = append(notes, name+" is too large or too tangled for a flow, so its blocks go by their samples alone")
 	}
-	return append(notes, notesOnFolding(c.folding)...)
+	if len(c.sourceNames) > 0 {
+		notes = append(notes, noteOnSourceNames(c.sourceNames))
+	}
+	return append(notes, c.folding...)
+}
+
+func noteOnSourceNames(names []string) string {
+	some := names[0]
+	if len(names) > 1 {
+		some += fmt.Sprintf(" and %d more", len(names)-1)
+	}
+	return "the debug information has no linkage name for " + some + ", so clang and rustc will not find their " +
+		"counts; add -fdebug-info-for-profiling with clang, or set debug = true with cargo " +
+		"(GCC writes none for a static function)"
 }

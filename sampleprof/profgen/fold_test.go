@@ -26,6 +26,7 @@ var foldedBuilds = []struct{ folded, plain string }{
 	{"arm64-lld", "arm64"},
 	{"probes-lld", "probes"},
 	{"probes-gold", "probes"},
+	{"probes-nolocals", "probes"},
 }
 
 // textOf returns the text of the functions that end in one of some names, whatever their contexts.
@@ -108,8 +109,12 @@ func TestWhatCannotBeDecidedIsReported(t *testing.T) {
 		a := loadNames(t, build.folded)
 		_, report := generate(t, a.Bin, asData(t, a.record(branches)), nil)
 		notes := notesOnFolding(report)
-		if len(notes) != 1 || strings.Contains(notes[0], "_Z") {
-			t.Fatalf("%s: want one note, of op_door and op_bell alone: %q", build.folded, notes)
+		if len(notes) != 2 || strings.Contains(notes[0], "_Z") {
+			t.Fatalf("%s: want two notes, the first of op_door and op_bell alone: %q", build.folded, notes)
+		}
+		if !strings.Contains(notes[1], "calls alone") || !strings.Contains(notes[1], ": _Z4rarej and _Z5oftenj (") ||
+			strings.Count(notes[1], "_Z") != 2 {
+			t.Errorf("%s: want a note that rare and often alone are divided by calls: %s", build.folded, notes[1])
 		}
 		for _, want := range []string{"op_door (", "%), which may be op_bell", "--icf=none"} {
 			if !strings.Contains(notes[0], want) {

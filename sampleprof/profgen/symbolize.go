@@ -103,7 +103,8 @@ type input struct {
 type compromises struct {
 	halvings    int
 	withoutFlow []string // the names of functions
-	folding     build.Folding
+	folding     []string // notes
+	sourceNames []string // of functions that lack their linkage names
 }
 
 func symbolize(
@@ -121,26 +122,30 @@ func symbolize(
 		return nil, made, fmt.Errorf("%w: the counts are empty", ErrNoSamples)
 	}
 	config := opts.buildConfig()
-	config.IsEstimate = in.counts.AddressesOnly()
+	if in.counts.AddressesOnly() {
+		config.Survey = callstacks.NewSurvey(table, in.counts)
+	}
 	builder := build.New(table, config)
 	refiner := refine.New(ctx, table, opts.refineConfig())
 
 	var flat *sampleprof.Profile
 	switch {
 	case in.counts.AddressesOnly() && opts.RawWeights:
-		flat, made.halvings = flatThatFits(builder, estimate.RawWeights(table, in.counts).Total())
+		flat, made.halvings = flatThatFits(builder, estimate.RawWeights(config.Survey).Total())
 	case in.counts.AddressesOnly():
-		executions := estimate.Executions(ctx, callstacks.NewSurvey(table, in.counts), estimate.CompilerUnit)
+		executions := estimate.Executions(ctx, config.Survey, estimate.CompilerUnit)
 		made.withoutFlow = executions.WithoutFlow
 		flat, made.halvings = flatThatFits(builder, executions.Counts.Total())
 	case in.counts.HasContexts() || in.hasContexts:
 		profile, err := contextProfile(table, builder, refiner, in)
-		made.folding = builder.Folding()
+		made.folding = builder.FoldingNotes()
+		made.sourceNames = table.WithoutLinkageNames()
 		return profile, made, err
 	default:
 		flat = builder.Flat(in.counts.Total())
 	}
-	made.folding = builder.Folding()
+	made.folding = builder.FoldingNotes()
+	made.sourceNames = table.WithoutLinkageNames()
 	if flat.Len() == 0 {
 		failEmpty(table)
 	}

@@ -25,6 +25,7 @@ type TwinFinder struct {
 	callAbbrevs map[*unit]map[uint64]*abbrev
 	callSites   map[*function][]callSite
 	indexes     map[Trace]unitIndex
+	codeless    map[*unit]map[string]bool
 }
 
 // NewTwinFinder returns a TwinFinder. It reads nothing.
@@ -36,6 +37,7 @@ func (d *Data) NewTwinFinder() *TwinFinder {
 		callAbbrevs: make(map[*unit]map[uint64]*abbrev),
 		callSites:   make(map[*function][]callSite),
 		indexes:     make(map[Trace]unitIndex),
+		codeless:    make(map[*unit]map[string]bool),
 	}
 }
 

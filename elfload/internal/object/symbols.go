@@ -27,6 +27,8 @@ type Mark struct {
 type Symbols struct {
 	Code  []Symbol // by address, and then in the table's order
 	Marks []Mark
+	// HasStatics says that the symbols of static functions seem not to have been discarded.
+	HasStatics bool
 
 	all   []Symbol // Code, and then the others
 	names *section.Section
@@ -67,16 +69,22 @@ func (s *Section) Symbols() (*Symbols, error) {
 
 func (t *Symbols) read(data *section.Section, table *Section) error {
 	var others []Symbol
+	hasFiles := false
 	file, names := table.file, t.names.Scan()
 	t.all = make([]Symbol, 0, table.Size/symbolSize)
 	c := data.Scan().At(0)
 	for c.Left() > 0 {
 		sym := Symbol{name: c.U32(), Info: c.U8()}
-		c.U8() // visibility
+		visibility := elf.ST_VISIBILITY(c.U8())
 		index := elf.SectionIndex(c.U16())
 		sym.Addr = c.U64()
 		sym.Size = c.U64()
 		kind := elf.ST_TYPE(sym.Info)
+		// A static function comes after its file. Linkers make hidden functions local too.
+		hasFiles = hasFiles || kind == elf.STT_FILE
+		if hasFiles && sym.Info == elf.ST_INFO(elf.STB_LOCAL, elf.STT_FUNC) && visibility == elf.STV_DEFAULT {
+			t.HasStatics = true
+		}
 		if index == elf.SHN_UNDEF || sym.name == 0 || kind == elf.STT_SECTION || kind == elf.STT_FILE {
 			continue
 		}

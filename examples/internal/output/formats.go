@@ -58,6 +58,7 @@ func writeOlder(format sampleprof.Format) func(context.Context, *Job) error {
 // writePprof writes counts for go build -pgo and go tool pprof.
 func writePprof(ctx context.Context, job *Job) error {
 	opts := &gopgo.Options{Event: job.Event, RawWeights: job.RawWeights}
+	opts.Note = func(text string) { job.Command.Warnf("%s", text) }
 	prof, err := gopgo.Symbolize(ctx, job.Counts, job.Binary, opts)
 	if err != nil {
 		return err

@@ -1,6 +1,8 @@
 package callstacks
 
 import (
+	"slices"
+
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/internal/arch"
 	"github.com/pgokit/pgokit/internal/cfg"
@@ -71,6 +73,16 @@ func (s *Survey) addCalls(calls *functionCalls, block *cfg.Block) {
 	case block.Exit == cfg.IndirectTailCall:
 		calls.indirectTails = append(calls.indirectTails, jump)
 	}
+}
+
+// IsBlockSampled reports whether a sample was taken in the basic block that holds vaddr.
+func (s *Survey) IsBlockSampled(vaddr uint64) bool {
+	fn := s.table.Site(vaddr).Func
+	if fn == nil {
+		return false
+	}
+	block := s.table.Graph(fn).BlockAt(vaddr)
+	return block != nil && slices.ContainsFunc(block.Insts, func(inst cfg.Inst) bool { return s.weights[inst.Addr] > 0 })
 }
 
 // maxTailCallees bounds the search along tail calls from one function.

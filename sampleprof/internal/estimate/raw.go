@@ -13,8 +13,9 @@ import (
 
 // RawWeights is like [Executions], but takes the weight of each sampled address for
 // its count, and the weight of the samples under each call for that of the call.
-func RawWeights(table *symtab.Table, counts *lbr.Counts) *lbr.Counts {
-	samples := counts.Total()
+func RawWeights(survey *callstacks.Survey) *lbr.Counts {
+	table := survey.Table()
+	samples := survey.Counts().Total()
 	ranges := samples.Ranges()
 	if table.ByProbes() {
 		ranges = spreadOverBlocks(table, ranges)
@@ -23,7 +24,7 @@ func RawWeights(table *symtab.Table, counts *lbr.Counts) *lbr.Counts {
 	for r, n := range ranges {
 		weights.AddRange(nil, r, n)
 	}
-	for call, n := range limitCalls(table, callstacks.NewSurvey(table, counts).Calls(), samples) {
+	for call, n := range limitCalls(table, survey.Calls(), samples) {
 		weights.AddBranch(nil, call, max(n, 1))
 	}
 	return weights

@@ -163,17 +163,54 @@ func (t *Table) InTwin(fold *Fold, twin int, vaddr uint64) uint64 {
 	return vaddr
 }
 
-// TwinHasBody reports whether more of a twin is known than its entry.
-func (t *Table) TwinHasBody(fold *Fold, twin int) bool {
+// RealAddr undoes [Table.InTwin]. It returns any other address as it is.
+func (t *Table) RealAddr(vaddr uint64) uint64 {
+	if c := t.copyAt(vaddr); c != nil {
+		return vaddr ^ c.mask
+	}
+	return vaddr
+}
+
+// HasChoice reports whether a fold's code has a loop or a branch.
+func (t *Table) HasChoice(fold *Fold) bool {
+	for _, span := range fold.copies[0].part.Spans {
+		for inst := range t.Insts(span) {
+			isLoop := inst.Kind == elfload.Jump && span.Start <= inst.Target && inst.Target <= inst.Addr
+			if isLoop || inst.Kind == elfload.CondJump || inst.Kind == elfload.IndirectJump {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// A Knowledge is how much of a twin's lines or probes has survived folding.
+type Knowledge int
+
+// The degrees of Knowledge.
+const (
+	WholeBody  Knowledge = iota
+	SomeProbes           // those of some inlinees are lost
+	OnlyEntry
+)
+
+// KnownOf returns how much an LLVM profile can say of a twin. Other profiles have
+// its samples under its name in any case.
+func (t *Table) KnownOf(fold *Fold, twin int) Knowledge {
 	c := t.copyOf(fold, twin)
 	switch {
-	case c == nil:
-		return false
-	case t.byProbes && twin != 0:
-		return hasMoreThanEntry(c.probes) || len(c.probes) > 0 && !hasMoreThanEntry(fold.copies[0].probes)
-	default:
-		return c.twin.HasLines
+	case c == nil, !t.compilerNames, twin == 0:
+		return WholeBody
+	case !t.byProbes && c.twin.HasLines:
+		return WholeBody
+	case !t.byProbes, len(c.probes) == 0:
+		return OnlyEntry
+	case !hasMoreThanEntry(c.probes) && hasMoreThanEntry(fold.copies[0].probes):
+		return OnlyEntry
+	case c.twin.LacksProbes:
+		return SomeProbes
 	}
+	return WholeBody
 }
 
 func hasMoreThanEntry(trees []*elfload.ProbeNode) bool {

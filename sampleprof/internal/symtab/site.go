@@ -113,12 +113,19 @@ func (s *Site) Line() *Line {
 		return s.line
 	}
 	for _, frame := range s.table.Frames(s.Addr) {
-		key := Line{Decl{frame.Func, frame.File, frame.StartLine}, frame.Line, s.line}
-		if s.table.lines[key] == nil {
-			s.table.lines[key] = new(key)
-		}
-		s.line = s.table.lines[key]
+		s.line = s.table.line(Line{Decl{frame.Func, frame.File, frame.StartLine}, frame.Line, s.line})
+	}
+	if s.line == nil && s.Func != nil && s.table.RealAddr(s.Addr) != s.Addr {
+		// A twin that has lost its lines still has a name.
+		s.line = s.table.line(Line{Decl: Decl{s.Func.Name, s.Func.File, s.Func.StartLine}})
 	}
 	s.lineKnown = true
 	return s.line
+}
+
+func (t *Table) line(key Line) *Line {
+	if t.lines[key] == nil {
+		t.lines[key] = new(key)
+	}
+	return t.lines[key]
 }

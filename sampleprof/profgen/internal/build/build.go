@@ -11,14 +11,17 @@
 package build
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/internal/sat"
 	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/sampleprof"
+	"github.com/pgokit/pgokit/sampleprof/internal/callstacks"
 	"github.com/pgokit/pgokit/sampleprof/internal/discriminator"
 	"github.com/pgokit/pgokit/sampleprof/internal/symtab"
+	"github.com/pgokit/pgokit/sampleprof/internal/unfold"
 	"github.com/pgokit/pgokit/sampleprof/profgen/internal/ctxtree"
 )
 
@@ -27,8 +30,8 @@ import (
 type Config struct {
 	ZeroFill, SumTotals bool
 
-	// IsEstimate says that the counts were made from sampled addresses.
-	IsEstimate bool
+	// Survey is of the sampled addresses that the counts were made from, or nil.
+	Survey *callstacks.Survey
 
 	MaxCycle, MaxDepth, MaxCallDepth, MaxTailCalls int
 }
@@ -43,7 +46,7 @@ type Builder struct {
 	// a profile has whole.
 	flowSensitive bool
 
-	folding Folding
+	foldingNotes []string
 }
 
 // New returns a Builder for the program of a table.
@@ -89,6 +92,21 @@ func (b *Builder) Flat(counts *lbr.Context) *sampleprof.Profile {
 		}
 	}
 	return profile
+}
+
+// FoldingNotes say what identical code folding has left in doubt in the last profile.
+func (b *Builder) FoldingNotes() []string { return b.foldingNotes }
+
+// HitsFolds reports whether any counts are in folded code.
+func (b *Builder) HitsFolds(total *lbr.Context) bool { return unfold.Hits(b.table, total) }
+
+// unfold returns the counts of some contexts, whose sum is total, with each twin's in its own
+// copy of the code. It returns nil if none of them are in folded code.
+func (b *Builder) unfold(contexts iter.Seq[*lbr.Context], total *lbr.Context) (unfolded *lbr.Counts) {
+	if u := unfold.New(b.table, total, b.config.Survey); u != nil {
+		unfolded, b.foldingNotes = u.Counts(contexts)
+	}
+	return unfolded
 }
 
 // rangesWithZeros yields the ranges, and each function that ran as a range with

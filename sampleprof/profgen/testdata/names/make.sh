@@ -1,5 +1,5 @@
 #!/bin/sh
-# Builds twins.cpp and pieces.cpp in the shapes that the tests need. Needs clang-22, lld-22, gold and g++.
+# Builds the programs here in the shapes that the tests need. Needs clang-22, lld-22, gold, gcc and g++.
 set -eu
 cd "$(dirname "$0")"
 
@@ -29,6 +29,14 @@ twins probes-lld $lld $probes -Wl,--icf=all
 twins probes-gold $gold $probes -Wl,--icf=all
 # GCC merges by itself, unless it is told not to.
 twins gcc-merged g++ -fno-ipa-ra
+gcc ${common#-std=c++20} -fno-ipa-ra merged.c -o gcc-merged-c
+# These have no symbols for static functions.
+twins probes-nolocals $lld $probes -Wl,--icf=all,-x
+$lld $common $lines -Wl,--icf=all,-x hidden.cpp hidden2.cpp -o hidden-lines
+$lld $common $probes -Wl,--icf=all,-x hidden.cpp hidden2.cpp -o hidden-probes
+$lld $common $lines -Wl,--icf=all guarded.cpp -o guarded
+# This has no linkage names.
+$lld $common -gline-tables-only twins.cpp twins2.cpp -o line-tables
 
 pieces="$lld $common -mllvm -force-specialization pieces.cpp"
 $pieces $lines -mllvm -hot-cold-split -o pieces-lines

@@ -1,12 +1,14 @@
-package build
+package unfold
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/internal/sat"
 	"github.com/pgokit/pgokit/lbr"
+	"github.com/pgokit/pgokit/sampleprof/internal/callstacks"
 	"github.com/pgokit/pgokit/sampleprof/internal/symtab"
 )
 
@@ -14,10 +16,10 @@ import (
 // counts stay with the first.
 const undecided = -1
 
-// A share is how often a twin was entered.
+// A share is how often a twin was entered, or how long it ran.
 type share struct {
-	twin  int
-	calls uint64
+	twin   int
+	weight uint64
 }
 
 // shares divide some counts among the twins of a fold. They are sorted by twin.
@@ -29,10 +31,10 @@ func allTo(twin int) shares { return shares{{twin, 1}} }
 func (s shares) divide(n uint64, give func(twin int, part uint64)) {
 	var whole, soFar, given uint64
 	for _, one := range s {
-		whole = sat.Add(whole, one.calls)
+		whole = sat.Add(whole, one.weight)
 	}
 	for _, one := range s {
-		soFar = sat.Add(soFar, one.calls)
+		soFar = sat.Add(soFar, one.weight)
 		upTo := n
 		if soFar < whole {
 			upTo = max(given, (sat.Scale(sat.Mul(n, 2), soFar, whole)+1)/2) // to the nearest
@@ -42,6 +44,14 @@ func (s shares) divide(n uint64, give func(twin int, part uint64)) {
 		}
 		given = upTo
 	}
+}
+
+// hasSeveral reports whether the shares are of more than one twin.
+func (s shares) hasSeveral() bool { return len(s) > 1 && s[len(s)-1].twin > 0 }
+
+// greatest returns the twin that has the greatest share.
+func (s shares) greatest() int {
+	return slices.MaxFunc(s, func(a, b share) int { return cmp.Compare(a.weight, b.weight) }).twin
 }
 
 // An entry is a branch that enters a fold.
@@ -68,35 +78,53 @@ type twinShares struct {
 	// folds are those that were hit, in a fixed order.
 	folds   []*symtab.Fold
 	entries map[*symtab.Fold][]entry
-	overall map[*symtab.Fold]shares
+	// overall goes by the entries, and byTime by the samples that call stacks have
+	// under them. The latter lacks the folds of which the stacks tell too little.
+	overall, byTime map[*symtab.Fold]shares
+	// remainders are the entries that an estimate has, and that are not believed.
+	remainders map[*symtab.Fold][]entry
 
 	callees map[callInto]int
 	under   map[callInto]shares
 }
 
-// newTwinShares returns nil if no counts are in folded code.
-func newTwinShares(table *symtab.Table, total *lbr.Context, isEstimate bool) *twinShares {
-	s := &twinShares{table: table, entries: make(map[*symtab.Fold][]entry)}
+func emptyShares(table *symtab.Table) *twinShares {
+	return &twinShares{
+		table:      table,
+		entries:    make(map[*symtab.Fold][]entry),
+		remainders: make(map[*symtab.Fold][]entry),
+		callees:    make(map[callInto]int),
+		under:      make(map[callInto]shares),
+	}
+}
+
+// newTwinShares returns nil if no counts are in folded code. The survey is as for [New].
+func newTwinShares(table *symtab.Table, total *lbr.Context, survey *callstacks.Survey) *twinShares {
+	s := emptyShares(table)
 	for r := range total.Ranges() {
 		s.note(table.FoldAt(r.Start))
 	}
 	for b, n := range total.Branches() {
-		fold := table.FoldAt(b.To)
-		s.note(fold)
-		if s.enters(b, fold) {
-			s.entries[fold] = append(s.entries[fold], entry{b.From, n, s.isCall(b.From)})
-		}
+		s.addBranch(b, n)
 	}
 	if len(s.folds) == 0 {
 		return nil
 	}
-	if isEstimate {
-		s.dropRemainders()
+	if survey != nil {
+		calls := survey.Calls()
+		s.byTime = sharesByTime(table, calls)
+		s.dropRemainders(witnessedCalls(survey, calls))
 	}
-	s.callees = make(map[callInto]int)
-	s.under = make(map[callInto]shares)
 	s.solve()
 	return s
+}
+
+func (s *twinShares) addBranch(b lbr.Branch, n uint64) {
+	fold := s.table.FoldAt(b.To)
+	s.note(fold)
+	if s.enters(b, fold) {
+		s.entries[fold] = append(s.entries[fold], entry{b.From, n, s.isCall(b.From)})
+	}
 }
 
 func (s *twinShares) note(fold *symtab.Fold) {
@@ -104,27 +132,6 @@ func (s *twinShares) note(fold *symtab.Fold) {
 		s.entries[fold] = nil
 		s.folds = append(s.folds, fold)
 	}
-}
-
-// dropRemainders forgets the few entries that an estimate has beyond a fold's calls. They are
-// its error, and would give a twin that never ran a count.
-func (s *twinShares) dropRemainders() {
-	const toleratedError = 10 // one part in so many
-	for fold, entries := range s.entries {
-		var all uint64
-		for _, e := range entries {
-			all = sat.Add(all, e.count)
-		}
-		s.entries[fold] = slices.DeleteFunc(entries, func(e entry) bool {
-			return e.from == lbr.External && e.count < all && e.count <= max(all/toleratedError, 1)
-		})
-	}
-}
-
-// isRemainder reports whether a branch into a fold is one that dropRemainders has forgotten.
-func (s *twinShares) isRemainder(b lbr.Branch, fold *symtab.Fold) bool {
-	isExternal := func(e entry) bool { return e.from == lbr.External }
-	return b.From == lbr.External && s.enters(b, fold) && !slices.ContainsFunc(s.entries[fold], isExternal)
 }
 
 // enters reports whether a branch enters a fold, which may be nil. A loop can start at the entry too.
@@ -163,14 +170,24 @@ func (s *twinShares) isRecursive(fold *symtab.Fold) bool {
 
 // soFar returns a fold's shares while they are being solved: none, if they are yet to come.
 func (s *twinShares) soFar(fold *symtab.Fold) shares {
+	if timed := s.byTime[fold]; timed != nil {
+		return timed
+	}
 	if len(s.entries[fold]) == 0 {
 		return allTo(undecided)
 	}
 	return s.overall[fold]
 }
 
-// of returns a fold's overall shares.
+// of returns a fold's shares where no context tells more.
 func (s *twinShares) of(fold *symtab.Fold) shares {
+	if timed := s.byTime[fold]; timed != nil {
+		return timed
+	}
+	return s.byCalls(fold)
+}
+
+func (s *twinShares) byCalls(fold *symtab.Fold) shares {
 	if len(s.overall[fold]) == 0 {
 		return allTo(undecided)
 	}
@@ -204,7 +221,7 @@ func sharesOf(calls map[int]uint64) shares {
 func mean(a, b shares) shares {
 	calls := make(map[int]uint64)
 	for _, one := range slices.Concat(a, b) {
-		calls[one.twin] = sat.Add(calls[one.twin], one.calls-one.calls/2)
+		calls[one.twin] = sat.Add(calls[one.twin], one.weight-one.weight/2)
 	}
 	return sharesOf(calls)
 }
