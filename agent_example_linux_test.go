@@ -2,7 +2,6 @@ package pgokit_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log"
 	"os"
@@ -44,31 +43,15 @@ func Example_perfEventAgent() {
 func collect(source profgen.Source, tick <-chan time.Time) error {
 	collector := profgen.NewCollector(nil, &profgen.CollectorOptions{Local: true})
 	defer collector.Close()
-	ended := make(chan error)
-	go func() { ended <- collector.Collect(context.Background(), source) }()
-	for {
-		select {
-		case <-tick:
-			store(collector)
-		case err := <-ended:
-			store(collector)
-			return err
+	return collector.Run(context.Background(), source, tick, func(result *profgen.Result) {
+		if result.Err != nil {
+			log.Print(result.Err) // An agent goes on.
+			return
 		}
-	}
-}
-
-// store writes a file for each build that was sampled since the last time.
-func store(collector *profgen.Collector) {
-	results, err := collector.Drain()
-	for _, result := range results {
-		err = errors.Join(err, result.Err)
-		if result.Err == nil {
-			data, _ := result.Counts.MarshalBinary() // It never fails.
-			name := fmt.Sprintf("%s.%d.counts", result.Counts.Origin().Build, time.Now().UnixNano())
-			err = errors.Join(err, os.WriteFile(name, data, 0o644))
+		data, _ := result.Counts.MarshalBinary() // It never fails.
+		name := fmt.Sprintf("%s.%d.counts", result.Counts.Origin().Build, time.Now().UnixNano())
+		if err := os.WriteFile(name, data, 0o644); err != nil {
+			log.Print(err)
 		}
-	}
-	if err != nil {
-		log.Print(err) // An agent goes on.
-	}
+	})
 }

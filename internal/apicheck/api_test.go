@@ -25,6 +25,10 @@ const module = "github.com/pgokit/pgokit/"
 func goCommand(t *testing.T, args ...string) string {
 	t.Helper()
 	cmd := exec.Command("go", args...)
+	cmd.Env = os.Environ()
+	if args[0] == "list" {
+		cmd.Env = append(cmd.Env, "GOOS=linux") // where the API is whole
+	}
 	cmd.Dir = testenv.Root()
 	out, _ := testenv.RunCmd(t, cmd)
 	return out

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/lbr/perf"
@@ -122,17 +123,42 @@ func (c *Collector) AddBatch(batch *perf.Batch) error {
 // Collect adds the records of a source until that ends, and then returns nil.
 //
 // If ctx ends first, Collect returns its error at once. A ReadBatch that is blocked is
-// left to return by itself, and its records are still added. So to lose no sample,
-// stop the source rather than the context, and drain once Collect has returned.
+// left to return by itself, and its records are still added. Another Collect of that source
+// waits for it. To lose no sample, stop the source rather than the context, and drain
+// once Collect has returned.
 func (c *Collector) Collect(ctx context.Context, source Source) error {
 	if c.closed.Load() {
 		return errCollectorClosed
 	}
-	recording := &count.Recording{Source: source}
-	if recording.Info().Format == perf.Text {
-		recording.Frames = stacks.Undecided
+	return c.stream.Collect(ctx, source)
+}
+
+// Run is the loop of an agent. It collects a source, drains at each tick and once more at
+// the end, and gives each result to store. An error of [Collector.Drain] comes as a
+// result too, with an empty report. Run returns what [Collector.Collect] does.
+//
+// Counting goes on while store works. The results come from Run's own goroutine.
+func (c *Collector) Run(ctx context.Context, source Source, tick <-chan time.Time, store func(*Result)) error {
+	drain := func() {
+		results, err := c.Drain()
+		if err != nil {
+			store(&Result{Report: new(Report), Err: err})
+		}
+		for _, result := range results {
+			store(result)
+		}
 	}
-	return c.stream.Collect(ctx, recording)
+	ended := make(chan error, 1)
+	go func() { ended <- c.Collect(ctx, source) }()
+	for {
+		select {
+		case <-tick:
+			drain()
+		case err := <-ended:
+			drain()
+			return err
+		}
+	}
 }
 
 // Drain returns what has been counted since the last drain, and starts afresh. Each

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/internal/simulate"
@@ -280,6 +281,44 @@ func TestCollectEndsWithItsContext(t *testing.T) {
 	}
 	if used := drain(t, c); used != numSamples {
 		t.Errorf("%d samples were kept", used)
+	}
+}
+
+// A loneSource fails a test if it is read by two goroutines at once.
+type loneSource struct {
+	feed
+	t       *testing.T
+	reading sync.Mutex
+}
+
+func (s *loneSource) ReadBatch(b *perf.Batch) error {
+	if !s.reading.TryLock() {
+		s.t.Error("two reads at once")
+		return io.EOF
+	}
+	defer s.reading.Unlock()
+	return s.feed.ReadBatch(b)
+}
+
+func TestASourceCanBeCollectedAgain(t *testing.T) {
+	a := load(t, "pie/app")
+	ctx, cancel := context.WithCancel(t.Context())
+	source := &loneSource{feed: feed{make(chan perf.Record), cancel}, t: t}
+	c := newCollector(t, nil, a.Bin)
+	if err := c.Collect(ctx, source); !errors.Is(err, context.Canceled) {
+		t.Fatalf("got %v", err)
+	}
+	go func() {
+		time.Sleep(10 * time.Millisecond) // so that the first read is still blocked
+		for _, record := range a.record(clock) {
+			source.records <- record
+		}
+		close(source.records)
+	}()
+	var used uint64
+	err := c.Run(t.Context(), source, time.Tick(time.Millisecond), func(r *profgen.Result) { used += r.Report.Used })
+	if err != nil || used != numSamples {
+		t.Errorf("got %d samples and %v", used, err)
 	}
 }
 

@@ -1,8 +1,6 @@
 package count
 
 import (
-	"context"
-	"io"
 	"sync"
 
 	"github.com/pgokit/pgokit/lbr/perf"
@@ -26,6 +24,8 @@ type Stream struct {
 	mu        sync.Mutex // guards all that follows, during an Add
 	processes *liveProcesses
 	period    period
+
+	readers readers
 }
 
 // A period is what a Stream has counted since it was last drained.
@@ -113,42 +113,6 @@ func (s *Stream) takeWorker() *streamWorker {
 	w := p.workers[len(p.workers)-1]
 	p.workers = p.workers[:len(p.workers)-1]
 	return w
-}
-
-// Collect counts a recording until it or the context ends. A read that is then under
-// way is left to finish, and its records are counted too.
-func (s *Stream) Collect(ctx context.Context, recording *Recording) error {
-	done := make(chan error, 1)
-	go func() { done <- s.readAll(ctx, recording) }()
-	select {
-	case err := <-done:
-		return err
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-func (s *Stream) readAll(ctx context.Context, recording *Recording) error {
-	var batch perf.Batch
-	for ctx.Err() == nil {
-		err := recording.Source.ReadBatch(&batch)
-		if err == io.EOF { //nolint:errorlint // A wrapped EOF is a failed read.
-			s.noteProblems(recording.Info())
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-		s.AddBatch(&batch, &recording.Frames)
-	}
-	return ctx.Err()
-}
-
-func (s *Stream) noteProblems(info perf.Info) {
-	s.counting.Lock()
-	defer s.counting.Unlock()
-	read := reading{name: streamName, info: info, tally: newTally()}
-	s.period.notes = appendNew(s.period.notes, read.inputProblems(&s.config)...)
 }
 
 // Drain ends the period, and returns what it has counted. Calls of Add go on while
