@@ -82,7 +82,8 @@ func (s *Survey) IsBlockSampled(vaddr uint64) bool {
 		return false
 	}
 	block := s.table.Graph(fn).BlockAt(vaddr)
-	return block != nil && slices.ContainsFunc(block.Insts, func(inst cfg.Inst) bool { return s.weights[inst.Addr] > 0 })
+	isSampled := func(inst cfg.Inst) bool { return s.weights[inst.Addr] > 0 }
+	return block != nil && slices.ContainsFunc(block.Insts, isSampled)
 }
 
 // maxTailCallees bounds the search along tail calls from one function.
