@@ -129,6 +129,13 @@ func TestFunctionWithoutDebugInformation(t *testing.T) {
 	}
 }
 
+func TestUniqueNamesInOnlyOneBuildOfC(t *testing.T) {
+	report := check(t, parse(t, "step:9:1\n 1: 9\n_ZL4leafj.__uniq.77:9:1\n 1: 9\n"), simulate.Open(t, fixtures+"pie/app"))
+	if report.Share != 0.5 || !strings.Contains(report.String(), "note: 50.0% is in functions that are there with another .__uniq") {
+		t.Errorf("got %v", report)
+	}
+}
+
 func pprofBytes(t testing.TB) []byte {
 	t.Helper()
 	var file bytes.Buffer

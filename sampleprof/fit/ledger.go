@@ -67,7 +67,7 @@ func (l *ledger) report(p *program) *Report {
 			f.Line = 0
 			f.Shift = 0
 		}
-		if f.Reason == Gone && p.nearMisses[withoutUniqueSuffix(f.Name)] {
+		if stem, _ := splitUnique(f.Name); f.Reason == Gone && p.nearMisses[stem] {
 			lostBySuffix = sat.Add(lostBySuffix, f.Lost)
 		}
 		lost = sat.Add(lost, f.Lost)

@@ -18,13 +18,15 @@ type nameTable struct {
 
 	closures *closureTable // nil unless the profile is Go's
 	hashed   bool          // the profile has hashes in decimal
-	// uniqueStems has the profile's names that have a unique suffix, without it. If there is
-	// none, the compiler takes that suffix off its own names.
-	uniqueStems map[string]bool
+	// hasUnique says that some name has a unique suffix. If none has, the compiler takes that
+	// suffix off its own names.
+	hasUnique bool
+	// suffixes has the unique suffixes of the profile's names, or "", by their stems.
+	suffixes map[string]string
 }
 
 func newNameTable() *nameTable {
-	return &nameTable{known: make(map[guid]bool), uniqueStems: make(map[string]bool)}
+	return &nameTable{known: make(map[guid]bool), suffixes: make(map[string]string)}
 }
 
 // ofProfile returns the function that a profile means by a name.
@@ -43,9 +45,11 @@ func (t *nameTable) ofProfile(name string) guid {
 // add notes a name of the profile.
 func (t *nameTable) add(name string) guid {
 	id := t.ofProfile(name)
-	t.known[id] = true
-	if strings.Contains(name, uniqueSuffix) {
-		t.uniqueStems[withoutUniqueSuffix(sourceName(name))] = true
+	if !t.known[id] {
+		t.known[id] = true
+		stem, suffix := splitUnique(name)
+		t.suffixes[stem] = suffix
+		t.hasUnique = t.hasUnique || suffix != ""
 	}
 	return id
 }
@@ -58,7 +62,7 @@ func (t *nameTable) ofBinary(name, file string) (guid, string) {
 	}
 	source := sourceName(name)
 	id := guidOf(source)
-	if t.known[id] || len(t.uniqueStems) > 0 {
+	if t.known[id] || t.hasUnique {
 		return id, source
 	}
 	if stem := withoutUniqueSuffix(source); stem != source && t.known[guidOf(stem)] {
@@ -90,4 +94,18 @@ const uniqueSuffix = ".__uniq."
 func withoutUniqueSuffix(name string) string {
 	stem, rest, _ := strings.Cut(name, uniqueSuffix)
 	return stem + strings.TrimLeft(rest, "0123456789")
+}
+
+// splitUnique returns a name as it would be in C without unique names, and the number of its
+// unique suffix. With such a suffix, even C's static functions are mangled, as in "_ZL3maxii".
+func splitUnique(name string) (stem, suffix string) {
+	stem, suffix, _ = strings.Cut(name, uniqueSuffix)
+	suffix, _, _ = strings.Cut(suffix, ".")
+	if mangled, ok := strings.CutPrefix(stem, "_ZL"); ok {
+		rest := strings.TrimLeft(mangled, "0123456789")
+		if length, err := strconv.Atoi(mangled[:len(mangled)-len(rest)]); err == nil && length <= len(rest) {
+			stem = rest[:length]
+		}
+	}
+	return stem, suffix
 }

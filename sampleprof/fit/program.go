@@ -21,8 +21,8 @@ type program struct {
 	flowSensitive bool
 
 	functions codeTable
-	// nearMisses has the names, without their unique suffixes, that differ from one of
-	// the profile's only in that suffix.
+	// nearMisses has the stems of the names that differ from one of the profile's only in
+	// their unique suffixes.
 	nearMisses map[string]bool
 	// marks has for all functions a number that identical ones share: the checksum, or else the size.
 	marks  map[guid]uint64
@@ -134,7 +134,8 @@ func (p *program) note(name, file string, mark uint64) *code {
 	if p.names.known[id] {
 		return p.functions.of(id, name)
 	}
-	if stem := withoutUniqueSuffix(name); p.names.uniqueStems[stem] {
+	stem, suffix := splitUnique(name)
+	if profiled, ok := p.names.suffixes[stem]; ok && profiled != suffix {
 		p.nearMisses[stem] = true
 	}
 	return nil
