@@ -230,9 +230,7 @@ func (c *Counter) walk(branches []Branch, weight uint64) Outcome {
 				continue
 			}
 			s.count = sat.Add(s.count, weight)
-			if !c.repeatsLoop(b, newer, e) {
-				c.stack.lose()
-			}
+			c.stack.lose()
 		}
 		e.count = sat.Add(e.count, weight)
 		if c.opts.Contexts {

@@ -63,13 +63,15 @@ func (c *Counts) checkMerge(other *Counts) error {
 	ours, theirs := c.origin, other.origin
 	switch {
 	case differ(ours.Build, theirs.Build):
-		return fmt.Errorf("%w: these are of %s, and the others of %s", ErrOtherBuild, theirs.describe(), ours.describe())
+		return fmt.Errorf("%w: these are of %s, and the others of %s",
+			ErrOtherBuild, theirs.describe(), ours.describe())
 	case c.Len() == 0 || other.Len() == 0:
 		return nil
 	case c.addressesOnly != other.addressesOnly:
 		return ErrKindMismatch
 	case differ(ours.Unit, theirs.Unit):
-		return sentinel.New(ErrKindMismatch, fmt.Sprintf("counts in %s and in %s do not add up", theirs.Unit, ours.Unit))
+		text := fmt.Sprintf("counts in %s and in %s do not add up", theirs.Unit, ours.Unit)
+		return sentinel.New(ErrKindMismatch, text)
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"iter"
 	"math"
 
 	"github.com/pgokit/pgokit/internal/filetype"
@@ -59,7 +60,7 @@ func (c *Counts) MarshalBinary() ([]byte, error) {
 // Several that were joined end to end add up. Every error is a [*FormatError], and
 // leaves the counts as they were.
 func (c *Counts) UnmarshalBinary(data []byte) error {
-	counts, err := readStored(bufio.NewReader(bytes.NewReader(data)))
+	counts, err := readStored(bytes.NewReader(data))
 	if err != nil {
 		return err
 	}
@@ -67,31 +68,69 @@ func (c *Counts) UnmarshalBinary(data []byte) error {
 	return nil
 }
 
-// readStored adds up the stored counts that follow one another in r.
-func readStored(r *bufio.Reader) (*Counts, error) {
-	var sum *Counts
-	var offset int64
-	for {
-		data, err := readEnvelope(r)
-		if err != nil {
-			return nil, &FormatError{Offset: offset, Err: err}
+// ReadEach yields each of the stored counts that were joined end to end in r, which may
+// be of different builds. An error is a [*FormatError], and is the last thing yielded.
+func ReadEach(r io.Reader) iter.Seq2[*Counts, error] {
+	return func(yield func(*Counts, error) bool) {
+		in := storedReader{in: bufio.NewReader(r)}
+		for !in.atEnd() {
+			counts, err := in.next()
+			if !yield(counts, err) || err != nil {
+				return
+			}
 		}
-		counts, fault := decodeBody(data[headerSize : len(data)-checksumSize])
-		if fault != nil {
-			return nil, &FormatError{Offset: offset + int64(fault.Offset), Err: fault.Err}
+	}
+}
+
+// readStored adds up the stored counts that follow one another in r.
+func readStored(r io.Reader) (*Counts, error) {
+	in := storedReader{in: bufio.NewReader(r)}
+	var sum *Counts
+	for !in.atEnd() {
+		start := in.offset
+		counts, err := in.next()
+		if err != nil {
+			return nil, err
 		}
 		if sum == nil {
 			sum = counts
 		} else if err := sum.Merge(counts); err != nil {
-			return nil, &FormatError{Offset: offset, Err: err}
-		}
-		offset += int64(len(data))
-		if _, err := r.Peek(1); err == io.EOF {
-			return sum, nil
-		} else if err != nil {
-			return nil, &FormatError{Offset: offset, Err: err}
+			return nil, &FormatError{Offset: start, Err: err}
 		}
 	}
+	return sum, nil
+}
+
+type storedReader struct {
+	in     *bufio.Reader
+	offset int64
+	err    error // of the last look ahead
+}
+
+// atEnd reports whether some counts have been read, and nothing follows them.
+func (r *storedReader) atEnd() bool {
+	_, err := r.in.Peek(1)
+	if err == io.EOF {
+		return r.offset > 0
+	}
+	r.err = err
+	return false
+}
+
+func (r *storedReader) next() (*Counts, error) {
+	if r.err != nil {
+		return nil, &FormatError{Offset: r.offset, Err: r.err}
+	}
+	data, err := readEnvelope(r.in)
+	if err != nil {
+		return nil, &FormatError{Offset: r.offset, Err: err}
+	}
+	counts, fault := decodeBody(data[headerSize : len(data)-checksumSize])
+	if fault != nil {
+		return nil, &FormatError{Offset: r.offset + int64(fault.Offset), Err: fault.Err}
+	}
+	r.offset += int64(len(data))
+	return counts, nil
 }
 
 // readEnvelope returns the next header, body and checksum, once they agree.
@@ -121,7 +160,11 @@ func readEnvelope(r *bufio.Reader) ([]byte, error) {
 
 func checkHeader(head []byte) error {
 	if !IsStored(head) && !bytes.HasPrefix([]byte(storedMagic), head) {
-		if kind := filetype.Identify(head); kind != filetype.Unknown {
+		kind := filetype.Identify(head)
+		if kind == filetype.Unsymbolized {
+			return fmt.Errorf("%w: this is %v, which names no build, and not stored counts", ErrUnsupported, kind)
+		}
+		if kind != filetype.Unknown {
 			return fmt.Errorf("%w: this is %s", ErrUnsupported, kind.Describe())
 		}
 		return fmt.Errorf("%w: expected the magic number of stored counts, found %.8q", ErrMalformed, head)

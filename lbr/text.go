@@ -134,7 +134,7 @@ func ReadFile(path string, opts *ReadOptions) (*Counts, error) {
 // The text has no [Origin] either, so prefer [Counts.MarshalBinary].
 func (c *Counts) Write(w io.Writer, opts *WriteOptions) error {
 	if c.addressesOnly {
-		return fmt.Errorf("%w: the text has no form for sampled addresses; store them in the binary form", ErrUnsupported)
+		return fmt.Errorf("%w: the text has no form for sampled addresses; use the binary form", ErrUnsupported)
 	}
 	opts = cmp.Or(opts, new(WriteOptions))
 	var blocks []countstext.Block

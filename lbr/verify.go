@@ -89,12 +89,6 @@ func (c *Counter) dropRepeat(branches []Branch, e *edge, weight uint64) bool {
 	return true
 }
 
-// repeatsLoop reports whether a jump follows itself with only calls in its way. Whether
-// it is a copy or those calls are missing, the callers stay the same.
-func (c *Counter) repeatsLoop(b, newer Branch, e *edge) bool {
-	return c.verifier != nil && b == newer && e.effect == jumps && c.judgeRepeat(b, e) == doubtful
-}
-
 // judgeRepeat judges an entry that follows itself with no range between.
 func (c *Counter) judgeRepeat(b Branch, e *edge) verdict {
 	v, added := c.repeatVerdicts.at(b.From, b.To)

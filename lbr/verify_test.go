@@ -164,7 +164,7 @@ func TestEntriesThatFollowThemselves(t *testing.T) {
 		},
 		{
 			"a loop that may lack its calls", "callingEnd>calling callingEnd>calling", "back4",
-			"callAny: callingEnd>calling callingEnd>calling", doubtful,
+			"callingEnd>calling; callAny: callingEnd>calling", doubtful,
 		},
 		{"a tight loop", "spinEnd>spin spinEnd>spin", "back1", "callLeaf: spin-spinEnd spinEnd>spin spinEnd>spin", none},
 		{

@@ -33,6 +33,6 @@
 //
 // [Profile.Summary] says what the compiler will take to be hot,
 // [Profile.Density] whether there are enough samples, and [Profile.Overlap]
-// whether a profile has gone stale. [Profile.WriteFile] replaces a file completely
+// whether two profiles tell the same. [Profile.WriteFile] replaces a file completely
 // or not at all. The subpackage view shows a profile to people.
 package sampleprof

@@ -28,16 +28,13 @@ func countRecording(ctx context.Context, dir *profgen.Dir, in *input, r io.Reade
 	for _, result := range results {
 		switch {
 		case result.Err == nil:
-			origin := result.Counts.Origin()
-			origin.Binary = recordedName(result.Report, origin.Binary)
-			result.Counts.SetOrigin(origin)
 			in.counted = append(in.counted, counted{result.Counts, result.Binary})
 			in.noteDamage(result.Report)
 		case errors.Is(result.Err, profgen.ErrNoSamples):
 			unsampled = append(unsampled, result.Err) // It may have been only on call stacks.
 		default:
 			build := lbr.Build(result.Report.BuildID.String())
-			name := recordedName(result.Report, result.Report.Binary)
+			name := result.RecordedName()
 			in.failures = append(in.failures, failure{Binary: name, Build: build, Cause: result.Err.Error()})
 		}
 	}
@@ -59,20 +56,6 @@ func (in *input) noteDamage(report *profgen.Report) {
 			in.failures = append(in.failures, f)
 		}
 	}
-}
-
-// recordedName returns the name that a binary had on its host, as stored counts do:
-// the directory of binaries may well call it app-1.2, or by its build id. The kernel,
-// and code that was moved to anonymous memory, have only their own.
-func recordedName(report *profgen.Report, own string) string {
-	for _, file := range report.Matched {
-		m := mmap.Mapping{Path: file.Path}
-		isFile := !m.IsAnonymous() && !m.IsKernel() && !strings.HasPrefix(m.Path, "[")
-		if isFile && !strings.HasPrefix(m.Path, "/memfd:") {
-			return m.BaseName()
-		}
-	}
-	return own
 }
 
 // A finder finds the binaries of one recording. One that it cannot find costs the

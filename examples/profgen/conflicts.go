@@ -68,7 +68,8 @@ func (s *settings) checkInputs() error {
 // checkModes refuses flags that mean nothing in this kind of run.
 func (s *settings) checkModes() error {
 	hasRecording := len(s.recordings) > 0
-	needsRecording := s.list || s.format.NeedsRecording || s.showMmaps || s.report != "" || s.manyBinaries()
+	needsRecording := s.list || s.format.NeedsRecording || s.showMmaps || s.report != "" ||
+		s.manyBinaries() && len(s.unsymbolized) == 0
 	selectsSamples := len(s.count.PIDs) > 0 || len(s.count.Events) > 0 || s.count.MinUsed > 0
 	namesDebugFile := s.load.DebugFile != "" || s.load.DWP != ""
 	needsOneBinary := s.disassemble || s.output == cli.Stdio || s.count.Kernel || namesDebugFile

@@ -63,6 +63,8 @@ func run(ctx context.Context, cmd *cli.Command, args []string) error {
 		return c.checkProfile(ctx, bins)
 	case c.disassemble:
 		return c.listInstructions(ctx, bins[0])
+	case len(c.unsymbolized) > 0 && c.manyBinaries():
+		return c.manyFromCounts(ctx, bins)
 	case len(c.unsymbolized) > 0:
 		return c.fromCounts(ctx, bins[0])
 	case len(c.profiles) > 0:

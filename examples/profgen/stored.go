@@ -27,7 +27,7 @@ func (c command) readEach(paths []string, read func(io.Reader) error) error {
 			name = "standard input"
 		}
 		if err := errors.Join(read(r), r.Close()); err != nil {
-			return fmt.Errorf("%s: %w", name, cli.NameCommands(err))
+			return fmt.Errorf("%s: %w", name, err)
 		}
 	}
 	return nil

@@ -1,12 +1,14 @@
 package main
 
 import (
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/pgokit/pgokit/internal/testenv"
+	"github.com/pgokit/pgokit/lbr/perf"
 	"github.com/pgokit/pgokit/sampleprof"
 )
 
@@ -106,5 +108,50 @@ func TestOwnPprofOutputIsRead(t *testing.T) {
 	got := invoke(t.Context(), []byte(pprof), app, "--perfdata=-", "--format=text", "--output=-")
 	if got.status != 0 || !strings.Contains(got.out, "leaf") {
 		t.Errorf("status %d, %s; want a profile with leaf, got %q", got.status, got.err, got.out)
+	}
+}
+
+func TestStoredCountsGiveWhatTheirRecordingsGive(t *testing.T) {
+	app := "--binary=" + fixtures + "pie/app"
+	for _, event := range []*perf.Event{withStacks, {Name: "cpu-clock:u", HasStacks: true}} {
+		data := perfData(t, simulated(t, fixtures+"pie/app", event))
+		counts := []byte(succeed(t, app, data, "--format=counts", "--output=-").out)
+		for _, flag := range []string{"--format=text", "--format=pprof", "--format=counts", "--ignore-stack-samples"} {
+			got := invoke(t.Context(), counts, app, "--unsymbolized-profile=-", flag, "--output=-")
+			if got.status != 0 || got.out != succeed(t, app, data, flag, "--output=-").out {
+				t.Errorf("%s with %s gives another output: %s", event.Name, flag, got.err)
+			}
+		}
+		got := invoke(t.Context(), counts, "--binary="+fixtures+"rebuilt/app", "--unsymbolized-profile=-", "--output=-")
+		if got.status != 1 || !strings.Contains(got.err, "another build") {
+			t.Errorf("status %d for another build: %s", got.status, got.err)
+		}
+	}
+}
+
+func TestStoredCountsOfManyBuilds(t *testing.T) {
+	var joined []byte
+	var want []string
+	for _, build := range []string{"pie/app", "probes/app"} {
+		args := []string{"--binary=" + fixtures + build, perfData(t, simulated(t, fixtures+build, withStacks)), "--output=-"}
+		counts := succeed(t, append(args, "--format=counts")...).out
+		joined = append(joined, counts+counts...)
+		want = append(want, succeed(t, append(args, args[1])...).out)
+	}
+	for _, binaries := range [][]string{{"--binary-dir=" + fixtures}, {"--binary=" + fixtures + "pie/app", "--binary=" + fixtures + "probes/app"}} {
+		dir := t.TempDir()
+		result := invoke(t.Context(), joined, append(binaries, "--unsymbolized-profile=-", "--output="+dir)...)
+		paths, _ := filepath.Glob(filepath.Join(dir, "app*.prof"))
+		var got []string
+		for _, path := range paths {
+			got = append(got, string(testenv.ReadFile(t, path)))
+		}
+		if result.status != 0 || !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) {
+			t.Errorf("%v wrote %q, not the profiles of the recordings: %s", binaries, paths, result.err)
+		}
+	}
+	got := invoke(t.Context(), joined, "--binary-dir="+fixtures+"arm64", "--unsymbolized-profile=-", "--output="+t.TempDir())
+	if got.status != 1 || !strings.Contains(got.err, "no binary is build") {
+		t.Errorf("status %d without the binaries: %s", got.status, got.err)
 	}
 }

@@ -202,7 +202,8 @@ func (c *Collector) Drain() ([]*Result, error) {
 		}
 	}
 	if len(results) == 0 && counted.Inventory.Samples > 0 {
-		return nil, fmt.Errorf("%w among %d; %s", ErrNoSamples, counted.Inventory.Samples, newInventory(counted).headline())
+		return nil, fmt.Errorf("%w among %d; %s",
+			ErrNoSamples, counted.Inventory.Samples, newInventory(counted).headline())
 	}
 	return results, nil
 }

@@ -1,11 +1,15 @@
 package profgen
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/lbr"
+	"github.com/pgokit/pgokit/mmap"
 )
 
 // nameBuild adds the binary to the origin of some counts. Only counts that leave a
@@ -34,13 +38,36 @@ func baseName(bin *elfload.File) string {
 	return ""
 }
 
+// RecordedName returns the base name under which the binary was recorded, which its file
+// here need not have. Of several it prefers the binary's own, and then the one with most
+// samples. The kernel, and code that was moved to anonymous memory, have only their own.
+// It is the name in the [lbr.Origin] of the counts.
+func (r *Result) RecordedName() string {
+	var names []string
+	for _, file := range cmp.Or(r.Report, new(Report)).Matched {
+		m := mmap.Mapping{Path: file.Path}
+		isFile := !m.IsAnonymous() && !m.IsKernel() && !strings.HasPrefix(m.Path, "[")
+		if isFile && !strings.HasPrefix(m.Path, "/memfd:") && filepath.IsLocal(m.BaseName()) {
+			names = append(names, m.BaseName())
+		}
+	}
+	var own string
+	if r.Binary != nil {
+		own = baseName(r.Binary)
+	}
+	if len(names) == 0 || slices.Contains(names, own) {
+		return own
+	}
+	return names[0]
+}
+
 // finishCounts completes a result whose counts go to the caller.
 func (r *Result) finishCounts() {
 	if r.Counts == nil {
 		return
 	}
 	r.noteFoldedStacks()
-	r.Err = nameBuild(r.Counts, r.Binary, baseName(r.Binary))
+	r.Err = nameBuild(r.Counts, r.Binary, r.RecordedName())
 	if r.Err != nil {
 		r.Counts = nil
 	}

@@ -94,7 +94,7 @@ func (c *Command) run(ctx context.Context, program Program, args []string) int {
 	case errors.Is(err, context.Canceled):
 		c.Logf("interrupted")
 	default:
-		c.Logf("%v", err)
+		c.Logf("%v", NameCommands(err))
 	}
 	return statusFailure
 }

@@ -3,10 +3,7 @@ package output
 import (
 	"fmt"
 	"path/filepath"
-	"slices"
-	"strings"
 
-	"github.com/pgokit/pgokit/mmap"
 	"github.com/pgokit/pgokit/sampleprof/profgen"
 )
 
@@ -26,7 +23,7 @@ func (f Format) NamesWithFound(results []*profgen.Result, numNamed int) []string
 		base := filepath.Base(r.Binary.Name())
 		// perf's build-id cache calls every binary "elf", and /proc calls it "exe".
 		if i >= numNamed || base == "elf" || base == "exe" {
-			base = recordedName(r)
+			base = r.RecordedName()
 		}
 		name := base + f.Suffix
 		if taken[name] && r.Report.BuildID != "" {
@@ -39,26 +36,4 @@ func (f Format) NamesWithFound(results []*profgen.Result, numNamed int) []string
 		taken[name] = r.Err == nil
 	}
 	return names
-}
-
-// recordedName returns the base name under which a binary was recorded. Of several it
-// prefers the binary's own, and then the one with the most samples. The kernel, and
-// code that was moved to anonymous memory, have none but the binary's own.
-func recordedName(r *profgen.Result) string {
-	var names []string
-	for _, file := range r.Report.Matched {
-		m := mmap.Mapping{Path: file.Path}
-		isFile := !m.IsAnonymous() && !m.IsKernel() && !strings.HasPrefix(m.Path, "[")
-		if isFile && !strings.HasPrefix(m.Path, "/memfd:") && filepath.IsLocal(m.BaseName()) {
-			names = append(names, m.BaseName())
-		}
-	}
-	own := filepath.Base(r.Binary.RealName())
-	if own == "elf" {
-		own = filepath.Base(filepath.Dir(filepath.Dir(r.Binary.RealName()))) // The cache has NAME/ID/elf.
-	}
-	if len(names) == 0 || slices.Contains(names, own) {
-		return own
-	}
-	return names[0]
 }

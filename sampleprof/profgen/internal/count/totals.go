@@ -270,8 +270,9 @@ func (t *binaryTotals) finish() *BinaryResult {
 		case u.executions == units[0].executions:
 			result.Dropped.add(OtherEvent, t.byUnit[u].Used)
 			if u.event == units[0].event && t.byUnit[u].Used > 0 {
-				result.Notes = append(result.Notes, fmt.Sprintf("samples in %s do not add up with those in %s, and were "+
-					"left out; make a profile of each, and blend those", u.name(t.byUnit[u].Events), result.Counts.Origin().Unit))
+				result.Notes = append(result.Notes, fmt.Sprintf(
+					"counts in %s do not add up with those in %s, and were left out; blend a profile of each",
+					u.name(t.byUnit[u].Events), result.Counts.Origin().Unit))
 			}
 		default:
 			result.Dropped.add(NoBranches, t.byUnit[u].Used)

@@ -154,7 +154,8 @@ func (m *Matcher) wholeMoves(space mmap.Space, mapping mmap.Mapping) []move {
 	var moves []move
 	for _, region := range slices.Compact([]mmap.Mapping{mapping, withAdjoining(space, mapping)}) {
 		for _, b := range m.catalog.given {
-			guess := Candidate{Binary: b, File: fileOf(region), Mapped: m.file(region), Ground: ByPlace, moved: wholeText}
+			guess := Candidate{Binary: b, File: fileOf(region), Ground: ByPlace, moved: wholeText}
+			guess.Mapped = m.file(region)
 			for _, bias := range b.biasesToFill(region) {
 				moves = append(moves, move{guess, bias})
 			}

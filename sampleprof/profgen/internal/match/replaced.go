@@ -70,15 +70,16 @@ func (h *pathHistory) add(m mmap.Mapping, wasThere bool) {
 func (h *pathHistory) keep(earlier *pathHistory, m mmap.Mapping) {
 	h.mappings = earlier.mappings
 	path := livePath(m.Path)
-	own, wasSeen := earlier.files[path][m.Inode]
+	files := earlier.files[path]
+	own, wasSeen := files[m.Inode]
 	if !wasSeen {
 		return
 	}
 	if h.files[path] == nil {
-		last := slices.MaxFunc(slices.Collect(maps.Keys(earlier.files[path])), func(a, b mmap.Inode) int {
-			return cmp.Or(cmp.Compare(earlier.files[path][a].rank(), earlier.files[path][b].rank()), compareInodes(a, b))
+		last := slices.MaxFunc(slices.Collect(maps.Keys(files)), func(a, b mmap.Inode) int {
+			return cmp.Or(cmp.Compare(files[a].rank(), files[b].rank()), compareInodes(a, b))
 		})
-		h.files[path] = map[mmap.Inode]sighting{last: earlier.files[path][last]}
+		h.files[path] = map[mmap.Inode]sighting{last: files[last]}
 	}
 	h.files[path][m.Inode] = own
 }
@@ -160,7 +161,8 @@ func (j Judge) doubtsOnFile(c *Case) []string {
 		return []string{"the file that " + path + " replaced has no build id, and was taken for the binary " +
 			"only because its samples fit" + advice}
 	case c.Ground == ByName && path != c.File.Path:
-		return []string{path + " had been deleted or replaced, so it may be an older build whose samples also fit" + advice}
+		return []string{path + " had been deleted or replaced, so it may be an older build " +
+			"whose samples also fit" + advice}
 	case j.hasOwnID(c.Candidate) && c.Binary.tookPlaceOf(path, c.inode):
 		return []string{path + " is no longer the file that was recorded; if it was replaced during the recording, " +
 			"the samples may be of the build before" + advice}
