@@ -136,7 +136,7 @@ func (r *storedReader) next() (*Counts, error) {
 // readEnvelope returns the next header, body and checksum, once they agree.
 func readEnvelope(r *bufio.Reader) ([]byte, error) {
 	head, err := r.Peek(filetype.HeadSize)
-	if err != nil && err != io.EOF {
+	if err != nil && err != io.EOF { //nolint:errorlint // A wrapped EOF is a failed read.
 		return nil, err
 	}
 	if err := checkHeader(head); err != nil {
