@@ -2,19 +2,14 @@ package fit
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 
-	"github.com/google/pprof/profile"
-	"github.com/klauspost/compress/gzip"
-
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/internal/filetype"
-	"github.com/pgokit/pgokit/internal/limit"
+	"github.com/pgokit/pgokit/internal/pprofread"
 	"github.com/pgokit/pgokit/sampleprof"
 )
 
@@ -30,8 +25,8 @@ func CheckReader(ctx context.Context, r io.Reader, bins []*elfload.File, opts *O
 		return nil, err
 	case len(head) == 0:
 		return nil, fmt.Errorf("%w: the file has no bytes", ErrEmpty)
-	case filetype.Identify(head) == filetype.Pprof:
-		prof, err := readPprof(in, limit.Or(opts.Read.MaxDecompressedSize, defaultMaxPprofSize))
+	case pprofread.Detect(head):
+		prof, err := pprofread.Read(in, opts.Read.MaxDecompressedSize, readErrors)
 		if err != nil {
 			return nil, err
 		}
@@ -44,47 +39,6 @@ func CheckReader(ctx context.Context, r io.Reader, bins []*elfload.File, opts *O
 	return Check(ctx, prof, bins, opts)
 }
 
-const defaultMaxPprofSize = 128 << 20
-
-func readPprof(r io.Reader, maxSize int64) (*profile.Profile, error) {
-	data, err := readAtMost(r, maxSize)
-	if err == nil && filetype.Detect(data) == filetype.Gzip {
-		data, err = decompress(data, maxSize)
-	}
-	if err != nil {
-		return nil, err
-	}
-	prof, err := profile.ParseUncompressed(data)
-	if err != nil {
-		return nil, malformedPprof(err)
-	}
-	return prof, nil
-}
-
-func decompress(data []byte, maxSize int64) ([]byte, error) {
-	z, err := gzip.NewReader(bytes.NewReader(data))
-	if err == nil {
-		data, err = readAtMost(z, maxSize)
-	}
-	switch {
-	case err == nil || errors.Is(err, sampleprof.ErrLimit):
-		return data, err
-	case errors.Is(err, io.ErrUnexpectedEOF):
-		return nil, fmt.Errorf("%w: the pprof profile ends inside its gzip stream", sampleprof.ErrTruncated)
-	}
-	return nil, malformedPprof(err)
-}
-
-func readAtMost(r io.Reader, maxSize int64) ([]byte, error) {
-	oneTooMany := max(maxSize, maxSize+1) // maxSize itself if the sum overflows
-	data, err := io.ReadAll(io.LimitReader(r, oneTooMany))
-	if int64(len(data)) > maxSize {
-		return nil, fmt.Errorf("%w: the pprof profile has over %d bytes; raise ReadOptions.MaxDecompressedSize",
-			sampleprof.ErrLimit, maxSize)
-	}
-	return data, err
-}
-
-func malformedPprof(cause error) error {
-	return fmt.Errorf("%w: reading it as a pprof profile: %w", sampleprof.ErrMalformed, cause)
+var readErrors = pprofread.Errors{
+	Malformed: sampleprof.ErrMalformed, Truncated: sampleprof.ErrTruncated, Limit: sampleprof.ErrLimit,
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pgokit/pgokit/internal/pprofread"
 	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/lbr/perf"
 	"github.com/pgokit/pgokit/sampleprof/profgen/internal/count"
@@ -143,7 +144,7 @@ func newSource(in io.Reader, opts *CountOptions, cleanups *cleanupList) (Source,
 	if err != nil {
 		return nil, err
 	}
-	if pprofsrc.Detect(head) {
+	if pprofread.Detect(head) {
 		return pprofsrc.Read(in, opts.eventNames(), opts.Read.MaxDecompressedSize)
 	}
 	reader, err := perf.NewReader(in, &opts.Read)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/pprof/profile"
 
+	"github.com/pgokit/pgokit/internal/pprofread"
 	"github.com/pgokit/pgokit/lbr/perf"
 	"github.com/pgokit/pgokit/sampleprof/gopgo"
 )
@@ -26,8 +27,8 @@ func TestCompressibleProfileOfGopgoIsRead(t *testing.T) {
 		t.Fatal(err)
 	}
 	data := file.Bytes()
-	if _, err := Read(bytes.NewReader(data), nil, 0); err != nil || !Detect(data) {
-		t.Errorf("Read of %d bytes = %v, and Detect = %v", len(data), err, Detect(data))
+	if _, err := Read(bytes.NewReader(data), nil, 0); err != nil || !pprofread.Detect(data) {
+		t.Errorf("Read of %d bytes = %v, and Detect = %v", len(data), err, pprofread.Detect(data))
 	}
 	if _, err := Read(bytes.NewReader(data), nil, size/10); !errors.Is(err, perf.ErrLimit) {
 		t.Errorf("Read with a lower limit = %v, want ErrLimit", err)

@@ -1,3 +1,4 @@
+// Package pprofsrc reads a pprof profile as if it were a recording.
 package pprofsrc
 
 import (
@@ -9,6 +10,7 @@ import (
 
 	"github.com/google/pprof/profile"
 
+	"github.com/pgokit/pgokit/internal/pprofread"
 	"github.com/pgokit/pgokit/internal/sat"
 	"github.com/pgokit/pgokit/lbr/perf"
 	"github.com/pgokit/pgokit/mmap"
@@ -36,10 +38,12 @@ const (
 	batchSize      = 1024
 )
 
+var readErrors = pprofread.Errors{Malformed: perf.ErrMalformed, Truncated: perf.ErrTruncated, Limit: perf.ErrLimit}
+
 // Read reads a profile of up to maxSize bytes, or of a default size if that is 0.
 // The first of the events that is a sample type of the profile weighs the samples.
 func Read(in io.Reader, events []string, maxSize int64) (*Source, error) {
-	prof, err := parse(in, maxSize)
+	prof, err := pprofread.Read(in, maxSize, readErrors)
 	if err != nil {
 		return nil, err
 	}
