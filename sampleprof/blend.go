@@ -202,15 +202,30 @@ func (b *blender) finish() *Profile {
 		last = fittedPeak / cmp.Or(b.sum.peak(), math.Ldexp(b.ceiling, b.fractionBits))
 	}
 	s := newScaler(last)
+	s.inexactness = 2 * last // half a unit for adding an input, and less than one for all of makeRoom
 	// One of the inputs may be an earlier blend, whose old counts must fade.
 	for i, factor := range b.factors {
-		if b.samples[i] > 0 {
-			overall := math.Ldexp(factor*last, b.fractionBits)
-			s.roundDownBelow = max(s.roundDownBelow, largestStuckCount(overall))
+		overall := math.Ldexp(factor*last, b.fractionBits)
+		if b.samples[i] > 0 && isFading(overall, b.inputs[i].Age) {
+			s.fading = append(s.fading, overall)
 		}
 	}
+	slices.Sort(s.fading)
 	s.profile(&b.sum)
 	return &b.sum
+}
+
+// isFading reports whether an input's factor is a decay. The files of one day are not
+// written at one instant, so a slight loss from an age of hours is none.
+func isFading(factor float64, age time.Duration) bool {
+	const (
+		sameDay      = 12 * time.Hour
+		slightFactor = 0.99
+	)
+	if age > 0 && age < sameDay {
+		return factor <= slightFactor
+	}
+	return factor <= slowestFading
 }
 
 // shares returns each input's part of all samples that were added.

@@ -94,6 +94,40 @@ func TestHalfLife(t *testing.T) {
 	}
 }
 
+func TestJitterInAgesChangesNothing(t *testing.T) {
+	const older, newer = "f:10:1\n 1: 1\n 2: 9 g:1\n", "g:10:1\n 1: 10\n"
+	opts := &sampleprof.MergeOptions{HalfLife: 7 * day}
+	for _, age := range []time.Duration{1, time.Second, time.Minute, 2 * time.Hour} {
+		got := blend(t, opts, sampleprof.Input{Profile: parse(t, older), Age: age}, sampleprof.Input{Profile: parse(t, newer)})
+		checkText(t, got, older+newer)
+
+		p := parse(t, older)
+		got = blend(t, opts, sampleprof.Input{Profile: p, Factor: 0.9, Age: age}, sampleprof.Input{Profile: p, Factor: 0.1})
+		checkText(t, got, older)
+	}
+}
+
+func TestOnlyTheCountsOfAFadingInputAreRoundedDown(t *testing.T) {
+	got := blend(t, nil,
+		sampleprof.Input{Profile: parse(t, "f:0:0\n 1: 9\n 2: 1\n"), Factor: 0.99},
+		sampleprof.Input{Profile: parse(t, "f:0:0\n 2: 3\n 3: 29\n 4: 2\n"), Factor: 0.3})
+	checkText(t, got, "f:0:0\n 1: 8\n 2: 2\n 3: 9\n 4: 1\n")
+}
+
+func TestEveryDailyDecayForgets(t *testing.T) {
+	today := sampleprof.Input{Profile: parse(t, "f:900000000000:0\n 1: 7000\n")}
+	for _, halfLife := range []time.Duration{day, 7 * day, 90 * day, 365 * day} {
+		running := parse(t, "dead:90:3\n 1: 40 g:13 h:27\n 2: i:9\n  1: 9\n")
+		for days := range 90 {
+			old := sampleprof.Input{Profile: running, Age: day + time.Duration(days-45)*time.Minute}
+			running = blend(t, &sampleprof.MergeOptions{HalfLife: halfLife}, today, old)
+		}
+		if running.Function("dead") != nil {
+			t.Errorf("with a half-life of %v, dead code is remembered: %q", halfLife, dump(running))
+		}
+	}
+}
+
 func TestARunningBlendForgetsAndDoesNotDrift(t *testing.T) {
 	const alive = "f:9000:30\n 1: 3000 g:2000\n 2: 1000\n 3: 0\n"
 	for name, opts := range map[string]*sampleprof.MergeOptions{

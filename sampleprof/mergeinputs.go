@@ -121,10 +121,12 @@ type MergeReport struct {
 // checksum of a function wins. Without inputs the profile is empty.
 //
 // With whole weights alone, the sums are exact. With a Factor, a HalfLife or
-// Normalize they are rounded once, at the end, as [Profile.Scale] rounds. So a
-// blend that is merged again each day with a factor below 1 forgets, in the end,
-// the functions that no longer run. A Factor that is negative or not finite, or a
-// negative Age, is an [*InputError] before anything is read.
+// Normalize they are rounded once, at the end, to the nearest whole number. But a
+// count that only one input has falls as in [Profile.Scale], unless that input is
+// some hours old, fewer than 12, and loses less than 1%. So a blend that is merged
+// again each day with a factor of 0.999 or less forgets, in the end, the functions
+// that no longer run. A Factor that is negative or not finite, or a negative Age,
+// is an [*InputError] before anything is read.
 //
 // In such a blend, and wherever inputs have ages, the first checksum of a function
 // also wins over older versions in other contexts and inlinees.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/pgokit/pgokit/internal/sat"
 )
@@ -13,7 +14,7 @@ import (
 // number, it returns an error and changes nothing.
 //
 // Counts are rounded to the nearest whole number, in the same way on every
-// machine. But a factor below 1 lowers each count by at least 1, so that
+// machine. But a factor of 0.999 or less lowers each count by at least 1, so that
 // scaling again and again ends at 0. A function, an inlinee, a callee or a
 // vtable that loses its last sample is removed. Lines stay, since a count of 0
 // says that a line is cold, and so does whatever had no samples before.
@@ -25,7 +26,9 @@ func (p *Profile) Scale(factor float64) error {
 		return err
 	}
 	s := newScaler(factor)
-	s.roundDownBelow = largestStuckCount(factor)
+	if factor <= slowestFading {
+		s.fading = []float64{factor}
+	}
 	s.profile(p)
 	return nil
 }
@@ -44,15 +47,10 @@ func checkFactor(factor float64) error {
 	return fmt.Errorf("the factor %v is not a positive, finite number", factor)
 }
 
-// largestStuckCount returns the largest count that multiplying by factor and
-// rounding to the nearest would fail to lower, or 0 if factor lowers none.
-func largestStuckCount(factor float64) uint64 {
-	if factor >= 1 {
-		return 0
-	}
-	const slack = 1e-6 // settles a tie, such as 5 times 0.9
-	return uint64(0.5/(1-factor) + slack)
-}
+// slowestFading is the largest factor that is taken for a decay, which must end at 0.
+// Applied daily, it halves a count in almost two years. One that is closer to 1 is
+// more likely noise, and must not cost each small count a whole sample.
+const slowestFading = 0.999
 
 // A scaler multiplies counts by mantissa * 2^exponent. It works in integers,
 // since a float64 holds only 53 bits of a count.
@@ -60,8 +58,12 @@ type scaler struct {
 	mantissa uint64
 	exponent int
 
-	roundDownBelow uint64 // results below this are rounded down, not to the nearest
-	keepSampled    bool   // a count that is not 0 stays at least 1
+	keepSampled bool // a count that is not 0 stays at least 1
+
+	// fading has, in rising order, the factors of decay that have gone into the products.
+	fading []float64
+	// inexactness is how far a product may be off, because what was multiplied had been rounded.
+	inexactness float64
 }
 
 // newScaler returns a scaler for a positive, finite factor.
@@ -71,13 +73,8 @@ func newScaler(factor float64) scaler {
 	return scaler{mantissa: uint64(math.Ldexp(fraction, mantissaBits)), exponent: exponent - mantissaBits}
 }
 
-// Fractions of a count are in units of 2^-64.
-const (
-	oneHalf = 1 << 63
-	// almostOne is rounded up even when rounding down: 0.1 and 0.9 are not exact
-	// in binary, yet their sum is meant to be 1.
-	almostOne = 1<<64 - 1<<40
-)
+// oneHalf is a fraction of a count. Those are in units of 2^-64.
+const oneHalf = 1 << 63
 
 // count returns n times the factor, rounded.
 func (s *scaler) count(n uint64) uint64 {
@@ -85,14 +82,27 @@ func (s *scaler) count(n uint64) uint64 {
 		return 0
 	}
 	whole, fraction := s.product(n)
-	roundUpFrom := uint64(oneHalf)
-	if whole < s.roundDownBelow {
-		roundUpFrom = almostOne
-	}
-	if fraction >= roundUpFrom || (whole == 0 && s.keepSampled) {
+	roundsUp := fraction >= oneHalf && !s.isStuck(whole, fraction)
+	if roundsUp || (whole == 0 && s.keepSampled) {
 		return sat.Add(whole, 1)
 	}
 	return whole
+}
+
+// isStuck reports whether rounding a product up would undo a decay: whether it is just
+// what a fading factor makes of the next whole number, as 3.6 is of 4 by 0.9. A sum to
+// which other inputs have added is not, and needs no help, since its code still runs.
+func (s *scaler) isStuck(whole, fraction uint64) bool {
+	const largestStuck = 0.5 / (1 - slowestFading)
+	if len(s.fading) == 0 || float64(whole) > largestStuck {
+		return false
+	}
+	const floatError = 1e-10
+	margin := s.inexactness + floatError
+	product := float64(whole) + math.Ldexp(float64(fraction), -64)
+	next := float64(whole + 1)
+	i, _ := slices.BinarySearch(s.fading, (product-margin)/next)
+	return i < len(s.fading) && s.fading[i] <= (product+margin)/next
 }
 
 // product returns the whole part of n times the factor, which saturates, and its fraction.

@@ -23,6 +23,8 @@ func TestScale(t *testing.T) {
 		{"contexts", 0.5, "[f:1 @ g]:40:4\n 1: 20\n", "[f:1 @ g]:20:2\n 1: 10\n"},
 		{"to the nearest", 0.1, "f:900:0\n 1: 14\n 2: 16\n 3: 6\n", "f:90:0\n 1: 1\n 2: 2\n 3: 1\n"},
 		{"each count falls", 0.9, "f:900:0\n 1: 1\n 2: 5\n 3: 6\n", "f:810:0\n 1: 0\n 2: 4\n 3: 5\n"},
+		{"barely below 1", 0.999999, "f:10:1\n 1: 1\n 2: 9 g:1\n", "f:10:1\n 1: 1\n 2: 9 g:1\n"},
+		{"the slowest decay", 0.999, "f:900:0\n 1: 1\n 2: 500\n", "f:899:0\n 1: 0\n 2: 499\n"},
 		{"a total stays the sum", 0.5, "f:9:0\n 1: 3\n 2: 3\n 3: 3\n", "f:6:0\n 1: 2\n 2: 2\n 3: 2\n"},
 		{"a total covers its lines", 0.5, "f:10:0\n 1: 3\n 2: 3\n 3: 3\n", "f:6:0\n 1: 2\n 2: 2\n 3: 2\n"},
 		{"a line covers its calls", 0.5, "f:40:0\n 1: 10 g:5 h:5\n", "f:20:0\n 1: 6 g:3 h:3\n"},
@@ -66,7 +68,7 @@ func TestScaleIsExact(t *testing.T) {
 		if rounded.IsUint64() {
 			want = rounded.Uint64()
 		}
-		if factor < 1 && n > 0 {
+		if factor <= 0.999 && n > 0 {
 			want = min(want, n-1)
 		}
 
