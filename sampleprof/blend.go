@@ -21,8 +21,7 @@ const factorRange = 256
 const sumBits = 62
 
 // swampingRatio is how many times one input must outweigh another to swamp it.
-// Compilers take the hottest 99% of the samples to be hot.
-const swampingRatio = 100
+const swampingRatio = 10
 
 // A size says how much a profile holds.
 type size struct {
@@ -90,6 +89,7 @@ type blender struct {
 	isWhole   bool // whether the weights are all that multiplies counts
 
 	factors []float64 // of each input; under normalize, divided by its size once that is known
+	sizes   []float64 // the samples of each input, before its factor
 	samples []float64 // what each input has added to the sum
 
 	checksums winningChecksums // nil if they are only compared as [Profile.Merge] does
@@ -109,6 +109,7 @@ func newBlender(inputs []Input, opts *MergeOptions) (*blender, error) {
 		halfLife:  opts.HalfLife,
 		isWhole:   !opts.Normalize,
 		factors:   make([]float64, len(inputs)),
+		sizes:     make([]float64, len(inputs)),
 		samples:   make([]float64, len(inputs)),
 	}
 	var ageOfNewest time.Duration // matters not to shares, and could only make them all underflow
@@ -144,6 +145,7 @@ func (b *blender) add(i int, p *Profile, s size) error {
 	if b.normalize {
 		b.factors[i] /= cmp.Or(s.samples, float64(s.largest), 1)
 	}
+	b.sizes[i] = s.samples
 	b.samples[i] = b.factors[i] * s.samples
 	checksVersions := b.checksums != nil && p.Flags&ProbeBased != 0
 	changesInput := checksVersions || !b.isWhole
@@ -250,7 +252,9 @@ func (b *blender) swamped() []int {
 	var swamped []int
 	for i, n := range b.samples {
 		olderBy := max(b.inputs[i].Age-b.inputs[largest].Age, 0)
-		if n > 0 && n*swampingRatio < b.samples[largest]*decay(olderBy, b.halfLife) {
+		isOutweighed := n*swampingRatio < b.samples[largest]*decay(olderBy, b.halfLife)
+		isSmaller := b.sizes[i]*swampingRatio < b.sizes[largest] // or else the weights asked for it
+		if n > 0 && isOutweighed && isSmaller {
 			swamped = append(swamped, i)
 		}
 	}

@@ -230,7 +230,11 @@ func TestSwamped(t *testing.T) {
 		want   []int
 	}{
 		{"by size", []sampleprof.Input{small, large, small}, nil, []int{0, 2}},
-		{"by weight", []sampleprof.Input{small, {Profile: small.Profile, Weight: 1000}}, nil, []int{0}},
+		{"by weight", []sampleprof.Input{small, {Profile: small.Profile, Weight: 1000}}, nil, nil},
+		{"by a small factor", []sampleprof.Input{small, {Profile: small.Profile, Factor: 0.001}}, nil, nil},
+		{"by size and weight", []sampleprof.Input{{Profile: small.Profile, Weight: 3}, large}, nil, []int{0}},
+		{"18 times", []sampleprof.Input{small, {Profile: parse(t, "f:1:0\n 1: 180\n")}}, nil, []int{0}},
+		{"10 times", []sampleprof.Input{small, {Profile: parse(t, "f:1:0\n 1: 100\n")}}, nil, nil},
 		{"evened out", []sampleprof.Input{small, {Profile: large.Profile, Factor: 0.01}}, nil, nil},
 		{"normalized", []sampleprof.Input{small, large}, &sampleprof.MergeOptions{Normalize: true}, nil},
 		{"many alike", slices.Repeat([]sampleprof.Input{small}, 500), nil, nil},

@@ -109,9 +109,9 @@ type MergeReport struct {
 	Shares []float64
 
 	// Swamped has the indexes of the inputs that the one with the largest share
-	// outweighs more than 100 times, for a reason other than their age. They have
-	// next to no say in what the compiler takes to be hot. The usual cause is another
-	// unit or length, and the remedy [MergeOptions.Normalize], with which it is empty.
+	// outweighs more than 10 times, both before and after weighting, and not for their
+	// age. They have little say in what the compiler takes to be hot. The usual cause is
+	// another unit or length, and the remedy [MergeOptions.Normalize], with which it is empty.
 	Swamped []int
 }
 

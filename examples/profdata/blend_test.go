@@ -56,6 +56,16 @@ func TestBlending(t *testing.T) {
 	}
 }
 
+func TestSwampingOfThousandsIsOneLine(t *testing.T) {
+	blendWorkspace(t)
+	create(t, "list", "large\n"+strings.Repeat("small\n", 3000))
+	status, stderr := execute(t.Context(), "", io.Discard, "merge", "--sample", "--text", "-f", "list")
+	if status != 0 || strings.Count(stderr, "\n") != 1 || strings.Count(stderr, "small") != 1 ||
+		!strings.Contains(stderr, "2999 more") {
+		t.Errorf("status %d, with the messages\n%s", status, stderr)
+	}
+}
+
 func TestBlendingAndViewsRefuse(t *testing.T) {
 	blendWorkspace(t)
 	for _, tt := range []struct {
