@@ -22,6 +22,10 @@ func (p *Profile) PeakCount() uint64 {
 	return uint64(peak)
 }
 
+// Saturated reports whether any count or total has stopped at 2^64 - 1. Such a count
+// has lost its proportion to the others, and scaling does not bring that back.
+func (p *Profile) Saturated() bool { return measure(p).largest == math.MaxUint64 }
+
 // Fit32Bits scales the profile down if its [Profile.PeakCount] needs more than
 // the 32 bits that compilers keep. It returns the factor, which is 1 if the
 // profile was left as it is.

@@ -92,6 +92,19 @@ func TestScaleByAWholeFactorEqualsAWeight(t *testing.T) {
 	})
 }
 
+func TestSaturated(t *testing.T) {
+	for text, want := range map[string]bool{
+		"f:18446744073709551614:0\n 1: 18446744073709551614\n 2: 5\n": false,
+		"f:18446744073709551615:0\n 1: 1\n":                           true,
+		"f:1:0\n 1: 1 g:18446744073709551615\n":                       true,
+		"f:1:0\n 1: g:1\n  1: 18446744073709551615\n":                 true,
+	} {
+		if got := parse(t, text).Saturated(); got != want {
+			t.Errorf("Saturated() of %q = %t; want %t", text, got, want)
+		}
+	}
+}
+
 func TestPeakCountAndFit32Bits(t *testing.T) {
 	for _, tt := range []struct {
 		name, text string

@@ -102,13 +102,18 @@ func (m *mergeCommand) warnOfSwamping(report *sampleprof.MergeReport) {
 // fitCounts scales the output to what compilers keep, or says how to.
 func (m *mergeCommand) fitCounts(p *sampleprof.Profile) {
 	o := &m.sampleOpts.blend
+	isSaturated := p.Saturated()
+	if isSaturated {
+		m.Warnf("some counts have stopped at the limit of 64 bits, so their shares are wrong, " +
+			"and no scaling afterwards restores them; lower the weights, or pass --normalize")
+	}
 	if o.fit || o.normalize {
 		if factor := p.Fit32Bits(); factor != 1 {
 			m.Logf("scaled all counts by %.4g, to fit 32 bits", factor)
 		}
 		return
 	}
-	if peak := p.PeakCount(); peak > math.MaxUint32 {
+	if peak := p.PeakCount(); peak > math.MaxUint32 && !isSaturated {
 		m.Warnf("counts reach %d, and compilers keep only 32 bits, so hot branches would look even or inverted; "+
 			"pass --fit-32-bits to scale the profile that is to be compiled with", peak)
 	}
