@@ -195,11 +195,12 @@ func describePlace(p *sampleprof.Profile, loc sampleprof.Location) string {
 	if p.Flags&sampleprof.ProbeBased != 0 {
 		return " #" + loc.String()
 	}
-	// Offsets have 16 bits, so that of a line above the function's start wraps around.
+	// Offsets have 16 bits, so that of a line above the function's start wraps around. Most
+	// are of line 0, which marks code without a line, but a profile cannot tell which.
 	const lineRange = 1 << 16
 	if loc.Line >= lineRange/2 && loc.Line < lineRange {
 		loc.Line = lineRange - loc.Line
-		return " -" + loc.String()
+		return " (no line, or -" + loc.String() + ")"
 	}
 	return " +" + loc.String()
 }

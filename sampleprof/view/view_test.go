@@ -114,7 +114,7 @@ func TestOverviewRows(t *testing.T) {
 			[]string{"50 samples", "80.0% 40 f\n"},
 		},
 		{"probes", "f:5:1\n 3: 5\n !CFGChecksum: 9\n", []string{"by probes", "100.0% 5 f #3\n"}},
-		{"a line above the start", "f:5:1\n 65534: 5\n", []string{"f -2\n"}},
+		{"no line, or one above the start", "f:5:1\n 65534: 5\n", []string{"f (no line, or -2)\n"}},
 		{"only totals", "f:30:1\ng:10:1\n", []string{"75.0% 30 f\n"}},
 		{"no samples", "f:0:0\n 1: 0\n", []string{"0 samples, 1 function\n"}},
 		{"Rust", "_ZN4core3fmt5write17h0123456789abcdefE:1:1\n 1: 1\n", []string{" core::fmt::write\n"}},
