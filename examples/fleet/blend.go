@@ -109,9 +109,16 @@ func blend(ctx context.Context, parts []part, fail func(failure)) (*sampleprof.P
 	}
 	var sources []source
 	for i, p := range parts {
-		if !isLeftOut[i] {
-			p.Source.Share = report.Shares[i]
-			sources = append(sources, p.Source)
+		if isLeftOut[i] {
+			continue
+		}
+		s := p.Source
+		s.Share = report.Shares[i]
+		sources = append(sources, s)
+		if s.Usage.IsGuessed {
+			fail(failure{Build: s.Build, Unit: s.Unit, RestUsed: true, Cause: fmt.Sprintf(
+				"its share of %.3g%% rests on a guess of its CPU time; record a clock or cycles, and keep the periods",
+				100*s.Share)})
 		}
 	}
 	return profile, sources, nil

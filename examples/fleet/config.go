@@ -20,6 +20,7 @@ const usageText = `Usage:
 type config struct {
 	Inputs    []string
 	BinaryDir string
+	DebugDirs []string
 	Output    string
 	// Services gives the service of a build, or of a binary's name.
 	Services     map[string]string
@@ -34,6 +35,7 @@ func (c *config) flags() *flag.FlagSet {
 	f.Func("input", "read the recordings and stored counts that this `glob` matches; may be repeated", c.addInput)
 	f.StringVar(&c.BinaryDir, "binary-dir", "",
 		"the `directory` of the binaries, with debug information; every worker must see it")
+	f.Func("debug-file-directory", "also look for debug files in this `directory`; may be repeated", c.addDebugDir)
 	f.StringVar(&c.Output, "output", "", "the `directory` that gets SERVICE.prof for each service")
 	f.Func("service", "`KEY=SERVICE` gives a service the binaries of a name, or a build id; may be repeated",
 		c.addService)
@@ -62,6 +64,14 @@ func (c *config) addInput(glob string) error {
 		return errors.New("the glob is empty")
 	}
 	c.Inputs = append(c.Inputs, glob)
+	return nil
+}
+
+func (c *config) addDebugDir(dir string) error {
+	if dir == "" || !isLocal(dir) {
+		return errors.New("want a path on the workers")
+	}
+	c.DebugDirs = append(c.DebugDirs, dir)
 	return nil
 }
 

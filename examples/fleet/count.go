@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
@@ -28,59 +30,44 @@ const leastStackFrames = 1
 // A countFn emits an input's counts of each build. It checks whatever a later step
 // needs of them, since only here can a failure name its input.
 type countFn struct {
-	Config config
-	dir    *profgen.Dir
+	Config   config
+	binaries *binaries
 }
 
 // An input is what one file gave.
 type input struct {
 	path     string
-	counted  []counted
+	sums     map[string]sum // by their keys
 	failures []failure
 }
 
-// counted are the counts of one binary.
-type counted struct {
-	counts *lbr.Counts
-	binary *elfload.File
-}
-
 func (fn *countFn) Setup() (err error) {
-	fn.dir, err = profgen.OpenDir(fn.Config.BinaryDir, nil)
+	fn.binaries, err = openBinaries(&fn.Config)
 	return err
 }
 
 func (fn *countFn) Teardown() error {
-	if fn.dir == nil {
+	if fn.binaries == nil {
 		return nil
 	}
-	return fn.dir.Close()
+	return fn.binaries.close()
 }
 
 func (fn *countFn) ProcessElement(ctx context.Context, path string, emit func(string, sum), fail func(failure)) error {
-	in := &input{path: path}
+	in := &input{path: path, sums: make(map[string]sum)}
 	err := fn.read(ctx, in)
 	if ctx.Err() != nil {
 		return ctx.Err() // That is no fault of the input.
 	}
 	if err != nil {
-		fail(failure{Input: path, Cause: strings.TrimPrefix(err.Error(), path+": ")})
-		return nil
+		in.failures = append(in.failures, failure{Cause: strings.TrimPrefix(err.Error(), path+": ")})
 	}
-	isUsed := false
-	for _, c := range in.counted {
-		s, err := fn.newSum(c)
-		if err != nil {
-			origin := c.counts.Origin()
-			in.failures = append(in.failures, failure{Binary: origin.Binary, Build: origin.Build, Cause: err.Error()})
-			continue
-		}
-		isUsed = true
-		emit(s.key(), s)
+	for _, key := range slices.Sorted(maps.Keys(in.sums)) {
+		emit(key, in.sums[key])
 	}
 	for _, f := range in.failures {
 		f.Input = path
-		f.RestUsed = isUsed
+		f.RestUsed = len(in.sums) > 0
 		fail(f)
 	}
 	return nil
@@ -94,7 +81,7 @@ func (fn *countFn) read(ctx context.Context, in *input) error {
 		case err != nil:
 			return err
 		case info.IsDir(): // as perf record --threads writes
-			return countRecording(ctx, fn.dir, in, nil)
+			return fn.countRecording(ctx, in, nil)
 		case !info.Mode().IsRegular():
 			return errors.New("it is not a regular file, so it might never end and cannot be read again")
 		}
@@ -109,43 +96,85 @@ func (fn *countFn) read(ctx context.Context, in *input) error {
 			return err
 		}
 		if lbr.IsStored(head) {
-			return fn.readStored(in, r)
+			return fn.readStored(ctx, in, r)
 		}
-		return countRecording(ctx, fn.dir, in, r)
+		return fn.countRecording(ctx, in, r)
 	})
 }
 
-func (fn *countFn) readStored(in *input, r io.Reader) error {
-	counts, err := lbr.Read(r, nil)
-	if err != nil {
-		return err
+// readStored reads stored counts, of which a file may have many, joined end to end.
+// Those before a damaged one are kept, since each has its own checksum.
+func (fn *countFn) readStored(ctx context.Context, in *input, r io.Reader) error {
+	for counts, err := range lbr.ReadEach(r) {
+		if err := cmp.Or(err, ctx.Err()); err != nil {
+			return err
+		}
+		binary, err := fn.binaries.findOrigin(counts.Origin())
+		if err != nil {
+			in.fail(counts.Origin(), err)
+			continue
+		}
+		counts.FoldStacks(leastStackFrames)
+		fn.add(in, counts, binary)
 	}
-	origin := counts.Origin()
-	binary, err := fn.dir.FindOrigin(origin)
-	if err != nil {
-		in.failures = append(in.failures, failure{Binary: origin.Binary, Build: origin.Build, Cause: err.Error()})
-		return nil
-	}
-	counts.FoldStacks(leastStackFrames)
-	in.counted = append(in.counted, counted{counts, binary})
 	return nil
 }
 
-// newSum returns the sum of one input, or why it could give no profile.
-func (fn *countFn) newSum(c counted) (sum, error) {
-	if c.counts.Len() == 0 {
+func (in *input) fail(origin lbr.Origin, err error) {
+	f := failure{Binary: origin.Binary, Build: origin.Build, Cause: err.Error()}
+	if !slices.Contains(in.failures, f) {
+		in.failures = append(in.failures, f)
+	}
+}
+
+// add adds a binary's counts to the input's sums, or to its failures.
+func (fn *countFn) add(in *input, counts *lbr.Counts, binary *elfload.File) {
+	s, err := fn.newSum(counts, binary)
+	if err == nil {
+		err = in.addSum(s)
+	}
+	if err != nil {
+		in.fail(counts.Origin(), err)
+	}
+}
+
+func (in *input) addSum(s sum) error {
+	key := s.key()
+	if earlier, ok := in.sums[key]; ok {
+		total, err := new(addUpFn).AddInput(earlier, s)
+		if err != nil {
+			return err
+		}
+		s = total
+	}
+	for service, used := range s.Services {
+		used.Inputs = 1 // however many counts the file has joined
+		s.Services[service] = used
+	}
+	in.sums[key] = s
+	return nil
+}
+
+// newSum returns the sum of just some counts, or why they could give no profile.
+func (fn *countFn) newSum(counts *lbr.Counts, binary *elfload.File) (sum, error) {
+	if counts.Len() == 0 {
 		return sum{}, fmt.Errorf("%w: the counts are empty", profgen.ErrNoSamples)
 	}
-	if fn.Config.IgnoreProbes || !c.binary.HasProbes() {
-		if err := c.binary.CheckDebugInfo(); err != nil {
+	if fn.Config.IgnoreProbes || !binary.HasProbes() {
+		if err := binary.CheckDebugInfo(); err != nil {
 			return sum{}, err
 		}
 	}
-	service, err := fn.Config.serviceOf(c.counts.Origin())
+	origin := counts.Origin()
+	service, err := fn.Config.serviceOf(origin)
 	if err != nil {
 		return sum{}, err
 	}
-	sampling := c.counts.Sampling()
-	used := usage{Inputs: 1, Samples: sampling.Samples, CPUTime: cmp.Or(sampling.CPUTime, unknownCPUTime)}
-	return sum{Counts: c.counts, BinaryPath: c.binary.Name(), Services: map[string]usage{service: used}}, nil
+	sampling := counts.Sampling()
+	used := usage{
+		Samples:   sampling.Samples,
+		CPUTime:   cmp.Or(sampling.CPUTime, unknownCPUTime),
+		IsGuessed: isTimeGuessed(origin, sampling),
+	}
+	return sum{Counts: counts, BinaryPath: binary.Name(), Services: map[string]usage{service: used}}, nil
 }

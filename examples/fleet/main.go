@@ -86,6 +86,11 @@ func checkEmbedded(c *config) error {
 	if _, err := os.ReadDir(c.BinaryDir); err != nil {
 		return fmt.Errorf("cannot read the directory of binaries: %w", err)
 	}
+	for _, dir := range c.DebugDirs {
+		if _, err := os.ReadDir(dir); err != nil {
+			return fmt.Errorf("--debug-file-directory: %w", err)
+		}
+	}
 	if info, err := os.Stat(c.Output); err == nil && !info.IsDir() {
 		return fmt.Errorf("--output: %s is not a directory", c.Output)
 	}

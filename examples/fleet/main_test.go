@@ -25,6 +25,8 @@ func TestCommand(t *testing.T) {
 		{"no profile", []string{"--input=" + bad, binaries, output}, 1, "fleet: no profile was made;"},
 		{"bad glob", []string{"--input=[", binaries, output}, 1, "fleet: cannot list [: syntax error"},
 		{"no binaries", []string{input, binaries + "/none", output}, 1, "cannot read the directory of binaries"},
+		{"no debug files", []string{input, binaries, output, "--debug-file-directory=" + bad}, 1, "--debug-file-directory: "},
+		{"debug files in a store", []string{"--debug-file-directory=none://a"}, 2, "a path on the workers"},
 		{"output is a file", []string{input, binaries, "--output=" + bad}, 1, "is not a directory"},
 		{"async", []string{input, binaries, output, "--async"}, 1, "needs another runner"},
 		{"unknown runner", []string{input, binaries, output, "--runner=none"}, 1, "none not registered"},

@@ -171,8 +171,8 @@ func TestProbesDoNotBlendWithLines(t *testing.T) {
 	must(t, w.run())
 	w.checkNoFailures()
 	w.checkShares([]source{
-		{Build: probes.build(), Unit: lbr.Executions, Usage: usage{1, 600, 600 * time.Millisecond}},
-		{Build: lines.build(), Unit: lbr.Executions, Usage: usage{1, 200, 200 * time.Millisecond}},
+		{Build: probes.build(), Unit: lbr.Executions, Usage: usage{1, 600, 600 * time.Millisecond, false}},
+		{Build: lines.build(), Unit: lbr.Executions, Usage: usage{1, 200, 200 * time.Millisecond, false}},
 	})
 }
 
@@ -222,6 +222,15 @@ func TestCountsPast32Bits(t *testing.T) {
 	must(t, err)
 	if peak := profile.PeakCount(); peak == 0 || peak > math.MaxUint32 {
 		t.Errorf("PeakCount() = %d; want it to fit 32 bits", peak)
+	}
+
+	must(t, counts.Scale(1e12))
+	data, err = counts.MarshalBinary()
+	must(t, err)
+	w.send("many-hosts", data)
+	must(t, w.run())
+	if failures := w.failures(); len(failures) != 1 || !strings.Contains(failures[0].Cause, "64 bits") {
+		t.Errorf("failures = %+v; want one of counts that have saturated", failures)
 	}
 }
 

@@ -14,10 +14,10 @@ import (
 	"github.com/pgokit/pgokit/sampleprof/profgen"
 )
 
-// countRecording counts every binary of dir that a recording has sampled. If r is
-// nil, the recording is opened by its path.
-func countRecording(ctx context.Context, dir *profgen.Dir, in *input, r io.Reader) error {
-	finder := &finder{dir: dir}
+// countRecording counts every binary of the directory that a recording has sampled.
+// If r is nil, the recording is opened by its path.
+func (fn *countFn) countRecording(ctx context.Context, in *input, r io.Reader) error {
+	finder := &finder{binaries: fn.binaries}
 	opts := &profgen.CountOptions{Find: finder.find, MaxStackFrames: leastStackFrames}
 	results, err := profgen.CountAll(ctx, nil, []profgen.Recording{{Name: in.path, Reader: r}}, opts)
 	if err != nil {
@@ -28,7 +28,7 @@ func countRecording(ctx context.Context, dir *profgen.Dir, in *input, r io.Reade
 	for _, result := range results {
 		switch {
 		case result.Err == nil:
-			in.counted = append(in.counted, counted{result.Counts, result.Binary})
+			fn.add(in, result.Counts, result.Binary)
 			in.noteDamage(result.Report)
 		case errors.Is(result.Err, profgen.ErrNoSamples):
 			unsampled = append(unsampled, result.Err) // It may have been only on call stacks.
@@ -39,7 +39,7 @@ func countRecording(ctx context.Context, dir *profgen.Dir, in *input, r io.Reade
 		}
 	}
 	switch {
-	case len(in.counted) > 0 || len(in.failures) > 0:
+	case len(in.sums) > 0 || len(in.failures) > 0:
 		return nil
 	case len(unsampled) > 0:
 		return errors.Join(unsampled...)
@@ -61,7 +61,7 @@ func (in *input) noteDamage(report *profgen.Report) {
 // A finder finds the binaries of one recording. One that it cannot find costs the
 // others nothing.
 type finder struct {
-	dir      *profgen.Dir
+	binaries *binaries
 	failures []failure
 	// strangers are the files that the directory has no build of, such as libc. They
 	// are no failure, unless the recording has nothing else.
@@ -70,7 +70,7 @@ type finder struct {
 
 func (f *finder) find(recorded mmap.File) (*elfload.File, error) {
 	m := mmap.Mapping{Path: recorded.Path, BuildID: recorded.BuildID}
-	binary, err := f.dir.Find(recorded)
+	binary, err := f.binaries.find(recorded)
 	if binary != nil && isOtherBuild(binary, recorded.BuildID) {
 		err = fmt.Errorf("the directory of binaries has no build %s of %s", m.BuildID, m.BaseName())
 	}

@@ -29,10 +29,9 @@ type usage struct {
 	Inputs  uint64        `json:"inputs"`
 	Samples uint64        `json:"samples"`
 	CPUTime time.Duration `json:"cpu_nanoseconds"`
+	// IsGuessed says that the time of at least one input is a guess.
+	IsGuessed bool `json:"cpu_time_is_guessed,omitempty"`
 }
-
-// unknownCPUTime stands in for that of an input that states none.
-const unknownCPUTime = time.Second
 
 // key is equal for just those sums that can be added up.
 func (s sum) key() string {
@@ -45,6 +44,7 @@ func (u usage) plus(more usage) usage {
 	u.Inputs += more.Inputs
 	u.Samples += min(more.Samples, math.MaxUint64-u.Samples)
 	u.CPUTime += min(more.CPUTime, math.MaxInt64-u.CPUTime)
+	u.IsGuessed = u.IsGuessed || more.IsGuessed
 	return u
 }
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
-	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/lbr"
+	"github.com/pgokit/pgokit/sampleprof"
 	"github.com/pgokit/pgokit/sampleprof/profgen"
 )
 
@@ -39,34 +39,38 @@ type symbolizeFn struct{ Config config }
 func (fn *symbolizeFn) ProcessElement(
 	ctx context.Context, key string, s sum, emit func(string, part), fail func(failure),
 ) error {
+	var data bytes.Buffer
 	profile, err := fn.symbolize(ctx, s)
+	if err == nil {
+		err = profile.Write(&data, nil)
+	}
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
+	isSaturated := err == nil && profile.Saturated()
 	origin := s.Counts.Origin()
 	for _, service := range slices.Sorted(maps.Keys(s.Services)) {
 		if err != nil {
 			fail(failure{Service: service, Build: origin.Build, Unit: origin.Unit, Cause: err.Error()})
 			continue
 		}
-		emit(service, part{key, source{Build: origin.Build, Unit: origin.Unit, Usage: s.Services[service]}, profile})
+		if isSaturated {
+			fail(failure{Service: service, Build: origin.Build, Unit: origin.Unit, RestUsed: true,
+				Cause: "some counts have stopped at the limit of 64 bits, so their shares are wrong"})
+		}
+		from := source{Build: origin.Build, Unit: origin.Unit, Usage: s.Services[service]}
+		emit(service, part{key, from, data.Bytes()})
 	}
 	return nil
 }
 
 // symbolize opens the binary anew, so that a worker holds the debug information of
 // only the builds that it is working on.
-func (fn *symbolizeFn) symbolize(ctx context.Context, s sum) ([]byte, error) {
-	binary, err := elfload.Open(s.BinaryPath, nil)
+func (fn *symbolizeFn) symbolize(ctx context.Context, s sum) (*sampleprof.Profile, error) {
+	binary, err := fn.Config.openBinary(s.BinaryPath, nil)
 	if err != nil {
 		return nil, err
 	}
 	defer binary.Close()
-	profile, err := profgen.Symbolize(ctx, s.Counts, binary, fn.Config.profileOptions())
-	if err != nil {
-		return nil, err
-	}
-	var data bytes.Buffer
-	err = profile.Write(&data, nil)
-	return data.Bytes(), err
+	return profgen.Symbolize(ctx, s.Counts, binary, fn.Config.profileOptions())
 }

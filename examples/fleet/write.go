@@ -40,8 +40,8 @@ var (
 	failureCounter = beam.NewCounter("fleet", failuresMetric)
 )
 
-// A failure is something that did not reach a profile. It names an Input, or if it
-// was met after the inputs were added up, a Service.
+// A failure is something that did not reach a profile, or not as it should. It names an
+// Input, or if it was met after the inputs were added up, a Service.
 type failure struct {
 	Input   string    `json:"input,omitempty"`
 	Service string    `json:"service,omitempty"`
@@ -77,6 +77,9 @@ func (fn *reportFn) ProcessElement(
 	recipes := collect(nextRecipe)
 	slices.SortFunc(recipes, func(a, b recipe) int { return cmp.Compare(a.Service, b.Service) })
 	failures := collect(nextFailure)
+	for i := range failures {
+		failures[i].Cause = advise(failures[i].Cause)
+	}
 	slices.SortFunc(failures, compareFailures)
 	failures = slices.Compact(failures)
 	if len(recipes) == 0 && len(failures) == 0 {
