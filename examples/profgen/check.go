@@ -10,6 +10,7 @@ import (
 
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/examples/internal/cli"
+	"github.com/pgokit/pgokit/sampleprof"
 	"github.com/pgokit/pgokit/sampleprof/fit"
 )
 
@@ -54,10 +55,11 @@ func (s *settings) checkConflictsOfCheck(f *cli.FlagSet) error {
 
 // checkProfile prints how much of a profile fits the binaries, for --check-profile.
 func (c command) checkProfile(ctx context.Context, bins []*elfload.File) error {
-	opts := &fit.Options{Workers: c.count.Workers}
-	opts.Read.MaxLineLength = c.count.Read.MaxLineLength
-	opts.Read.MaxDepth = c.count.Read.MaxDepth
-	opts.Read.MaxDecompressedSize = c.count.Read.MaxDecompressedSize
+	opts := &fit.Options{Workers: c.count.Workers, Read: &sampleprof.ReadOptions{
+		MaxLineLength:       c.count.Read.MaxLineLength,
+		MaxDepth:            c.count.Read.MaxDepth,
+		MaxDecompressedSize: c.count.Read.MaxDecompressedSize,
+	}}
 	var report *fit.Report
 	err := c.readEach(c.checked, func(r io.Reader) (err error) {
 		report, err = fit.CheckReader(ctx, r, bins, opts)

@@ -19,6 +19,8 @@ const (
 	lineScore   = 2 // both have code
 	blockScore  = 1 // for each discriminator in common, or an indirect call that may be the profile's
 	calleeScore = 3 // for each callee in common
+	loopScore   = 2 // both start a loop, or both end one
+	headerScore = 2 // both start a loop, with a discriminator in common
 
 	// A shift must win two lines, or a call. One line is enough only if the shift then
 	// explains everything, as in a short function whose lines all look alike.
@@ -47,10 +49,17 @@ type pair struct {
 func pairScore(old, now *place) int32 {
 	blocks := min(old.blocks.common(now.blocks), maxShared)
 	callees := min(old.callees.common(now.callees), maxShared)
+	score := lineScore + calleeScore*callees
+	if old.startsLoop && now.startsLoop {
+		score += loopScore + headerScore*min(blocks, 1)
+	}
+	if old.endsLoop && now.endsLoop {
+		score += loopScore
+	}
 	if callees == 0 && len(old.callees) > 0 && now.indirect {
 		blocks++
 	}
-	return int32(lineScore + blockScore*blocks + calleeScore*callees)
+	return int32(score + blockScore*blocks)
 }
 
 // align returns the best pairing of a profile's lines with a program's, in order.
@@ -122,23 +131,30 @@ func hasLine(offset, end int32) bool {
 }
 
 // movedLines returns those of a profile's lines that are no longer at their offsets.
-func movedLines(all, now outline) map[int32]move {
+func movedLines(all outline, code *code) map[int32]move {
+	now := code.places
 	old := make(outline)
 	end := now.end()
 	for line, p := range all {
 		if hasLine(line, end) {
-			old[line] = p
+			old[line] = anchored(p, now[line])
 		}
 	}
-	if isInPlace(old, now) {
-		return nil
-	}
 	moved := make(map[int32]move)
+	if !code.isPartial {
+		markBeyondEnd(moved, all, now)
+	}
+	if isInPlace(old, now) {
+		return moved
+	}
 	paired := align(old, now, leastShiftCost)
 	if !explainsAll(paired, old, now) {
 		paired = align(old, now, usualShiftCost)
 	}
 	markDeleted(moved, old, now)
+	if !code.isPartial {
+		markVanishedLoops(moved, old, now)
+	}
 	var before move
 	for _, line := range old.lines() {
 		switch {
@@ -188,14 +204,43 @@ func markDeleted(moved map[int32]move, old, now outline) {
 	}
 }
 
-// explainsAll reports whether at most one shift pairs all of a profile's lines, and
-// nearly all of the program's. That may have gained a prologue and an epilogue, or new code.
+// markBeyondEnd marks the lines behind a function's end, if no line at all is in place.
+func markBeyondEnd(moved map[int32]move, old, now outline) {
+	end := now.end()
+	var beyond []int32
+	for _, line := range old.lines() {
+		if now[line] != nil {
+			return
+		}
+		if line > end {
+			beyond = append(beyond, line)
+		}
+	}
+	// All code without a line has one offset.
+	if len(beyond) > 1 || len(beyond) == 1 && hasLine(beyond[0], end) {
+		markLost(moved, beyond)
+	}
+}
+
+func markLost(moved map[int32]move, lines []int32) {
+	for _, line := range lines {
+		moved[line] = move{line: line}
+	}
+}
+
+// explainsAll reports whether at most one shift pairs all of a profile's lines but those that it
+// deletes, and nearly all of the program's. That may have gained a prologue and an epilogue, or new code.
 func explainsAll(paired []move, old, now outline) bool {
-	shifts := 0
+	shifts, deleted := 0, 0
+	oldLines := old.lines()
 	var before move
-	for _, m := range paired {
+	for i, m := range paired {
 		if m.shift != before.shift {
 			shifts++
+			at, _ := slices.BinarySearch(oldLines, m.line)
+			if i > 0 && m.shift < 0 && oldLines[i-1] == before.line {
+				deleted = min(at-i, int(-m.shift))
+			}
 		}
 		before = m
 	}
@@ -203,9 +248,12 @@ func explainsAll(paired []move, old, now outline) bool {
 	if len(paired) > 1 && paired[0].line == 0 && paired[0].shift != 0 {
 		return false
 	}
+	if len(paired) > 0 && paired[0].line != 0 && paired[0].line+paired[0].shift == 0 {
+		return false
+	}
 	const maxUnpaired = 2
 	unpaired := len(now.lines()) - len(paired)
-	return shifts <= 1 && len(paired) == len(old.lines()) && unpaired <= maxUnpaired
+	return shifts <= 1 && len(paired)+deleted == len(oldLines) && unpaired <= maxUnpaired
 }
 
 // isInPlace reports whether the program has all that the profile has, at the same offsets.

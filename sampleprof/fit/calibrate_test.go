@@ -41,8 +41,10 @@ func TestCalibration(t *testing.T) {
 				c.rebuild()
 				switch {
 				case kind.flag == byLines:
-					c.moveLines(1, 0.1)
-					c.moveLines(2, 0.4)
+					c.moveLines(1, 0.1, editSpace)
+					c.moveLines(2, 0.4, editSpace)
+					c.moveLines(3, 0.3, c.editStatement)
+					c.moveLines(4, 0.6, c.editStatement)
 				case filepath.Ext(name) == ".c":
 					c.changeFlow()
 				}
@@ -154,8 +156,48 @@ func (c *calibration) isNowhere(f *sampleprof.Function, loc sampleprof.Location)
 	return uint16(c.starts[f.Name()]+int(loc.Line)) == 0
 }
 
-// moveLines inserts up to three lines into some of the functions, or joins two of their lines.
-func (c *calibration) moveLines(seed uint64, share float64) {
+// An edit changes the lines of a function, from its first up to the last that a profile has.
+type edit func(random *rand.Rand, lines []string)
+
+// editSpace inserts up to three empty lines, or joins two lines.
+func editSpace(random *rand.Rand, lines []string) {
+	at := random.IntN(len(lines) - 1)
+	if random.IntN(4) == 0 && !strings.Contains(lines[at]+lines[at+1], "#") {
+		lines[at] = strings.Replace(lines[at], "\n", " ", 1)
+	} else {
+		lines[at] += strings.Repeat("\n", 1+random.IntN(3))
+	}
+}
+
+var (
+	endsStatement   = regexp.MustCompile(`[;{}]\s*$`)
+	startsStatement = regexp.MustCompile(`^\s*((for|if|switch|return)\b|[\w.>*\[\]-]+ [-+*|^&]?= .*;\s*$)`)
+	// Without an update or a store, no variable is left undefined.
+	isDispensable = regexp.MustCompile(`^\s*([\w.>*\[\]-]+ [-+*|^&]=|\w+(->|\[)\S+ =) [^;{}]*;\s*$`)
+)
+
+// editStatement inserts a statement or deletes one, if it finds a place for that.
+func (c *calibration) editStatement(random *rand.Rand, lines []string) {
+	statement := "*(volatile int *)4096 = 1;\n" // The edited program is never run.
+	if filepath.Ext(c.name) == ".cpp" {
+		statement = "if (!__builtin_is_constant_evaluated()) " + statement
+	}
+	deletes := random.IntN(2) == 0
+	for _, at := range random.Perm(len(lines)) {
+		switch {
+		case at == 0 || !endsStatement.MatchString(lines[at-1]):
+		case deletes && isDispensable.MatchString(lines[at]):
+			lines[at] = ""
+			return
+		case !deletes && startsStatement.MatchString(lines[at]):
+			lines[at-1] += statement
+			return
+		}
+	}
+}
+
+// moveLines edits some of the functions.
+func (c *calibration) moveLines(seed uint64, share float64, change edit) {
 	random := rand.New(rand.NewPCG(seed, 0))
 	lines := strings.SplitAfter("\n"+c.source, "\n") // from index 1
 	extents := c.extents()
@@ -164,14 +206,8 @@ func (c *calibration) moveLines(seed uint64, share float64) {
 		start := c.starts[name]
 		isChosen := !edited[start] && random.Float64() < share
 		edited[start] = true
-		if !isChosen || extents[name] == 0 {
-			continue
-		}
-		at := start + random.IntN(extents[name])
-		if random.IntN(4) == 0 && !strings.Contains(lines[at]+lines[at+1], "#") {
-			lines[at] = strings.Replace(lines[at], "\n", " ", 1)
-		} else {
-			lines[at] += strings.Repeat("\n", 1+random.IntN(3))
+		if isChosen && extents[name] > 0 {
+			change(random, lines[start:start+extents[name]+1])
 		}
 	}
 	newLines := make([]int, len(lines)+1)
@@ -179,8 +215,10 @@ func (c *calibration) moveLines(seed uint64, share float64) {
 	for i, line := range lines {
 		newLines[i+1] = newLines[i] + strings.Count(line, "\n")
 	}
-	for i := len(lines) - 1; i >= 0; i-- {
-		oldLines[newLines[i]] = i
+	for i, line := range slices.Backward(lines) {
+		if line != "" {
+			oldLines[newLines[i]] = i
+		}
 	}
 	bin, messages := c.compile("moved"+strconv.FormatUint(seed, 10), strings.Join(lines[1:], ""), c.use, remarks)
 	byClang := float64(appliedInPlace(messages, func(line int) int { return oldLines[line] })) / float64(c.applied)
@@ -188,7 +226,10 @@ func (c *calibration) moveLines(seed uint64, share float64) {
 	c.compare(bin, func(f *sampleprof.Function, loc sampleprof.Location) fit.Reason {
 		start := c.starts[f.Name()]
 		line := start + int(int16(loc.Line))
-		if !c.isNowhere(f, loc) && line > start && line < len(newLines) && newLines[line]-newLines[start] != line-start {
+		if c.isNowhere(f, loc) || line <= start || line >= len(lines) {
+			return 0
+		}
+		if lines[line] == "" || newLines[line]-newLines[start] != line-start {
 			return fit.Moved
 		}
 		return 0

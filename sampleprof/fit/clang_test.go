@@ -162,6 +162,7 @@ func TestEdits(t *testing.T) {
 		{"call removed", []string{"x += from_library(x);", ""}, nil, reasons{"step": fit.ChecksumChanged}},
 		{"comment inserted", []string{"// inside scan", "// two\n// lines"}, reasons{"scan": fit.Moved}, reasons{}},
 		{"line deleted", []string{"  // inside scan\n", ""}, reasons{"scan": fit.Moved}, reasons{}},
+		{"statement inserted", []string{"  unsigned long sum = 0;", "  unsigned long sum = 0;\n  sink = x;"}, reasons{"scan": fit.Moved}, reasons{}},
 		{"comment in an inlinee", []string{"  x ^= x << 13;", "  // new\n  x ^= x << 13;"}, reasons{"mix": fit.Moved}, reasons{}},
 		{"comment in a one-liner", []string{"{ return x * 3 +", "{\n return x * 3 +"}, reasons{"tiny": fit.Moved}, reasons{}},
 		{

@@ -20,7 +20,7 @@ func (c *comparison) lineMove(id guid, line int32) (move, bool) {
 	}
 	moves, known := c.moves[id]
 	if !known {
-		moves = movedLines(c.sketches[id].places, c.program.functions[id].places)
+		moves = movedLines(c.sketches[id].places, c.program.functions[id])
 		c.moves[id] = moves
 	}
 	m, moved := moves[line]

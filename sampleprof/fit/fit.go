@@ -18,7 +18,8 @@ var (
 	ErrEmpty = errors.New("empty profile")
 	// ErrKindMismatch reports a binary that cannot take a profile of this kind: only one
 	// of the two has pseudo probes, or only the profile is of a Go program.
-	ErrKindMismatch = errors.New("profile and binary of different kinds")
+	// It is the same error as [sampleprof.ErrKindMismatch].
+	ErrKindMismatch = sampleprof.ErrKindMismatch
 )
 
 // Options adjust a check. Nil and the zero value mean the defaults.
@@ -29,9 +30,9 @@ type Options struct {
 	// GOMAXPROCS. The result does not depend on it.
 	Workers int
 
-	// Read has the limits of [CheckReader]. Its MaxDecompressedSize also bounds the
-	// bytes of a pprof profile, by default to 128 MiB.
-	Read sampleprof.ReadOptions
+	// Read has the limits of [CheckReader], or is nil for the defaults. Its MaxDecompressedSize
+	// also bounds the bytes of a pprof profile, by default to 128 MiB.
+	Read *sampleprof.ReadOptions
 }
 
 func (o *Options) workers() int {

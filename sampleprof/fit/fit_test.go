@@ -76,6 +76,9 @@ func TestVerdictsByLines(t *testing.T) {
 		{"a line without code", "step:90:1\n 0: 9\n 1: 9\n 2: 9\n 3: 9 opaque:9\n 4: 9\n 5: 9\n", nil},
 		{"code without a line", "step:90:1\n 1: 9\n 65000: 9\n", nil},
 		{"the same in a very long file", "step:90:1\n 1: 9\n 30000: 9 opaque:9\n", nil},
+		{"lines far behind the end", "step:90:1\n 500: 5\n 900: 9\n", []string{"step moved 14 at 500+0"}},
+		{"lines very far behind it", "step:90:1\n 2001: 5\n 2002: 9\n", []string{"step moved 14 at 2001+0"}},
+		{"only code without a line", "step:90:1\n 30000: 9\n", nil},
 		{"a suffix", "step.llvm.123:90:1\n 1: 9\n", nil},
 		{"an accessor that left no code", "step:90:1\n 1: 9\n 2: get:36\n  0: 9\n", nil},
 		{"a large inlinee that left none", "step:990:1\n 1: 9\n 2: big:900\n  0: 9\n", []string{"big gone 9 at 0+0"}},
@@ -136,6 +139,13 @@ func TestUniqueNamesInOnlyOneBuildOfC(t *testing.T) {
 	}
 }
 
+func TestUniqueNameOfAnInlinee(t *testing.T) {
+	prof := parse(t, "step:909:1\n 1: 9\n 4: _ZL3mixj.__uniq.77:900\n  2: 9\n")
+	if report := check(t, prof, simulate.Open(t, fixtures+"pie/app")); !strings.Contains(report.String(), "note: 50.0% is in") {
+		t.Errorf("got %v", report)
+	}
+}
+
 func pprofBytes(t testing.TB) []byte {
 	t.Helper()
 	var file bytes.Buffer
@@ -153,7 +163,7 @@ func TestErrors(t *testing.T) {
 		want                  error
 		text                  string
 	}{
-		{"probes against lines", lines + " !CFGChecksum: 5\n", "pie/app", fit.ErrKindMismatch, "build it with -fpseudo-probe"},
+		{"probes against lines", lines + " !CFGChecksum: 5\n", "pie/app", sampleprof.ErrKindMismatch, "build it with -fpseudo-probe"},
 		{"lines against probes", lines, "probes/app", fit.ErrKindMismatch, "build it without -fpseudo-probe"},
 		{"Go against C", pprof, "pie/app", fit.ErrKindMismatch, "not a Go program"},
 		{"stripped", lines, "stripped/app", elfload.ErrNoDebugInfo, "stripped/app"},
@@ -181,7 +191,7 @@ func TestErrors(t *testing.T) {
 	if _, err := fit.CheckReader(t.Context(), iotest.ErrReader(broken), bins, nil); !errors.Is(err, broken) {
 		t.Errorf("with a failing reader, the error is %v", err)
 	}
-	small := &fit.Options{Read: sampleprof.ReadOptions{MaxDecompressedSize: 20}}
+	small := &fit.Options{Read: &sampleprof.ReadOptions{MaxDecompressedSize: 20}}
 	if _, err := fit.CheckReader(t.Context(), strings.NewReader(pprof), bins, small); !errors.Is(err, pgokit.ErrLimit) {
 		t.Errorf("beyond the limit, the error is %v", err)
 	}

@@ -3,6 +3,7 @@ package fit_test
 import (
 	"bytes"
 	"errors"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -138,6 +139,36 @@ func TestGo(t *testing.T) {
 			if report.Share < want-0.01 || report.Share > want+0.01 {
 				t.Errorf("%s, %s: %.3f fits by the compiler's reader, but %v", tt.name, name, want, report)
 			}
+		}
+	}
+}
+
+// The compiler knows a function literal by its number, which an edit can give to another.
+func TestGoLiteralsRenumbered(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("needs to run an ELF binary")
+	}
+	t.Parallel()
+	source := string(testenv.ReadFile(t, "testdata/literals/main.go"))
+	plain := buildGo(t, source)
+	path := runGo(t, plain)
+	if report := checkFile(t, path, plain); report.Share < 0.99 {
+		t.Errorf("unchanged: %v", report)
+	}
+	want := 1 - compilersWeight(t, path, func(caller, callee string, _ int) bool {
+		return caller == "main.work.func2" || callee == "main.work.func2"
+	})
+	longer := buildGo(t, replace(t, source, "return hash(x)", "\nreturn hash(x)"))
+	if report := checkFile(t, path, longer); blamed(report)["main.work.func2"] != fit.Moved {
+		t.Errorf("with a line inserted: %v", report)
+	}
+	for name, edit := range map[string][]string{
+		"one more": {"// one more", "each(s[:2], func(x int) int { return x / s[3] })"},
+		"one less": {"each(s[:1], func(x int) int { return x / (s[2] | 1) })", ""},
+	} {
+		report := checkFile(t, path, buildGo(t, replace(t, source, edit...)))
+		if math.Abs(report.Share-want) > 0.02 || want > 0.5 {
+			t.Errorf("%s: %.3f fits by the compiler's reader, but %v", name, want, report)
 		}
 	}
 }

@@ -29,12 +29,12 @@ func CheckGo(ctx context.Context, prof *profile.Profile, bins []*elfload.File, o
 	if err := checkBinaries(bins, GoCalls); err != nil {
 		return nil, err
 	}
-	compiled, err := goFunctions(ctx, bins)
+	compiled, inlined, err := goFunctions(ctx, bins)
 	if err != nil {
 		return nil, err
 	}
 	c := &goCheck{names: newNameTable(), sketches: make(sketchTable), calls: make(map[goCall]uint64)}
-	c.names.closures = newClosureTable(prof.Function, compiled)
+	c.names.closures = newClosureTable(prof.Function, compiled, inlined)
 	for _, sample := range prof.Sample {
 		if sample.Value[index] > 0 {
 			c.weigh(sample.Location, uint64(sample.Value[index]))
@@ -48,23 +48,32 @@ func CheckGo(ctx context.Context, prof *profile.Profile, bins []*elfload.File, o
 	return run(ctx, c, newProgram(bins, GoCalls, c.names, opts.workers()))
 }
 
-// goFunctions returns the names of the functions that have code of their own.
-func goFunctions(ctx context.Context, bins []*elfload.File) (map[string]bool, error) {
-	names := make(map[string]bool)
+// goFunctions returns the names of the functions that have code of their own, and of those
+// that are inlined somewhere.
+func goFunctions(ctx context.Context, bins []*elfload.File) (compiled, inlined map[string]bool, err error) {
+	compiled = make(map[string]bool)
+	inlined = make(map[string]bool)
 	for _, bin := range bins {
 		for fn, err := range bin.Funcs() {
 			if err := cmp.Or(err, ctx.Err()); err != nil {
-				return nil, err
+				return nil, nil, err
 			}
-			names[fn.Name] = true
+			compiled[fn.Name] = true
+			names, err := bin.Inlinees(fn)
+			if err != nil {
+				return nil, nil, err
+			}
+			for _, name := range names {
+				inlined[name] = true
+			}
 		}
 	}
 	const inEveryGoProgram = "runtime.goexit"
-	if !names[inEveryGoProgram] {
-		return nil, fmt.Errorf("%w: a pprof profile is for Go's compiler, and this is not a Go program: %s",
+	if !compiled[inEveryGoProgram] {
+		return nil, nil, fmt.Errorf("%w: a pprof profile is for Go's compiler, and this is not a Go program: %s",
 			ErrKindMismatch, namesOf(bins))
 	}
-	return names, nil
+	return compiled, inlined, nil
 }
 
 // A goCheck is the check of a pprof profile.
@@ -213,6 +222,9 @@ func (c *goCheck) judge(p *program) *ledger {
 	l := newLedger(c.total)
 	compared := newComparison(c.sketches, p)
 	gone := compared.goneFunctions()
+	for id := range c.sketches {
+		gone[id] = gone[id] || compared.isRenumbered(id)
+	}
 	for call, weight := range c.calls {
 		caller := p.functions[call.caller]
 		switch {

@@ -81,8 +81,9 @@ func (l *ledger) report(p *program) *Report {
 
 	if lostBySuffix > 0 {
 		r.Notes = append(r.Notes, fmt.Sprintf("%s is in functions that are there with another .__uniq suffix, "+
-			"or with none; use -funique-internal-linkage-names in both builds, and give the compiler "+
-			"the same paths of source files", percentage(lostBySuffix, r.Total)))
+			"or with none; give the compiler the same paths of source files in both builds, and have unique names "+
+			"in both or in neither (-funique-internal-linkage-names and -fpseudo-probe-for-profiling turn them on)",
+			percentage(lostBySuffix, r.Total)))
 	}
 	if r.Unchecked > 0 {
 		r.Notes = append(r.Notes, fmt.Sprintf("%s is taken to fit by name alone, in functions without lines to compare",

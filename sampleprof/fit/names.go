@@ -18,6 +18,9 @@ type nameTable struct {
 
 	closures *closureTable // nil unless the profile is Go's
 	hashed   bool          // the profile has hashes in decimal
+	// joinsVariants says that all names of a constructor or destructor are one function.
+	// By probes they are not, since each has its own checksum.
+	joinsVariants bool
 	// hasUnique says that some name has a unique suffix. If none has, the compiler takes that
 	// suffix off its own names.
 	hasUnique bool
@@ -27,6 +30,11 @@ type nameTable struct {
 
 func newNameTable() *nameTable {
 	return &nameTable{known: make(map[guid]bool), suffixes: make(map[string]string)}
+}
+
+// isWanted reports whether the check needs the code of a function.
+func (t *nameTable) isWanted(id guid) bool {
+	return t.known[id] || t.closures != nil && t.closures.isSibling[id]
 }
 
 // ofProfile returns the function that a profile means by a name.
@@ -39,7 +47,19 @@ func (t *nameTable) ofProfile(name string) guid {
 			return guid(hash)
 		}
 	}
-	return guidOf(sourceName(name))
+	return t.idOf(sourceName(name))
+}
+
+// idOf returns the function of a name without suffixes. Of the names of a constructor or
+// destructor, the first that the profile has stands for all.
+func (t *nameTable) idOf(name string) guid {
+	id := guidOf(name)
+	if t.joinsVariants && !t.known[id] {
+		if variant, ok := knownVariant(name, t.known); ok {
+			return variant
+		}
+	}
+	return id
 }
 
 // add notes a name of the profile.
@@ -61,14 +81,22 @@ func (t *nameTable) ofBinary(name, file string) (guid, string) {
 		return t.closures.idOf(name, file), name
 	}
 	source := sourceName(name)
-	id := guidOf(source)
+	id := t.idOf(source)
 	if t.known[id] || t.hasUnique {
 		return id, source
 	}
-	if stem := withoutUniqueSuffix(source); stem != source && t.known[guidOf(stem)] {
-		return guidOf(stem), stem
+	if stem := withoutUniqueSuffix(source); stem != source && t.known[t.idOf(stem)] {
+		return t.idOf(stem), stem
 	}
 	return id, source
+}
+
+// noteNearMiss adds the stem of a binary's name to a set, if the profile has it with another unique suffix.
+func (t *nameTable) noteNearMiss(stems map[string]bool, name string) {
+	stem, suffix := splitUnique(name)
+	if profiled, ok := t.suffixes[stem]; ok && profiled != suffix {
+		stems[stem] = true
+	}
 }
 
 // sourceName removes what compilers add to a name after they have loaded a profile.

@@ -14,9 +14,17 @@ type place struct {
 	blocks  set[uint32] // the discriminators other than 0
 	callees set[guid]   // called or inlined
 
-	count    uint64 // in a profile
-	ran      bool   // in a profile: it has a count, or an inlinee that has one
-	indirect bool   // in a program: it has a call whose target the code does not tell
+	loops, startsLoop, endsLoop bool // it is in a loop, the first line of one, the last
+
+	// These are for a profile.
+	count uint64
+	runs  uint64 // how often its hottest block ran, or its inlinee was entered
+	ran   bool   // it has a count, or an inlinee that has one
+
+	// These are for a program.
+	indirect bool   // it has a call whose target the code does not tell
+	insts    uint64 // its instructions, without those of inlinees
+	depth    int32  // in the function that is being read: 1 more than the loops around it, or 0
 }
 
 // at returns a place, which it creates if need be.
@@ -44,9 +52,38 @@ func (o outline) end() (last int32) {
 	return last
 }
 
+// runsOf returns the runs of lines that meet a condition. Lines that never ran are left out.
+func (o outline) runsOf(meets func(line int32) bool) [][]int32 {
+	var runs [][]int32
+	isOpen := false
+	for _, line := range o.lines() {
+		switch {
+		case !o[line].ran:
+		case !meets(line):
+			isOpen = false
+		case isOpen:
+			runs[len(runs)-1] = append(runs[len(runs)-1], line)
+		default:
+			runs = append(runs, []int32{line})
+			isOpen = true
+		}
+	}
+	return runs
+}
+
+// callees returns all functions that are called or inlined.
+func (o outline) callees() (all set[guid]) {
+	for _, p := range o {
+		all.add(p.callees...)
+	}
+	return all
+}
+
 func (o outline) calls(line int32, callee guid) bool {
 	return o[line] != nil && o[line].callees.has(callee)
 }
+
+func (p *place) ranAtLeast(n uint64) { p.runs = max(p.runs, n) }
 
 func (p *place) addBlock(discriminator uint32) {
 	if discriminator != 0 {

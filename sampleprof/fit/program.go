@@ -3,7 +3,9 @@ package fit
 import (
 	"cmp"
 	"context"
+	"maps"
 	"math"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -27,6 +29,8 @@ type program struct {
 	// marks has for all functions a number that identical ones share: the checksum, or else the size.
 	marks  map[guid]uint64
 	isRead map[entry]bool
+	// unnamed has the entries of called functions that the profile knows by another name than their symbols'.
+	unnamed []uint64
 }
 
 // An entry is the address of a function in a binary.
@@ -42,6 +46,8 @@ type code struct {
 	checksums set[uint64]
 	// adrift has the calls that have lost their lines, as when several were merged into one.
 	adrift place
+	// isPartial says that the places lack a copy whose lines have no offsets, as a lambda's by GCC.
+	isPartial bool
 }
 
 type codeTable map[guid]*code
@@ -58,6 +64,7 @@ func (t codeTable) merge(other codeTable) {
 	for id, from := range other {
 		to := t.of(id, from.name)
 		to.adrift.merge(&from.adrift)
+		to.isPartial = to.isPartial || from.isPartial
 		for line, p := range from.places {
 			to.places.at(line).merge(p)
 		}
@@ -68,6 +75,10 @@ func (p *place) merge(other *place) {
 	p.blocks.add(other.blocks...)
 	p.callees.add(other.callees...)
 	p.indirect = p.indirect || other.indirect
+	p.loops = p.loops || other.loops
+	p.startsLoop = p.startsLoop || other.startsLoop
+	p.endsLoop = p.endsLoop || other.endsLoop
+	p.insts += other.insts
 }
 
 func newProgram(bins []*elfload.File, kind Kind, names *nameTable, workers int) *program {
@@ -84,8 +95,9 @@ func (p *program) readNamed(ctx context.Context) error {
 	for _, bin := range p.bins {
 		readError := bin.Watch()
 		entries, err := p.findNamed(bin)
-		if err == nil {
+		for err == nil && len(entries) > 0 {
 			err = p.read(ctx, bin, entries, (*reader).readFunction)
+			entries, p.unnamed = p.unnamed, nil
 		}
 		if err := cmp.Or(err, readError()); err != nil {
 			return err
@@ -125,19 +137,16 @@ func (p *program) findNamed(bin *elfload.File) ([]uint64, error) {
 	return entries, nil
 }
 
-// note records that a binary has a function. It returns nil if the profile does not.
+// note records that a binary has a function. It returns nil if its code is not wanted.
 func (p *program) note(name, file string, mark uint64) *code {
 	id, name := p.names.ofBinary(name, file)
 	if p.marks[id] == 0 {
 		p.marks[id] = mark
 	}
-	if p.names.known[id] {
+	if p.names.isWanted(id) {
 		return p.functions.of(id, name)
 	}
-	stem, suffix := splitUnique(name)
-	if profiled, ok := p.names.suffixes[stem]; ok && profiled != suffix {
-		p.nearMisses[stem] = true
-	}
+	p.names.noteNearMiss(p.nearMisses, name)
 	return nil
 }
 
@@ -204,6 +213,9 @@ func (p *program) read(
 	running.Wait()
 	for _, r := range readers {
 		p.functions.merge(r.found)
+		maps.Copy(p.nearMisses, r.nearMisses)
+		p.unnamed = append(p.unnamed, r.unnamed...)
 	}
+	slices.Sort(p.unnamed)
 	return cmp.Or(ctx.Err(), cmp.Or(errs...))
 }

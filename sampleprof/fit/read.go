@@ -17,7 +17,7 @@ import (
 // otherwise. For a file of either kind that is damaged, its errors are those of
 // [sampleprof.Read]. A file of no bytes gives [ErrEmpty].
 func CheckReader(ctx context.Context, r io.Reader, bins []*elfload.File, opts *Options) (*Report, error) {
-	opts = cmp.Or(opts, new(Options))
+	limits := cmp.Or(cmp.Or(opts, new(Options)).Read, new(sampleprof.ReadOptions))
 	in := bufio.NewReaderSize(r, filetype.TextHeadSize)
 	head, err := in.Peek(filetype.TextHeadSize)
 	switch {
@@ -26,13 +26,13 @@ func CheckReader(ctx context.Context, r io.Reader, bins []*elfload.File, opts *O
 	case len(head) == 0:
 		return nil, fmt.Errorf("%w: the file has no bytes", ErrEmpty)
 	case pprofread.Detect(head):
-		prof, err := pprofread.Read(in, opts.Read.MaxDecompressedSize, readErrors)
+		prof, err := pprofread.Read(in, limits.MaxDecompressedSize, readErrors)
 		if err != nil {
 			return nil, err
 		}
 		return CheckGo(ctx, prof, bins, opts)
 	}
-	prof, err := sampleprof.Read(in, &opts.Read)
+	prof, err := sampleprof.Read(in, limits)
 	if err != nil {
 		return nil, err
 	}

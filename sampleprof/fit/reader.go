@@ -12,12 +12,20 @@ type reader struct {
 	program  *program
 	bin      *elfload.File
 	unfolder *elfload.Unfolder
-	found    codeTable
+
+	// These are added to the program's.
+	found      codeTable
+	nearMisses map[string]bool
+	unnamed    []uint64
 
 	byName  map[string]*function
 	targets map[uint64][]guid
 
+	// These are of the function that is being read.
+	insts              []elfload.Inst
 	frames, lastFrames []elfload.Frame
+	depth              int32 // the loops around the instruction
+	touched            map[*code]bool
 }
 
 // A function is what a name in a binary stands for.
@@ -32,6 +40,7 @@ func newReader(p *program, bin *elfload.File) *reader {
 	return &reader{
 		program: p, bin: bin, unfolder: bin.Unfolder(), found: make(codeTable),
 		byName: make(map[string]*function), targets: make(map[uint64][]guid),
+		nearMisses: make(map[string]bool), touched: make(map[*code]bool),
 	}
 }
 
@@ -43,13 +52,14 @@ func (r *reader) functionIn(name, file string) *function {
 		f = &function{outlined: r.program.kind == Lines && isOutlined(name)}
 		f.id, f.name = r.program.names.ofBinary(name, file)
 		r.byName[name] = f
+		r.program.names.noteNearMiss(r.nearMisses, f.name)
 	}
 	return f
 }
 
-// codeOf returns where to note the places of a function, or nil if the profile lacks it.
+// codeOf returns where to note the places of a function, or nil if they are not wanted.
 func (r *reader) codeOf(f *function) *code {
-	if f.code == nil && r.program.names.known[f.id] {
+	if f.code == nil && r.program.names.isWanted(f.id) {
 		f.code = r.found.of(f.id, f.name)
 	}
 	return f.code
@@ -109,7 +119,8 @@ func (r *reader) readIfHolds(vaddr uint64, ids map[guid]bool) error {
 		if closures := r.program.names.closures; closures != nil && closures.mayBeIn(name, ids) {
 			return true
 		}
-		id, _ := r.program.names.ofBinary(name, "")
+		id, source := r.program.names.ofBinary(name, "")
+		r.program.names.noteNearMiss(r.nearMisses, source)
 		return ids[id]
 	}
 	// Of a fold, those are the inlinees of only one twin.
@@ -124,24 +135,39 @@ func (r *reader) readIfHolds(vaddr uint64, ids map[guid]bool) error {
 }
 
 func (r *reader) readLines(fn *elfload.Func, appendFrames frameSource) error {
-	r.lastFrames = r.lastFrames[:0]
+	r.insts = r.insts[:0]
 	for _, span := range fn.Spans {
-		for inst := range r.bin.Insts(span.Start, span.End) {
-			var err error
-			r.frames, err = appendFrames(r.frames[:0], inst.Addr)
-			if err != nil {
-				return err
-			}
-			if len(r.frames) == 0 {
-				continue
-			}
-			r.addFrames()
-			if leaves(inst, fn) {
-				r.addCall(r.placeOf(&r.frames[len(r.frames)-1]), inst)
-			}
-			r.frames, r.lastFrames = r.lastFrames, r.frames
-		}
+		r.insts = slices.AppendSeq(r.insts, r.bin.Insts(span.Start, span.End))
 	}
+	r.lastFrames = r.lastFrames[:0]
+	for i, depth := range loopDepths(r.insts) {
+		inst := r.insts[i]
+		var err error
+		r.frames, err = appendFrames(r.frames[:0], inst.Addr)
+		if err != nil {
+			return err
+		}
+		if len(r.frames) == 0 {
+			continue
+		}
+		if depth != r.depth {
+			r.depth = depth
+			r.lastFrames = r.lastFrames[:0]
+		}
+		r.addFrames()
+		if p := r.placeOf(&r.frames[len(r.frames)-1]); p != nil {
+			p.insts++
+			p.loops = p.loops || depth > 0
+			if leaves(inst, fn) {
+				r.addCall(p, inst)
+			}
+		}
+		r.frames, r.lastFrames = r.lastFrames, r.frames
+	}
+	for code := range r.touched {
+		code.places.markCompiledLoops()
+	}
+	clear(r.touched)
 	return nil
 }
 
@@ -170,13 +196,20 @@ func (r *reader) placeOf(frame *elfload.Frame) *place {
 	switch {
 	case code == nil:
 		return nil
-	case frame.Line == 0 || frame.StartLine == 0 || f.outlined:
+	case frame.StartLine == 0 || f.outlined:
+		code.isPartial = true
+		return &code.adrift
+	case frame.Line == 0:
 		return &code.adrift
 	case r.program.kind == GoCalls:
 		return code.places.at(int32(frame.Line - frame.StartLine))
 	}
 	p := code.places.at(signedOffset(frame.LineOffset()))
 	p.addBlock(baseDiscriminator(frame.Discriminator, r.program.flowSensitive))
+	if p.depth == 0 {
+		r.touched[code] = true
+	}
+	p.depth = max(p.depth, r.depth+1)
 	return p
 }
 
@@ -204,11 +237,8 @@ func leaves(inst elfload.Inst, fn *elfload.Func) bool {
 	return false
 }
 
-// addCall notes where an instruction leads. The place may be nil.
+// addCall notes where an instruction leads.
 func (r *reader) addCall(p *place, inst elfload.Inst) {
-	if p == nil {
-		return
-	}
 	callees := r.functionsAt(inst.Target)
 	p.callees.add(callees...)
 	p.indirect = p.indirect || len(callees) == 0
@@ -225,13 +255,32 @@ func (r *reader) functionsAt(vaddr uint64) []guid {
 			ids.add(r.function(sym.Name).id)
 		}
 	}
-	if len(ids) == 0 && r.program.kind != Probes {
-		// A function whose debug information cannot be read fails the check only if it is needed itself.
-		if fn, err := r.bin.FuncAt(vaddr); fn != nil && err == nil {
-			ids.add(r.functionIn(fn.Name, fn.File).id)
-		}
+	if r.program.kind != Probes {
+		ids = r.withDebugName(ids, vaddr)
 	}
 	r.targets[vaddr] = ids
+	return ids
+}
+
+// withDebugName adds the name in debug information to a function's symbols. GCC gives
+// a local function of C++ no linkage name there, and so a profile has its plain name.
+func (r *reader) withDebugName(symbols set[guid], vaddr uint64) set[guid] {
+	// A function whose debug information cannot be read fails the check only if it is needed itself.
+	fn, err := r.bin.FuncAt(vaddr)
+	if fn == nil || err != nil {
+		return symbols
+	}
+	known := r.program.names.known
+	id := r.functionIn(fn.Name, fn.File).id
+	switch {
+	case len(symbols) == 0:
+		return set[guid]{id}
+	case symbols.has(id) || !known[id]:
+		return symbols
+	}
+	r.unnamed = append(r.unnamed, vaddr)
+	ids := slices.DeleteFunc(symbols, func(symbol guid) bool { return !known[symbol] })
+	ids.add(id)
 	return ids
 }
 

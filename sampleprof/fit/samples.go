@@ -22,6 +22,7 @@ type instance struct {
 	site     int32 // in its inliner
 	inlinees []*instance
 	weight   uint64 // with that of the inlinees
+	entries  uint64 // how often its first line ran
 }
 
 // A function with less code than this may leave no instruction of its own where it is inlined.
@@ -40,6 +41,7 @@ func newSampleCheck(prof *sampleprof.Profile) *sampleCheck {
 	if prof.Flags&sampleprof.ProbeBased != 0 {
 		c.kind = Probes
 	}
+	c.names.joinsVariants = c.kind == Lines
 	for f := range prof.Functions() {
 		root := c.add(f)
 		c.roots = append(c.roots, root)
@@ -50,6 +52,7 @@ func newSampleCheck(prof *sampleprof.Profile) *sampleCheck {
 		isHot := s.count() >= c.total/hotFraction
 		isLarge := len(s.places) >= minSolidLines || s.size >= minSolidBytes || isHot && s.size >= minSolidHotBytes
 		s.isSolid = s.isSolid || isLarge || c.kind == Probes // Probes outlive their code.
+		s.places.markProfiledLoops()
 	}
 	c.sketches.spreadSolidity()
 	return c
@@ -76,12 +79,14 @@ func (c *sampleCheck) add(f *sampleprof.Function) *instance {
 	in := &instance{Function: f, id: c.names.add(f.Name())}
 	s := c.sketches.of(in.id, f.Name())
 	var hottest uint64
+	own := make(outline)
 	for loc, n := range f.Lines() {
 		p := c.placeOf(s, loc)
 		p.count = sat.Add(p.count, n)
 		in.weight = sat.Add(in.weight, n)
 		p.ran = p.ran || n > 0
 		hottest = max(hottest, n)
+		own.at(c.lineOf(loc)).ranAtLeast(n)
 		for callee := range f.Calls(loc) {
 			p.callees.add(c.names.add(callee))
 		}
@@ -94,10 +99,15 @@ func (c *sampleCheck) add(f *sampleprof.Function) *instance {
 		p := c.placeOf(s, loc)
 		p.callees.add(inlinee.id)
 		p.ran = p.ran || inlinee.weight > 0
+		own.at(inlinee.site).ranAtLeast(inlinee.entries)
 		if callee.Attributes&sampleprof.DuplicatedIntoBase == 0 {
 			in.inlinees = append(in.inlinees, inlinee)
 			in.weight = sat.Add(in.weight, inlinee.weight)
 		}
+	}
+	in.entries = own.entries()
+	for line, p := range own {
+		s.places[line].runs = sat.Add(s.places[line].runs, p.runs)
 	}
 	if hottest > 0 {
 		// A total counts each byte that ran, or each instruction if it was made with contexts.
