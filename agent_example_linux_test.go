@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/lbr/perf/ring"
 	"github.com/pgokit/pgokit/mmap"
 	"github.com/pgokit/pgokit/sampleprof/profgen"
@@ -48,9 +49,8 @@ func collect(source profgen.Source, tick <-chan time.Time) error {
 			log.Print(result.Err) // An agent goes on.
 			return
 		}
-		data, _ := result.Counts.MarshalBinary() // It never fails.
 		name := fmt.Sprintf("%s.%d.counts", result.Counts.Origin().Build, time.Now().UnixNano())
-		if err := os.WriteFile(name, data, 0o644); err != nil {
+		if err := result.Counts.WriteFile(name, &lbr.WriteOptions{Stored: true}); err != nil {
 			log.Print(err)
 		}
 	})

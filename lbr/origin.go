@@ -2,7 +2,6 @@ package lbr
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -10,7 +9,8 @@ import (
 )
 
 // ErrOtherBuild reports an attempt to add the counts of one build to those of another.
-var ErrOtherBuild = errors.New("counts of different builds do not add up")
+// It is the same error as those of its name in packages mmap and profgen.
+var ErrOtherBuild = sentinel.ErrOtherBuild
 
 // An Origin says what some [Counts] are of. With it they cannot be added to counts
 // of another build or unit, or be applied to another build. It is a plain value, and
@@ -63,15 +63,13 @@ func (c *Counts) checkMerge(other *Counts) error {
 	ours, theirs := c.origin, other.origin
 	switch {
 	case differ(ours.Build, theirs.Build):
-		return fmt.Errorf("%w: these are of %s, and the others of %s",
-			ErrOtherBuild, theirs.describe(), ours.describe())
-	case c.Len() == 0 || other.Len() == 0:
-		return nil
-	case c.addressesOnly != other.addressesOnly:
-		return ErrKindMismatch
+		return sentinel.New(ErrOtherBuild,
+			fmt.Sprintf("counts of %s and of another build, %s, do not add up", theirs.describe(), ours.describe()))
 	case differ(ours.Unit, theirs.Unit):
-		text := fmt.Sprintf("counts in %s and in %s do not add up", theirs.Unit, ours.Unit)
-		return sentinel.New(ErrKindMismatch, text)
+		return sentinel.New(ErrKindMismatch,
+			fmt.Sprintf("counts in %s and in %s do not add up", theirs.Unit, ours.Unit))
+	case c.addressesOnly != other.addressesOnly && c.Len() > 0 && other.Len() > 0:
+		return ErrKindMismatch
 	}
 	return nil
 }
@@ -81,28 +79,18 @@ func differ[T Build | Unit](a, b T) bool { return a != "" && b != "" && a != b }
 
 func (o Origin) describe() string {
 	if o.Binary == "" {
-		return "build " + string(o.Build)
+		return string(o.Build)
 	}
-	return fmt.Sprintf("build %s of %s", o.Build, o.Binary)
+	return fmt.Sprintf("%s (%s)", o.Binary, o.Build)
 }
 
 // mergeOrigin gives c what either knows of the origin, whichever comes first.
 func (c *Counts) mergeOrigin(other *Counts) {
 	ours, theirs := c.origin, other.origin
-	sum := Origin{
+	c.SetOrigin(Origin{
 		Build:  cmp.Or(ours.Build, theirs.Build),
 		Binary: cmp.Or(min(ours.Binary, theirs.Binary), ours.Binary, theirs.Binary),
 		Events: slices.Concat(ours.Events, theirs.Events),
 		Unit:   cmp.Or(ours.Unit, theirs.Unit),
-	}
-	// Where nothing was counted, nothing was measured either.
-	switch {
-	case c.Len() > 0 && other.Len() == 0:
-		sum.Events = ours.Events
-		sum.Unit = ours.Unit
-	case c.Len() == 0 && other.Len() > 0:
-		sum.Events = theirs.Events
-		sum.Unit = theirs.Unit
-	}
-	c.SetOrigin(sum)
+	})
 }

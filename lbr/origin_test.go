@@ -33,7 +33,7 @@ func TestMergeRefusesWhatDoesNotAddUp(t *testing.T) {
 
 func TestOriginsMergeInAnyOrder(t *testing.T) {
 	empty := new(lbr.Counts)
-	empty.SetOrigin(lbr.Origin{Build: "0123abcd", Unit: lbr.Executions, Events: []string{"cycles"}})
+	empty.SetOrigin(lbr.Origin{Build: "0123abcd", Unit: lbr.Nanoseconds})
 	parts := []*lbr.Counts{
 		empty, withOrigin(lbr.Origin{}), storedAddresses(),
 		withOrigin(lbr.Origin{Binary: "copy", Events: []string{"task-clock"}, Unit: lbr.Nanoseconds}),

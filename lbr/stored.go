@@ -47,13 +47,15 @@ func IsStored(head []byte) bool { return bytes.HasPrefix(head, []byte(storedMagi
 // MarshalBinary returns the counts in their compact binary form, which holds all that
 // they know: contexts, bridges, folded stacks, [Origin] and [Sampling]. Equal counts
 // give equal bytes, and every later release reads them. The error is always nil.
-func (c *Counts) MarshalBinary() ([]byte, error) {
+func (c *Counts) MarshalBinary() ([]byte, error) { return c.stored(), nil }
+
+func (c *Counts) stored() []byte {
 	body := encodeBody(c)
 	data := []byte(storedMagic)
 	data = binary.LittleEndian.AppendUint32(data, storedVersion)
 	data = binary.LittleEndian.AppendUint64(data, uint64(len(body)))
 	data = append(data, body...)
-	return binary.LittleEndian.AppendUint32(data, checksum(data)), nil
+	return binary.LittleEndian.AppendUint32(data, checksum(data))
 }
 
 // UnmarshalBinary replaces the counts with those that [Counts.MarshalBinary] wrote.

@@ -173,12 +173,12 @@ func TestStoredCountsAsSpecified(t *testing.T) {
 	want.AddBranch([]uint64{0x30}, lbr.Branch{From: 0x18, To: 0x10}, 4)
 	want.SetOrigin(lbr.Origin{Build: "ab12", Binary: "app", Unit: lbr.Executions, Events: []string{"cycles"}})
 	want.SetSampling(lbr.Sampling{Samples: 3, CPUTime: 100})
-	checkStored(t, sealed(1, "\x01"+"\x04ab12\x03app\x0aexecutions\x01\x06cycles"+"\x03\x64\x02"+
+	checkStored(t, sealed(1, "\x01"+"\x04ab12\x03app\x0aexecutions\x01\x06cycles"+"\x03\x64\x01\x01k\x01v\x02"+
 		"\x02"+"\x00\x01\x10\x10"+"\x01\x01\x18\x0f"+"\x01\x30"+"\x01"+"\x00\x01\x00"+"\x02\x00\x03\x01\x02"), &want)
 }
 
 func TestBadStoredCounts(t *testing.T) {
-	const description = "\x00\x00\x00\x00\x00\x00\x01"
+	const description = "\x00\x00\x00\x00\x00\x00\x00\x01"
 	for mention, tt := range map[string]struct {
 		data []byte
 		want error

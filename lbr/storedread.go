@@ -75,6 +75,10 @@ func (d *decoder) description() {
 	d.counts.SetOrigin(o)
 	d.counts.sampling.Samples = d.Uvarint("the number of samples")
 	d.counts.sampling.CPUTime = sat.Duration(d.Uvarint("the CPU time"), time.Nanosecond)
+	for range d.length("remarks") {
+		d.text("the name of a remark")
+		d.text("a remark")
+	}
 	d.step = d.Uvarint("the step")
 	if d.step == 0 {
 		d.Failf(ErrMalformed, "the step is 0")

@@ -85,6 +85,7 @@ func (e *encoder) description(c *Counts) {
 	}
 	e.number(c.sampling.Samples)
 	e.number(uint64(max(c.sampling.CPUTime, 0)))
+	e.length(0) // remarks
 	e.number(e.step)
 }
 

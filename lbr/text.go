@@ -66,6 +66,10 @@ type ReadOptions struct {
 type WriteOptions struct {
 	_ [0]func()
 
+	// Stored writes what [Counts.MarshalBinary] returns, in place of text. The other
+	// options then do not apply.
+	Stored bool
+
 	// Base is taken off every address. The text does not record it.
 	Base uint64
 
@@ -131,12 +135,16 @@ func ReadFile(path string, opts *ReadOptions) (*Counts, error) {
 // Write writes the counts as LLVM's unsymbolized-profile text, byte for byte
 // as llvm-profgen --skip-symbolization does. Bridges are left out. Counts of
 // sampled addresses would read back as executions, and are [ErrUnsupported].
-// The text has no [Origin] either, so prefer [Counts.MarshalBinary].
+// The text has no [Origin] either, so prefer [WriteOptions.Stored].
 func (c *Counts) Write(w io.Writer, opts *WriteOptions) error {
-	if c.addressesOnly {
-		return fmt.Errorf("%w: the text has no form for sampled addresses; use the binary form", ErrUnsupported)
-	}
 	opts = cmp.Or(opts, new(WriteOptions))
+	if opts.Stored {
+		_, err := w.Write(c.stored())
+		return err
+	}
+	if c.addressesOnly {
+		return fmt.Errorf("%w: the text has no form for sampled addresses; set WriteOptions.Stored", ErrUnsupported)
+	}
 	var blocks []countstext.Block
 	for _, x := range c.contexts {
 		var callers []string

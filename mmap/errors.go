@@ -22,7 +22,7 @@ var (
 	// ErrNotMapped reports that none of a binary's code is mapped.
 	ErrNotMapped = errors.New("binary is not mapped")
 	// ErrOtherBuild reports that a binary's name is mapped with another build id.
-	ErrOtherBuild = errors.New("another build is mapped")
+	ErrOtherBuild = sentinel.ErrOtherBuild
 	// ErrNoSymbol reports a kernel that lacks the symbol by which it is placed.
 	ErrNoSymbol = errors.New("no reference symbol")
 )

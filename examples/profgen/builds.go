@@ -14,20 +14,19 @@ import (
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/examples/internal/output"
 	"github.com/pgokit/pgokit/lbr"
-	"github.com/pgokit/pgokit/mmap"
 	"github.com/pgokit/pgokit/sampleprof/profgen"
 )
 
 // manyFromCounts makes a directory with an output for each build that has stored counts.
 // As with recordings, only the binaries that were named must get one.
 func (c command) manyFromCounts(ctx context.Context, named []*elfload.File) error {
-	sums, err := c.sumsByBuild()
+	sums, mixed, err := c.sumsByBuild()
 	if err != nil {
 		return err
 	}
 	results, err := takeNamed(sums, named)
 	if err != nil {
-		return err
+		return errors.Join(mixed, err)
 	}
 	dir := new(profgen.Dir)
 	if c.binaryDir != "" {
@@ -45,15 +44,18 @@ func (c command) manyFromCounts(ctx context.Context, named []*elfload.File) erro
 		case err != nil:
 			return err
 		default:
-			results = append(results, resultOf(bin, sums[build]))
+			results = append(results, &profgen.Result{Binary: bin, Counts: sums[build]})
 		}
 	}
-	return c.writeBuilds(ctx, results, len(named))
+	return errors.Join(mixed, c.writeBuilds(ctx, results, len(named)))
 }
 
-func (c command) sumsByBuild() (map[lbr.Build]*lbr.Counts, error) {
-	sums := make(map[lbr.Build]*lbr.Counts)
-	err := c.readEach(c.unsymbolized, func(r io.Reader) error {
+// sumsByBuild adds up the inputs. A build whose counts do not add up is left out, and
+// mixed says why.
+func (c command) sumsByBuild() (sums map[lbr.Build]*lbr.Counts, mixed, err error) {
+	sums = make(map[lbr.Build]*lbr.Counts)
+	failed := make(map[lbr.Build]bool)
+	err = c.readEach(c.unsymbolized, func(r io.Reader) error {
 		for counts, err := range lbr.ReadEach(r) {
 			if err != nil {
 				return err
@@ -64,13 +66,15 @@ func (c command) sumsByBuild() (map[lbr.Build]*lbr.Counts, error) {
 			}
 			if sums[build] == nil {
 				sums[build] = counts
-			} else if err := sums[build].Merge(counts); err != nil {
-				return err
+			} else if err := sums[build].Merge(counts); err != nil && !failed[build] {
+				failed[build] = true
+				mixed = errors.Join(mixed, fmt.Errorf("build %s of %s: %w", build, counts.Origin().Binary, err))
 			}
 		}
 		return nil
 	})
-	return sums, err
+	maps.DeleteFunc(sums, func(build lbr.Build, _ *lbr.Counts) bool { return failed[build] })
+	return sums, mixed, err
 }
 
 // takeNamed returns a result for each of the binaries, and removes their counts from the sums.
@@ -87,23 +91,27 @@ func takeNamed(sums map[lbr.Build]*lbr.Counts, bins []*elfload.File) ([]*profgen
 				profgen.ErrNoSamples, bin.Name(), key)
 		}
 		delete(sums, lbr.Build(key))
-		results = append(results, resultOf(bin, counts))
+		results = append(results, &profgen.Result{Binary: bin, Counts: counts})
 	}
 	return results, nil
 }
 
-// resultOf returns a result with as much of a report as names its output.
-func resultOf(bin *elfload.File, counts *lbr.Counts) *profgen.Result {
-	recorded := []profgen.MatchedFile{{Path: counts.Origin().Binary}}
-	report := &profgen.Report{BuildID: mmap.BuildID(bin.BuildID()), Matched: recorded}
-	return &profgen.Result{Binary: bin, Counts: counts, Report: report}
+// outputName is NAME.BUILD and a suffix, so that a name stands for one build from run to run.
+// The counts come from other machines, and must not lead out of the directory.
+func (c command) outputName(r *profgen.Result) string {
+	origin := r.Counts.Origin()
+	name := origin.Binary
+	if !filepath.IsLocal(name) || name != filepath.Base(name) {
+		name = filepath.Base(r.Binary.Name())
+	}
+	return name + "." + string(origin.Build) + c.format.Suffix
 }
 
 func (c command) writeBuilds(ctx context.Context, results []*profgen.Result, numNamed int) error {
 	var failures []error
 	written := 0
-	for i, name := range c.format.NamesWithFound(results, numNamed) {
-		err := c.writeBuild(ctx, name, results[i])
+	for i, r := range results {
+		err := c.writeBuild(ctx, c.outputName(r), r)
 		switch {
 		case err == nil:
 			written++

@@ -68,16 +68,16 @@ func (s *settings) checkInputs() error {
 // checkModes refuses flags that mean nothing in this kind of run.
 func (s *settings) checkModes() error {
 	hasRecording := len(s.recordings) > 0
-	needsRecording := s.list || s.format.NeedsRecording || s.showMmaps || s.report != "" ||
-		s.manyBinaries() && len(s.unsymbolized) == 0
+	needsRecording := s.format.NeedsRecording || s.showMmaps || s.report != ""
 	selectsSamples := len(s.count.PIDs) > 0 || len(s.count.Events) > 0 || s.count.MinUsed > 0
 	namesDebugFile := s.load.DebugFile != "" || s.load.DWP != ""
 	needsOneBinary := s.disassemble || s.output == cli.Stdio || s.count.Kernel || namesDebugFile
 	switch {
 	case needsRecording && !hasRecording:
 		formats := strings.Join(s.selection.FlagsNeedingRecording(), ", ")
-		return cli.Usagef("--list, %s, --show-mmap-events, --report and several binaries "+
-			"need --perfdata or --perfscript", formats)
+		return cli.Usagef("%s, --show-mmap-events and --report need --perfdata or --perfscript", formats)
+	case (s.list || s.manyBinaries()) && !hasRecording && len(s.unsymbolized) == 0:
+		return cli.Usagef("--list and several binaries need --perfdata, --perfscript or --unsymbolized-profile")
 	case selectsSamples && !hasRecording:
 		return cli.Usagef("--pid, --event and --min-used need --perfdata or --perfscript")
 	case needsOneBinary && s.manyBinaries():

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
+	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/lbr/perf"
 	"github.com/pgokit/pgokit/sampleprof/profgen"
 )
@@ -21,6 +23,25 @@ func (c command) listRecordings(ctx context.Context) error {
 	c.rewordNotes(inventory.Notes)
 	_, err = io.WriteString(c.Out, inventory.String())
 	return err
+}
+
+// listCounts prints what stored counts are of, for --list.
+func (c command) listCounts() error {
+	out := bufio.NewWriter(c.Out)
+	err := c.readEach(c.unsymbolized, func(r io.Reader) error {
+		for counts, err := range lbr.ReadEach(r) {
+			if err != nil {
+				return err
+			}
+			origin := counts.Origin()
+			sampling := counts.Sampling()
+			fmt.Fprintf(out, "%q, build %q: %d samples of %q in %v, counted in %q\n",
+				origin.Binary, origin.Build, sampling.Samples, strings.Join(origin.Events, ", "),
+				sampling.CPUTime, origin.Unit)
+		}
+		return nil
+	})
+	return errors.Join(err, out.Flush())
 }
 
 // listMmaps prints the recordings' mappings, for --show-mmap-events.

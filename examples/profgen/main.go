@@ -42,6 +42,9 @@ func run(ctx context.Context, cmd *cli.Command, args []string) error {
 			return err
 		}
 	}
+	if c.list && len(c.unsymbolized) > 0 {
+		return c.listCounts()
+	}
 	if c.list {
 		return c.listRecordings(ctx)
 	}

@@ -57,7 +57,7 @@ func TestConflicts(t *testing.T) {
 		{"--pd=d", "--output is required"},
 		{"--pd=- --ps=- -o out", "only once"},
 		{"--pd=- --show-mmap-events -o out", "only once"},
-		{"--up=c --skip-symbolization -o out", "--list, --skip-symbolization, --show-mmap-events, --report and"},
+		{"--up=c --skip-symbolization -o out", "--skip-symbolization, --show-mmap-events and --report need"},
 		{"--up=c --pid=1 -o out", "--min-used need --perfdata"},
 		{"--pd=d --binary=c -o -", "need a single --binary"},
 		{"--pd=d --binary-dir=dir --dwp=x -o out", "need a single --binary"},

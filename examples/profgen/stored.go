@@ -64,8 +64,14 @@ func (c command) jobFromCounts(
 	if isText && c.format.Name == "counts" {
 		return nil, errors.New("the input names no build, which --format=counts needs; count the recording again")
 	}
-	if c.count.IgnoreStacks || isText {
-		counts.Flatten()
+	if c.text.AllowMismatch && c.format.Name == "counts" {
+		c.Warnf("the counts will name the build of %s, whichever they were of", bin.Name())
+	}
+	switch {
+	case c.count.IgnoreStacks && c.format.Name == "counts":
+		counts.Flatten() // Flat would make up a sampling, which must not be stored.
+	case c.count.IgnoreStacks || isText:
+		counts = read.Flat()
 	}
 	job = &output.Job{Path: c.output, Binary: bin, FromTime: counts.AddressesOnly()}
 	opts := c.profile

@@ -150,6 +150,9 @@ func TestStoredCountsOfManyBuilds(t *testing.T) {
 			t.Errorf("%v wrote %q, not the profiles of the recordings: %s", binaries, paths, result.err)
 		}
 	}
+	if got := invoke(t.Context(), joined, "--list", "--unsymbolized-profile=-"); strings.Count(got.out, `counted in "executions"`) != 4 {
+		t.Errorf("the list is %q: %s", got.out, got.err)
+	}
 	got := invoke(t.Context(), joined, "--binary-dir="+fixtures+"arm64", "--unsymbolized-profile=-", "--output="+t.TempDir())
 	if got.status != 1 || !strings.Contains(got.err, "no binary is build") {
 		t.Errorf("status %d without the binaries: %s", got.status, got.err)

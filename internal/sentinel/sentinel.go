@@ -2,6 +2,8 @@
 // errors of the root package.
 package sentinel
 
+import "errors"
+
 // New returns a distinct error with the given text, as [errors.New] does.
 // [errors.Is] also finds shared in it.
 func New(shared error, text string) error {
@@ -16,3 +18,6 @@ type ownError struct {
 func (e *ownError) Error() string { return e.text }
 
 func (e *ownError) Is(target error) bool { return target == e.shared }
+
+// ErrOtherBuild is the error of that name in packages mmap, lbr and profgen.
+var ErrOtherBuild = errors.New("another build is mapped")

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"sync"
 
 	"github.com/pgokit/pgokit/internal/limit"
 	"github.com/pgokit/pgokit/lbr/perf/internal/chunk"
@@ -59,7 +60,7 @@ func (o *ReadOptions) withDefaults() ReadOptions {
 // took effect: those of perf.data by time, and those of equal time or of text as
 // they are stored.
 //
-// A Reader is not safe for concurrent use, but see [Batch]. It starts no
+// A Reader is not safe for concurrent use, but see [Batch]. Reading starts no
 // goroutine. Only [NewReader] and [Open] make a usable one.
 type Reader struct {
 	opts    ReadOptions
@@ -70,6 +71,8 @@ type Reader struct {
 	path    string // for errors, if known
 	closers []io.Closer
 	err     error // once set, every read returns it
+	// reading is held during a read, which its caller may have given up as blocked.
+	reading sync.Mutex
 
 	// The state of Next.
 	batch  Batch
@@ -159,6 +162,8 @@ func (r *Reader) explain(err error) error {
 // other is a [*FormatError] or the underlying reader's, which may wrap io.EOF.
 // With an error b is empty, and every later call fails alike.
 func (r *Reader) ReadBatch(b *Batch) error {
+	r.reading.Lock()
+	defer r.reading.Unlock()
 	b.Reset()
 	if r.next < r.batch.Len() {
 		r.handOver(b)
@@ -237,7 +242,22 @@ func (r *Reader) Info() Info {
 
 // Close closes the files that [Open] opened, and never the reader given to
 // [NewReader]. Reading then fails with [fs.ErrClosed].
+//
+// Alone among the methods, it may be called while a ReadBatch is blocked. It then
+// takes effect when that returns.
 func (r *Reader) Close() error {
+	if r.reading.TryLock() {
+		return r.closeAndUnlock()
+	}
+	go func() {
+		r.reading.Lock()
+		_ = r.closeAndUnlock() // Nothing was written, and nobody is left to tell.
+	}()
+	return nil
+}
+
+func (r *Reader) closeAndUnlock() error {
+	defer r.reading.Unlock()
 	var err error
 	for _, c := range slices.Backward(r.closers) {
 		err = errors.Join(err, c.Close())

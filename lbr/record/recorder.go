@@ -120,14 +120,7 @@ func begin(ctx context.Context, opts *Options, record recordFunc) (*Recorder, er
 // nanoseconds, that each repeat stands for, or 1 if that is unknown. Every process has
 // its own [perf.Mmap] records for its executable mappings, from before its first sample
 // in them.
-func (r *Recorder) ReadBatch(b *perf.Batch) error { return r.journal.Read(context.Background(), b) }
-
-// ReadBatchContext is like [Recorder.ReadBatch], but once ctx is done it leaves b empty
-// and returns ctx's error. That ends only this call: the recording goes on, and a later
-// call gets the records.
-func (r *Recorder) ReadBatchContext(ctx context.Context, b *perf.Batch) error {
-	return r.journal.Read(ctx, b)
-}
+func (r *Recorder) ReadBatch(b *perf.Batch) error { return r.journal.Read(b) }
 
 // Info describes the recording as a [perf.Reader] does. Its Events and Arch are
 // what [perf.WriteOptions] need.

@@ -222,31 +222,3 @@ func TestReportNamesWhatEndedBursts(t *testing.T) {
 		t.Errorf("the endings are not all there:\n%v", report)
 	}
 }
-
-func TestCancelledReadLeavesTheRecordingRunning(t *testing.T) {
-	p := startProcess(t, build(t, "work"), "family", "400") // It sleeps until its input ends.
-	recorder, err := record.Attach(t.Context(), p.pids(), often)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer recorder.Stop()
-	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
-	defer cancel()
-	var batch perf.Batch
-	for err == nil {
-		err = recorder.ReadBatchContext(ctx, &batch)
-	}
-	if !errors.Is(err, context.DeadlineExceeded) || batch.Len() != 0 {
-		t.Fatalf("ReadBatchContext gave %d records and %v, want none and the context's error", batch.Len(), err)
-	}
-	if err := p.input.Close(); err != nil {
-		t.Fatal(err)
-	}
-	records := 0
-	for recorder.ReadBatchContext(t.Context(), &batch) == nil {
-		records += batch.Len()
-	}
-	if records == 0 || recorder.Report().Samples == 0 {
-		t.Errorf("%d records came after the cancelled read:\n%v", records, recorder.Report())
-	}
-}

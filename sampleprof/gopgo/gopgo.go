@@ -79,7 +79,7 @@ type Options struct {
 //
 // A binary without debug information is an [elfload.ErrNoDebugInfo], and counts
 // that fall in no function are an [ErrNoSamples]. Counts whose [lbr.Origin] names another
-// build are an [github.com/pgokit/pgokit/mmap.ErrOtherBuild].
+// build are an [lbr.ErrOtherBuild].
 func Symbolize(ctx context.Context, counts *lbr.Counts, sym Symbolizer, opts *Options) (*profile.Profile, error) {
 	opts = new(*cmp.Or(opts, new(Options)))
 	opts.Event = cmp.Or(opts.Event, cmp.Or(counts.Origin().Events...))

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io/fs"
 	"maps"
 	"slices"
 	"sync"
@@ -86,6 +85,7 @@ func (c *Collector) newCatalog(bins []*elfload.File) *match.Catalog {
 	unusable := make(map[mmap.File]error)
 	c.unusable = unusable
 	config := c.opts.matchConfig()
+	config.CodeIDs = c.host != nil
 	if c.opts.Find != nil {
 		config.Find = func(file mmap.File) (*elfload.File, error) {
 			bin, err := c.opts.Find(file)
@@ -99,36 +99,24 @@ func (c *Collector) newCatalog(bins []*elfload.File) *match.Catalog {
 	return match.NewCatalog(bins, config)
 }
 
-var errCollectorClosed = fmt.Errorf("the collector is closed: %w", fs.ErrClosed)
-
 // Add counts a sample, or follows a side-band record. It keeps no reference to the
 // record, but for a sample's Event. It fails only after [Collector.Close].
-func (c *Collector) Add(record perf.Record) error {
-	if c.closed.Load() {
-		return errCollectorClosed
-	}
-	c.stream.AddRecord(record)
-	return nil
-}
+func (c *Collector) Add(record perf.Record) error { return c.stream.AddRecord(record) }
 
 // AddBatch is [Collector.Add] for each record of a batch, and faster.
 func (c *Collector) AddBatch(batch *perf.Batch) error {
-	if c.closed.Load() {
-		return errCollectorClosed
-	}
-	c.stream.AddBatch(batch, new(stacks.Style))
-	return nil
+	return c.stream.AddBatch(batch, new(stacks.Style))
 }
 
 // Collect adds the records of a source until that ends, and then returns nil.
 //
-// If ctx ends first, Collect returns its error at once. A ReadBatch that is blocked is
+// If ctx ends first, Collect returns its error soon after. A ReadBatch that is blocked is
 // left to return by itself, and its records are still added. Another Collect of that source
 // waits for it. To lose no sample, stop the source rather than the context, and drain
 // once Collect has returned.
 func (c *Collector) Collect(ctx context.Context, source Source) error {
 	if c.closed.Load() {
-		return errCollectorClosed
+		return count.ErrClosed
 	}
 	return c.stream.Collect(ctx, source)
 }
@@ -152,7 +140,10 @@ func (c *Collector) Run(ctx context.Context, source Source, tick <-chan time.Tim
 	go func() { ended <- c.Collect(ctx, source) }()
 	for {
 		select {
-		case <-tick:
+		case _, isOpen := <-tick:
+			if !isOpen {
+				tick = nil
+			}
 			drain()
 		case err := <-ended:
 			drain()
@@ -164,7 +155,8 @@ func (c *Collector) Run(ctx context.Context, source Source, tick <-chan time.Tim
 // Drain returns what has been counted since the last drain, and starts afresh. Each
 // sample is in one drain only, even while other goroutines add more.
 //
-// There is a result for each build that was sampled, in the order of [CountAll]. Its
+// There is a result for each build that was sampled and each event, or for the events of
+// [CountOptions.Events] together. Each report accounts for all the samples. A result's
 // Counts know their [github.com/pgokit/pgokit/lbr.Origin], or else its Err says why
 // it has none. A sampled file that could not be opened has such an error, and no Binary.
 // A Binary that the Collector has opened itself stays open until the next drain.
@@ -175,21 +167,24 @@ func (c *Collector) Drain() ([]*Result, error) {
 	c.draining.Lock()
 	defer c.draining.Unlock()
 	if c.closed.Load() {
-		return nil, errCollectorClosed
+		return nil, count.ErrClosed
 	}
 	unusable := c.unusable
-	counted, err := c.stream.Drain()
+	byEvent, err := c.stream.Drain()
 	if err != nil {
 		return nil, err
 	}
 	var results []*Result
-	for _, binary := range counted.Binaries {
-		if binary.WasSampled() {
-			result := newResult(counted, binary, &c.opts)
-			result.finishCounts()
-			results = append(results, result)
+	for _, counted := range byEvent {
+		for _, binary := range counted.Binaries {
+			if binary.WasSampled() {
+				result := newResult(counted, binary, &c.opts)
+				result.finishCounts()
+				results = append(results, result)
+			}
 		}
 	}
+	counted := byEvent[0] // All have one inventory.
 	for _, file := range slices.SortedFunc(maps.Keys(unusable), match.CompareFiles) {
 		if samples := counted.Inventory.Files[file]; samples > 0 {
 			results = append(results, &Result{
@@ -209,7 +204,7 @@ func (c *Collector) Drain() ([]*Result, error) {
 }
 
 // Close drops what has not been drained, and closes the files that the Collector has
-// opened. Its other methods then fail with [fs.ErrClosed]. Closing again does nothing.
+// opened. Its other methods then fail with [io/fs.ErrClosed]. Closing again does nothing.
 func (c *Collector) Close() error {
 	c.draining.Lock()
 	defer c.draining.Unlock()

@@ -2,13 +2,16 @@ package profgen_test
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"syscall"
 	"testing"
+	"time"
 	"unsafe"
 
+	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/internal/testenv"
 	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/lbr/perf"
@@ -27,6 +30,9 @@ func (a app) deploy(t *testing.T, path string, pid mmap.PID, samples int) []perf
 		t.Fatal(err)
 	}
 	if err := os.Rename(path+".new", path); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.Chtimes(path, time.Time{}, time.Now().Add(-time.Hour)); err != nil {
 		t.Fatal(err)
 	}
 	info, err := os.Stat(path)
@@ -87,7 +93,14 @@ func TestALocalCollectorFindsARunningProcess(t *testing.T) {
 	a.PID = mmap.PID(os.Getpid())
 
 	c := newCollector(t, &profgen.CollectorOptions{Local: true})
-	for range 3 {
+	for period := range 3 {
+		if period == 2 {
+			// It has heard of another program at that place, and the news of the change were lost.
+			other := load(t, "rebuilt/app").withID()
+			other.Bias, other.PID = a.Bias, a.PID
+			other.Path, _ = filepath.Abs(other.Bin.Name())
+			add(t, c, append(other.Maps(), &perf.Lost{Samples: 1})...)
+		}
 		add(t, c, a.Samples(branches, a.samples)...)
 		sums := make(map[lbr.Build]*lbr.Counts)
 		if used := drainInto(t, c, sums); used != numSamples || sums[a.build(t)] == nil {
@@ -138,5 +151,56 @@ func TestALocalCollectorClosesWhatIsNoLongerMapped(t *testing.T) {
 	drain(t, c)
 	if open := openDescriptors(t) - before; open > 0 {
 		t.Errorf("%d files stay open", open)
+	}
+}
+
+func TestALocalCollectorNoticesARewrittenFile(t *testing.T) {
+	a := load(t, "pie/app").withID()
+	dir := t.TempDir()
+	c := newCollector(t, &profgen.CollectorOptions{Local: true})
+	first := filepath.Join(dir, "first")
+	records := a.deploy(t, first, noSuchPID, numSamples)
+	add(t, c, records[0])
+	if err := os.WriteFile(first, testenv.ReadFile(t, "testdata/rebuilt/app"), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	add(t, c, records[1:]...)
+	if results, _ := c.Drain(); len(results) != 1 || results[0].Err == nil {
+		t.Errorf("got %+v, want an error for the rewritten file", results)
+	}
+	add(t, c, a.deploy(t, filepath.Join(dir, "second"), noSuchPID+1, numSamples)...)
+	if used := drain(t, c); used != numSamples {
+		t.Errorf("%d samples of an intact copy were used", used)
+	}
+}
+
+func TestALocalCollectorTellsBuildsWithoutIDsApart(t *testing.T) {
+	dir := t.TempDir()
+	a := load(t, "pie/app")
+	a.Bin = withoutID(t, "pie/app", dir)
+	other := withoutID(t, "rebuilt/app", dir)
+	binaries, err := profgen.OpenDir(dir, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer binaries.Close()
+	path := filepath.Join(t.TempDir(), "app")
+	for _, tt := range []struct {
+		bins []*elfload.File
+		find func(mmap.File) (*elfload.File, error)
+		want error
+	}{{[]*elfload.File{a.Bin}, nil, nil}, {[]*elfload.File{other}, nil, profgen.ErrOtherBuild}, {nil, binaries.Find, nil}} {
+		c := newCollector(t, &profgen.CollectorOptions{Local: true, Count: profgen.CountOptions{Find: tt.find}}, tt.bins...)
+		add(t, c, a.deploy(t, path, noSuchPID, 1)...)
+		if results, _ := c.Drain(); len(results) != 1 || !errors.Is(results[0].Err, tt.want) || tt.want == nil && results[0].Counts.Origin().Build != a.build(t) {
+			t.Errorf("got %+v, want %v", results, tt.want)
+		}
+	}
+
+	// The file has only just been written, and its process is gone.
+	c := newCollector(t, &profgen.CollectorOptions{Local: true})
+	add(t, c, a.at(a.Bin.Name()).started(noSuchPID, mmap.Inode{}, clock, 1)...)
+	if results, _ := c.Drain(); len(results) != 1 || results[0].Err == nil {
+		t.Errorf("got %+v, want an error", results)
 	}
 }

@@ -102,6 +102,54 @@ func TestDrainsAddUpToOneRun(t *testing.T) {
 	}
 }
 
+func TestEachEventIsDrainedInItsOwnUnit(t *testing.T) {
+	a := load(t, "pie/app")
+	c := newCollector(t, nil, a.Bin)
+	// In the second period a counter has only just begun, and a branch stack is empty.
+	for _, records := range [][]perf.Record{
+		slices.Concat(a.record(branches), a.sampledEvery(9973, "instructions")[1:100]),
+		append(a.sampledEvery(1, "instructions")[1:2], &perf.Sample{Event: branches, PID: a.PID, IP: a.samples[0].Stack[0] + a.Bias}),
+	} {
+		add(t, c, records...)
+		results, err := c.Drain()
+		if err != nil || len(results) != 2 {
+			t.Fatalf("got %+v and %v", results, err)
+		}
+		checkAccount(t, results[1].Report)
+		if results[0].Err == nil && results[0].Counts.Origin().Unit != lbr.Executions || results[1].Counts.Origin().Unit != "instructions" {
+			t.Errorf("got\n%s%s", results[0].Report, results[1].Report)
+		}
+	}
+}
+
+// A caller may close a source as soon as its run has returned.
+func TestARunWaitsForAReadThatIsAtWork(t *testing.T) {
+	a := load(t, "pie/app")
+	ctx, cancel := context.WithCancel(t.Context())
+	source := &loneSource{t: t, feed: feed{records: make(chan perf.Record)}}
+	source.waiting = func() {
+		cancel()
+		close(source.records)
+	}
+	_, _, err := profgen.Count(ctx, a.Bin, []profgen.Recording{{Source: source}}, nil)
+	if !errors.Is(err, context.Canceled) || !source.reading.TryLock() {
+		t.Errorf("got %v, perhaps during a read", err)
+	}
+}
+
+func TestABlockedPerfReaderCanBeClosed(t *testing.T) {
+	a := load(t, "pie/app")
+	ctx, cancel := context.WithCancel(t.Context())
+	reader, err := perf.NewReader(io.MultiReader(bytes.NewReader(bytes.Repeat(simulate.Text(a.record(branches)), 20)), stalledReader{cancel, t.Context().Done()}), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, _, err = profgen.Count(ctx, a.Bin, []profgen.Recording{{Source: reader}}, nil)
+	if closeErr := reader.Close(); !errors.Is(err, context.Canceled) || closeErr != nil {
+		t.Errorf("got %v, and %v from Close", err, closeErr)
+	}
+}
+
 func TestCollectorReadsText(t *testing.T) {
 	a := load(t, "pie/app")
 	text := simulate.Text(a.record(hybrid))

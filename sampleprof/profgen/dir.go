@@ -24,9 +24,10 @@ import (
 type Dir struct {
 	opts elfload.Options
 	// Each list has the paths of files in the order of the walk, and then symbolic links.
-	byID   map[mmap.BuildID][]*dirEntry // under idKey
-	byName map[string][]*dirEntry       // under nameKey
-	byFile map[*dirFile][]*dirEntry
+	byID      map[mmap.BuildID][]*dirEntry // under idKey
+	byName    map[string][]*dirEntry       // under nameKey
+	byFile    map[*dirFile][]*dirEntry
+	withoutID []*dirEntry
 
 	mu     sync.Mutex
 	opened map[*dirEntry]*elfload.File
@@ -68,6 +69,8 @@ func (d *Dir) add(e *dirEntry) {
 	d.byFile[e.file] = append(d.byFile[e.file], e)
 	if key := idKey(e.file.id); key != "" {
 		d.byID[key] = append(d.byID[key], e)
+	} else {
+		d.withoutID = append(d.withoutID, e)
 	}
 	for _, name := range e.names() {
 		key := nameKey(mmap.Mapping{Path: filepath.ToSlash(name)})
@@ -110,6 +113,13 @@ func (d *Dir) Find(recorded mmap.File) (*elfload.File, error) {
 	entries := matching(d.byID[idKey(m.BuildID)], m, mmap.ByBuildID)
 	if len(entries) == 0 {
 		entries = matching(namesakes, m, mmap.ByName)
+		// A Collector gives a file without a build id the hash of its code.
+		if len(entries) > 1 && !m.BuildID.IsZero() {
+			copies, _ := d.withKey(entries, lbr.Build("code-"+m.BuildID.String())) // Else the name decides.
+			if len(copies) > 0 {
+				return d.openBest(copies)
+			}
+		}
 	}
 	if len(entries) == 0 {
 		otherBuilds := matching(namesakes, m, mmap.OtherBuild)
@@ -135,36 +145,46 @@ func (d *Dir) Find(recorded mmap.File) (*elfload.File, error) {
 	return d.openBest(paths)
 }
 
-// FindOrigin returns the binary that some counts are of. It goes by the build, and
-// among binaries without a build id by the name too. If there is none, the error
+// FindOrigin returns the binary that some counts are of. If there is none, the error
 // matches [fs.ErrNotExist]. Of several copies it prefers one with debug information.
 func (d *Dir) FindOrigin(o lbr.Origin) (*elfload.File, error) {
 	if o.Build == "" {
 		return nil, sentinel.New(fs.ErrNotExist, "the counts name no build")
 	}
-	entries := d.byName[nameKey(mmap.Mapping{Path: o.Binary})]
+	// Without an id each binary must be read to tell, so those of its name come first.
+	places := [][]*dirEntry{d.byName[nameKey(mmap.Mapping{Path: o.Binary})], d.withoutID}
 	if id, err := mmap.ParseBuildID(string(o.Build)); err == nil {
-		entries = d.byID[idKey(id)]
+		places = [][]*dirEntry{d.byID[idKey(id)]}
 	}
-	var copies []*dirEntry
+	var failure error
+	for _, entries := range places {
+		copies, err := d.withKey(entries, o.Build)
+		if len(copies) > 0 {
+			return d.openBest(copies)
+		}
+		failure = cmp.Or(failure, err)
+	}
+	text := fmt.Sprintf("the directory of binaries has no build %s of %s", o.Build, cmp.Or(o.Binary, "any binary"))
+	if failure != nil {
+		text += fmt.Sprintf(", unless it is one that cannot be read (%v)", failure)
+	}
+	return nil, sentinel.New(fs.ErrNotExist, text)
+}
+
+// withKey returns the entries that are of a build, and why the first that cannot be told is so.
+func (d *Dir) withKey(entries []*dirEntry, build lbr.Build) (copies []*dirEntry, failure error) {
 	for _, e := range entries {
+		var key string
 		bin, err := d.open(e)
-		if err != nil {
-			return nil, err
+		if err == nil {
+			key, err = bin.BuildKey()
 		}
-		key, err := bin.BuildKey()
-		if err != nil {
-			return nil, err
-		}
-		if lbr.Build(key) == o.Build {
+		failure = cmp.Or(failure, err)
+		if lbr.Build(key) == build {
 			copies = append(copies, e)
 		}
 	}
-	if len(copies) == 0 {
-		return nil, sentinel.New(fs.ErrNotExist, fmt.Sprintf("the directory of binaries has no build %s of %s",
-			o.Build, cmp.Or(o.Binary, "any binary")))
-	}
-	return d.openBest(copies)
+	return copies, failure
 }
 
 // matching returns the entries that relate to a mapping in the given way.

@@ -68,6 +68,9 @@ func (r *Result) finishCounts() {
 	}
 	r.noteFoldedStacks()
 	r.Err = nameBuild(r.Counts, r.Binary, r.RecordedName())
+	if r.Counts.Len() == 0 && (r.Report.Ranges > 0 || r.Report.Method == Addresses) {
+		r.Err = fmt.Errorf("%w: every count of %s is 0 at its Recording.Weight", ErrNoSamples, r.Report.Binary)
+	}
 	if r.Err != nil {
 		r.Counts = nil
 	}

@@ -26,7 +26,7 @@ import (
 // One with only a Name can serve any number of runs, even at once; the others
 // are used up by one. The zero value names no file.
 //
-// A run returns when its context ends, even if its Reader or Source is blocked. That
+// A run returns soon after its context ends, even if its Reader or Source is blocked. That
 // read is then left to return by itself, and what it brings is lost. A Reader whose
 // SetReadDeadline works, as a network connection's does, is made to return.
 type Recording struct {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/pgokit/pgokit/lbr"
+	"github.com/pgokit/pgokit/mmap"
 	"github.com/pgokit/pgokit/sampleprof/profgen/internal/count"
 )
 
@@ -32,7 +33,7 @@ func newResult(all *count.Result, own *count.BinaryResult, opts *CountOptions) *
 func newReport(all *count.Result, own *count.BinaryResult) *Report {
 	report := &Report{
 		Binary:    own.Binary.File.Name(),
-		BuildID:   own.Binary.ID,
+		BuildID:   mmap.BuildID(own.Binary.File.BuildID()),
 		Events:    own.Events,
 		Samples:   all.Inventory.Samples,
 		Used:      own.Used,
@@ -118,7 +119,7 @@ func explainNoSamples(all *count.Result, own *count.BinaryResult, report *Report
 	switch {
 	case len(own.OtherBuilds) > 0:
 		err = fmt.Errorf("%w: %s has build id %s, but what was recorded is %s; use that build, or record again",
-			ErrOtherBuild, name, report.BuildID, describeOtherBuilds(own))
+			ErrOtherBuild, name, own.Binary.ID, describeOtherBuilds(own))
 	case len(own.Replaced) > 0:
 		err = fmt.Errorf("%w: %s, and only the file before %s was sampled; %s",
 			ErrOtherBuild, strings.Join(own.Replaced, "; "), name, replacedAdvice)

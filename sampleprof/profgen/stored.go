@@ -124,26 +124,24 @@ func (u *Unsymbolized) addBlock(block *countstext.Block, base uint64) error {
 }
 
 // Counts returns a copy of the counts. Contexts that a text gave as function names
-// have no place there, so with any of those it is [Unsymbolized.Flat].
-//
-// A text does not say how long the recording was. The [lbr.Sampling] is then what so
-// many ranges would have with perf's defaults.
+// have no place there, so with any of those the counts are flat.
 func (u *Unsymbolized) Counts() *lbr.Counts {
 	counts := u.counts.Clone()
 	if len(u.named) > 0 {
 		counts = build.Flatten(&u.counts, u.named)
 		counts.SetOrigin(u.counts.Origin())
 	}
-	if counts.Sampling() == (lbr.Sampling{}) && !counts.AddressesOnly() {
-		counts.SetSampling(count.UsualSampling(counts))
-	}
 	return counts
 }
 
-// Flat is [Unsymbolized.Counts] without the contexts.
+// Flat is [Unsymbolized.Counts] without the contexts. A text does not say how long the
+// recording was, so the [lbr.Sampling] is then what so many ranges would have with perf's defaults.
 func (u *Unsymbolized) Flat() *lbr.Counts {
 	counts := u.Counts()
 	counts.Flatten()
+	if counts.Sampling() == (lbr.Sampling{}) && !counts.AddressesOnly() {
+		counts.SetSampling(count.UsualSampling(counts))
+	}
 	return counts
 }
 

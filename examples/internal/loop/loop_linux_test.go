@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"encoding/hex"
 	"fmt"
 	"os"
 	"os/exec"
@@ -11,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/internal/testenv"
 	"github.com/pgokit/pgokit/sampleprof"
 )
@@ -58,7 +60,7 @@ func TestTheWholeLoop(t *testing.T) {
 	for name, flag := range map[string]string{"lines": "-fdebug-info-for-profiling", "probes": "-fpseudo-probe-for-profiling"} {
 		t.Run(name, func(t *testing.T) {
 			sh := shell{t}
-			sh.run("mkdir " + name + "; cp server.c " + name)
+			sh.run("mkdir -p " + name + "/days; cp server.c " + name)
 			t.Chdir(name)
 			compile := "clang-22 -O2 -g -fno-omit-frame-pointer -fno-unroll-loops server.c " + flag
 			for _, release := range []string{"1", "2", "3"} {
@@ -71,8 +73,7 @@ func TestTheWholeLoop(t *testing.T) {
 			sh.fails("profgen --binary=v2/server --unsymbolized-profile=monday-v1-time-0.counts -o wrong.prof", "another build")
 			sh.fails("cat monday-v1-*.counts | profgen --binary=v1/server --unsymbolized-profile=- -o wrong.prof", "do not add up")
 
-			sh.run("profdata merge --sample --normalize --half-life=1d -o server.prof " +
-				"--weighted-input=1@2d,monday.prof --weighted-input=1@1d,tuesday.prof --weighted-input=1,wednesday.prof")
+			sh.run("profdata merge --sample --normalize --half-life=1d --age-from-mtime -o server.prof days/")
 			sh.checkDecay("server.prof")
 
 			sh.run("profgen --binary=v2/server --check-profile=server.prof --min-fit=95%")
@@ -84,7 +85,6 @@ func TestTheWholeLoop(t *testing.T) {
 
 // collect makes a day's profile. For each build, two hosts take time samples and two take branch stacks.
 func (sh shell) collect(day int, builds ...string) {
-	var profiles []string
 	for _, build := range builds {
 		prefix := days[day] + "-" + build
 		server := build + "/host/server"
@@ -94,15 +94,26 @@ func (sh shell) collect(day int, builds ...string) {
 				"profgen --binary=%s --perfdata=%[1]s-%[2]d.data --format=counts -o %[1]s-time-%[2]d.counts", prefix, host, work, server))
 			sh.run(fmt.Sprintf("stepprof -overhead 30%% -format counts -o %s-branch-%d.counts -- %s", prefix, host, work))
 		}
-		for _, kind := range []string{prefix + "-time", prefix + "-branch"} {
-			sh.run(fmt.Sprintf("cat %s-?.counts >%[1]s.sum; profgen --binary=%s/server --unsymbolized-profile=%[1]s.sum -o %[1]s.prof", kind, build))
-			profiles = append(profiles, kind+".prof")
-		}
-		// Counting on stripped hosts loses nothing.
-		sh.run(fmt.Sprintf("profgen --binary=%s/server --perfdata=%s-0.data --perfdata=%[2]s-1.data -o direct.prof; "+
-			"cmp direct.prof %[2]s-time.prof", build, prefix))
 	}
-	sh.run(fmt.Sprintf("profdata merge --sample --normalize -o %s.prof %s", days[day], strings.Join(profiles, " ")))
+	for _, kind := range []string{"time", "branch"} {
+		sh.run(fmt.Sprintf("cat %s-*-%s-?.counts | profgen --binary-dir=. --unsymbolized-profile=- -o builds/%[1]s-%[2]s", days[day], kind))
+	}
+	for _, build := range builds {
+		// Counting on stripped hosts loses nothing.
+		sh.run(fmt.Sprintf("profgen --binary=%s/server --perfdata=%s-%[1]s-0.data --perfdata=%[2]s-%[1]s-1.data -o direct.prof; "+
+			"cmp direct.prof builds/%[2]s-time/server.%s.prof", build, days[day], sh.buildID(build+"/server")))
+	}
+	sh.run(fmt.Sprintf("profdata merge --sample --normalize -o days/%s.prof builds/%[1]s-*/server.*.prof; "+
+		"touch -d '2026-01-0%d' days/%[1]s.prof", days[day], day+1))
+}
+
+func (sh shell) buildID(path string) string {
+	bin, err := elfload.Open(path, nil)
+	if err != nil {
+		sh.Fatal(err)
+	}
+	defer bin.Close()
+	return hex.EncodeToString(bin.BuildID())
 }
 
 // checkDecay wants each day's work to weigh twice that of the day before.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/pprof/profile"
 
+	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/sampleprof"
 	"github.com/pgokit/pgokit/sampleprof/gopgo"
 	"github.com/pgokit/pgokit/sampleprof/profgen"
@@ -77,14 +78,8 @@ func writePprof(ctx context.Context, job *Job) error {
 }
 
 func writeCounts(ctx context.Context, job *Job) error {
-	data, err := job.Counts.MarshalBinary()
-	if err != nil {
-		return err
-	}
-	return job.writeFile(ctx, func(w io.Writer) error {
-		_, err := w.Write(data)
-		return err
-	})
+	opts := &lbr.WriteOptions{Stored: true}
+	return job.writeFile(ctx, func(w io.Writer) error { return job.Counts.Write(w, opts) })
 }
 
 func writeUnsymbolized(ctx context.Context, job *Job) error {

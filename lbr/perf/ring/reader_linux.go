@@ -146,12 +146,12 @@ func machine() string {
 //
 // It returns [io.EOF] after the last record: once the process and all of its descendants have
 // ended, or after [Reader.Stop]. With an error b is empty, and every later call fails alike.
-func (r *Reader) ReadBatch(b *perf.Batch) error { return r.ReadBatchContext(context.Background(), b) }
+func (r *Reader) ReadBatch(b *perf.Batch) error { return r.readBatch(context.Background(), b) }
 
-// ReadBatchContext is like [Reader.ReadBatch], but once ctx is done it leaves b empty
+// readBatch is like [Reader.ReadBatch], but once ctx is done it leaves b empty
 // and returns ctx's error. That ends only this call: sampling goes on, and a later call
 // gets the records.
-func (r *Reader) ReadBatchContext(ctx context.Context, b *perf.Batch) error {
+func (r *Reader) readBatch(ctx context.Context, b *perf.Batch) error {
 	b.Reset()
 	if r.decoder == nil {
 		return fs.ErrInvalid

@@ -277,7 +277,7 @@ func TestBlockedReadsEnd(t *testing.T) {
 			var err error
 			for err == nil {
 				r.add(&batch)
-				err = r.ReadBatchContext(ctx, &batch)
+				err = r.readBatch(ctx, &batch)
 			}
 			if !errors.Is(err, tt.want) || batch.Len() != 0 {
 				t.Errorf("reading ended with %d records and %v, want none and %v", batch.Len(), err, tt.want)

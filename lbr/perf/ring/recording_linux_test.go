@@ -87,7 +87,7 @@ func (r *recording) readUntil(done func() bool) error {
 	defer cancel()
 	var batch perf.Batch
 	for !done() {
-		if err := r.ReadBatchContext(ctx, &batch); err != nil {
+		if err := r.readBatch(ctx, &batch); err != nil {
 			return err
 		}
 		r.add(&batch)

@@ -6,7 +6,6 @@ import (
 
 	"github.com/pgokit/pgokit/internal/sentinel"
 	"github.com/pgokit/pgokit/lbr"
-	"github.com/pgokit/pgokit/mmap"
 )
 
 type buildKeyer interface {
@@ -25,7 +24,7 @@ func CheckOrigin(counts *lbr.Counts, sym Symbolizer) error {
 	if err != nil || lbr.Build(key) == origin.Build {
 		return err
 	}
-	return sentinel.New(mmap.ErrOtherBuild, fmt.Sprintf(
+	return sentinel.New(lbr.ErrOtherBuild, fmt.Sprintf(
 		"the counts are of another build: they are of %s with build id %s, and %s has %s",
 		cmp.Or(origin.Binary, "a binary"), origin.Build, cmp.Or(file.Name(), "this one"), key))
 }

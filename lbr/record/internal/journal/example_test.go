@@ -1,7 +1,6 @@
 package journal_test
 
 import (
-	"context"
 	"fmt"
 	"io"
 
@@ -15,8 +14,8 @@ func Example() {
 	j.Close(io.EOF)
 
 	var batch perf.Batch
-	fmt.Println(j.Read(context.Background(), &batch), batch.Len())
-	fmt.Println(j.Read(context.Background(), &batch), batch.Len())
+	fmt.Println(j.Read(&batch), batch.Len())
+	fmt.Println(j.Read(&batch), batch.Len())
 	// Output:
 	// <nil> 1
 	// EOF 0

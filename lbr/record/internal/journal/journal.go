@@ -3,7 +3,6 @@
 package journal
 
 import (
-	"context"
 	"sync"
 	"time"
 
@@ -74,10 +73,9 @@ func (j *Journal) Close(err error) {
 	j.changed.Broadcast()
 }
 
-// Read replaces b's content with the next records, and waits if there are none. Once
-// ctx is done it takes no record, and returns ctx's error.
-func (j *Journal) Read(ctx context.Context, b *perf.Batch) error {
-	records, err := j.take(ctx)
+// Read replaces b's content with the next records, and waits if there are none.
+func (j *Journal) Read(b *perf.Batch) error {
+	records, err := j.take()
 	b.Reset()
 	for _, r := range records {
 		b.Append(r)
@@ -85,16 +83,11 @@ func (j *Journal) Read(ctx context.Context, b *perf.Batch) error {
 	return err
 }
 
-func (j *Journal) take(ctx context.Context) ([]perf.Record, error) {
-	stop := context.AfterFunc(ctx, j.wake)
-	defer stop()
+func (j *Journal) take() ([]perf.Record, error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	for !j.ready && j.err == nil && ctx.Err() == nil {
+	for !j.ready && j.err == nil {
 		j.changed.Wait()
-	}
-	if err := ctx.Err(); err != nil {
-		return nil, err
 	}
 	records := j.records
 	j.records = nil
@@ -103,12 +96,4 @@ func (j *Journal) take(ctx context.Context) ([]perf.Record, error) {
 		return nil, j.err
 	}
 	return records, nil
-}
-
-// wake makes the readers look at their contexts. It holds the lock, so that none is
-// between looking and waiting.
-func (j *Journal) wake() {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.changed.Broadcast()
 }

@@ -1,7 +1,6 @@
 package journal
 
 import (
-	"context"
 	"errors"
 	"io"
 	"testing"
@@ -17,7 +16,7 @@ func TestReaderIsWokenForABatchOrAfterADelay(t *testing.T) {
 		sizes := make(chan int, 3)
 		go func() {
 			var batch perf.Batch
-			for j.Read(t.Context(), &batch) == nil {
+			for j.Read(&batch) == nil {
 				sizes <- batch.Len()
 			}
 		}()
@@ -58,32 +57,12 @@ func TestFullUntilRead(t *testing.T) {
 	failure := errors.New("failure")
 	j.Close(failure)
 	var batch perf.Batch
-	if err := j.Read(t.Context(), &batch); err != nil || batch.Len() != capacity || added != capacity || j.Full() {
+	if err := j.Read(&batch); err != nil || batch.Len() != capacity || added != capacity || j.Full() {
 		t.Errorf("of %d records %d were read (%v), and Full is %v", added, batch.Len(), err, j.Full())
 	}
 	for range 2 {
-		if err := j.Read(t.Context(), &batch); !errors.Is(err, failure) || batch.Len() != 0 {
+		if err := j.Read(&batch); !errors.Is(err, failure) || batch.Len() != 0 {
 			t.Errorf("after the end came %d records and %v", batch.Len(), err)
 		}
 	}
-}
-
-func TestCancelledReadTakesNothing(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		j := New()
-		j.Add(new(perf.Lost))
-		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
-		defer cancel()
-		var batch perf.Batch
-		if err := j.Read(ctx, &batch); !errors.Is(err, context.DeadlineExceeded) || batch.Len() != 0 {
-			t.Errorf("a blocked Read got %d records and %v, want none and the context's error", batch.Len(), err)
-		}
-		j.Close(io.EOF)
-		if err := j.Read(ctx, &batch); !errors.Is(err, context.DeadlineExceeded) || batch.Len() != 0 {
-			t.Errorf("a late Read got %d records and %v, want none and the context's error", batch.Len(), err)
-		}
-		if err := j.Read(t.Context(), &batch); err != nil || batch.Len() != 1 {
-			t.Errorf("the next Read got %d records and %v, want the one that was added", batch.Len(), err)
-		}
-	})
 }

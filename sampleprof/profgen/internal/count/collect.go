@@ -54,24 +54,22 @@ func (r *readers) tryAcquire(source Source) (release func(), free <-chan struct{
 	}, nil
 }
 
-// Collect counts a source until it or the context ends. A read that is then under
-// way is left to finish, and its records are counted too.
+// Collect counts a source until it or the context ends. A read that is then
+// blocked is left to finish, and its records are counted too.
 func (s *Stream) Collect(ctx context.Context, source Source) error {
 	release, err := s.readers.acquire(ctx, source)
 	if err != nil {
 		return err
 	}
+	recording := &Recording{Source: source}
+	info := recording.Info()
 	done := make(chan error, 1)
 	go func() {
 		defer release()
-		done <- s.readAll(ctx, &Recording{Source: source})
+		done <- s.readAll(ctx, recording)
 	}()
-	select {
-	case err := <-done:
-		return err
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	_, err = await(ctx, done, info)
+	return err
 }
 
 func (s *Stream) readAll(ctx context.Context, recording *Recording) error {
@@ -88,7 +86,9 @@ func (s *Stream) readAll(ctx context.Context, recording *Recording) error {
 		if err != nil {
 			return err
 		}
-		s.AddBatch(&batch, &recording.Frames)
+		if err := s.AddBatch(&batch, &recording.Frames); err != nil {
+			return err
+		}
 	}
 	return ctx.Err()
 }

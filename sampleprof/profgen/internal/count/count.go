@@ -70,29 +70,11 @@ type Recording struct {
 	PeriodUnit time.Duration
 	// Weight multiplies its counts; 0 means 1.
 	Weight float64
-	// MayBlock says that the source does not heed the end of a context.
+	// MayBlock says that the source may not heed the end of a context.
 	MayBlock bool
 
 	// lastInfo is set once a read has been given up, and the source must be left alone.
 	lastInfo *perf.Info
-}
-
-// readBatch returns when ctx ends, even if the source does not. It then leaves the
-// batch to the source.
-func (r *Recording) readBatch(ctx context.Context, batch *perf.Batch) error {
-	if !r.MayBlock || ctx.Done() == nil {
-		return r.Source.ReadBatch(batch)
-	}
-	info := r.Info()
-	done := make(chan error, 1)
-	go func() { done <- r.Source.ReadBatch(batch) }()
-	select {
-	case err := <-done:
-		return err
-	case <-ctx.Done():
-		r.lastInfo = &info
-		return ctx.Err()
-	}
 }
 
 // Info describes the recording as far as it has been read, if its source can.

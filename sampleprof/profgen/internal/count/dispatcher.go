@@ -26,6 +26,11 @@ type reading struct {
 	progress uint64
 	// isPartial says that it was given up before its end.
 	isPartial bool
+
+	// These are for a period of a Stream. If set, chosen are the events to count, and
+	// known has what the periods so far have shown of each event.
+	chosen eventChoice
+	known  map[eventValue]eventFacts
 }
 
 // A dispatcher hands out the batches of one recording. The workers take turns at

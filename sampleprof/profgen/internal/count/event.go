@@ -16,11 +16,16 @@ import (
 type sampledEvent struct {
 	*perf.Event
 	name eventName
+	eventFacts
+	samples uint64
+}
+
+// eventFacts decide the unit of an event's counts. A few samples may not show them.
+type eventFacts struct {
 	// hasRanges says that it can be counted by its branch stacks.
 	hasRanges bool
 	// hasPeriods says that not all of its samples weigh 1.
 	hasPeriods bool
-	samples    uint64
 }
 
 // complements reports whether two events are parts of one: they count the same
@@ -71,6 +76,9 @@ func (c eventChoice) statesFilter() bool {
 
 // chooseEvents returns the events that the caller names, or else the best one.
 func chooseEvents(read *reading, config *Config) (eventChoice, error) {
+	if read.chosen != nil {
+		return read.chosen, nil
+	}
 	events := rankEvents(read, config)
 	if len(config.Events) == 0 || len(events) == 0 {
 		return bestEvent(events), nil
@@ -124,9 +132,8 @@ func eventsCalled(wanted string, events []sampledEvent) []sampledEvent {
 	return fitting
 }
 
-// bestEvent puts the parts of each event together, and returns those of the best
-// one. It prefers branch stacks that give ranges, and then more samples.
-func bestEvent(ranked []sampledEvent) eventChoice {
+// partsTogether returns the events that some are parts of.
+func partsTogether(ranked []sampledEvent) []eventChoice {
 	var choices []eventChoice
 	for _, e := range ranked {
 		lacksPart := func(c eventChoice) bool {
@@ -138,6 +145,13 @@ func bestEvent(ranked []sampledEvent) eventChoice {
 			choices = append(choices, eventChoice{e})
 		}
 	}
+	return choices
+}
+
+// bestEvent returns the parts of the best event. It prefers branch stacks that give
+// ranges, and then more samples.
+func bestEvent(ranked []sampledEvent) eventChoice {
+	choices := partsTogether(ranked)
 	if len(choices) == 0 {
 		return nil
 	}
@@ -158,6 +172,7 @@ func rankEvents(read *reading, config *Config) []sampledEvent {
 		e, known := byEvent[origin.event]
 		if !known {
 			e = sampledEvent{Event: origin.event, name: parseEventName(origin.event.Name)}
+			e.eventFacts = read.known[valueOf(origin.event)]
 		}
 		if origin.branches >= minEntries && origin.event.GivesRanges() {
 			e.hasRanges = true
@@ -167,6 +182,9 @@ func rankEvents(read *reading, config *Config) []sampledEvent {
 			e.samples = sat.Add(e.samples, n)
 		}
 		byEvent[origin.event] = e
+		if read.known != nil {
+			read.known[valueOf(origin.event)] = e.eventFacts
+		}
 	}
 	declared := read.info.Events
 	placeOfValue := func(e *perf.Event) int {

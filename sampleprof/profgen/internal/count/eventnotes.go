@@ -22,7 +22,7 @@ func notesOnEvents(read *reading, chosen eventChoice, config *Config) []string {
 	if !chosen.hasRanges() { // Branch stacks need no IP.
 		notes = append(notes, notesOnIPs(read.name, chosen)...)
 	}
-	if len(config.Events) > 0 || len(chosen) == 0 {
+	if len(config.Events) > 0 || len(chosen) == 0 || read.chosen != nil {
 		return notes
 	}
 	// Each kind of core has its own codes, so one event can have two names.

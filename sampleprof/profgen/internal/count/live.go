@@ -3,6 +3,7 @@ package count
 import (
 	"iter"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/pgokit/pgokit/lbr/perf"
@@ -35,7 +36,9 @@ type liveProcesses struct {
 	most int
 
 	// lastSeen has each known process, with the turn of its latest record.
-	lastSeen    map[mmap.PID]uint64
+	lastSeen map[mmap.PID]uint64
+	// added has the number of mappings that each has got since the host was last asked.
+	added       map[mmap.PID]int
 	turn        uint64
 	periodStart uint64 // a turn
 	// doubtedUntil is the turn up to which some records of mappings may have been lost.
@@ -43,7 +46,10 @@ type liveProcesses struct {
 }
 
 func newLiveProcesses(table *processTable, host Host, most int) *liveProcesses {
-	return &liveProcesses{processTable: table, host: host, most: most, lastSeen: make(map[mmap.PID]uint64)}
+	return &liveProcesses{
+		processTable: table, host: host, most: most,
+		lastSeen: make(map[mmap.PID]uint64), added: make(map[mmap.PID]int),
+	}
 }
 
 func (l *liveProcesses) spacesOf(pid mmap.PID) match.Spaces {
@@ -61,7 +67,10 @@ func (l *liveProcesses) apply(record perf.Record, watchMovedText bool) {
 			identified := *r
 			identified.Mapping = l.host.Identify(r.PID, r.Mapping)
 			record = &identified
+			l.added[r.PID]++
 		}
+	case *perf.Lost:
+		l.doubtedUntil = l.turn
 	case *perf.Fork:
 		if r.PID == r.Parent || r.Synthesized {
 			l.meet(r.PID)
@@ -82,11 +91,20 @@ func (l *liveProcesses) apply(record perf.Record, watchMovedText bool) {
 	}
 }
 
-// meet is see for a process that has been running. It asks the host for its mappings,
-// if the records may not have told them all.
+// mostAdded is how many mappings a process may get before the host is asked which are left.
+const mostAdded = 4096
+
+// meet is see for a process that has been running. It asks the host for its mappings
+// if the records may not have told them all. They never tell what has been unmapped.
 func (l *liveProcesses) meet(pid mmap.PID) {
-	if l.host != nil && pid > 0 && l.lastSeen[pid] <= l.doubtedUntil {
-		for _, m := range l.host.Mappings(pid) {
+	isInDoubt := l.lastSeen[pid] <= l.doubtedUntil || l.added[pid] > mostAdded
+	if l.host != nil && pid > 0 && isInDoubt {
+		delete(l.added, pid)
+		mappings := l.host.Mappings(pid)
+		if len(mappings) > 0 {
+			l.processes.Unmap(pid, 0, math.MaxUint64)
+		}
+		for _, m := range mappings {
 			l.addMapping(&perf.Mmap{PID: pid, Mapping: l.host.Identify(pid, m)})
 		}
 	}
@@ -110,6 +128,7 @@ func (l *liveProcesses) see(pid mmap.PID) {
 
 func (l *liveProcesses) forget(pid mmap.PID) {
 	delete(l.lastSeen, pid)
+	delete(l.added, pid)
 	l.processes.Exec(pid) // which ends its other threads
 	l.processes.Exit(pid, pid)
 }
@@ -127,9 +146,6 @@ func (l *liveProcesses) forgetIf(isOver func(mmap.PID) bool) {
 func (l *liveProcesses) endPeriod() {
 	if l.host != nil {
 		l.forgetIf(func(pid mmap.PID) bool { return l.lastSeen[pid] <= l.periodStart && l.host.IsGone(pid) })
-	}
-	if l.facts.lost > 0 {
-		l.doubtedUntil = l.turn
 	}
 	l.periodStart = l.turn
 	l.facts = taskFacts{}

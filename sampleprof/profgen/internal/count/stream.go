@@ -1,6 +1,9 @@
 package count
 
 import (
+	"fmt"
+	"io/fs"
+	"slices"
 	"sync"
 
 	"github.com/pgokit/pgokit/lbr/perf"
@@ -26,6 +29,7 @@ type Stream struct {
 	period    period
 
 	readers readers
+	known   map[eventValue]eventFacts // for Drain
 }
 
 // A period is what a Stream has counted since it was last drained.
@@ -49,16 +53,19 @@ const streamName = "the collector's input"
 // NewStream returns a Stream that asks for a new catalog in each period. The host may be nil.
 func NewStream(newCatalog func() *match.Catalog, config Config, host Host, maxProcesses int) *Stream {
 	config.withoutPIDs = true
-	s := &Stream{config: config, newCatalog: newCatalog, host: host}
+	s := &Stream{config: config, newCatalog: newCatalog, host: host, known: make(map[eventValue]eventFacts)}
 	catalog := newCatalog()
 	s.period = period{catalog: catalog, matcher: match.NewMatcher(catalog, false), events: newEventSet(nil)}
 	s.processes = newLiveProcesses(newProcessTable(s.period.matcher, config.PIDs, nil), host, maxProcesses)
 	return s
 }
 
+// ErrClosed is the error of a Stream that has been closed.
+var ErrClosed = fmt.Errorf("the collector is closed: %w", fs.ErrClosed)
+
 // AddRecord counts one record.
-func (s *Stream) AddRecord(record perf.Record) {
-	s.add(new(stacks.Style), func(w *streamWorker) *perf.Batch {
+func (s *Stream) AddRecord(record perf.Record) error {
+	return s.add(new(stacks.Style), func(w *streamWorker) *perf.Batch {
 		w.own.Reset()
 		w.own.Append(record)
 		return &w.own
@@ -66,25 +73,25 @@ func (s *Stream) AddRecord(record perf.Record) {
 }
 
 // AddBatch counts a batch, whose frames are in the given style. It decides that if need be.
-func (s *Stream) AddBatch(batch *perf.Batch, frames *stacks.Style) {
-	s.add(frames, func(*streamWorker) *perf.Batch { return batch })
+func (s *Stream) AddBatch(batch *perf.Batch, frames *stacks.Style) error {
+	return s.add(frames, func(*streamWorker) *perf.Batch { return batch })
 }
 
-func (s *Stream) add(frames *stacks.Style, batchFor func(*streamWorker) *perf.Batch) {
-	isCrowded := s.count(frames, batchFor)
-	if isCrowded {
+func (s *Stream) add(frames *stacks.Style, batchFor func(*streamWorker) *perf.Batch) error {
+	err := s.count(frames, batchFor)
+	if s.host != nil && s.host.IsCrowded() {
 		s.counting.Lock()
 		defer s.counting.Unlock()
 		s.host.Release(s.processes.mappings())
 	}
+	return err
 }
 
-// count reports whether the host has too many files open afterwards.
-func (s *Stream) count(frames *stacks.Style, batchFor func(*streamWorker) *perf.Batch) bool {
+func (s *Stream) count(frames *stacks.Style, batchFor func(*streamWorker) *perf.Batch) error {
 	s.counting.RLock()
 	defer s.counting.RUnlock()
 	if s.closed {
-		return false
+		return ErrClosed
 	}
 	s.mu.Lock()
 	w := s.takeWorker()
@@ -102,7 +109,7 @@ func (s *Stream) count(frames *stacks.Style, batchFor func(*streamWorker) *perf.
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.period.workers = append(s.period.workers, w)
-	return s.host != nil && s.host.IsCrowded()
+	return nil
 }
 
 func (s *Stream) takeWorker() *streamWorker {
@@ -115,9 +122,10 @@ func (s *Stream) takeWorker() *streamWorker {
 	return w
 }
 
-// Drain ends the period, and returns what it has counted. Calls of Add go on while
-// that is worked out. Drain must not be called from two goroutines at once.
-func (s *Stream) Drain() (*Result, error) {
+// Drain ends the period, and returns what it has counted: a result for each event, or for
+// those that the caller has named. Calls of Add go on while that is worked out. Drain must
+// not be called from two goroutines at once, or after Close.
+func (s *Stream) Drain() ([]*Result, error) {
 	ended, tasks := s.nextPeriod()
 	history, err := ended.matcher.Finish()
 	if err != nil {
@@ -127,13 +135,22 @@ func (s *Stream) Drain() (*Result, error) {
 	for _, w := range ended.workers {
 		tallies = append(tallies, w.tally)
 	}
-	run := NewRun(ended.catalog, s.config)
-	run.notes = ended.notes
-	read := &reading{name: streamName, tally: mergeTallies(tallies), history: history, tasks: tasks}
-	if err := run.add(read, new(Recording)); err != nil {
-		return nil, err
+	read := &reading{name: streamName, tally: mergeTallies(tallies), history: history, tasks: tasks, known: s.known}
+	choices := partsTogether(rankEvents(read, &s.config))
+	if len(s.config.Events) > 0 || len(choices) == 0 {
+		choices = []eventChoice{nil}
 	}
-	return run.Finish(), nil
+	var results []*Result
+	for _, choice := range choices {
+		read.chosen = choice
+		run := NewRun(ended.catalog, s.config)
+		run.notes = slices.Clone(ended.notes)
+		if err := run.add(read, new(Recording)); err != nil {
+			return nil, err
+		}
+		results = append(results, run.Finish())
+	}
+	return results, nil
 }
 
 func (s *Stream) nextPeriod() (ended period, tasks taskFacts) {
@@ -153,7 +170,7 @@ func (s *Stream) nextPeriod() (ended period, tasks taskFacts) {
 	return ended, tasks
 }
 
-// Close drops the processes and what has been counted, and makes each Add do nothing.
+// Close drops the processes and what has been counted, and makes each Add fail.
 func (s *Stream) Close() {
 	s.counting.Lock()
 	defer s.counting.Unlock()

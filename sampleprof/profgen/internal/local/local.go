@@ -9,7 +9,6 @@ import (
 	"errors"
 	"iter"
 	"maps"
-	"os"
 	"strings"
 	"sync"
 
@@ -20,8 +19,9 @@ import (
 // A Host is this machine. It is safe for concurrent use.
 type Host struct {
 	mu sync.Mutex
-	// builds has one file for each build.
-	builds map[string]*file
+	// files are all that are open, and builds has the newest of each build.
+	files  map[*file]bool
+	builds map[mmap.BuildID]*file
 	// byIdentity has them by the file on disk, and byRecord as Identify has named them.
 	byIdentity map[identity]*file
 	byRecord   map[mmap.File]lookUp
@@ -29,16 +29,6 @@ type Host struct {
 	period    int // from 1
 	crowdedAt int
 	closed    bool
-}
-
-// A file is an open binary.
-type file struct {
-	*elfload.File
-	opened *os.File
-	// id is its build id, or stands in for one.
-	id mmap.BuildID
-	// counted is the last period in which it had samples, or 0.
-	counted int
 }
 
 // A lookUp is a file, or why it could not be opened.
@@ -53,7 +43,8 @@ const leastCrowd = 256
 // NewHost returns a Host that has no file open.
 func NewHost() *Host {
 	return &Host{
-		builds:     make(map[string]*file),
+		files:      make(map[*file]bool),
+		builds:     make(map[mmap.BuildID]*file),
 		byIdentity: make(map[identity]*file),
 		byRecord:   make(map[mmap.File]lookUp),
 		period:     1,
@@ -101,7 +92,7 @@ func (h *Host) IsCrowded() bool {
 	return h.size() >= h.crowdedAt
 }
 
-func (h *Host) size() int { return max(len(h.byRecord), len(h.byIdentity)) }
+func (h *Host) size() int { return max(len(h.byRecord), len(h.byIdentity), len(h.files)) }
 
 // EndPeriod says that the counts so far are being drained.
 func (h *Host) EndPeriod() {
@@ -125,12 +116,13 @@ func (h *Host) Release(live iter.Seq[mmap.Mapping]) {
 		}
 	}
 	h.byRecord = mapped
-	for key, f := range h.builds {
+	for f := range h.files {
 		if !inUse[f] && f.counted < max(h.period-1, 1) {
 			_ = f.close() // Nothing was written, so nothing can be lost.
-			delete(h.builds, key)
+			delete(h.files, f)
 		}
 	}
+	maps.DeleteFunc(h.builds, func(_ mmap.BuildID, f *file) bool { return !h.files[f] })
 	clear(h.byIdentity) // Copies of one build may come and go without end.
 	h.crowdedAt = max(2*h.size(), leastCrowd)
 }
@@ -140,13 +132,12 @@ func (h *Host) Close() error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	var errs []error
-	for f := range maps.Values(h.builds) {
+	for f := range h.files {
 		errs = append(errs, f.close())
 	}
+	clear(h.files)
 	clear(h.builds)
 	clear(h.byRecord)
 	h.closed = true
 	return errors.Join(errs...)
 }
-
-func (f *file) close() error { return errors.Join(f.Close(), f.opened.Close()) }

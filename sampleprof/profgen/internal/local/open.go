@@ -1,14 +1,13 @@
 package local
 
 import (
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"strings"
+	"time"
 
-	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/mmap"
 	"github.com/pgokit/pgokit/sampleprof/profgen/internal/fileid"
 )
@@ -20,11 +19,17 @@ type identity struct {
 	size, modified int64
 }
 
-var errReplaced = errors.New("another file has taken its place")
+var (
+	errReplaced = errors.New("another file has taken its place")
+	errTooNew   = errors.New("it has no build id, and may have been rewritten since its process ended")
+)
+
+// longestDelay is how long a record is taken to need, at most, from the kernel to here.
+const longestDelay = 10 * time.Second
 
 // open returns the binary of a mapping.
 func (h *Host) open(pid mmap.PID, m mmap.Mapping) (*file, error) {
-	if known := h.builds[m.BuildID.String()]; known != nil {
+	if known := h.intact(m.BuildID); known != nil {
 		return known, nil
 	}
 	name := strings.TrimSuffix(m.Path, " (deleted)")
@@ -61,9 +66,13 @@ func (h *Host) openAt(path, name string, m mmap.Mapping) (*file, error) {
 	if !info.Mode().IsRegular() || hasOtherInode {
 		return nil, errReplaced
 	}
+	// The other paths lead through the process, so that is alive and still holds its file.
+	if path == name && m.BuildID.IsZero() && time.Since(info.ModTime()).Abs() < longestDelay {
+		return nil, errTooNew
+	}
 	onDisk := identity{name, inode, info.Size(), info.ModTime().UnixNano()}
 	f := h.byIdentity[onDisk]
-	if f == nil {
+	if f == nil || !f.content.isIntact() {
 		f, err = h.load(path, name, info, m.BuildID)
 		if err != nil {
 			return nil, err
@@ -83,37 +92,26 @@ func (h *Host) load(path, name string, info fs.FileInfo, want mmap.BuildID) (*fi
 	if err != nil {
 		return nil, err
 	}
-	f, key, err := newFile(opened, name, info)
+	f, err := newFile(opened, name, info)
 	if err == nil && !want.IsZero() && !want.Matches(f.id) {
 		err = errReplaced
 	}
-	if err == nil && h.builds[key] == nil {
-		h.builds[key] = f
+	if err == nil && h.intact(f.id) == nil {
+		h.files[f] = true
+		h.builds[f.id] = f
 		return f, nil
 	}
 	_ = opened.Close() // It is of no use, and nothing was written.
 	if err != nil {
 		return nil, err
 	}
-	return h.builds[key], nil
+	return h.builds[f.id], nil
 }
 
-func newFile(opened *os.File, name string, info fs.FileInfo) (f *file, key string, err error) {
-	now, err := opened.Stat()
-	if err != nil {
-		return nil, "", err
+// intact returns the open file of a build, unless there is none or it has been rewritten.
+func (h *Host) intact(id mmap.BuildID) *file {
+	if f := h.builds[id]; f != nil && f.content.isIntact() {
+		return f
 	}
-	if !os.SameFile(info, now) {
-		return nil, "", errReplaced
-	}
-	bin, err := elfload.NewFile(opened, now.Size(), &elfload.Options{Name: name})
-	if err != nil {
-		return nil, "", err
-	}
-	key, err = bin.BuildKey()
-	if err != nil {
-		return nil, "", err
-	}
-	id, err := hex.DecodeString(strings.TrimPrefix(key, "code-"))
-	return &file{File: bin, opened: opened, id: mmap.BuildID(id)}, key, err
+	return nil
 }

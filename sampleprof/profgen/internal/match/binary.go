@@ -2,8 +2,10 @@ package match
 
 import (
 	"debug/elf"
+	"encoding/hex"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/internal/arch"
@@ -27,12 +29,15 @@ type Binary struct {
 	readError  func() error
 }
 
-func newBinary(file *elfload.File, kernel bool) *Binary {
+func newBinary(file *elfload.File, config Config) *Binary {
 	b := &Binary{
 		File:      file,
 		ID:        mmap.BuildID(file.BuildID()),
-		Kernel:    kernel || IsKernel(file),
+		Kernel:    config.Kernel || IsKernel(file),
 		readError: file.Watch(),
+	}
+	if config.CodeIDs {
+		b.ID, _ = CodeID(file) // Err tells of a failed read.
 	}
 	holdsNoCode := func(prog elf.ProgHeader) bool { return !isCode(prog) || prog.Filesz == 0 }
 	b.code = slices.DeleteFunc(file.Progs(), holdsNoCode)
@@ -48,6 +53,16 @@ func newBinary(file *elfload.File, kernel bool) *Binary {
 		b.identities = []mmap.File{{Path: file.Name(), BuildID: b.ID}, {Path: file.RealName(), BuildID: b.ID}}
 	}
 	return b
+}
+
+// CodeID returns a binary's build id, or if it has none the hash of its code.
+func CodeID(file *elfload.File) (mmap.BuildID, error) {
+	key, err := file.BuildKey()
+	if err != nil {
+		return "", err
+	}
+	id, err := hex.DecodeString(strings.TrimPrefix(key, "code-"))
+	return mmap.BuildID(id), err
 }
 
 // Err returns why the binary cannot be used: it has no code, or a read of it has

@@ -12,8 +12,10 @@ import (
 // Config has the fields of profgen's CountOptions that apply here.
 type Config struct {
 	Kernel bool
-	Match  func(*elfload.File, mmap.Mapping) (at mmap.Offset, ok bool)
-	Find   func(mmap.File) (*elfload.File, error)
+	// CodeIDs says that the mappings of a file without a build id have its [CodeID].
+	CodeIDs bool
+	Match   func(*elfload.File, mmap.Mapping) (at mmap.Offset, ok bool)
+	Find    func(mmap.File) (*elfload.File, error)
 }
 
 // A Catalog is the binaries of a run: those that were given, and those that the
@@ -32,7 +34,7 @@ func NewCatalog(files []*elfload.File, config Config) *Catalog {
 	c := &Catalog{config: config, answers: make(map[mmap.File]*Binary)}
 	for _, file := range files {
 		if withFile(c.given, file) == nil {
-			b := newBinary(file, config.Kernel)
+			b := newBinary(file, config)
 			b.ByCaller = config.Match != nil
 			c.given = append(c.given, b)
 		}
@@ -102,7 +104,7 @@ func (c *Catalog) askFind(file mmap.File) (*Binary, error) {
 	}
 	b := cmp.Or(withFile(c.given, found), withFile(c.found, found))
 	if b == nil {
-		b = newBinary(found, c.config.Kernel)
+		b = newBinary(found, c.config)
 		c.found = append(c.found, b)
 	}
 	c.answers[file] = b
