@@ -45,6 +45,7 @@ type DecoderOptions struct {
 // A Decoder is not safe for concurrent use, but see [Batch]. Only [NewDecoder] makes
 // a usable one.
 type Decoder struct {
+	_ [0]func()
 	// reader has no input. It holds the records on their way out.
 	reader *Reader
 	data   *dataReader
