@@ -18,7 +18,7 @@ const (
 	NumRoles
 )
 
-// lateSuffixes are the words that passes add to a name after a profile is loaded.
+// lateSuffixes are the words that LLVM's passes add to a name after a profile is loaded.
 // Each comes after a dot, and may have a dot and a number after it.
 var lateSuffixes = map[string]Role{
 	"resume":      Resumed,
@@ -30,9 +30,6 @@ var lateSuffixes = map[string]Role{
 	"memprof":     Called,
 	"cfi":         Called,
 	"llvm":        Called,
-	"isra":        Called,
-	"constprop":   Called,
-	"lto_priv":    Called,
 }
 
 // AtLoad returns the name that a function had when the compiler loaded its profile,
