@@ -40,7 +40,7 @@ func TestShortProgramIsCountedWhole(t *testing.T) {
 
 func TestLongProgramIsSampledToItsEnd(t *testing.T) {
 	d := newWorkDir(t)
-	profile, _ := d.profile("--", d.build("app.c"), "phases", "50000000")
+	profile, _ := d.profile("--", d.build("app.c"), "phases", "400000000")
 	d.function(profile, "leaf")
 	d.function(profile, "late")
 }

@@ -82,7 +82,7 @@ func TestAContextWithoutLinesWasCalledOnce(t *testing.T) {
 }
 
 // withClone is a binary in which the first of the two functions called helper is a
-// specialized copy, as GCC makes them.
+// specialized copy, as LLVM makes them.
 type withClone struct {
 	*elfload.File
 	clone uint64
@@ -92,7 +92,7 @@ func (f withClone) SymbolsIn(start, end uint64) iter.Seq[elfload.Symbol] {
 	symbols := slices.Collect(f.File.SymbolsIn(start, end))
 	for i := range symbols {
 		if symbols[i].Addr == f.clone {
-			symbols[i].Name += ".constprop.0"
+			symbols[i].Name += ".specialized.1"
 		}
 	}
 	return slices.Values(symbols)
