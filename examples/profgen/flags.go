@@ -34,7 +34,8 @@ func (s *settings) declareInputs(f *cli.FlagSet) {
 	f.Alias("perfdata", "pd", "perfscript", "ps", "pprof")
 	f.Func("weighted-input", "a recording whose counts are multiplied, as `weight,file`; may be repeated",
 		s.addWeightedRecording)
-	f.Repeated(&s.unsymbolized, "unsymbolized-profile", "a `file` of counts from --format=counts or --skip-symbolization")
+	f.Repeated(&s.unsymbolized, "unsymbolized-profile",
+		"a `file` of counts from --format=counts or --skip-symbolization")
 	f.Alias("unsymbolized-profile", "up")
 	f.Repeated(&s.profiles, "llvm-sample-profile", "a sample `profile` to pre-inline, trim or nest")
 }
@@ -216,7 +217,8 @@ func (s *settings) declareMessages(f *cli.FlagSet) {
 	f.StringVar(&s.report, "report", "", "write the account of all samples, or of a check, to this `file`, as JSON")
 	f.BoolVar(&s.quiet, "quiet", false, "print no report")
 	f.BoolVar(&s.detailed, "show-detailed-warning", false, "also print the files that were read")
-	f.BoolVar(&s.list, "list", false, "print the recordings' events, processes and binaries, or what stored counts are of")
+	f.BoolVar(&s.list, "list", false,
+		"print the recordings' events, processes and binaries, or what stored counts are of")
 	f.BoolVar(&s.showMmaps, "show-mmap-events", false, "print the recordings' mappings")
 	f.BoolVar(&s.showDensity, "show-density", false, "print the profile's density")
 	f.Float64Var(&s.densityThreshold, "profile-density-threshold", 50, "advise more samples below this `density`")

@@ -344,7 +344,7 @@ binaries:
          400  /opt/bin/app (build id ` + a.BuildID.String() + `)
            5  /lib/other.so
            2  no mapping
-note: test.data: 3 samples were lost by the kernel; record with a larger buffer (perf record -m) or a lower rate
+note: test.data: 3 samples were lost by the kernel; use a larger buffer (perf record -m) or a lower rate
 `
 	if diff := cmp.Diff(want, inventory.String()); diff != "" {
 		t.Errorf("List (-want +got):\n%s", diff)

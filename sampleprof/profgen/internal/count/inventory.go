@@ -67,7 +67,7 @@ func (read *reading) inputProblems(config *Config) []string {
 		{read.info.LateRecords, "records were too far out of time order to be put back"},
 		{read.info.MissingStacks, "samples lack their user frames, which were deferred and never came"},
 		{read.info.GuestSamples, "samples of virtual machines were skipped"},
-		{read.tasks.lost, "samples were lost by the kernel; record with a larger buffer (perf record -m) or a lower rate"},
+		{read.tasks.lost, "samples were lost by the kernel; use a larger buffer (perf record -m) or a lower rate"},
 	} {
 		if problem.count > 0 {
 			notes = append(notes, fmt.Sprintf("%s: %d %s", read.name, problem.count, problem.what))
