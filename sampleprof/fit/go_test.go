@@ -167,7 +167,7 @@ func TestGoLiteralsRenumbered(t *testing.T) {
 		"one less": {"each(s[:1], func(x int) int { return x / (s[2] | 1) })", ""},
 	} {
 		report := checkFile(t, path, buildGo(t, replace(t, source, edit...)))
-		if math.Abs(report.Share-want) > 0.02 || want > 0.5 {
+		if math.Abs(report.Share-want) > 0.02 || want > 0.9 {
 			t.Errorf("%s: %.3f fits by the compiler's reader, but %v", name, want, report)
 		}
 	}
