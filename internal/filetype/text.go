@@ -87,7 +87,9 @@ func detectText(head []byte) Kind {
 // begins text of another kind, and has no line that perf script would print.
 func ForeignText(head []byte) (Kind, bool) {
 	head = head[:min(len(head), TextHeadSize)]
-	kind := Identify(head)
+	// This is asked of every good recording too, and the patterns are slow.
+	const quickSize = 4 << 10
+	kind := Identify(head[:min(len(head), quickSize)])
 	// A comment may look like the first line of a script.
 	if !kind.IsText() || kind == Script || kind == PerfScript {
 		return kind, false

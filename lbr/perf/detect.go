@@ -51,7 +51,8 @@ func (r *Reader) start(src io.Reader) error {
 
 func detect(in *chunk.Input) filetype.Kind {
 	in.Need(filetype.HeadSize)
-	return filetype.Detect(in.Bytes())
+	head := in.Bytes()
+	return filetype.Detect(head[:min(len(head), filetype.HeadSize)])
 }
 
 // newInput returns src as an input, and also as a file if it can seek.
