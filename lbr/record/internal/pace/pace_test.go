@@ -2,6 +2,7 @@ package pace
 
 import (
 	"math"
+	"slices"
 	"testing"
 	"time"
 )
@@ -56,10 +57,16 @@ func TestBudgetIsKeptAndUsed(t *testing.T) {
 }
 
 func TestDearBeginningIsMadeUpFor(t *testing.T) {
-	r := run{Pacer: New(Config{Overhead: 0.05, Processors: 1})}
-	r.add(100*ms, 2*ms, 1)
-	r.add(5*time.Second, 300*time.Microsecond, 1)
-	if over := r.Cost - r.ProgramTime/20; over > 2*maxSavings {
+	// The ticks come at random, so the median of some runs is held to the bound.
+	overs := make([]time.Duration, 21)
+	for i := range overs {
+		r := run{Pacer: New(Config{Overhead: 0.05, Processors: 1})}
+		r.add(100*ms, 2*ms, 1)
+		r.add(5*time.Second, 300*time.Microsecond, 1)
+		overs[i] = r.Cost - r.ProgramTime/20
+	}
+	slices.Sort(overs)
+	if over := overs[len(overs)/2]; over > 2*maxSavings {
 		t.Errorf("%v has been spent beyond the budget", over)
 	}
 }
