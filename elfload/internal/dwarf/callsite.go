@@ -69,25 +69,15 @@ func (x *TwinFinder) callSitesOf(fn *function) ([]callSite, error) {
 	var sites []callSite
 	var e entry
 	r := u.entries(fn.offset)
-	for depth := 0; r.Left() > 0; {
-		a := r.next()
-		switch {
-		case a == nil:
-			depth--
-		case abbrevs[a.code] != nil:
-			r.read(abbrevs[a.code], &e)
-			site, err := u.callSiteOf(&e)
-			r.Fail(err)
-			sites = append(sites, site)
-		default:
+	for a := range r.subtree {
+		if abbrevs[a.code] == nil {
 			r.skip(a)
+			continue
 		}
-		if a != nil && a.children {
-			depth++
-		}
-		if depth <= 0 {
-			break
-		}
+		r.read(abbrevs[a.code], &e)
+		site, err := u.callSiteOf(&e)
+		r.Fail(err)
+		sites = append(sites, site)
 	}
 	if r.Err() != nil {
 		return nil, r.Err()

@@ -15,26 +15,16 @@ func (d *Data) Inlinees(vaddr uint64, visit func(name string)) error {
 	var e entry
 	u := p.fn.unit
 	r := u.entries(p.fn.offset)
-	for depth := 0; r.Left() > 0; {
-		a := r.next()
-		switch {
-		case a == nil:
-			depth--
-		case a.tag == tagInlinedSubroutine:
-			r.read(a, &e)
-			inlinee, err := u.declOf(&e, 0)
-			r.Fail(err)
-			if r.Err() == nil && inlinee.name != "" {
-				visit(inlinee.name)
-			}
-		default:
+	for a := range r.subtree {
+		if a.tag != tagInlinedSubroutine {
 			r.skip(a)
+			continue
 		}
-		if a != nil && a.children {
-			depth++
-		}
-		if depth <= 0 {
-			break
+		r.read(a, &e)
+		inlinee, err := u.declOf(&e, 0)
+		r.Fail(err)
+		if r.Err() == nil && inlinee.name != "" {
+			visit(inlinee.name)
 		}
 	}
 	return r.Err()

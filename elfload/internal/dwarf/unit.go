@@ -221,3 +221,22 @@ func (r *reader) checkDepth(depth int) {
 		r.Failf(section.ErrLimit, "entries are nested more than %d deep; raise Options.MaxDepth", limit)
 	}
 }
+
+// subtree yields the abbreviation of the next entry, and then those of all entries below
+// it. The loop must read or skip each.
+func (r *reader) subtree(yield func(*abbrev) bool) {
+	for depth := 0; r.Left() > 0; {
+		a := r.next()
+		switch {
+		case a == nil:
+			depth--
+		case !yield(a):
+			return
+		case a.children:
+			depth++
+		}
+		if depth <= 0 {
+			return
+		}
+	}
+}
