@@ -3,10 +3,10 @@ package fit
 import (
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/pgokit/pgokit/elfload"
+	"github.com/pgokit/pgokit/internal/enumtext"
 )
 
 // A Report says how much of a profile still applies. It is plain data, and encodes as JSON.
@@ -65,13 +65,13 @@ const (
 var kindNames = []string{"lines", "probes", "go calls"}
 
 // String returns the kind in words, which do not change.
-func (k Kind) String() string { return nameOf(k, kindNames) }
+func (k Kind) String() string { return enumtext.Name(k, kindNames) }
 
 // MarshalText returns the same words as String.
 func (k Kind) MarshalText() ([]byte, error) { return []byte(k.String()), nil }
 
 // UnmarshalText is the inverse of MarshalText.
-func (k *Kind) UnmarshalText(text []byte) error { return parseName(k, kindNames, text) }
+func (k *Kind) UnmarshalText(text []byte) error { return enumtext.Parse(k, kindNames, text) }
 
 // A Reason says why samples no longer apply. The zero value is no reason. Values may be added.
 type Reason uint8
@@ -87,29 +87,13 @@ const (
 var reasonNames = []string{"none", "gone", "checksum changed", "moved"}
 
 // String returns the reason in words, which do not change.
-func (r Reason) String() string { return nameOf(r, reasonNames) }
+func (r Reason) String() string { return enumtext.Name(r, reasonNames) }
 
 // MarshalText returns the same words as String.
 func (r Reason) MarshalText() ([]byte, error) { return []byte(r.String()), nil }
 
 // UnmarshalText is the inverse of MarshalText.
-func (r *Reason) UnmarshalText(text []byte) error { return parseName(r, reasonNames, text) }
-
-func nameOf[E ~uint8](e E, names []string) string {
-	if int(e) < len(names) {
-		return names[e]
-	}
-	return fmt.Sprintf("%T(%d)", e, uint8(e))
-}
-
-func parseName[E ~uint8](e *E, names []string, text []byte) error {
-	i := slices.Index(names, string(text))
-	if i < 0 {
-		return fmt.Errorf("unknown %T %q", *e, text)
-	}
-	*e = E(i)
-	return nil
-}
+func (r *Reason) UnmarshalText(text []byte) error { return enumtext.Parse(r, reasonNames, text) }
 
 // The most that String shows.
 const (

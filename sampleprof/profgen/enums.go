@@ -1,9 +1,6 @@
 package profgen
 
-import (
-	"fmt"
-	"slices"
-)
+import "github.com/pgokit/pgokit/internal/enumtext"
 
 // A Reason says why a sample gave a binary nothing. docs/dropped-samples.md has
 // the remedy for each. The zero value is no reason. Values may be added.
@@ -67,13 +64,13 @@ func (Ground) names() []string {
 }
 
 // String returns the reason in a few words, which do not change.
-func (r Reason) String() string { return nameOf(r) }
+func (r Reason) String() string { return enumtext.Name(r, r.names()) }
 
 // String returns the method in a word, which does not change.
-func (m Method) String() string { return nameOf(m) }
+func (m Method) String() string { return enumtext.Name(m, m.names()) }
 
 // String returns the ground in a few words, which do not change.
-func (g Ground) String() string { return nameOf(g) }
+func (g Ground) String() string { return enumtext.Name(g, g.names()) }
 
 // MarshalText returns the same words as String.
 func (r Reason) MarshalText() ([]byte, error) { return []byte(r.String()), nil }
@@ -85,31 +82,10 @@ func (m Method) MarshalText() ([]byte, error) { return []byte(m.String()), nil }
 func (g Ground) MarshalText() ([]byte, error) { return []byte(g.String()), nil }
 
 // UnmarshalText is the inverse of MarshalText.
-func (r *Reason) UnmarshalText(text []byte) error { return parseName(r, text) }
+func (r *Reason) UnmarshalText(text []byte) error { return enumtext.Parse(r, r.names(), text) }
 
 // UnmarshalText is the inverse of MarshalText.
-func (m *Method) UnmarshalText(text []byte) error { return parseName(m, text) }
+func (m *Method) UnmarshalText(text []byte) error { return enumtext.Parse(m, m.names(), text) }
 
 // UnmarshalText is the inverse of MarshalText.
-func (g *Ground) UnmarshalText(text []byte) error { return parseName(g, text) }
-
-type enum interface {
-	~uint8
-	names() []string
-}
-
-func nameOf[E enum](e E) string {
-	if names := e.names(); int(e) < len(names) {
-		return names[e]
-	}
-	return fmt.Sprintf("%T(%d)", e, uint8(e))
-}
-
-func parseName[E enum](e *E, text []byte) error {
-	i := slices.Index((*e).names(), string(text))
-	if i < 0 {
-		return fmt.Errorf("unknown %T %q", *e, text)
-	}
-	*e = E(i)
-	return nil
-}
+func (g *Ground) UnmarshalText(text []byte) error { return enumtext.Parse(g, g.names(), text) }
