@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"flag"
 	"fmt"
 	"io"
@@ -10,7 +9,6 @@ import (
 
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/examples/internal/cli"
-	"github.com/pgokit/pgokit/sampleprof"
 	"github.com/pgokit/pgokit/sampleprof/fit"
 )
 
@@ -55,11 +53,7 @@ func (s *settings) checkConflictsOfCheck(f *cli.FlagSet) error {
 
 // checkProfile prints how much of a profile fits the binaries, for --check-profile.
 func (c command) checkProfile(ctx context.Context, bins []*elfload.File) error {
-	opts := &fit.Options{Workers: c.count.Workers, Read: &sampleprof.ReadOptions{
-		MaxLineLength:       c.count.Read.MaxLineLength,
-		MaxDepth:            c.count.Read.MaxDepth,
-		MaxDecompressedSize: c.count.Read.MaxDecompressedSize,
-	}}
+	opts := &fit.Options{Workers: c.count.Workers, Read: c.profileLimits()}
 	var report *fit.Report
 	err := c.readEach(c.checked, func(r io.Reader) (err error) {
 		report, err = fit.CheckReader(ctx, r, bins, opts)
@@ -87,12 +81,5 @@ func (c command) showFit(ctx context.Context, report *fit.Report) error {
 			return err
 		}
 	}
-	if c.report == "" {
-		return nil
-	}
-	return c.WriteFile(ctx, c.report, func(w io.Writer) error {
-		encoder := json.NewEncoder(w)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(report)
-	})
+	return writeReport(ctx, c, report)
 }

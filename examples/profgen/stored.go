@@ -70,7 +70,7 @@ func (c command) jobFromCounts(
 	switch {
 	case c.count.IgnoreStacks && c.format.Name == "counts":
 		counts.Flatten() // Flat would make up a sampling, which must not be stored.
-	case c.count.IgnoreStacks || isText:
+	case c.count.IgnoreStacks || isText && c.format.From == output.Counts:
 		counts = read.Flat()
 	}
 	job = &output.Job{Path: c.output, Binary: bin, FromTime: counts.AddressesOnly()}
@@ -108,16 +108,20 @@ func (c command) readCounts(counts *profgen.Unsymbolized, r io.Reader, bin *elfl
 	return true, err
 }
 
-// fromProfiles makes the output from the files of --llvm-sample-profile.
-func (c command) fromProfiles(ctx context.Context, bin *elfload.File) error {
-	limits := &sampleprof.ReadOptions{
+// profileLimits returns the limits for reading a sample profile.
+func (c command) profileLimits() *sampleprof.ReadOptions {
+	return &sampleprof.ReadOptions{
 		MaxLineLength:       c.count.Read.MaxLineLength,
 		MaxDepth:            c.count.Read.MaxDepth,
 		MaxDecompressedSize: c.count.Read.MaxDecompressedSize,
 	}
+}
+
+// fromProfiles makes the output from the files of --llvm-sample-profile.
+func (c command) fromProfiles(ctx context.Context, bin *elfload.File) error {
 	var sum sampleprof.Profile
 	err := c.readEach(c.profiles, func(r io.Reader) error {
-		profile, err := sampleprof.Read(r, limits)
+		profile, err := sampleprof.Read(r, c.profileLimits())
 		if err != nil {
 			return err
 		}

@@ -7,11 +7,12 @@ import (
 	"io"
 
 	"github.com/pgokit/pgokit/examples/internal/output"
+	"github.com/pgokit/pgokit/sampleprof/fit"
 	"github.com/pgokit/pgokit/sampleprof/profgen"
 )
 
 // writeReport writes the JSON of --report, if that was asked for.
-func writeReport[R *profgen.Report | []*profgen.Report](ctx context.Context, c command, report R) error {
+func writeReport[R *profgen.Report | []*profgen.Report | *fit.Report](ctx context.Context, c command, report R) error {
 	if c.report == "" {
 		return nil
 	}
