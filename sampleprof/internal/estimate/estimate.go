@@ -23,16 +23,22 @@ import (
 
 // An Estimate says how often a program's code ran.
 type Estimate struct {
-	// Counts are flat. They have a range for each block that ran, and a branch for each
-	// call and each direct jump that was made.
+	// Counts are as the function that made them says.
 	Counts *lbr.Counts
 	// WithoutFlow names the functions that were too large or too tangled for a flow.
 	WithoutFlow []string
 }
 
 // Executions makes an estimate from a survey of sampled addresses. The unit is the CPU time
-// that counts as one instruction. The result is incomplete if the survey's table has an error.
+// that counts as one instruction. The counts are flat, with a range for each block that ran, and a
+// branch for each call and each direct jump. They are incomplete if the survey's table has an error.
 func Executions(ctx context.Context, survey *callstacks.Survey, unit time.Duration) Estimate {
+	p, scale := solved(ctx, survey, unit)
+	return Estimate{Counts: p.counts(scale), WithoutFlow: p.withoutFlow()}
+}
+
+// solved returns the program with its counts, and their scale.
+func solved(ctx context.Context, survey *callstacks.Survey, unit time.Duration) (*program, scale) {
 	scale := scaleOf(survey.Counts(), unit)
 	p := newProgram(survey, scale)
 
@@ -43,12 +49,15 @@ func Executions(ctx context.Context, survey *callstacks.Survey, unit time.Durati
 	p.keepBusyBlocks()
 	p.chooseBlocks(withoutDetours)
 	p.solve(ctx)
+	return p, scale
+}
 
-	estimate := Estimate{Counts: p.counts(scale)}
+func (p *program) withoutFlow() []string {
+	var names []string
 	for _, f := range p.live {
 		if f.hasNoFlow {
-			estimate.WithoutFlow = append(estimate.WithoutFlow, f.name)
+			names = append(names, f.name)
 		}
 	}
-	return estimate
+	return names
 }

@@ -27,7 +27,8 @@ type function struct {
 	// calls are those in its live blocks, by address, and callers those of it.
 	calls, callers []*call
 
-	entries float64
+	entries      float64
+	tableTargets map[*cfg.Table][]tableTarget
 	// otherGroupsCalls is how often other groups call it, or 0 if that is not known.
 	otherGroupsCalls float64
 	// hasNoFlow says that its counts come from the fall-back.
@@ -49,8 +50,15 @@ type block struct {
 	// origin is the nearest block before it that must run, or nil.
 	origin *block
 
-	// count is how often it runs, and takenCount how often it jumps to another block.
-	count, takenCount float64
+	// count is how often it runs. The others are how often it then jumps to another
+	// block, falls into the next, and jumps through its table.
+	count, takenCount, fallCount, tableCount float64
+}
+
+// A tableTarget is a block, with how often a jump table leads to it.
+type tableTarget struct {
+	block *block
+	count float64
 }
 
 // A call is an instruction in a live block, with one function that it enters.

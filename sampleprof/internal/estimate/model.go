@@ -36,6 +36,8 @@ type functionCounts struct {
 	// callerCounts are the calls from the group, and as the last one outside.
 	callerCounts          []callerCount
 	hasOtherGroupsCallers bool
+
+	tableWays []tableWay
 }
 
 // A callerCount is a count of calls, with the samples in the callee's own code under them.
@@ -49,9 +51,17 @@ type blockCounts struct {
 	*block
 	in, out flow.Balance
 	runs    flow.Count
-	// exit is valid if the block has one, and taken if it has a jump to a live block.
-	exit, taken flow.Count
-	hasTaken    bool
+	// exit is valid if the block has one.
+	exit flow.Count
+	// These ways are nil if the block lacks them, or they lead to no live block.
+	taken, fall, table *flow.Count
+}
+
+// A tableWay is the count of the jumps through a table to one of its targets.
+type tableWay struct {
+	table *cfg.Table
+	to    *block
+	count flow.Count
 }
 
 // An indirectCall is made some number of times, which go to the targets that stacks
@@ -120,6 +130,8 @@ type body struct {
 	*model
 	byIndex []*blockCounts // nil for a block that is not live
 	tables  map[*cfg.Table]flow.Balance
+
+	tableWays []tableWay
 }
 
 func (m *model) addBody(f *functionCounts) {
@@ -134,6 +146,7 @@ func (m *model) addBody(f *functionCounts) {
 	for calls := range f.callsByInst() {
 		body.addCalls(calls)
 	}
+	f.tableWays = body.tableWays
 }
 
 func (body *body) addBlock(b *block) {
@@ -168,13 +181,16 @@ func (body *body) addWays(from *blockCounts) {
 		}
 		way := newWay(to.guess())
 		body.problem.Enter(to.in, way)
-		if edge.Kind == cfg.Taken {
-			from.taken = way
-			from.hasTaken = true
+		switch edge.Kind {
+		case cfg.Taken:
+			from.taken = &way
+		case cfg.FallThrough:
+			from.fall = &way
 		}
 	}
 	if table, ok := body.tableBalance(from.Table); ok {
-		body.problem.Enter(table, newWay(from.guess()))
+		from.table = new(newWay(from.guess()))
+		body.problem.Enter(table, *from.table)
 	}
 	if from.Exit != cfg.NoExit || from.lacksWayOut {
 		from.exit = newWay(from.guess())
@@ -212,6 +228,7 @@ func (body *body) addTable(table *cfg.Table) flow.Balance {
 		body.problem.Leave(balance, way)
 		body.problem.Enter(to.in, way)
 		ways = append(ways, way)
+		body.tableWays = append(body.tableWays, tableWay{table, to.block, way})
 	}
 	body.addChoice(ways)
 	return balance

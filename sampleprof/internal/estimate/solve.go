@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"sync"
 
+	"github.com/pgokit/pgokit/internal/cfg"
 	"github.com/pgokit/pgokit/sampleprof/internal/flow"
 )
 
@@ -88,16 +89,26 @@ func (m *model) solve() bool {
 }
 
 func (m *model) store(solver *flow.Solver) {
+	valueOf := func(way *flow.Count) float64 {
+		if way == nil {
+			return 0
+		}
+		return solver.Value(*way)
+	}
 	for _, b := range m.blocks {
 		b.count = solver.Value(b.runs)
-		b.takenCount = 0
-		if b.hasTaken {
-			b.takenCount = solver.Value(b.taken)
-		}
+		b.takenCount = valueOf(b.taken)
+		b.fallCount = valueOf(b.fall)
+		b.tableCount = valueOf(b.table)
 	}
 	for _, f := range m.functions {
 		f.hasNoFlow = false
 		f.entries = solver.Value(f.entered)
+		f.tableTargets = make(map[*cfg.Table][]tableTarget)
+		for _, way := range f.tableWays {
+			target := tableTarget{way.to, solver.Value(way.count)}
+			f.tableTargets[way.table] = append(f.tableTargets[way.table], target)
+		}
 		for _, c := range f.calls {
 			c.count = solver.Value(m.calls[c])
 			c.isInModel = m.byFunc[c.callee] != nil
@@ -112,6 +123,7 @@ func (f *function) useEvidenceAlone() {
 	for b := range f.liveBlocks() {
 		b.count = b.guess()
 		b.takenCount = 0
+		b.tableCount = 0
 	}
 	f.entries = f.entry().count
 	for calls := range f.callsByInst() {
