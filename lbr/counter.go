@@ -54,6 +54,10 @@ type Sample struct {
 	// Branches are the last taken branches, newest first, with none left out.
 	Branches []Branch
 
+	// Mispredicted has the indexes in Branches of those that the processor
+	// mispredicted, each at most once. They are counted for [Counts.Taken].
+	Mispredicted []int
+
 	// Stack is the sampled address and then the return addresses, innermost
 	// first; it may be empty. The newest branch's target takes the place of the
 	// sampled address, which is often a few instructions late. The stack ends
@@ -134,6 +138,10 @@ type Counter struct {
 	verifier       Verifier       // nil unless the code is one
 	repeats        Stats          // what the entries that follow themselves add to the edges' figures
 	repeatVerdicts table[verdict] // by the entry that follows itself
+	droppedRepeats []int          // their indexes in the sample at hand
+
+	stubs   stubFinder    // nil unless the code is one
+	details []edgeDetails // those of edge n are details[n-1]
 
 	edges     table[edge]
 	moved     table[Branch] // the ends of the edges that are counted at other addresses
@@ -154,6 +162,7 @@ func NewCounter(code Code, opts *Options) *Counter {
 		c.verifier = verifier
 		c.code = running{verifier}
 	}
+	c.stubs, _ = code.(stubFinder)
 	if opts.Filtered && !opts.AddressesOnly {
 		c.opts.Contexts = false
 	}
@@ -161,7 +170,7 @@ func NewCounter(code Code, opts *Options) *Counter {
 	return c
 }
 
-// Add counts a sample's ranges and branches. It keeps neither of the slices.
+// Add counts a sample's ranges and branches. It keeps none of the slices.
 func (c *Counter) Add(s Sample) Outcome {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -169,16 +178,21 @@ func (c *Counter) Add(s Sample) Outcome {
 	if c.opts.AddressesOnly {
 		return c.addAddress(s.Stack, weight)
 	}
-	if c.opts.Filtered {
-		return c.addFiltered(s.Branches, weight)
-	}
-	if c.untrusted(s.Stack) {
+	c.droppedRepeats = c.droppedRepeats[:0]
+	var outcome Outcome
+	switch {
+	case c.opts.Filtered:
+		outcome = c.addFiltered(s.Branches, weight)
+	case c.untrusted(s.Stack):
 		return InPrologue
+	default:
+		if c.opts.Contexts {
+			c.stack.load(s.Stack)
+		}
+		outcome = c.walk(s.Branches, weight)
 	}
-	if c.opts.Contexts {
-		c.stack.load(s.Stack)
-	}
-	return c.walk(s.Branches, weight)
+	c.countMispredicted(&s, weight)
+	return outcome
 }
 
 // walk counts branches, newest first, and the ranges between them.
@@ -212,6 +226,8 @@ func (c *Counter) walk(branches []Branch, weight uint64) Outcome {
 		r := Range{b.To, newer.From}
 		switch {
 		case newer.From == 0: // The newest branch has no range after it.
+			d := &c.details[e.id-1]
+			d.newest = sat.Add(d.newest, weight)
 		case r == Range{External, External}:
 		case r.Start == External || r.End == External:
 			if c.dropRepeat(branches[:i+1], e, weight) {

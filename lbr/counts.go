@@ -26,6 +26,7 @@ type Counts struct {
 	contextual    bool
 	addressesOnly bool
 	contexts      map[string]*Context // by callers
+	details       Context             // the items that belong to no context; see [Counts.Taken]
 	origin        Origin
 	sampling      Sampling
 	folding       *folding // nil while all stacks are whole
@@ -49,10 +50,17 @@ const (
 	branchKind
 	bridgeKind
 
+	// These belong to no context.
+	borderKind       // a branch that leaves the binary, or has an end in a stub
+	mispredictedKind // see [TakenBranch]
+	newestKind
+
 	numKinds
 )
 
-// An item is a range, a branch or a bridge.
+func (k kind) isDetail() bool { return k >= borderKind }
+
+// An item is something that is counted, such as a range or a branch.
 type item struct {
 	kind kind
 	a, b uint64
@@ -98,6 +106,7 @@ func (c *Counts) Merge(other *Counts) error {
 	for key, x := range other.contexts {
 		c.keyed(key).addAll(x)
 	}
+	c.details.addAll(&other.details)
 	c.mergeFolding(other)
 	return nil
 }
@@ -108,6 +117,7 @@ func (c *Counts) Clone() *Counts {
 	for key, x := range c.contexts {
 		clone.keyed(key).addAll(x)
 	}
+	clone.details.addAll(&c.details)
 	if c.folding != nil {
 		clone.folding = &folding{depth: c.folding.depth, pairs: maps.Clone(c.folding.pairs)}
 	}

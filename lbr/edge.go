@@ -66,6 +66,7 @@ func (c *Counter) newEdge(b Branch) edge {
 		moved:       r.Branch != b,
 	}
 	e.id = uint32(c.edges.used)
+	c.details = append(c.details, edgeDetails{})
 	e.isJump = !e.fromOut && !r.isCall && !r.isReturn
 	e.unusual = e.fromOut || e.toOut || e.moved || e.verdict == impossible
 	if e.moved {

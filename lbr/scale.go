@@ -25,7 +25,7 @@ func (c *Counts) Scale(factor float64) error {
 		return nil
 	}
 	var byKind [numKinds]scaler
-	for x := range c.Contexts() {
+	for _, x := range c.contextsAndDetails() {
 		for _, it := range slices.SortedFunc(maps.Keys(x.items), compareItems) {
 			scaleEntry(&byKind[it.kind], x.items, it, factor)
 		}

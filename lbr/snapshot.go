@@ -21,6 +21,7 @@ func (c *Counter) Drain() *Counts {
 	for s := range c.spans.all() {
 		s.value.count = 0
 	}
+	clear(c.details)
 	c.repeats = Stats{}
 	c.byContext.reset()
 	c.stack.forgetContexts()
@@ -76,6 +77,7 @@ func (c *Counter) snapshot() *Counts {
 		e := &s.value
 		b := c.ends(e, Branch{s.a, s.b})
 		edges[e.id] = b
+		c.addDetails(counts, e, Branch{s.a, s.b})
 		c.endStreak(&e.streak, branchKind)
 		// Nothing is known of the callers of external code.
 		hasNoContext := e.fromOut || !c.opts.Contexts

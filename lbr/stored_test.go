@@ -98,7 +98,11 @@ func TestStoredCountsOfVersion1(t *testing.T) {
 	for name, want := range map[string]*lbr.Counts{"branches": storedBranches(), "addresses": storedAddresses()} {
 		golden := testenv.ReadFile(t, "testdata/v1-"+name+".counts")
 		checkStored(t, golden, want)
-		if got := marshal(t, want); !bytes.Equal(got, golden) {
+		read := new(lbr.Counts)
+		if err := read.UnmarshalBinary(golden); err != nil {
+			t.Fatal(err)
+		}
+		if got := marshal(t, read); !bytes.Equal(got, golden) {
 			t.Errorf("%s are written as\n%x\nwant\n%x", name, got, golden)
 		}
 	}

@@ -127,15 +127,25 @@ func (d *decoder) contexts() {
 		if len(callers) > 0 && !d.counts.contextual {
 			d.Failf(ErrMalformed, "flat counts have a context with callers")
 		}
-		d.addCounts(d.counts.context(callers))
+		d.addCounts(callers)
 	}
 }
 
-func (d *decoder) addCounts(x *Context) {
+func (d *decoder) addCounts(callers []uint64) {
+	var x *Context // made for its first item
 	var number uint64
 	for range d.length("counts") {
 		number += d.Uvarint("an item")
-		x.add(lookUp(d, d.items, number, "item"), sat.Mul(d.Uvarint("a count"), d.step))
+		it := lookUp(d, d.items, number, "item")
+		n := sat.Mul(d.Uvarint("a count"), d.step)
+		if it.kind.isDetail() {
+			d.counts.details.add(it, n)
+			continue
+		}
+		if x == nil {
+			x = d.counts.context(callers)
+		}
+		x.add(it, n)
 	}
 }
 

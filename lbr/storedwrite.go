@@ -16,8 +16,13 @@ type encoder struct {
 }
 
 func encodeBody(c *Counts) []byte {
-	e := encoder{step: commonDivisor(c), itemNumbers: make(map[item]uint64), callNumbers: make(map[uint64]uint64)}
-	for _, x := range c.contexts {
+	contexts := c.contextsAndDetails()
+	e := encoder{
+		step:        commonDivisor(contexts),
+		itemNumbers: make(map[item]uint64),
+		callNumbers: make(map[uint64]uint64),
+	}
+	for _, x := range contexts {
 		for it := range x.items {
 			e.itemNumbers[it] = 0
 		}
@@ -28,7 +33,7 @@ func encodeBody(c *Counts) []byte {
 	e.description(c)
 	e.itemTable()
 	e.callTable()
-	e.contexts(c)
+	e.contexts(contexts)
 	if c.folding != nil {
 		e.folding(c.folding)
 	}
@@ -37,9 +42,9 @@ func encodeBody(c *Counts) []byte {
 
 // commonDivisor returns the greatest number that divides all counts. Those of a clock
 // are multiples of its period.
-func commonDivisor(c *Counts) uint64 {
+func commonDivisor(contexts []*Context) uint64 {
 	var divisor uint64
-	for _, x := range c.contexts {
+	for _, x := range contexts {
 		for _, n := range x.items {
 			for n > 0 {
 				divisor, n = n, divisor%n
@@ -122,12 +127,12 @@ func (e *encoder) callTable() {
 	}
 }
 
-func (e *encoder) contexts(c *Counts) {
-	e.length(c.Len())
+func (e *encoder) contexts(contexts []*Context) {
+	e.length(len(contexts))
 	start := len(e.data)
 	var previous []uint64
 	var sharedSoFar uint64
-	for x := range c.Contexts() {
+	for _, x := range contexts {
 		callers := x.Callers()
 		allowed := sharedPerByte*uint64(len(e.data)-start) - sharedSoFar
 		shared := int(min(uint64(commonPrefix(previous, callers)), allowed))

@@ -76,6 +76,7 @@ func (c *Counter) dropRepeat(branches []Branch, e *edge, weight uint64) bool {
 	}
 	c.repeats.Repeated = sat.Add(c.repeats.Repeated, weight)
 	c.repeats.addSource(b.From, e, weight)
+	c.droppedRepeats = append(c.droppedRepeats, len(newer))
 
 	// Only the newest entry is known to be stored twice. Further back, a repeat may
 	// as well be a gap in the stack, behind which the callers can be others.

@@ -105,9 +105,7 @@ func parseFlags(cmd *cli.Command, args []string) (*settings, error) {
 // several structs share.
 func (s *settings) completeOptions() {
 	s.format = s.selection.Format()
-	if s.format.NeedsBranches {
-		s.count.RequireBranches = true
-	}
+	s.format.Configure(&s.count, &s.profile)
 	if !s.inferFrames {
 		s.profile.Contexts.MaxTailCalls = new(0)
 	}

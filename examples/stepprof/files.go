@@ -75,9 +75,11 @@ func (c *command) openBinary(path string) error {
 	c.bins = append(c.bins, bin)
 	c.record.Files = append(c.record.Files, mmap.File{Path: bin.RealName(), BuildID: mmap.BuildID(bin.BuildID())})
 	if c.format.From == output.SampleProfile {
-		return bin.CheckDebugInfo()
+		if err := bin.CheckDebugInfo(); err != nil {
+			return err
+		}
 	}
-	return nil
+	return c.format.CheckBinary(bin)
 }
 
 // resolve follows a path's symbolic links if that gives the same file. A binary with
@@ -127,7 +129,7 @@ func (c *command) checkOutput(ctx context.Context) error {
 		return cli.Usagef("-o and -perfdata name the same file, %s", c.output)
 	case c.isBinary(c.output), c.isBinary(c.perfdata):
 		return cli.Usagef("-o or -perfdata names a binary that is to be profiled")
-	case len(c.bins) == 1:
+	case len(c.bins) == 1 && !c.format.Directory:
 		return tryWriting(ctx, c.output)
 	case c.output == cli.Stdio:
 		return cli.Usagef("the profiles of several binaries go to a directory, and not to standard output")

@@ -38,8 +38,8 @@ func parseFlags(cmd *cli.Command, args []string) (*settings, error) {
 	s := new(settings)
 	flags := cmd.Flags
 	flags.StringVar(&s.output, "o", "",
-		"write the profile to this `file` (default app.prof, or app.pprof), or those of several binaries "+
-			"to this directory (default profiles)")
+		"write the profile to this `file` (default app.prof, or app and its format's suffix), or those of "+
+			"several binaries to this directory (default profiles)")
 	s.formats = output.DeclareFlags(flags)
 	flags.Repeated(&s.binaries, "binary", "profile this `file`, such as a library, in place of the program; repeatable")
 	flags.StringVar(&s.load.DebugFile, "debug-binary", "", "the `file` with the debug information of a stripped binary")

@@ -1,5 +1,5 @@
 // Stepprof profiles a program on any Linux machine, with no perf and no branch
-// hardware, and writes a profile for clang, rustc or the Go compiler:
+// hardware, and writes a profile for clang, GCC, rustc, Go, BOLT or Propeller:
 //
 //	stepprof -o app.prof -- ./app ARG...
 //	stepprof -binary app -- make test
@@ -98,11 +98,13 @@ func (c *command) profile(ctx context.Context, perfdata io.Writer) error {
 // generate counts the samples as they are recorded, and returns when the recording ends.
 func (c *command) generate(ctx context.Context, recording profgen.Recording) ([]*profgen.Result, error) {
 	recordings := []profgen.Recording{recording}
-	count := profgen.CountOptions{Workers: 1} // More would only take processors from the program.
+	opts := new(profgen.Options)
+	opts.Count.Workers = 1 // More would only take processors from the program.
+	c.format.Configure(&opts.Count, &opts.Profile)
 	if c.format.From == output.Counts {
-		return profgen.CountAll(ctx, c.bins, recordings, &count)
+		return profgen.CountAll(ctx, c.bins, recordings, &opts.Count)
 	}
-	return profgen.GenerateAll(ctx, c.bins, recordings, &profgen.Options{Count: count})
+	return profgen.GenerateAll(ctx, c.bins, recordings, opts)
 }
 
 // writeResult writes a binary's profile, under the given name if there are several.

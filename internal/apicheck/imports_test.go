@@ -77,6 +77,7 @@ var mayImport = map[string][]string{
 
 	"sorted": {},
 	"view":   {"sampleprof"},
+	"bolt":   {"elfload", "lbr", "symtab", "estimate"},
 	"gopgo":  {"elfload", "lbr", "symtab", "callstacks", "estimate", "unfold"},
 }
 

@@ -24,10 +24,11 @@ type Batch struct {
 
 	// Samples that are decoded, wholly or but for their branches, and the
 	// memory that their slices point into.
-	samples  []Sample
-	frames   []uint64
-	files    []string
-	branches []lbr.Branch
+	samples      []Sample
+	frames       []uint64
+	files        []string
+	branches     []lbr.Branch
+	mispredicted []int
 
 	// userStacks are the deferred call stacks of samples of perf.data.
 	userStacks [][]uint64
@@ -84,6 +85,7 @@ func (b *Batch) Sample(i int, s *Sample) error {
 	s.Stack = s.Stack[:0]
 	s.StackFiles = s.StackFiles[:0]
 	s.Branches = s.Branches[:0]
+	s.Mispredicted = s.Mispredicted[:0]
 	s.WrongPathEntries = 0
 	return publicError(err)
 }
@@ -106,16 +108,18 @@ func (b *Batch) decodeData(it *item, s *Sample) error {
 // decodeText copies a sample that was read from text or appended, and adds the
 // branch entries that are still text.
 func (b *Batch) decodeText(it *item, s *Sample) error {
-	stack, files, branches := s.Stack[:0], s.StackFiles[:0], s.Branches[:0]
+	stack, files := s.Stack[:0], s.StackFiles[:0]
+	entries := abi.Entries{Branches: s.Branches[:0], Mispredicted: s.Mispredicted[:0]}
 	*s = b.samples[it.sample]
 	stack = append(stack, s.Stack...)
 	files = append(files, s.StackFiles...)
-	branches = append(branches, s.Branches...)
-	branches, wrongPath, bad := script.AppendEntries(branches, it.data)
-	s.WrongPathEntries += wrongPath
+	entries.Branches = append(entries.Branches, s.Branches...)
+	entries.Mispredicted = append(entries.Mispredicted, s.Mispredicted...)
+	entries.WrongPath = s.WrongPathEntries
+	bad := script.AppendEntries(&entries, it.data)
 	s.Stack = stack
 	s.StackFiles = files
-	s.Branches = branches
+	s.setEntries(entries)
 	if len(bad) > 0 {
 		return fault.OnLine(it.pos, ErrMalformed,
 			"want a branch entry such as 0x4005c8/0x4005dc/P/-/-/0, got %.40q", bad)
@@ -141,6 +145,7 @@ func (b *Batch) Reset() {
 	b.frames = b.frames[:0]
 	b.files = b.files[:0]
 	b.branches = b.branches[:0]
+	b.mispredicted = b.mispredicted[:0]
 	clear(b.userStacks)
 	b.userStacks = b.userStacks[:0]
 }
@@ -192,6 +197,7 @@ func (b *Batch) addSample(s *Sample, it item) {
 	s.Stack = keep(&b.frames, s.Stack)
 	s.StackFiles = keep(&b.files, s.StackFiles)
 	s.Branches = keep(&b.branches, s.Branches)
+	s.Mispredicted = keep(&b.mispredicted, s.Mispredicted)
 	if s.Event == nil {
 		s.Event = &noEvent
 	}

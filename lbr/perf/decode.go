@@ -20,7 +20,9 @@ func (a *attr) decodeSample(body []byte, s *Sample) bool {
 	s.Repeat = 1
 	s.Stack = abi.AppendFrames(s.Stack[:0], raw.Callchain, a.Order)
 	s.StackFiles = s.StackFiles[:0]
-	s.Branches, s.WrongPathEntries = abi.AppendBranches(s.Branches[:0], raw.BranchStack, a.Order)
+	entries := abi.Entries{Branches: s.Branches[:0], Mispredicted: s.Mispredicted[:0]}
+	entries.Decode(raw.BranchStack, a.Order)
+	s.setEntries(entries)
 	return ok
 }
 
@@ -106,4 +108,10 @@ func (d *sideBandDecoder) lostSamples(c *abi.Cursor, rec *abi.Record, a *attr, t
 		return n - known
 	}
 	return n
+}
+
+func (s *Sample) setEntries(e abi.Entries) {
+	s.Branches = e.Branches
+	s.Mispredicted = e.Mispredicted
+	s.WrongPathEntries = e.WrongPath
 }

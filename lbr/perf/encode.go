@@ -52,8 +52,12 @@ func (e *encoder) sample(s *Sample, event *Event, id uint64, time Time) error {
 	}
 	if event.HasBranches {
 		e.Words(uint64(len(s.Branches)))
-		for _, b := range s.Branches {
-			e.Words(b.From, b.To, abi.BranchPredicted)
+		for i, b := range s.Branches {
+			flags := uint64(abi.BranchPredicted)
+			if slices.Contains(s.Mispredicted, i) {
+				flags = abi.BranchMispredicted
+			}
+			e.Words(b.From, b.To, flags)
 		}
 	}
 	return e.End(start)

@@ -64,6 +64,9 @@ type Sample struct {
 	// Branches is the branch stack, newest first, without the entries that are
 	// all zero, marked as not taken, or on a wrong path.
 	Branches []lbr.Branch
+	// Mispredicted has the indexes in Branches, rising, of the entries that the
+	// recording marks as mispredicted. Not every processor tells.
+	Mispredicted []int
 	// WrongPathEntries is the number of entries that were left out of Branches
 	// because the CPU only speculated them, and they never ran. AMD's record those.
 	WrongPathEntries int

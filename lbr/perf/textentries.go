@@ -1,6 +1,7 @@
 package perf
 
 import (
+	"github.com/pgokit/pgokit/lbr/perf/internal/abi"
 	"github.com/pgokit/pgokit/lbr/perf/internal/fault"
 	"github.com/pgokit/pgokit/lbr/perf/internal/script"
 )
@@ -27,7 +28,7 @@ func (e *entryCheck) add(entries []byte, line int64) error {
 	if e.good+e.bad == checkedLines {
 		return nil
 	}
-	if _, _, bad := script.AppendEntries(nil, entries); len(bad) == 0 {
+	if bad := script.AppendEntries(new(abi.Entries), entries); len(bad) == 0 {
 		e.good++
 		e.flags = script.FlagsOfEntry(entries)
 	} else {

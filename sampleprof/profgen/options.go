@@ -48,6 +48,11 @@ type CountOptions struct {
 	// IgnoreStacks gives flat counts even if samples have call stacks.
 	IgnoreStacks bool
 
+	// IgnoreBranchCallers is for the optimizers that know no calling contexts. Samples
+	// with branch stacks count as if they had been recorded without call stacks, so those
+	// in a prologue count too. Time samples keep their stacks, which the estimate needs.
+	IgnoreBranchCallers bool
+
 	// MaxStackFrames bounds the memory that the call stacks of sampled addresses
 	// take. Beyond so many frames in all distinct stacks, the deepest are folded
 	// as [github.com/pgokit/pgokit/lbr.Counts.FoldStacks] describes, and

@@ -1,6 +1,7 @@
 package output
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -12,16 +13,24 @@ type Selection struct {
 	table    []Format
 	named    string // by --format
 	switched string // by a format's own switch, or ""
+
+	flags    *cli.FlagSet
+	settings settings
+	ownFlags map[string][]string // by the name of the format that has them
 }
 
-// DeclareFlags declares --format, and the switches of the formats that have
-// one. The selection is ready once the flags are parsed.
+// DeclareFlags declares --format, and the switches and flags that some formats
+// have. The selection is ready once the flags are parsed.
 func DeclareFlags(flags *cli.FlagSet) *Selection { return declareFlags(flags, formats) }
 
 func declareFlags(flags *cli.FlagSet, table []Format) *Selection {
-	s := &Selection{table: table, named: table[0].Name}
+	s := &Selection{table: table, named: table[0].Name, flags: flags, ownFlags: make(map[string][]string)}
 	var names []string
 	for _, f := range table {
+		if f.declareFlags != nil {
+			declare := func(flags *cli.FlagSet) { f.declareFlags(flags, &s.settings) }
+			s.ownFlags[f.Name] = flags.Group("("+f.Flag()+")", declare)
+		}
 		if f.switchName == "" {
 			names = append(names, f.Name)
 		} else {
@@ -47,10 +56,9 @@ func (s *Selection) setSwitch(name string, on bool) {
 // Format returns the chosen format. A switch overrides --format, as in
 // llvm-profgen, whose users pass --format=text along with --skip-symbolization.
 func (s *Selection) Format() Format {
-	if s.switched != "" {
-		return s.row(s.switched)
-	}
-	return s.row(s.named)
+	format := s.row(cmp.Or(s.switched, s.named))
+	format.settings = s.settings
+	return format
 }
 
 func (s *Selection) row(name string) Format {
@@ -89,6 +97,18 @@ func (s *Selection) Check(path string, hasCounts bool, profileFlags ...string) e
 	}
 	if chosen := s.Format(); chosen.Directory && path == cli.Stdio {
 		return cli.Usagef("%s writes a directory, and cannot write to standard output", chosen.Flag())
+	}
+	return s.checkOwnFlags()
+}
+
+// checkOwnFlags refuses the flags of formats other than the chosen one.
+func (s *Selection) checkOwnFlags() error {
+	for _, f := range s.table {
+		for _, name := range s.ownFlags[f.Name] {
+			if f.Name != s.Format().Name && s.flags.Given(name) {
+				return cli.Usagef("--%s needs %s", name, f.Flag())
+			}
+		}
 	}
 	return nil
 }

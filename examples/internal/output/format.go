@@ -9,6 +9,7 @@ import (
 	"github.com/pgokit/pgokit/examples/internal/cli"
 	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/sampleprof"
+	"github.com/pgokit/pgokit/sampleprof/bolt"
 	"github.com/pgokit/pgokit/sampleprof/profgen"
 )
 
@@ -35,12 +36,22 @@ type Format struct {
 	Directory bool
 	// NeedsRecording says that it cannot be made from counts that were stored.
 	NeedsRecording bool
-	// NeedsBranches says that it has no place for sampled addresses.
-	NeedsBranches bool
+
+	// needsBranches says that it has no place for sampled addresses.
+	needsBranches bool
 
 	// A format with a switch is chosen by that, and is no value of --format.
 	switchName, switchHelp string
 
+	// ignoresContexts says that the optimizer has no use for the callers of branch stacks.
+	ignoresContexts bool
+
+	// declareFlags, if set, declares the flags that only this format has.
+	declareFlags func(*cli.FlagSet, *settings)
+	settings     settings
+
+	// check, if set, fails for a binary from which the format cannot be made.
+	check func(bin *elfload.File, s *settings) error
 	// write writes job.Path, or the files in it if that is a directory.
 	write func(ctx context.Context, job *Job) error
 }
@@ -64,6 +75,12 @@ type Job struct {
 	Event  string
 
 	Options
+	settings settings
+}
+
+// settings are what the formats' own flags say.
+type settings struct {
+	bolt bolt.Options
 }
 
 // NewJob returns the job of writing what recordings gave for a binary.
@@ -88,6 +105,21 @@ type Options struct {
 	Text profgen.TextOptions
 }
 
+// Configure sets the options of counting and symbolizing that the format needs.
+func (f Format) Configure(count *profgen.CountOptions, _ *profgen.ProfileOptions) {
+	count.RequireBranches = count.RequireBranches || f.needsBranches
+	count.IgnoreBranchCallers = f.ignoresContexts
+}
+
+// CheckBinary fails if the format's optimizer cannot use the binary as it was built.
+// Writing would fail too, but only after all has been recorded or read.
+func (f Format) CheckBinary(bin *elfload.File) error {
+	if f.check == nil {
+		return nil
+	}
+	return f.check(bin, &f.settings)
+}
+
 // Write writes a job in this format. Each file is replaced whole or not at all.
 func (f Format) Write(ctx context.Context, job *Job) error {
 	if f.Directory {
@@ -95,6 +127,7 @@ func (f Format) Write(ctx context.Context, job *Job) error {
 			return err
 		}
 	}
+	job.settings = f.settings
 	return f.write(ctx, job)
 }
 
@@ -109,3 +142,6 @@ func (f Format) Flag() string {
 func (job *Job) writeFile(ctx context.Context, fill func(io.Writer) error) error {
 	return job.Command.WriteFile(ctx, job.Path, fill)
 }
+
+// warn prints one of the library's notes.
+func (job *Job) warn(note string) { job.Command.Warnf("%s", note) }

@@ -12,8 +12,11 @@ import (
 
 	"github.com/google/pprof/profile"
 
+	"github.com/pgokit/pgokit/elfload"
+	"github.com/pgokit/pgokit/examples/internal/cli"
 	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/sampleprof"
+	"github.com/pgokit/pgokit/sampleprof/bolt"
 	"github.com/pgokit/pgokit/sampleprof/gopgo"
 	"github.com/pgokit/pgokit/sampleprof/profgen"
 )
@@ -26,9 +29,15 @@ var formats = []Format{
 	{Name: "pprof", Suffix: ".pprof", From: Counts, write: writePprof},
 	{Name: "counts", Suffix: ".counts", From: Counts, write: writeCounts},
 	{
+		Name: "bolt", Suffix: ".preagg", From: Counts, write: writeBOLT,
+		ignoresContexts: true,
+		declareFlags:    declareBOLTFlags,
+		check:           func(bin *elfload.File, s *settings) error { return bolt.Check(bin, &s.bolt) },
+	},
+	{
 		Name: "unsymbolized", Suffix: ".prof", From: Counts, write: writeUnsymbolized,
 		NeedsRecording: true,
-		NeedsBranches:  true,
+		needsBranches:  true,
 		switchName:     "skip-symbolization",
 		switchHelp:     "write range and branch counts, which needs no debug information",
 	},
@@ -59,7 +68,7 @@ func writeOlder(format sampleprof.Format) func(context.Context, *Job) error {
 // writePprof writes counts for go build -pgo and go tool pprof.
 func writePprof(ctx context.Context, job *Job) error {
 	opts := &gopgo.Options{Event: job.Event, RawWeights: job.RawWeights}
-	opts.Note = func(text string) { job.Command.Warnf("%s", text) }
+	opts.Note = job.warn
 	prof, err := gopgo.Symbolize(ctx, job.Counts, job.Binary, opts)
 	if err != nil {
 		return err
@@ -75,6 +84,21 @@ func writePprof(ctx context.Context, job *Job) error {
 			"record for longer, with -g or -b")
 	}
 	return nil
+}
+
+func declareBOLTFlags(flags *cli.FlagSet, s *settings) {
+	const firstWithBOLT = 14
+	cli.Number(flags, &s.bolt.ForLLVM, "for-llvm", "the `release` of the llvm-bolt that reads the profile, if before 21",
+		cli.AtLeast(firstWithBOLT))
+	flags.BoolVar(&s.bolt.WithoutRelocations, "without-relocations", false,
+		"accept a binary that was linked without --emit-relocs")
+	flags.Sets("without-relocations", "Options.WithoutRelocations")
+}
+
+func writeBOLT(ctx context.Context, job *Job) error {
+	opts := job.settings.bolt
+	opts.Note = job.warn
+	return job.writeFile(ctx, func(w io.Writer) error { return bolt.Write(ctx, w, job.Counts, job.Binary, &opts) })
 }
 
 func writeCounts(ctx context.Context, job *Job) error {

@@ -32,7 +32,8 @@ const BranchEntrySize = 3 * WordSize
 
 // The bit fields of a branch entry that are read or written.
 const (
-	BranchPredicted = 1 << 1
+	BranchMispredicted = 1 << 0
+	BranchPredicted    = 1 << 1
 	// perf inject sets this one when it makes branch stacks from Arm SPE data.
 	branchNotTaken = 1 << 33
 
@@ -55,7 +56,7 @@ type Sample struct {
 
 	Counters    Counters
 	Callchain   []byte // for [AppendFrames]
-	BranchStack []byte // for [AppendBranches]
+	BranchStack []byte // for [Entries.Decode]
 }
 
 // SampleIDOffset returns where the body of a sample has its event's id, if it does.
@@ -182,23 +183,39 @@ func AppendFrames(stack []uint64, callchain []byte, order byteorder.Order) []uin
 	return stack
 }
 
-// AppendBranches appends the entries of a branch stack, without those that are
-// all zero, marked as not taken, or on a wrong path. It counts the last kind.
-func AppendBranches(branches []lbr.Branch, entries []byte, order byteorder.Order) (_ []lbr.Branch, wrongPath int) {
+// Entries are what is read of a branch stack, from perf.data or from text.
+type Entries struct {
+	// Branches lack the entries that are all zero, marked as not taken, or on a wrong path.
+	Branches []lbr.Branch
+	// Mispredicted has indexes in Branches.
+	Mispredicted []int
+	// WrongPath is the number of entries that were on a wrong path.
+	WrongPath int
+}
+
+// Add appends a branch that was taken.
+func (e *Entries) Add(b lbr.Branch, mispredicted bool) {
+	if mispredicted {
+		e.Mispredicted = append(e.Mispredicted, len(e.Branches))
+	}
+	e.Branches = append(e.Branches, b)
+}
+
+// Decode appends the entries of a sample's branch stack.
+func (e *Entries) Decode(data []byte, order byteorder.Order) {
 	specWrongPath := uint64(branchWrongPath)
 	if order == byteorder.BigEndian {
 		specWrongPath = branchWrongPathReversed
 	}
-	branches = slices.Grow(branches, len(entries)/BranchEntrySize)
-	for ; len(entries) >= BranchEntrySize; entries = entries[BranchEntrySize:] {
-		from, to := order.Uint64(entries), order.Uint64(entries[WordSize:])
-		switch flags := bitFields(entries[2*WordSize:], order); {
+	e.Branches = slices.Grow(e.Branches, len(data)/BranchEntrySize)
+	for ; len(data) >= BranchEntrySize; data = data[BranchEntrySize:] {
+		from, to := order.Uint64(data), order.Uint64(data[WordSize:])
+		switch flags := bitFields(data[2*WordSize:], order); {
 		case from|to == 0:
 		case flags&branchSpec == specWrongPath:
-			wrongPath++
+			e.WrongPath++
 		case flags&branchNotTaken == 0:
-			branches = append(branches, lbr.Branch{From: from, To: to})
+			e.Add(lbr.Branch{From: from, To: to}, flags&BranchMispredicted != 0)
 		}
 	}
-	return branches, wrongPath
 }

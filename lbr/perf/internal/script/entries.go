@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/pgokit/pgokit/lbr"
+	"github.com/pgokit/pgokit/lbr/perf/internal/abi"
 )
 
 // AppendEntries parses the branch entries that text begins with, such as
@@ -18,26 +19,26 @@ import (
 // counts the last kind. If it meets something else, it returns the text from there
 // on as bad. It may load, but does not depend on, bytes between the length and
 // capacity of text.
-func AppendEntries(branches []lbr.Branch, text []byte) (_ []lbr.Branch, wrongPath int, bad []byte) {
+func AppendEntries(entries *abi.Entries, text []byte) (bad []byte) {
 	for len(text) > 0 {
 		e, rest, ok := parseEntry(text)
 		if !ok {
-			return branches, wrongPath, text
+			return text
 		}
 		switch {
 		case e.From|e.To == 0:
 		case e.wrongPath:
-			wrongPath++
+			entries.WrongPath++
 		case e.taken:
-			branches = append(branches, e.Branch)
+			entries.Add(e.Branch, e.mispredicted)
 		}
-		branches, text = appendPlainEntries(branches, SkipSpace(rest))
+		text = appendPlainEntries(entries, SkipSpace(rest))
 		// Columns such as insn or phys_addr may follow the last entry.
 		if e.flags > 0 && !mayHoldEntries(text) {
 			break
 		}
 	}
-	return branches, wrongPath, nil
+	return nil
 }
 
 func mayHoldEntries(text []byte) bool {
@@ -68,7 +69,7 @@ const wrongPathMark = "/SPEC_WRONG_PATH"
 // An entry is one branch as text has it.
 type entry struct {
 	lbr.Branch
-	taken, wrongPath bool
+	taken, wrongPath, mispredicted bool
 
 	flags    int    // the number of fields after the addresses
 	lastFlag []byte // with the slash before it
@@ -111,6 +112,7 @@ func parseEntry(text []byte) (e entry, rest []byte, ok bool) {
 	// Since perf 6.15, the flags begin like "/PN" or "/N" if the branch fell through.
 	fellThrough := len(flags) > 1 && flags[1] == 'N' || len(flags) > 2 && flags[2] == 'N'
 	e.taken = !fellThrough
+	e.mispredicted = bytes.HasPrefix(flags, []byte("/M"))
 	e.wrongPath = bytes.Contains(flags, []byte(wrongPathMark))
 	e.lastFlag = flags[max(bytes.LastIndexByte(flags, '/'), 0):]
 	return e, rest[end:], true
@@ -149,7 +151,7 @@ type entryWindow = [128]byte
 //
 // This is the hottest loop of reading text. The masks on its indexes change no
 // value: they show the compiler that no bounds check is needed.
-func appendPlainEntries(branches []lbr.Branch, text []byte) ([]lbr.Branch, []byte) {
+func appendPlainEntries(entries *abi.Entries, text []byte) []byte {
 	const (
 		wordSize     = 8  // what untilSpace looks at
 		maxEntrySize = 96 // a longer entry is left for parseEntry
@@ -184,13 +186,13 @@ func appendPlainEntries(branches []lbr.Branch, text []byte) ([]lbr.Branch, []byt
 		if end-flagsStart > len(wrongPathMark) && bytes.Contains(w[flagsStart:end], []byte(wrongPathMark)) {
 			break
 		}
-		branches = append(branches, lbr.Branch{From: from, To: to})
+		entries.Add(lbr.Branch{From: from, To: to}, flags[1] == 'M')
 		pos += end + 1
 		if w[(end+1)&127] == ' ' { // perf puts two spaces between entries
 			pos++
 		}
 	}
-	return branches, SkipSpace(text[min(pos, len(text)):])
+	return SkipSpace(text[min(pos, len(text)):])
 }
 
 // untilSpace returns how many of the first 8 bytes of b come before a space or

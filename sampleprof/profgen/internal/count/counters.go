@@ -48,7 +48,11 @@ func newMatchCounters(key countersKey, config *Config) *matchCounters {
 	c := &matchCounters{
 		countersKey: key,
 		branches: lbr.NewCounter(code, &lbr.Options{
-			Contexts: contexts, Filtered: !key.event.GivesRanges(), KeepImpossible: config.AllowMismatch,
+			Contexts:       contexts && !config.IgnoreBranchCallers,
+			Filtered:       !key.event.GivesRanges(),
+			KeepImpossible: config.AllowMismatch,
+			// With no contexts at stake, it does not matter where a stack may lack a frame.
+			ExactStacks: config.IgnoreBranchCallers,
 		}),
 		aligner: stacks.NewAligner(file),
 	}
@@ -95,7 +99,7 @@ func (c *matchCounters) add(s *perf.Sample, translated *translatedSample, takenI
 }
 
 func (c *matchCounters) addBranches(s *perf.Sample, translated *translatedSample) Reason {
-	sample := lbr.Sample{Branches: translated.branches, Weight: s.Repeat}
+	sample := lbr.Sample{Branches: translated.branches, Mispredicted: s.Mispredicted, Weight: s.Repeat}
 	if len(s.Stack) > 0 && s.Event.GivesRanges() {
 		sample.Stack = c.ownFrames(s, translated)
 		if target := sample.Branches[0].To; s.IP != s.Stack[0] && target != lbr.External {

@@ -177,7 +177,7 @@ func (t *binaryTotals) addCounts(c *judgedCandidate, sum *summary) error {
 func (t *binaryTotals) sum(all ...*lbr.Counts) (*lbr.Counts, error) {
 	sum := new(lbr.Counts)
 	for _, more := range all {
-		if sum.Len() == 0 {
+		if sum.Len() == 0 && len(slices.Collect(sum.Taken())) == 0 {
 			sum = more // This spares a copy.
 		} else if err := sum.Merge(more); err != nil {
 			return nil, err
@@ -190,7 +190,7 @@ func (t *binaryTotals) sum(all ...*lbr.Counts) (*lbr.Counts, error) {
 func (t *binaryTotals) noteContexts(e eventSamples) {
 	switch {
 	case e.reasons[used] == 0:
-	case e.event.HasStacks && !t.config.IgnoreStacks:
+	case e.event.HasStacks && !t.config.IgnoreStacks && !t.config.IgnoreBranchCallers:
 		t.withContexts = true
 	default:
 		t.withoutContexts = true

@@ -1,0 +1,45 @@
+package bolt
+
+import (
+	"cmp"
+	"debug/elf"
+	"errors"
+	"fmt"
+
+	"github.com/pgokit/pgokit/elfload"
+)
+
+// ErrUnfit reports a binary that BOLT cannot optimize as it was built.
+var ErrUnfit = errors.New("BOLT cannot use the binary")
+
+// The sections by which BOLT tells what it has been given.
+const (
+	symbolsSection     = ".symtab"
+	relocationsSection = ".rela.text"
+	rewrittenSection   = ".note.bolt_info"
+	translationSection = ".note.bolt_bat"
+)
+
+// Check returns an [ErrUnfit] that names the remedy if a profile of the binary would
+// be of no use to BOLT. [Write] does the same, but a profiler can ask before it records.
+//
+// A binary that BOLT has rewritten is fit if it has the table of -enable-bat, with
+// which perf2bolt turns its profile into one of the original.
+func Check(bin *elfload.File, opts *Options) error {
+	opts = cmp.Or(opts, new(Options))
+	unfit := func(why string) error { return fmt.Errorf("%w: %s %s", ErrUnfit, bin.Name(), why) }
+	switch {
+	case bin.Type() == elf.ET_REL:
+		return unfit("is a kernel module, and BOLT optimizes only linked binaries")
+	case !bin.HasSection(symbolsSection):
+		return unfit("has no symbols; give it as it was before it was stripped, and do not link it with -s")
+	case bin.HasSection(translationSection):
+		return nil
+	case bin.HasSection(rewrittenSection):
+		return unfit("was rewritten by BOLT; record the original, or run llvm-bolt with -enable-bat")
+	case !bin.HasSection(relocationsSection) && !opts.WithoutRelocations:
+		return unfit("has no relocations; link it with -Wl,--emit-relocs, " +
+			"or do without moving its functions (Options.WithoutRelocations)")
+	}
+	return nil
+}
