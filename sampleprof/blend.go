@@ -139,7 +139,7 @@ func newBlender(inputs []Input, opts *MergeOptions) (*blender, error) {
 // add adds the profile of input i, as [Profile.Merge] does. It may change p, unless
 // that is the input's own Profile.
 func (b *blender) add(i int, p *Profile, s size) error {
-	if err := checkKinds(&b.sum, p, kindFlags); err != nil {
+	if err := checkMergeable(&b.sum, p); err != nil {
 		return err
 	}
 	if b.normalize {

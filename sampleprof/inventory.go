@@ -39,7 +39,7 @@ func takeInventory(p *Profile, opts *WriteOptions) (*inventory, error) {
 		Profile:     p,
 		functions:   make([]*Function, 0, p.len),
 		roles:       make(map[string]role),
-		omitVTables: opts.OmitVTables,
+		omitVTables: opts.OmitVTables || opts.Format == GCC,
 	}
 	inv.addContexts(&p.roots, 1)
 	inv.names = slices.SortedFunc(maps.Keys(inv.roles), compareNames)
@@ -104,7 +104,7 @@ func (inv *inventory) use(name string, r role, loc Location) {
 
 func (inv *inventory) checkLine(name string, loc Location) {
 	if loc.Line > maxLine && inv.err == nil {
-		inv.err = errorf(ErrUnsupported, "line offset %d for %q is over %d, the most that LLVM reads",
+		inv.err = errorf(ErrUnsupported, "line offset %d for %q is over %d, the most that compilers read",
 			loc.Line, name, maxLine)
 	}
 }

@@ -31,8 +31,12 @@ func (f *Function) Merge(other *Function, weight uint64) error {
 //
 // p gains the flags of other. If that gives it [MD5Names], its functions are
 // replaced by ones with hashed names.
+//
+// A profile for GCC and one for LLVM are of different kinds too. Of two for GCC, p gets the
+// later [Profile.GCCRelease]. Functions of one name and of different source files stay apart,
+// as [Profile.SourceFile] describes; if that renames any of p's, all of them are replaced.
 func (p *Profile) Merge(other *Profile, weight uint64) error {
-	if err := checkKinds(p, other, kindFlags); err != nil {
+	if err := checkMergeable(p, other); err != nil {
 		return err
 	}
 	if other.len > 0 || p.len == 0 { // an empty profile says nothing about p's functions
@@ -40,6 +44,17 @@ func (p *Profile) Merge(other *Profile, weight uint64) error {
 			*p = *p.hashed()
 		}
 		p.Flags = p.Flags&^kindFlags | other.Flags
+		if p.len == 0 {
+			p.GCCRelease = 0
+		}
+		p.GCCRelease = max(p.GCCRelease, other.GCCRelease)
+	}
+	aligned, other := alignFiles(p, other)
+	if aligned != p {
+		*p = *aligned
+	}
+	for name, o := range other.origins {
+		p.addOrigin(name, o)
 	}
 	m := merger{weight: weight}
 	m.profile(p, other)
@@ -51,6 +66,15 @@ func (p *Profile) Merge(other *Profile, weight uint64) error {
 
 // kindFlags are the flags in which profiles must agree to be merged.
 const kindFlags = ContextSensitive | ProbeBased | FlowSensitive
+
+// checkMergeable returns an error if both profiles have functions, and are of different kinds.
+func checkMergeable(a, b *Profile) error {
+	if (a.GCCRelease == 0) != (b.GCCRelease == 0) && a.len > 0 && b.len > 0 {
+		return errorf(ErrKindMismatch, "only one of them is for GCC, whose names and discriminators are not LLVM's; "+
+			"if both are of programs that GCC built, name its release with MergeOptions.ForGCC")
+	}
+	return checkKinds(a, b, kindFlags)
+}
 
 // checkKinds returns an error if both profiles have functions, and differ in any
 // of the given flags.
@@ -66,7 +90,8 @@ func (p *Profile) hashed() *Profile {
 	if p.Flags&MD5Names != 0 {
 		return p
 	}
-	hashed := &Profile{Flags: p.Flags | MD5Names, symbols: p.symbols, symbolHashes: p.symbolHashes, skipped: p.skipped}
+	hashed := p.emptyLike()
+	hashed.Flags |= MD5Names
 	m := merger{weight: 1}
 	m.profile(hashed, p)
 	return hashed

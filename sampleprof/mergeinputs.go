@@ -85,6 +85,10 @@ type MergeOptions struct {
 	// HalfLife, if not 0, halves an input's factor for each HalfLife of its Age,
 	// and lowers it smoothly in between.
 	HalfLife time.Duration
+
+	// ForGCC, if not 0, is a release of GCC to which each input is adapted before it
+	// is added, as by [Profile.AdaptToGCC]. An input that cannot be is bad.
+	ForGCC int
 }
 
 // A MergeReport says what became of the inputs of [Merge]. Its lists are in the
@@ -113,6 +117,10 @@ type MergeReport struct {
 	// age. They have little say in what the compiler takes to be hot. The usual cause is
 	// another unit or length, and the remedy [MergeOptions.Normalize], with which it is empty.
 	Swamped []int
+
+	// Notes has each distinct note of adapting the inputs to [MergeOptions.ForGCC]. Without
+	// that option, it has one if the inputs are for releases of GCC that go by different rules.
+	Notes []string
 }
 
 // Merge reads the inputs in parallel, and adds them up as [Profile.Merge] does:
@@ -152,15 +160,25 @@ func Merge(ctx context.Context, inputs []Input, opts *MergeOptions) (*Profile, *
 		if err != nil {
 			return measured{}, err
 		}
-		return measured{p, measure(p)}, nil
+		var notes []string
+		if opts.ForGCC != 0 {
+			p = p.clone()
+			notes, err = p.AdaptToGCC(opts.ForGCC)
+		}
+		return measured{p, measure(p), notes}, err
 	}
 	newReader := func() readpool.ReadFunc[measured] { return read }
 
+	var releases set[int]
 	add := func(turn int, m measured, err error) error {
 		i := order[turn]
 		wasRead := err == nil
 		if wasRead {
 			err = blend.add(i, m.profile, m.size)
+		}
+		if err == nil && m.profile.Len() > 0 {
+			releases.add(m.profile.GCCRelease)
+			report.addNotes(m.notes)
 		}
 		problem := &InputError{Index: i, Path: inputs[i].Path, Err: err}
 		switch {
@@ -184,6 +202,7 @@ func Merge(ctx context.Context, inputs []Input, opts *MergeOptions) (*Profile, *
 	byIndex := func(a, b *InputError) int { return cmp.Compare(a.Index, b.Index) }
 	slices.SortFunc(report.Failed, byIndex)
 	slices.SortFunc(report.Mismatched, byIndex)
+	report.addNotes(noteOnReleases(slices.Collect(releases.sorted())))
 	report.Shares = blend.shares()
 	report.Swamped = blend.swamped()
 	if err != nil {
@@ -196,6 +215,15 @@ func Merge(ctx context.Context, inputs []Input, opts *MergeOptions) (*Profile, *
 type measured struct {
 	profile *Profile
 	size    size
+	notes   []string
+}
+
+func (r *MergeReport) addNotes(notes []string) {
+	for _, note := range notes {
+		if !slices.Contains(r.Notes, note) {
+			r.Notes = append(r.Notes, note)
+		}
+	}
 }
 
 // newestFirst returns the indexes of the inputs, in the order in which they are added.

@@ -114,6 +114,7 @@ func (p *Profile) Overlap(test *Profile) (*Overlap, error) {
 		p = p.hashed()
 		test = test.hashed()
 	}
+	p, test = alignFiles(p, test)
 	c := comparer{baseHot: p.Summary().HotThreshold(), testHot: test.Summary().HotThreshold()}
 	var frames []Frame
 	for f := range p.Functions() {

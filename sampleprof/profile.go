@@ -15,12 +15,27 @@ type Profile struct {
 	// Flags says what kind of profile this is. Changing it converts nothing.
 	Flags Flags
 
+	// GCCRelease is the release of GCC, such as 12, whose names and discriminators the
+	// profile has, or 0 if they are LLVM's. It chooses the version of the format [GCC].
+	// Changing it converts nothing; [Profile.AdaptToGCC] does.
+	GCCRelease int
+
 	roots   nodes
 	len     int
 	symbols set[string]
 
 	symbolHashes set[uint64] // symbols that came without their names
 	skipped      set[uint64] // types of sections
+
+	origins map[string]origin // by name
+}
+
+// emptyLike returns a profile of p's kind that has no functions, and shares p's symbols.
+func (p *Profile) emptyLike() *Profile {
+	return &Profile{
+		Flags: p.Flags, GCCRelease: p.GCCRelease,
+		symbols: p.symbols, symbolHashes: p.symbolHashes, skipped: p.skipped,
+	}
 }
 
 // Len returns the number of top-level functions: in a [ContextSensitive]

@@ -52,8 +52,12 @@ func depthError(maxDepth int) error {
 // It returns either the profile or an error: one of r's, or a [*FormatError].
 // A function that the input lists twice is added up.
 //
-// It reads versions 103 to 105 of [ExtBinary]. Another version, an unknown flag of a
-// section, and a well-known file of another kind give [ErrUnsupported].
+// It reads versions 103 to 105 of [ExtBinary], and 1 to 3 of [GCC]. Another version, an
+// unknown flag of a section, and a well-known file of another kind give [ErrUnsupported].
+//
+// A file of GCC's does not name its release. [Profile.GCCRelease] is then the oldest that
+// can use all of it: 11, 12, 13 for version 2 with discriminators, or 16. Nor does it have
+// totals, so they are those of [Function.RecomputeTotal].
 //
 // Text may have a byte order mark, UTF-16 and any line ending, and must hold a
 // function. It has no end marker, so it is the one format in which a cut can go
@@ -69,10 +73,14 @@ func Read(r io.Reader, opts *ReadOptions) (*Profile, error) {
 	if err != nil && err != io.EOF { //nolint:errorlint // A wrapped EOF is a failed read.
 		return nil, err
 	}
-	if hasMagic(head) {
+	isGCC := filetype.Detect(head) == filetype.AutoFDO
+	if isGCC || hasMagic(head) {
 		data, err := io.ReadAll(in)
 		if err != nil {
 			return nil, err
+		}
+		if isGCC {
+			return readGCC(data, opts)
 		}
 		return readBinary(data, opts)
 	}
@@ -84,7 +92,7 @@ func Read(r io.Reader, opts *ReadOptions) (*Profile, error) {
 	}
 	kind, isForeign := text.Foreign(filetype.TextSampleProfile, filetype.BinarySampleProfile)
 	if isForeign {
-		return nil, &FormatError{Err: wrongKindError(kind)}
+		return nil, &FormatError{Err: errorf(ErrUnsupported, "this is %s", kind.Describe())}
 	}
 	return nil, err
 }
@@ -101,15 +109,6 @@ func ReadFile(path string, opts *ReadOptions) (*Profile, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return p, err
-}
-
-// wrongKindError says what a file is instead of a sample profile.
-func wrongKindError(kind filetype.Kind) error {
-	if kind == filetype.AutoFDO {
-		return errorf(ErrUnsupported,
-			"this is %v; if it is of version 407, convert it with llvm-profdata merge --sample --extbinary", kind)
-	}
-	return errorf(ErrUnsupported, "this is %s", kind.Describe())
 }
 
 // inferMD5 returns MD5Names if the names are hashes that a format without the

@@ -78,7 +78,8 @@ func (p *Profile) tooLargeError(limit, leastSize int64, opts *WriteOptions) erro
 // subset returns a profile of some of p's top-level functions. It shares their
 // content with p, so it is only to be read.
 func (p *Profile) subset(functions []*Function) *Profile {
-	sub := &Profile{Flags: p.Flags, symbols: p.symbols, symbolHashes: p.symbolHashes}
+	sub := p.emptyLike()
+	sub.origins = p.origins
 	var frames []Frame
 	for _, f := range functions {
 		frames = f.node.appendFrames(frames[:0])

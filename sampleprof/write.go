@@ -25,9 +25,14 @@ const (
 	// Binary is LLVM's older binary format. It holds lines, calls and inlinees
 	// only, and refuses a profile that is [ContextSensitive] or [ProbeBased].
 	Binary
+	// GCC is the AutoFDO format that gcc takes with -fauto-profile. It holds lines, calls
+	// and inlinees, and refuses a profile without a [Profile.GCCRelease]. That gives the
+	// version: 1 for GCC 11, 2 for GCC 12 to 15, and from GCC 16 on 3, which also holds
+	// each [Profile.SourceFile]. Of the other formats, only Text takes such a profile.
+	GCC
 )
 
-// String returns LLVM's name of the format: "extbinary", "text" or "binary".
+// String returns LLVM's name of the format: "extbinary", "text", "binary" or "gcc".
 func (f Format) String() string {
 	switch f {
 	case ExtBinary:
@@ -36,6 +41,8 @@ func (f Format) String() string {
 		return "text"
 	case Binary:
 		return "binary"
+	case GCC:
+		return "gcc"
 	}
 	return fmt.Sprintf("Format(%d)", int(f))
 }
@@ -78,6 +85,10 @@ func (p *Profile) Write(w io.Writer, opts *WriteOptions) error {
 	if err != nil {
 		return err
 	}
+	if p.GCCRelease != 0 && (opts.Format == ExtBinary || opts.Format == Binary) {
+		return errorf(ErrUnsupported, "the profile is for GCC, which does not read %v, and clang would misread "+
+			"its discriminators; write the format GCC, or set Profile.GCCRelease to 0", opts.Format)
+	}
 	switch opts.Format {
 	case ExtBinary:
 		return writeExtBinary(w, inv, opts)
@@ -85,6 +96,8 @@ func (p *Profile) Write(w io.Writer, opts *WriteOptions) error {
 		return writeText(w, inv, limit.Or(opts.MaxLineLength, limit.LineLength))
 	case Binary:
 		return writeBinary(w, inv)
+	case GCC:
+		return writeGCC(w, inv)
 	}
 	return errorf(ErrUnsupported, "no such format: %v", opts.Format)
 }

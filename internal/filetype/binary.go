@@ -49,7 +49,7 @@ var signatures = [...]signature{
 	ContextualProfile:   {magics: []string{"CTXP"}, confirm: LooksBinary},
 	CGData:              {magics: []string{"\xffcgdata\x81"}},
 	SanitizerCoverage:   {magics: []string{"\x64\xff\xff\xff\xff\xff\xbf\xc0", "\x32\xff\xff\xff\xff\xff\xbf\xc0"}},
-	AutoFDO:             {magics: []string{"adcg"}, confirm: beginsWithNameTable},
+	AutoFDO:             {magics: []string{"adcg"}, confirm: isAutoFDO},
 	GCDA:                {magics: []string{"adcg", "gcda"}, confirm: LooksBinary},
 	GCNO:                {magics: []string{"oncg", "gcno"}, confirm: LooksBinary},
 
@@ -107,10 +107,13 @@ func hasGoTraceHeader(head []byte) bool {
 	return bytes.Contains(head[:min(len(head), headerSize)], []byte(" trace\x00"))
 }
 
-// beginsWithNameTable tells AutoFDO's use of gcov's format by the tag of its first
-// record, which follows the magic number, the version and a stamp.
-func beginsWithNameTable(head []byte) bool {
-	const tagOffset, namesTag = 12, 0xaa000000
+// isAutoFDO tells AutoFDO's use of gcov's format by its version, which is a small number where
+// gcov's is text, or else by the tag of the first record. That follows the version and a stamp.
+func isAutoFDO(head []byte) bool {
+	const versionOffset, tagOffset, namesTag = 4, 12, 0xaa000000
+	if len(head) >= versionOffset+4 && binary.LittleEndian.Uint32(head[versionOffset:]) <= 0xff {
+		return true
+	}
 	return len(head) >= tagOffset+4 && binary.LittleEndian.Uint32(head[tagOffset:]) == namesTag
 }
 

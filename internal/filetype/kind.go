@@ -133,7 +133,7 @@ var words = [numKinds]struct{ name, advice string }{
 	ContextualProfile:   {name: "a contextual instrumentation profile (ctx-prof)"},
 	CGData:              {name: "LLVM's code generation data (cgdata)"},
 	SanitizerCoverage:   {name: "sanitizer coverage data (.sancov)"},
-	AutoFDO:             {name: "an AutoFDO profile in GCC's gcov format"},
+	AutoFDO:             {"an AutoFDO profile in GCC's gcov format", isSample},
 	GCDA:                {name: "a profile in GCC's gcov format (.gcda)"},
 	GCNO:                {name: "a file of notes in GCC's gcov format (.gcno)"},
 

@@ -1,0 +1,175 @@
+package sampleprof
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/pgokit/pgokit/internal/sat"
+	"github.com/pgokit/pgokit/sampleprof/internal/gcc"
+)
+
+// checkFitsGCC returns an error if the release cannot use a profile of this kind.
+func (p *Profile) checkFitsGCC(release gcc.Release) error {
+	if err := release.Check(); err != nil {
+		return errorf(ErrUnsupported, "%v", err)
+	}
+	if kind := p.Flags & (kindFlags | MD5Names); kind != 0 {
+		return errorf(ErrUnsupported, "GCC cannot use a profile that is %v", kind)
+	}
+	return nil
+}
+
+// AdaptToGCC makes the profile one for a release of GCC, from 11 on, and sets
+// [Profile.GCCRelease]. It returns a note on each kind of detail that it gave up, or that
+// the release may misread. Functions obtained earlier must no longer be used.
+//
+// GCC ignores suffixes such as ".constprop.0" and ".cold", and lets the last function or
+// line that is left with the same name or location replace the others. So this adds up a
+// function's clones and parts under its own name, where only clones add to its Head.
+// For GCC 11 and 12, which ignore discriminators, a line gets the count of its hottest
+// block. Before GCC 16, functions of one name are added up whatever their source files.
+//
+// A profile that is [ContextSensitive], [ProbeBased] or [FlowSensitive], or has [MD5Names],
+// gives [ErrUnsupported], and is unchanged. So does an older release.
+func (p *Profile) AdaptToGCC(release int) (notes []string, err error) {
+	a := adapter{from: p, release: gcc.Release(release)}
+	if err := p.checkFitsGCC(a.release); err != nil {
+		return nil, err
+	}
+	adapted := a.adapt()
+	notes = a.notes()
+	*p = *adapted
+	return notes, nil
+}
+
+// An adapter makes a copy of a profile for a release of GCC.
+type adapter struct {
+	from    *Profile
+	release gcc.Release
+	rename  func(string) string
+
+	joined            set[string] // names that several functions now share
+	hadDiscriminators bool
+	hadVTables        bool
+}
+
+func (a *adapter) adapt() *Profile {
+	to := a.from.emptyLike()
+	to.GCCRelease = int(a.release)
+	a.chooseNames(to)
+	sources := make(map[string]gcc.Entry) // of each new function
+	for f := range a.from.Functions() {
+		symbol := gcc.ParseSymbol(f.name)
+		sum := to.AddFunction(a.rename(f.name))
+		if !symbol.IsPart && !symbol.IsCold {
+			sum.Head = sat.Add(sum.Head, f.Head)
+		}
+		a.add(sum, f)
+
+		source := gcc.Entry{Name: symbol.Func, File: a.from.SourceFile(f.name)}
+		if first, ok := sources[sum.name]; !ok {
+			sources[sum.name] = source
+		} else if first.Name != source.Name || first.File != source.File && first.File != "" && source.File != "" {
+			a.joined.add(sum.name)
+		}
+	}
+	for f := range to.Functions() {
+		f.RecomputeTotal()
+	}
+	return to
+}
+
+// chooseNames sets a.rename, and gives the new profile the source files that it can use.
+func (a *adapter) chooseNames(to *Profile) {
+	a.rename = a.release.Lookup
+	if !a.release.UsesFiles() {
+		return
+	}
+	entryOf := func(name string) gcc.Entry {
+		return gcc.Entry{Name: a.release.Lookup(name), File: a.from.SourceFile(name)}
+	}
+	var entries []gcc.Entry
+	for name := range a.from.origins {
+		entries = append(entries, entryOf(name))
+	}
+	distinct := gcc.Distinguish(entries)
+	a.rename = func(name string) string {
+		if numbered, ok := distinct[entryOf(name)]; ok {
+			return numbered
+		}
+		return a.release.Lookup(name)
+	}
+	for name, o := range a.from.origins {
+		to.addOrigin(a.rename(name), o)
+	}
+}
+
+// add adds the lines, calls and inlinees of src to dst.
+func (a *adapter) add(dst, src *Function) {
+	hottest := NewFunction(src.name)
+	for loc, n := range src.Lines() {
+		loc = a.location(loc)
+		old, _ := hottest.Samples(loc)
+		hottest.AddSamples(loc, sat.Sub(n, old))
+	}
+	for loc, n := range hottest.Lines() {
+		dst.AddSamples(loc, n)
+	}
+	for t := range src.calls.All() {
+		if callee := gcc.ParseSymbol(t.name); !callee.IsCold && (!callee.IsPart || a.rename(t.name) != dst.name) {
+			dst.AddCall(a.location(t.loc), a.rename(t.name), t.count)
+		}
+	}
+	for loc, inlinee := range src.Inlinees() {
+		a.add(dst.AddInlinee(a.location(loc), a.rename(inlinee.name)), inlinee)
+	}
+	a.hadVTables = a.hadVTables || src.vtables != nil
+}
+
+func (a *adapter) location(loc Location) Location {
+	a.hadDiscriminators = a.hadDiscriminators || loc.Discriminator != 0
+	if !a.release.UsesDiscriminators() {
+		loc.Discriminator = 0
+	}
+	return loc
+}
+
+func (a *adapter) notes() []string {
+	var notes []string
+	from := gcc.Release(a.from.GCCRelease)
+	switch {
+	case !a.release.UsesDiscriminators():
+		if a.hadDiscriminators {
+			notes = append(notes, fmt.Sprintf(
+				"GCC %d ignores discriminators, so each line has the count of its hottest block", a.release))
+		}
+	case from == 0:
+		if a.hadDiscriminators {
+			notes = append(notes, fmt.Sprintf("a profile that is not known to be GCC's has discriminators; "+
+				"unless they are those of GCC %d, it will miss the counts of lines with several blocks", a.release))
+		}
+	case !from.NumbersLike(a.release):
+		notes = append(notes, a.release.NoteOnNumbering(fmt.Sprintf("version %d of the format", from.FileVersion())))
+	}
+	if len(a.joined) > 0 {
+		notes = append(notes, a.release.NoteOnJoined(slices.Collect(a.joined.sorted())))
+	}
+	if a.hadVTables {
+		notes = append(notes, "GCC has no use for the counts of vtables, so they are left out")
+	}
+	return notes
+}
+
+// noteOnReleases returns a note if a sum has inputs for releases, given in order, that differ.
+func noteOnReleases(releases []int) []string {
+	if len(releases) == 0 {
+		return nil
+	}
+	oldest := gcc.Release(releases[0])
+	newest := gcc.Release(releases[len(releases)-1])
+	if oldest.NumbersLike(newest) && oldest.FileVersion() == newest.FileVersion() {
+		return nil
+	}
+	return []string{fmt.Sprintf("the inputs are for different releases of GCC, from %d to %d, and the sum is for the "+
+		"latest (version %d of the format); MergeOptions.ForGCC adapts them to one", oldest, newest, newest.FileVersion())}
+}
