@@ -10,7 +10,14 @@ type decl struct {
 	hasLine bool
 	line    uint32
 	file    uint32
-	unit    *unit // whose line table numbers file; nil if there is no file
+	unit    *unit    // whose line table numbers file; nil if there is no file
+	first   entryRef // the entry at the end of the references, which all instances share
+}
+
+// An entryRef says where an entry is.
+type entryRef struct {
+	unit   *unit
+	offset uint64
 }
 
 // maxIndirection is far more references than lead from any entry to its
@@ -32,7 +39,11 @@ func (u *unit) declAt(offset uint64, depth int) (*decl, error) {
 		if r.Err() != nil {
 			return nil, r.Err()
 		}
-		return u.declOf(&e, depth)
+		d, err := u.declOf(&e, depth)
+		if err == nil && d.first.unit == nil {
+			d.first = entryRef{u, offset} // It refers to no other entry, so d is new.
+		}
+		return d, err
 	})
 }
 
@@ -79,6 +90,9 @@ func (d *decl) over(base *decl) *decl {
 		return d
 	}
 	merged := *d
+	if d.first.unit == nil {
+		merged.first = base.first
+	}
 	if !d.linkage && (base.linkage || d.name == "") {
 		merged.name = base.name
 		merged.linkage = base.linkage

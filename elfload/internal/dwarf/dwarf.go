@@ -123,21 +123,9 @@ func (u *codeUnit) yieldStarts(d *Data, yield func(uint64, error) bool) bool {
 
 // Frames calls visit with each frame at vaddr, innermost first.
 func (d *Data) Frames(vaddr uint64, visit func(source.Frame)) error {
-	t, err := d.functionsAt(vaddr)
-	if t == nil {
+	p, b, innermost, err := d.scopeAt(vaddr)
+	if b == nil {
 		return err
-	}
-	p, ok := find(t.last, vaddr)
-	if !ok {
-		return nil
-	}
-	b, err := p.fn.body.Get(p.fn.readBody)
-	if err != nil {
-		return err
-	}
-	innermost, ok := find(b.innermost, vaddr)
-	if !ok {
-		return nil
 	}
 	at := placeAt(b.rows[p.span], uint32(vaddr-p.fn.spans[p.span].Start))
 	for i := innermost; i != noScope; {
@@ -154,6 +142,27 @@ func (d *Data) Frames(vaddr uint64, visit func(source.Frame)) error {
 		i = s.parent
 	}
 	return nil
+}
+
+// scopeAt returns the innermost scope at vaddr, and where it is. Without one the body is nil.
+func (d *Data) scopeAt(vaddr uint64) (p piece, _ *body, innermost int32, _ error) {
+	t, err := d.functionsAt(vaddr)
+	if t == nil {
+		return p, nil, noScope, err
+	}
+	p, ok := find(t.last, vaddr)
+	if !ok {
+		return p, nil, noScope, nil
+	}
+	b, err := p.fn.body.Get(p.fn.readBody)
+	if err != nil {
+		return p, nil, noScope, err
+	}
+	innermost, ok = find(b.innermost, vaddr)
+	if !ok {
+		return p, nil, noScope, nil
+	}
+	return p, b, innermost, nil
 }
 
 // functionsAt returns the functions of the unit that holds vaddr, or nil.

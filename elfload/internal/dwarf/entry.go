@@ -29,6 +29,7 @@ const (
 	atSplitID
 	atLanguage
 	atDeclaration
+	atProducer
 	numAttrs
 )
 
@@ -37,7 +38,7 @@ var standardAttrs = [...]attr{
 	0x03: atName, 0x10: atStmtList, 0x11: atLowPC, 0x12: atHighPC, 0x1b: atCompDir, 0x31: atOrigin,
 	0x3a: atDeclFile, 0x3b: atDeclLine, 0x47: atSpecification, 0x55: atRanges, 0x58: atCallFile,
 	0x59: atCallLine, 0x6e: atLinkageName, 0x72: atStrOffsetsBase, 0x73: atAddrBase,
-	0x74: atRngListsBase, 0x76: atSplitName, 0x13: atLanguage, 0x3c: atDeclaration,
+	0x74: atRngListsBase, 0x76: atSplitName, 0x13: atLanguage, 0x3c: atDeclaration, 0x25: atProducer,
 }
 
 func attrOf(name uint64) attr {

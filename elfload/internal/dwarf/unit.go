@@ -38,6 +38,7 @@ type unit struct {
 	host    *unit // has the addresses and lines: the unit itself, or its skeleton
 	abbrevs lazy.Value[*abbrevTable]
 	lines   lazy.Value[*lineTable]
+	classes lazy.Value[map[uint64]place] // see placesOfClasses
 }
 
 // readLength reads the length that starts a unit or a table, and returns where that ends.

@@ -21,3 +21,16 @@ type Frame struct {
 	Line, StartLine int
 	Discriminator   uint32
 }
+
+// A Decl says where a function is declared.
+type Decl struct {
+	Func, File string
+	Line       int
+	Entry      EntryID
+}
+
+// An EntryID is the same for all instances of one entry of the debug information.
+type EntryID struct {
+	Unit   uint64 // the id of a split unit, whose offsets are its own
+	Offset uint64
+}
