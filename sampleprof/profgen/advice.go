@@ -3,6 +3,7 @@ package profgen
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/pgokit/pgokit/internal/sat"
 	"github.com/pgokit/pgokit/lbr"
@@ -80,7 +81,7 @@ func (c compromises) notes() []string {
 	if len(c.sourceNames) > 0 {
 		notes = append(notes, noteOnSourceNames(c.sourceNames))
 	}
-	return append(notes, c.folding...)
+	return slices.Concat(notes, c.compiler, c.folding)
 }
 
 func noteOnSourceNames(names []string) string {

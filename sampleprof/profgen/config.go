@@ -74,7 +74,7 @@ func (o *CountOptions) countConfig() count.Config {
 
 // goesByLines reports whether a binary's profile would go by source lines.
 func (o *ProfileOptions) goesByLines(bin *elfload.File) bool {
-	return o.IgnoreProbes || !bin.HasProbes()
+	return o.IgnoreProbes || o.isForGCC() || !bin.HasProbes()
 }
 
 func (o *ProfileOptions) tableOptions() symtab.Options {

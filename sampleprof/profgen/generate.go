@@ -86,6 +86,9 @@ func CountAll(
 // GenerateAll is [Generate] for many binaries, as [CountAll] is [Count].
 func GenerateAll(ctx context.Context, bins []*elfload.File, recordings []Recording, opts *Options) ([]*Result, error) {
 	opts = cmp.Or(opts, new(Options))
+	if err := opts.Profile.checkRelease(); err != nil { // before a long read
+		return nil, err
+	}
 	needsLines := func(bin *elfload.File) bool { return opts.Profile.goesByLines(bin) && bin.CheckDebugInfo() == nil }
 	// A sample profile from sampled addresses is flat, and needs no whole stacks.
 	countOptions := opts.Count

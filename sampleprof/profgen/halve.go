@@ -44,6 +44,9 @@ func halved(counts *lbr.Context, times int) *lbr.Context {
 // noteOnPeak returns a note if a profile has counts that a compiler cannot keep. Those of
 // branch stacks are not halved, so that profiles can be added up and equal llvm-profgen's.
 func noteOnPeak(profile *sampleprof.Profile) []string {
+	if profile.GCCRelease != 0 {
+		return nil // GCC keeps 61 bits.
+	}
 	// No count comes near the limit unless the totals do, which is quicker to tell.
 	var sum uint64
 	for f := range profile.Functions() {

@@ -169,7 +169,19 @@ type ProfileOptions struct {
 	// Note, if set, is called by [Symbolize] and [Unsymbolized.Symbolize] with each note
 	// that [Generate] would put in its report, such as that of too few samples.
 	Note func(text string)
+
+	// GCC makes a profile for gcc -fauto-profile, to be written in the format
+	// [github.com/pgokit/pgokit/sampleprof.GCC]. It is for the release that built most of
+	// the code that ran; if GCC built none of it, the error is [ErrWrongCompiler]. Such a
+	// profile is flat and goes by lines. Of the other fields it heeds only RawWeights,
+	// ZeroFill, TrimCold with its thresholds, and Note.
+	GCC bool
+
+	// ForGCC names that release instead, from 11 on, whatever built the binary. It implies GCC.
+	ForGCC int
 }
+
+func (o *ProfileOptions) isForGCC() bool { return o.GCC || o.ForGCC != 0 }
 
 // ContextOptions shape calling contexts. Where a limit is a pointer, nil or a
 // negative number means none. The zero value means llvm-profgen's defaults.

@@ -105,6 +105,7 @@ type compromises struct {
 	withoutFlow []string // the names of functions
 	folding     []string // notes
 	sourceNames []string // of functions that lack their linkage names
+	compiler    []string // notes on what the compiler will make of the profile
 }
 
 func symbolize(
@@ -113,6 +114,9 @@ func symbolize(
 	tableOptions := opts.tableOptions()
 	if len(in.named) > 0 {
 		tableOptions.UseProbes = false // Contexts of names have lines as their call sites.
+	}
+	if opts.isForGCC() {
+		tableOptions = symtab.Options{}
 	}
 	table := symtab.New(ctx, sym, tableOptions)
 	if err := table.CheckDebugInfo(); err != nil {
@@ -124,6 +128,9 @@ func symbolize(
 	config := opts.buildConfig()
 	if in.counts.AddressesOnly() {
 		config.Survey = callstacks.NewSurvey(table, in.counts)
+	}
+	if opts.isForGCC() {
+		return gccProfile(ctx, table, in, config.Survey, opts)
 	}
 	builder := build.New(table, config)
 	refiner := refine.New(ctx, table, opts.refineConfig())

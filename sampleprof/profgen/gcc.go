@@ -1,0 +1,63 @@
+package profgen
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/pgokit/pgokit/sampleprof"
+	"github.com/pgokit/pgokit/sampleprof/internal/callstacks"
+	"github.com/pgokit/pgokit/sampleprof/internal/estimate"
+	"github.com/pgokit/pgokit/sampleprof/internal/gcc"
+	"github.com/pgokit/pgokit/sampleprof/internal/symtab"
+	"github.com/pgokit/pgokit/sampleprof/internal/unfold"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/build"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/gccbuild"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/refine"
+)
+
+// ErrWrongCompiler reports that a profile for GCC was asked of code that no supported
+// release of GCC built. See [ProfileOptions.GCC].
+var ErrWrongCompiler = gccbuild.ErrWrongCompiler
+
+// checkRelease returns an error if ForGCC is out of range.
+func (o *ProfileOptions) checkRelease() error {
+	if err := gcc.Release(o.ForGCC).Check(); err != nil && o.ForGCC != 0 {
+		return fmt.Errorf("ProfileOptions.ForGCC: %w", err)
+	}
+	return nil
+}
+
+// gccProfile makes a profile for GCC. The survey is of sampled addresses, or nil.
+func gccProfile(
+	ctx context.Context, table *symtab.Table, in input, survey *callstacks.Survey, opts *ProfileOptions,
+) (_ *sampleprof.Profile, made compromises, _ error) {
+	if err := opts.checkRelease(); err != nil {
+		return nil, made, err
+	}
+	counts := in.counts
+	switch {
+	case survey != nil && opts.RawWeights:
+		counts = estimate.RawWeights(survey)
+	case survey != nil:
+		executions := estimate.Executions(ctx, survey, estimate.CompilerUnit)
+		made.withoutFlow = executions.WithoutFlow
+		counts = executions.Counts
+	case len(in.named) > 0:
+		counts = build.Flatten(counts, in.named)
+	}
+	if unfolder := unfold.New(table, counts.Total(), survey); unfolder != nil {
+		counts, made.folding = unfolder.Counts(counts.Contexts())
+	}
+
+	profile, notes := gccbuild.Profile(table, counts.Total(), gccbuild.Config{
+		Release:  gcc.Release(opts.ForGCC),
+		ZeroFill: opts.ZeroFill,
+	})
+	made.compiler = notes
+	if profile.Len() == 0 {
+		failEmpty(table)
+	}
+	config := refine.Config{TrimCold: opts.TrimCold, Thresholds: opts.thresholds}
+	profile, err := refine.New(ctx, table, config).Flat(profile)
+	return profile, made, err
+}

@@ -1,0 +1,194 @@
+package gccbuild
+
+import (
+	"github.com/pgokit/pgokit/elfload"
+	"github.com/pgokit/pgokit/internal/sat"
+	"github.com/pgokit/pgokit/lbr"
+	"github.com/pgokit/pgokit/sampleprof/internal/gcc"
+)
+
+// A body is one function of the binary: a function of the source, a clone or a part.
+type body struct {
+	code   *elfload.Func
+	symbol gcc.Symbol
+	root   *node
+
+	producer string
+	builtBy  gcc.Release // 0 for another compiler
+	weight   uint64      // about the bytes of its code that were executed
+	head     uint64
+}
+
+// A node has the counts of a body, or of one function as it was inlined there.
+type node struct {
+	fn       *function
+	lines    map[position]*line
+	inlinees map[inlinedCall]*node
+}
+
+type inlinedCall struct {
+	at     position
+	callee *function
+}
+
+// A line has the counts of one position.
+type line struct {
+	count uint64
+	// direct and indirect are the calls by their callees, and allIndirect includes
+	// those of functions that are unknown.
+	direct, indirect map[*function]uint64
+	allIndirect      uint64
+}
+
+func newNode(fn *function) *node {
+	return &node{fn: fn, lines: make(map[position]*line), inlinees: make(map[inlinedCall]*node)}
+}
+
+// follow returns the node and the line at the end of a path, which it creates if need be.
+func (n *node) follow(path []step) (*node, *line) {
+	for i, callee := range path[1:] {
+		call := inlinedCall{path[i].at, callee.fn}
+		if n.inlinees[call] == nil {
+			n.inlinees[call] = newNode(callee.fn)
+		}
+		n = n.inlinees[call]
+	}
+	at := path[len(path)-1].at
+	if n.lines[at] == nil {
+		n.lines[at] = new(line)
+	}
+	return n, n.lines[at]
+}
+
+// findBodies finds the bodies that ran, and if all is set the others too.
+func (b *builder) findBodies(counts *lbr.Context, all bool) {
+	for r, n := range counts.Ranges() {
+		if body := b.needBodyAt(r.Start); body != nil {
+			body.weight = sat.Add(body.weight, sat.Mul(n, r.End-r.Start+1))
+		}
+	}
+	for branch := range counts.Branches() {
+		b.needBodyAt(branch.From)
+		b.needBodyAt(branch.To)
+	}
+	if !all {
+		return
+	}
+	for _, f := range b.table.AllFunctions() {
+		for span := range f.Spans() {
+			b.needBodyAt(span.Start)
+		}
+	}
+}
+
+// needBodyAt returns the body that holds vaddr, or nil if it has no debug information.
+func (b *builder) needBodyAt(vaddr uint64) *body {
+	site := b.table.Site(vaddr)
+	if site.Func == nil {
+		return nil
+	}
+	found := b.byEntry[site.Entry()]
+	if found == nil {
+		found = &body{code: site.Func, producer: b.table.Producer(vaddr)}
+		found.builtBy = gcc.ReleaseOf(found.producer)
+		b.identify(found)
+		b.byEntry[site.Entry()] = found
+		b.bodies = append(b.bodies, found)
+	}
+	return found
+}
+
+// countLines counts every line of the bodies. To GCC a line with the count 0 is cold, and
+// a missing one is unknown.
+func (b *builder) countLines(counts *lbr.Context) {
+	ranges := func(yield func(lbr.Range, uint64) bool) {
+		for _, body := range b.bodies {
+			for _, span := range body.code.Spans {
+				if !yield(lbr.Range{Start: span.Start, End: span.End - 1}, 0) {
+					return
+				}
+			}
+		}
+		counts.Ranges()(yield)
+	}
+	for r, n := range lbr.Disjoint(ranges) {
+		if !b.table.OK() {
+			return
+		}
+		for inst := range b.table.InstsOf(r) {
+			b.countInst(inst, n)
+		}
+	}
+}
+
+func (b *builder) countInst(inst elfload.Inst, n uint64) {
+	body := b.needBodyAt(inst.Addr)
+	path := b.pathAt(body, inst.Addr)
+	if len(path) == 0 {
+		return
+	}
+	_, l := body.root.follow(path)
+	l.count = max(l.count, sat.Mul(n, path[len(path)-1].factor))
+	if inst.Kind == elfload.IndirectCall {
+		l.allIndirect = sat.Add(l.allIndirect, n)
+	}
+}
+
+// countCalls counts the branches that enter a function.
+func (b *builder) countCalls(counts *lbr.Context) {
+	for branch, n := range counts.Branches() {
+		callee := b.byEntry[branch.To]
+		if callee == nil {
+			continue
+		}
+		from := b.table.Site(branch.From)
+		caller := b.needBodyAt(branch.From)
+		isLoop := caller == callee && !from.IsCall()
+		if isLoop || from.Kind == elfload.Return {
+			continue
+		}
+		path := b.pathAt(caller, branch.From)
+		if len(path) == 0 {
+			callee.head = sat.Add(callee.head, n)
+			continue
+		}
+		inner, l := caller.root.follow(path)
+		if callee.symbol.IsPart && inner.fn.isSame(callee.root.fn) {
+			continue // The function goes on from its header.
+		}
+		callee.head = sat.Add(callee.head, n)
+		l.addCalls(from.Kind, callee.root.fn, n)
+	}
+}
+
+func (l *line) addCalls(kind elfload.InstKind, callee *function, n uint64) {
+	calls := &l.direct
+	if kind == elfload.IndirectCall || kind == elfload.IndirectJump {
+		calls = &l.indirect
+	}
+	if *calls == nil {
+		*calls = make(map[*function]uint64)
+	}
+	(*calls)[callee] = sat.Add((*calls)[callee], n)
+	if kind == elfload.IndirectJump {
+		l.allIndirect = sat.Add(l.allIndirect, n)
+	}
+}
+
+// keepsDirectCalls reports whether a line's direct calls may be listed beside its indirect ones.
+//
+// GCC takes all callees of a line for targets of its indirect call, and so would turn
+// "call(argument())" into a call of argument. But a target that the last build promoted
+// is called directly too. The counts tell: such a call is made in place of the indirect
+// one, and an unrelated call in addition.
+func (l *line) keepsDirectCalls() bool {
+	if l.allIndirect == 0 {
+		return true
+	}
+	var direct uint64
+	for _, n := range l.direct {
+		direct = sat.Add(direct, n)
+	}
+	excess := sat.Sub(sat.Add(direct, l.allIndirect), l.count)
+	return excess < min(direct, l.allIndirect)/2
+}

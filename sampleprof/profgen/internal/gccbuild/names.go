@@ -1,0 +1,92 @@
+package gccbuild
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/pgokit/pgokit/elfload"
+	"github.com/pgokit/pgokit/sampleprof/internal/gcc"
+)
+
+// A function is one of the source, as one unit of the debug information has it.
+type function struct {
+	functionKey
+	// symbol is the name of its code without the suffixes of clones, or "" if no body of it ran.
+	symbol string
+}
+
+type functionKey struct {
+	// described is the name in the debug information. GCC writes no linkage name there for
+	// a static function, and for an inlined constructor one that no symbol has.
+	described string
+	decl      elfload.Decl
+}
+
+func (b *builder) function(described string, decl elfload.Decl) *function {
+	key := functionKey{described, decl}
+	if b.functions[key] == nil {
+		b.functions[key] = &function{functionKey: key}
+	}
+	return b.functions[key]
+}
+
+// isSame reports whether two functions are one, or variants of one constructor.
+func (f *function) isSame(other *function) bool {
+	return f == other || f.decl == other.decl && f.decl.Line != 0
+}
+
+// entry returns the function's name and file.
+func (f *function) entry() gcc.Entry {
+	return gcc.Entry{Name: cmp.Or(f.symbol, f.described), File: gcc.BaseName(f.decl.File)}
+}
+
+// identify finds the symbol and the function of a new body.
+func (b *builder) identify(body *body) {
+	code := body.code
+	entry := code.Spans[0].Start
+	decl := elfload.Decl{File: code.File, Line: code.StartLine}
+	if frames := b.table.Frames(entry); len(frames) > 0 {
+		decl = b.table.AppendDecls(nil, entry, frames)[0]
+	}
+	body.symbol = b.symbolOf(code)
+	fn := b.function(code.Name, decl)
+	if fn.symbol != "" && fn.symbol != body.symbol.Func {
+		// It is another version of the function, such as one for other processors.
+		fn = b.function(body.symbol.Func, decl)
+	}
+	fn.symbol = body.symbol.Func
+	body.root = newNode(fn)
+}
+
+// symbolOf returns the symbol by which GCC knows some code.
+func (b *builder) symbolOf(code *elfload.Func) gcc.Symbol {
+	described := gcc.ParseSymbol(code.Name)
+	file := b.table.File()
+	entry := code.Spans[0].Start
+	if file == nil || b.table.RealAddr(entry) != entry {
+		return described
+	}
+	var symbols []gcc.Symbol
+	for sym := range file.SymbolsIn(entry, entry+1) {
+		name, _, _ := strings.Cut(sym.Name, "@") // without a version
+		symbol := gcc.ParseSymbol(name)
+		if symbol.Func == described.Func {
+			return symbol
+		}
+		if isSymbolOf(symbol.Func, code.Name) {
+			symbols = append(symbols, symbol)
+		}
+	}
+	if len(symbols) == 0 {
+		return described
+	}
+	// The code of a constructor is that of variant C2, of which C1 is an alias.
+	return slices.MaxFunc(symbols, func(x, y gcc.Symbol) int { return strings.Compare(x.Func, y.Func) })
+}
+
+// isSymbolOf reports whether a symbol can be that of a function which the debug information
+// names otherwise, and not that of an alias.
+func isSymbolOf(symbol, described string) bool {
+	return strings.HasPrefix(symbol, described+".") || strings.HasPrefix(symbol, "_Z")
+}

@@ -1,0 +1,82 @@
+package gccbuild
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/pgokit/pgokit/internal/sat"
+	"github.com/pgokit/pgokit/sampleprof/internal/gcc"
+)
+
+// ErrWrongCompiler reports that no supported release of GCC built the code that ran.
+var ErrWrongCompiler = errors.New("wrong compiler")
+
+// A share is the part of the code that ran which one release built, or with the
+// release 0 all other compilers.
+type share struct {
+	release gcc.Release
+	name    string
+	weight  uint64
+}
+
+// shares returns the compilers' shares, from the largest.
+func (b *builder) shares() []*share {
+	byRelease := make(map[gcc.Release]*share)
+	for _, body := range b.bodies {
+		if byRelease[body.builtBy] == nil {
+			byRelease[body.builtBy] = &share{release: body.builtBy, name: compilerName(body)}
+		}
+		s := byRelease[body.builtBy]
+		s.weight = sat.Add(s.weight, body.weight)
+	}
+	return slices.SortedFunc(maps.Values(byRelease), func(x, y *share) int {
+		return cmp.Or(cmp.Compare(y.weight, x.weight), cmp.Compare(y.release, x.release))
+	})
+}
+
+func compilerName(body *body) string {
+	if body.builtBy != 0 {
+		return fmt.Sprintf("GCC %d", body.builtBy)
+	}
+	name, _, _ := strings.Cut(body.producer, " -") // The flags may follow.
+	return cmp.Or(name, "an unknown compiler")
+}
+
+// chooseRelease returns the wanted release, or else the one that built most of the code that ran.
+func (b *builder) chooseRelease(wanted gcc.Release) (release gcc.Release, notes []string) {
+	shares := b.shares()
+	release = wanted
+	var total float64
+	for _, s := range shares {
+		release = cmp.Or(release, s.release)
+		total += float64(s.weight)
+	}
+	if release < gcc.Oldest {
+		b.table.Fail(fmt.Errorf("%w: the code of %s that ran was built by %s; build it with gcc -g, "+
+			"of release %d or later, or name the release that will read the profile (ProfileOptions.ForGCC)",
+			ErrWrongCompiler, b.table.Name(), shares[0].name, gcc.Oldest))
+		return release, nil
+	}
+	if release > gcc.Newest {
+		notes = append(notes, fmt.Sprintf("GCC %d is newer than any that is known, and is taken to be like GCC %d",
+			release, gcc.Newest))
+	}
+
+	const notableShare = 0.05
+	for _, s := range shares {
+		part := float64(s.weight) / max(total, 1)
+		switch {
+		case part < notableShare || s.release == release:
+		case wanted == 0 && (s.release == 0 || s.release.FileVersion() != release.FileVersion()):
+			notes = append(notes, fmt.Sprintf("the profile is for GCC %d, but %s, which cannot read it, built %.0f%% "+
+				"of the code that ran; ProfileOptions.ForGCC names another release", release, s.name, 100*part))
+		case release.UsesDiscriminators() && !release.NumbersLike(s.release):
+			notes = append(notes, release.NoteOnNumbering(s.name))
+		}
+	}
+	return release, notes
+}
