@@ -72,11 +72,14 @@ func Write(ctx context.Context, w io.Writer, counts *lbr.Counts, bin *elfload.Fi
 			opts.Note(note)
 		}
 	}
-	if opts.ForLLVM == 0 || opts.ForLLVM >= firstWithTraces {
-		p.joinTraces()
-	}
+	p.joinTraces()
 	out := bufio.NewWriter(w)
-	p.write(out)
+	if opts.ForLLVM == 0 || opts.ForLLVM >= firstWithTraces {
+		p.writeTraces(out)
+	} else {
+		p.writeTracesApart(out, bin)
+	}
+	p.writeRest(out)
 	return out.Flush()
 }
 

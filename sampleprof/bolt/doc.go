@@ -18,4 +18,5 @@
 //	T from to end count             a taken branch, and then straight code up to end
 //	B from to count mispredicted    a taken branch alone
 //	F start end count               straight code alone
+//	f start end count               the same, after a branch from another function
 package bolt

@@ -73,11 +73,29 @@ func (p *profile) joinTraces() {
 	}
 }
 
-// write leaves any error for the writer's Flush.
-func (p *profile) write(w *bufio.Writer) {
+// writeTraces, like the other methods that write, leaves any error for the writer's Flush.
+func (p *profile) writeTraces(w *bufio.Writer) {
 	for _, t := range p.traces {
 		fmt.Fprintf(w, "T %v %v %v %v\n", address(t.From), address(t.To), address(t.end), count(t.count))
 	}
+}
+
+// writeTracesApart writes each trace as a branch and a range, for a BOLT without T lines.
+func (p *profile) writeTracesApart(w *bufio.Writer, bin *elfload.File) {
+	for _, t := range p.traces {
+		source, _ := bin.SymbolAt(t.From)
+		target, _ := bin.SymbolAt(t.To)
+		kind := 'F'
+		if source != target {
+			kind = 'f'
+		}
+		fmt.Fprintf(w, "B %v %v %v 0\n", address(t.From), address(t.To), count(t.count))
+		fmt.Fprintf(w, "%c %v %v %v\n", kind, address(t.To), address(t.end), count(t.count))
+	}
+}
+
+// writeRest writes the branches and ranges that are in no trace.
+func (p *profile) writeRest(w *bufio.Writer) {
 	for _, b := range p.branches {
 		// A T line has no place for mispredictions, so they may have a line to themselves.
 		if b.Count > 0 || b.Mispredicted > 0 {
