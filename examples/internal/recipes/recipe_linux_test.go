@@ -17,6 +17,10 @@ import (
 // appOutput is what each of the programs in testdata prints.
 const appOutput = "28770470\n"
 
+// inlinedCommon is in the code of their dispatch once it has promoted the indirect call
+// and inlined its usual target. It is that target's factor, or on AArch64 its upper half.
+const inlinedCommon = `(?i)0x9e3779b1|#0x9e37\b`
+
 // commandsDir is where buildCommands puts them.
 var commandsDir string
 

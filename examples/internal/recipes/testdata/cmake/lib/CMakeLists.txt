@@ -1,0 +1,1 @@
+add_library(steps STATIC dispatch.c steps.c)
