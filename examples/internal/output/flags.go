@@ -27,10 +27,6 @@ func declareFlags(flags *cli.FlagSet, table []Format) *Selection {
 	s := &Selection{table: table, named: table[0].Name, flags: flags, ownFlags: make(map[string][]string)}
 	var names []string
 	for _, f := range table {
-		if f.declareFlags != nil {
-			declare := func(flags *cli.FlagSet) { f.declareFlags(flags, &s.settings) }
-			s.ownFlags[f.Name] = flags.Group("("+f.Flag()+")", declare)
-		}
 		if f.switchName == "" {
 			names = append(names, f.Name)
 		} else {
@@ -42,6 +38,12 @@ func declareFlags(flags *cli.FlagSet, table []Format) *Selection {
 	help := "the profile's `format`: " + strings.Join(listed, ", ") + " or " + names[last]
 	slices.Sort(names)
 	cli.Choice(flags, &s.named, "format", help, names...)
+	for _, f := range table {
+		if f.declareFlags != nil {
+			declare := func(flags *cli.FlagSet) { f.declareFlags(flags, &s.settings) }
+			s.ownFlags[f.Name] = flags.Group("("+f.Flag()+")", declare)
+		}
+	}
 	return s
 }
 

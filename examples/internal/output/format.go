@@ -45,6 +45,8 @@ type Format struct {
 
 	// ignoresContexts says that the optimizer has no use for the callers of branch stacks.
 	ignoresContexts bool
+	// isForGCC says that its sample profile is made by GCC's rules, and not by LLVM's.
+	isForGCC bool
 
 	// declareFlags, if set, declares the flags that only this format has.
 	declareFlags func(*cli.FlagSet, *settings)
@@ -80,7 +82,8 @@ type Job struct {
 
 // settings are what the formats' own flags say.
 type settings struct {
-	bolt bolt.Options
+	bolt   bolt.Options
+	forGCC int
 }
 
 // NewJob returns the job of writing what recordings gave for a binary.
@@ -106,9 +109,11 @@ type Options struct {
 }
 
 // Configure sets the options of counting and symbolizing that the format needs.
-func (f Format) Configure(count *profgen.CountOptions, _ *profgen.ProfileOptions) {
+func (f Format) Configure(count *profgen.CountOptions, profile *profgen.ProfileOptions) {
 	count.RequireBranches = count.RequireBranches || f.needsBranches
 	count.IgnoreBranchCallers = f.ignoresContexts
+	profile.GCC = f.isForGCC
+	profile.ForGCC = f.settings.forGCC
 }
 
 // CheckBinary fails if the format's optimizer cannot use the binary as it was built.

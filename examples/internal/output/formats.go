@@ -26,6 +26,12 @@ var formats = []Format{
 	{Name: "extbinary", Suffix: ".prof", From: SampleProfile, write: writeExtBinary},
 	{Name: "text", Suffix: ".prof", From: SampleProfile, write: writeOlder(sampleprof.Text)},
 	{Name: "binary", Suffix: ".prof", From: SampleProfile, write: writeOlder(sampleprof.Binary)},
+	{
+		Name: "gcc", Suffix: ".afdo", From: SampleProfile, write: writeOlder(sampleprof.GCC),
+		ignoresContexts: true,
+		isForGCC:        true,
+		declareFlags:    declareGCCFlags,
+	},
 	{Name: "pprof", Suffix: ".pprof", From: Counts, write: writePprof},
 	{Name: "counts", Suffix: ".counts", From: Counts, write: writeCounts},
 	{
@@ -49,8 +55,8 @@ func writeExtBinary(ctx context.Context, job *Job) error {
 	return job.writeFile(ctx, func(w io.Writer) error { return job.Profile.Write(w, &opts) })
 }
 
-// writeOlder returns the writer of one of LLVM's older formats, which have no
-// place for the extras of extbinary.
+// writeOlder returns the writer of GCC's format or one of LLVM's older ones, which
+// have no place for the extras of extbinary.
 func writeOlder(format sampleprof.Format) func(context.Context, *Job) error {
 	return func(ctx context.Context, job *Job) error {
 		opts := job.Sample
@@ -63,6 +69,14 @@ func writeOlder(format sampleprof.Format) func(context.Context, *Job) error {
 		}
 		return job.writeFile(ctx, func(w io.Writer) error { return job.Profile.Write(w, &opts) })
 	}
+}
+
+func declareGCCFlags(flags *cli.FlagSet, s *settings) {
+	const oldest = 11
+	cli.Number(flags, &s.forGCC, "for-gcc", "the `release` of the GCC that reads the profile, if not the binary's",
+		cli.AtLeast(oldest))
+	flags.Sets("for-gcc", "ProfileOptions.ForGCC")
+	flags.Sets("format=gcc", "ProfileOptions.GCC")
 }
 
 // writePprof writes counts for go build -pgo and go tool pprof.
