@@ -1,0 +1,31 @@
+package dwarf
+
+// UnitName returns the name of the unit that holds vaddr, or "".
+func (d *Data) UnitName(vaddr uint64) (string, error) {
+	code, err := d.codeUnitAt(vaddr)
+	if code == nil {
+		return "", err
+	}
+	u, err := d.main.unitAt(code.offset)
+	if err == nil && u.root.has(atSplitName) {
+		u, err = u.splitUnit()
+	}
+	if err != nil {
+		return "", err
+	}
+	return u.stringAttr(&u.root, atName)
+}
+
+// codeUnitAt returns the unit that holds vaddr, or nil.
+func (d *Data) codeUnitAt(vaddr uint64) (*codeUnit, error) {
+	for _, get := range []func() (*unitMap, error){d.listedUnits, d.unlistedUnits} {
+		m, err := get()
+		if err != nil {
+			return nil, err
+		}
+		if u, ok := find(m.intervals, vaddr); ok {
+			return u, nil
+		}
+	}
+	return nil, nil
+}
