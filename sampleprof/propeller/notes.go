@@ -1,0 +1,83 @@
+package propeller
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/pgokit/pgokit/internal/sat"
+	"github.com/pgokit/pgokit/lbr"
+)
+
+// omissions are the functions that ran, but whose blocks the profile does not order.
+type omissions struct {
+	// rewritten is how many have other code than the map says, and unnamed how many have no symbol.
+	rewritten, unnamed     int
+	ambiguous, unspellable []string
+	// hasUnits says that the compiler can tell namesakes apart by their units.
+	hasUnits bool
+}
+
+// notes says what was left out, why, and what to do about it.
+func (o omissions) notes() (notes []string) {
+	if o.rewritten > 0 {
+		notes = append(notes, fmt.Sprintf("left out %s whose code does not match the basic-block address map; "+
+			"record the binary as it was linked, before any tool rewrote it", functions(o.rewritten)))
+	}
+	if o.unnamed > 0 {
+		notes = append(notes, fmt.Sprintf("left out %s without a symbol; "+
+			"link without -s, -x and strip, or give the binary's debug file", functions(o.unnamed)))
+	}
+	if len(o.ambiguous) > 0 {
+		advice := "build with -funique-internal-linkage-names"
+		if o.hasUnits {
+			advice += ", or with -g and a different path for each source file"
+		}
+		notes = append(notes, fmt.Sprintf("did not lay out the blocks of %s: "+
+			"the compiler could not tell them from other functions of the same name; %s", list(o.ambiguous), advice))
+	}
+	if len(o.unspellable) > 0 {
+		notes = append(notes, fmt.Sprintf("left out %s: a profile cannot spell such names", list(o.unspellable)))
+	}
+	return notes
+}
+
+func functions(n int) string {
+	if n == 1 {
+		return "1 function"
+	}
+	return fmt.Sprintf("%d functions", n)
+}
+
+// list quotes the first few names.
+func list(names []string) string {
+	const maxListed = 3
+	names = distinct(names)
+	var quoted []string
+	for _, name := range names[:min(len(names), maxListed)] {
+		quoted = append(quoted, strconv.Quote(name))
+	}
+	text := strings.Join(quoted, ", ")
+	if len(names) > maxListed {
+		text += fmt.Sprintf(" and %d more", len(names)-maxListed)
+	}
+	return text
+}
+
+// notesOnCoverage tells if much of what was counted lies outside the map.
+func (p *program) notesOnCoverage(counts *lbr.Counts) []string {
+	const notablePercent = 5
+	var total, outside uint64
+	for r, n := range counts.Total().Ranges() {
+		total = sat.Add(total, n)
+		if p.partAt(r.Start).fn == nil {
+			outside = sat.Add(outside, n)
+		}
+	}
+	percent := sat.Scale(100, outside, max(total, 1))
+	if percent < notablePercent {
+		return nil
+	}
+	return []string{fmt.Sprintf("%d%% of the counts are in code that the basic-block address map lacks, "+
+		"which is not laid out; compile it with -fbasic-block-address-map", percent)}
+}
