@@ -55,7 +55,7 @@ type Sample struct {
 	Branches []Branch
 
 	// Mispredicted has the indexes in Branches of those that the processor
-	// mispredicted, each at most once. They are counted for [Counts.Taken].
+	// mispredicted, each at most once. They are counted for [Counts.TakenBranches].
 	Mispredicted []int
 
 	// Stack is the sampled address and then the return addresses, innermost

@@ -26,7 +26,7 @@ type Counts struct {
 	contextual    bool
 	addressesOnly bool
 	contexts      map[string]*Context // by callers
-	details       Context             // the items that belong to no context; see [Counts.Taken]
+	details       Context             // the items that belong to no context; see [Counts.TakenBranches]
 	origin        Origin
 	sampling      Sampling
 	folding       *folding // nil while all stacks are whole

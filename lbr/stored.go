@@ -45,7 +45,7 @@ func checksum(data []byte) uint32 { return crc32.Checksum(data, crc32.MakeTable(
 func IsStored(head []byte) bool { return bytes.HasPrefix(head, []byte(storedMagic)) }
 
 // MarshalBinary returns the counts in their compact binary form, which holds all that
-// they know: contexts, bridges, folded stacks, [Counts.Taken], [Origin] and [Sampling]. Equal
+// they know: contexts, bridges, folded stacks, [Counts.TakenBranches], [Origin] and [Sampling]. Equal
 // counts give equal bytes, and every later release reads them. The error is always nil.
 func (c *Counts) MarshalBinary() ([]byte, error) { return c.stored(), nil }
 

@@ -25,7 +25,7 @@ type TakenBranch struct {
 	Newest uint64
 }
 
-// Taken yields each branch with an end in the binary, by address, for optimizers that
+// TakenBranches yields each branch with an end in the binary, by address, for optimizers that
 // work on machine code. Unlike [Context.Branches] it has those that leave the binary.
 // It also has those to and from stubs, if the [Counter]'s code had the method
 //
@@ -33,7 +33,7 @@ type TakenBranch struct {
 //
 // LLVM's text has no place for these branches, nor for the figures beside the count.
 // Stored counts keep them.
-func (c *Counts) Taken() iter.Seq[TakenBranch] {
+func (c *Counts) TakenBranches() iter.Seq[TakenBranch] {
 	return func(yield func(TakenBranch) bool) {
 		taken := c.takenCounts()
 		for _, b := range slices.SortedFunc(maps.Keys(taken), compareBranches) {
@@ -73,11 +73,11 @@ func (c *Counts) takenCounts() map[Branch]uint64 {
 	return taken
 }
 
-// edgeDetails are the counts of an edge that only [Counts.Taken] tells of. They are
+// edgeDetails are the counts of an edge that only [Counts.TakenBranches] tells of. They are
 // apart from the edge, which every entry of every sample needs.
 type edgeDetails struct{ mispredicted, newest uint64 }
 
-// stubFinder is the optional method of a [Code] that [Counts.Taken] tells of.
+// stubFinder is the optional method of a [Code] that [Counts.TakenBranches] tells of.
 type stubFinder interface{ IsStub(addr uint64) bool }
 
 // countMispredicted counts the mispredictions of a sample whose branches have been counted.

@@ -29,7 +29,7 @@ type trace struct {
 }
 
 func newProfile(counts *lbr.Counts) *profile {
-	p := &profile{branches: slices.Collect(counts.Taken())}
+	p := &profile{branches: slices.Collect(counts.TakenBranches())}
 	for r, n := range counts.Total().Ranges() {
 		if n > 0 {
 			p.ranges = append(p.ranges, countedRange{r, n})

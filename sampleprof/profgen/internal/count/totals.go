@@ -177,7 +177,7 @@ func (t *binaryTotals) addCounts(c *judgedCandidate, sum *summary) error {
 func (t *binaryTotals) sum(all ...*lbr.Counts) (*lbr.Counts, error) {
 	sum := new(lbr.Counts)
 	for _, more := range all {
-		if sum.Len() == 0 && len(slices.Collect(sum.Taken())) == 0 {
+		if sum.Len() == 0 && len(slices.Collect(sum.TakenBranches())) == 0 {
 			sum = more // This spares a copy.
 		} else if err := sum.Merge(more); err != nil {
 			return nil, err
