@@ -28,6 +28,7 @@ func (p *Profile) checkFitsGCC(release gcc.Release) error {
 // function's clones and parts under its own name, where only clones add to its Head.
 // For GCC 11 and 12, which ignore discriminators, a line gets the count of its hottest
 // block. Before GCC 16, functions of one name are added up whatever their source files.
+// For GCC 11, which can crash on them, calls are left out unless the callee is an inlinee too.
 //
 // A profile that is [ContextSensitive], [ProbeBased] or [FlowSensitive], or has [MD5Names],
 // gives [ErrUnsupported], and is unchanged. So does an older release.
@@ -51,6 +52,7 @@ type adapter struct {
 	joined            set[string] // names that several functions now share
 	hadDiscriminators bool
 	hadVTables        bool
+	lostTargets       bool
 }
 
 func (a *adapter) adapt() *Profile {
@@ -75,6 +77,9 @@ func (a *adapter) adapt() *Profile {
 	}
 	for f := range to.Functions() {
 		f.RecomputeTotal()
+		if !a.release.TakesTargets() {
+			a.removeTargets(f)
+		}
 	}
 	return to
 }
@@ -126,6 +131,23 @@ func (a *adapter) add(dst, src *Function) {
 	a.hadVTables = a.hadVTables || src.vtables != nil
 }
 
+// removeTargets removes all calls of a top-level function and its inlinees, but for those of
+// its own lines at which GCC 11 will promote the hottest.
+func (a *adapter) removeTargets(top *Function) {
+	top.walk(func(f *Function) {
+		for _, loc := range slices.Collect(f.calls.locations()) {
+			calls := byFallingCount(f.calls.appendAt(nil, loc))
+			if f == top && calls[0].name != top.name && f.Inlinee(loc, calls[0].name) != nil {
+				continue
+			}
+			for _, t := range calls {
+				f.calls.Delete(t.site)
+			}
+			a.lostTargets = true
+		}
+	})
+}
+
 func (a *adapter) location(loc Location) Location {
 	a.hadDiscriminators = a.hadDiscriminators || loc.Discriminator != 0
 	if !a.release.UsesDiscriminators() {
@@ -153,6 +175,10 @@ func (a *adapter) notes() []string {
 	}
 	if len(a.joined) > 0 {
 		notes = append(notes, a.release.NoteOnJoined(slices.Collect(a.joined.sorted())))
+	}
+	if a.lostTargets {
+		notes = append(notes, fmt.Sprintf("GCC %d can crash on the targets of calls, so they are left out; "+
+			"it promotes an indirect call only to a function that the profile has inlined there", a.release))
 	}
 	if a.hadVTables {
 		notes = append(notes, "GCC has no use for the counts of vtables, so they are left out")

@@ -51,6 +51,7 @@ func writeGCC(w io.Writer, inv *inventory) error {
 	e.word(gccTagModules)
 	e.word(0)
 	e.word(0)
+	e.section(gccTagWorkingSet, e.emptyWorkingSet)
 	if e.err != nil {
 		return e.err
 	}
@@ -145,6 +146,12 @@ func (e *gccEncoder) functionTable() {
 		}
 		e.body(f)
 	}
+}
+
+// emptyWorkingSet writes what no supported GCC reads, but AutoFDO's own tools insist on.
+func (e *gccEncoder) emptyWorkingSet() {
+	const rows = 128
+	e.data = append(e.data, make([]byte, rows*(gccWordSize+gccCounterSize))...)
 }
 
 func (e *gccEncoder) body(f *Function) {

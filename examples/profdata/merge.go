@@ -91,7 +91,10 @@ func (m *mergeCommand) declare(f *cli.FlagSet) {
 	f.Var(&m.skip, "no-function", "drop the functions that match `regexp`")
 	f.UintVar(&m.workers, "num-threads", 0, "read at most `n` inputs at a time (default: one for each core)")
 	f.Alias("num-threads", "j")
-	m.declareKinds(m.instrOpts.declare, m.sampleOpts.declare)
+	m.declareKinds(m.instrOpts.declare, func(f *cli.FlagSet) {
+		cli.Selector(f, &m.format, sampleprof.GCC, "gcc", "write GCC's AutoFDO format (the default for such inputs)")
+		m.sampleOpts.declare(f)
+	})
 }
 
 // checkWeights refuses, for instrumentation profiles, what only sample profiles can have.

@@ -113,6 +113,9 @@ func (m *mergeCommand) fitCounts(p *sampleprof.Profile) {
 		}
 		return
 	}
+	if p.GCCRelease != 0 {
+		return // GCC keeps 61 bits.
+	}
 	if peak := p.PeakCount(); peak > math.MaxUint32 && !isSaturated {
 		m.Warnf("counts reach %d, and compilers keep only 32 bits, so hot branches would look even or inverted; "+
 			"pass --fit-32-bits to scale the profile that is to be compiled with", peak)

@@ -29,6 +29,14 @@ type sampleMergeFlags struct {
 	symbolList           string
 	partial, dropSymbols bool
 	blend                blendFlags
+	forGCC               int
+}
+
+const extBinaryFlags = "--compress-all-sections, --use-md5, --md5-prof-sym-list, --gen-partial-profile " +
+	"and --prof-sym-list need --extbinary"
+
+func (o *sampleMergeFlags) needsExtBinary() bool {
+	return o.write.Compress || o.write.MD5 || o.write.MD5Symbols || o.partial || o.symbolList != ""
 }
 
 func (o *sampleMergeFlags) declare(f *cli.FlagSet) {
@@ -47,6 +55,8 @@ func (o *sampleMergeFlags) declare(f *cli.FlagSet) {
 	f.BoolVar(&o.trim.Merge, "sample-merge-cold-context", false, "merge cold contexts")
 	f.BoolVar(&o.trim.Drop, "sample-trim-cold-context", false, "drop cold contexts")
 	f.IntVar(&o.trim.Depth, "sample-frame-depth-for-cold-context", 1, "keep `n` frames of merged cold contexts")
+	f.IntVar(&o.forGCC, "for-gcc", 0, "adapt the inputs to this `release` of GCC (default: the latest of theirs)")
+	f.Sets("for-gcc", "MergeOptions.ForGCC")
 	o.blend.declare(f)
 }
 
@@ -55,13 +65,17 @@ func (m *mergeCommand) mergeSamples(ctx context.Context) error {
 	o.write.Format = m.format
 	o.write.MaxLineLength = m.limits.lineLength
 	o.write.MaxDepth = m.limits.depth
-	needsExtBinary := o.write.Compress || o.write.MD5 || o.write.MD5Symbols || o.partial || o.symbolList != ""
-	if needsExtBinary && m.format != sampleprof.ExtBinary {
-		return cli.Usagef("--compress-all-sections, --use-md5, --md5-prof-sym-list, --gen-partial-profile " +
-			"and --prof-sym-list need --extbinary")
+	if o.needsExtBinary() && m.format != sampleprof.ExtBinary {
+		return cli.Usagef(extBinaryFlags)
+	}
+	if err := m.checkRelease(); err != nil {
+		return err
 	}
 	p, err := m.addSamples(ctx)
 	if err != nil {
+		return err
+	}
+	if err := m.chooseFormat(p); err != nil {
 		return err
 	}
 
@@ -103,6 +117,7 @@ func (m *mergeCommand) addSamples(ctx context.Context) (*sampleprof.Profile, err
 		Workers:       int(m.workers),
 		Normalize:     m.sampleOpts.blend.normalize,
 		HalfLife:      m.sampleOpts.blend.halfLife,
+		ForGCC:        m.sampleOpts.forGCC,
 	})
 	inInputOrder := func(a, b *sampleprof.InputError) int { return cmp.Compare(a.Index, b.Index) }
 	problems := slices.Concat(report.Failed, report.Mismatched)
@@ -112,6 +127,9 @@ func (m *mergeCommand) addSamples(ctx context.Context) (*sampleprof.Profile, err
 	}
 	if err != nil {
 		return nil, advise(err)
+	}
+	for _, note := range report.Notes {
+		m.Warnf("%s", note)
 	}
 	m.warnOfSkippedSections(p)
 	m.warnOfSwamping(report)

@@ -121,6 +121,10 @@ func (o *overlapCommand) compareSamples(ctx context.Context) error {
 	}
 	o.warnOfSkippedSections(base)
 	o.warnOfSkippedSections(test)
+	if base.GCCRelease != test.GCCRelease {
+		o.Warnf("%s is for %s and %s for %s, so lines with several blocks may differ by their discriminators alone",
+			o.base, compilerOf(base), o.test, compilerOf(test))
+	}
 	overlap, err := base.Overlap(test)
 	if err != nil {
 		return fmt.Errorf("%s and %s: %w", o.base, o.test, err)
@@ -179,4 +183,11 @@ func (o *overlapCommand) wantsDetails(f sampleprof.FunctionOverlap) bool {
 		return false
 	}
 	return f.Similarity < float64(o.similarity)/million || o.named(f.Base.String())
+}
+
+func compilerOf(p *sampleprof.Profile) string {
+	if p.GCCRelease == 0 {
+		return "LLVM"
+	}
+	return fmt.Sprintf("GCC %d", p.GCCRelease)
 }

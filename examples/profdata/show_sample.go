@@ -35,7 +35,8 @@ func (s *showCommand) showSamples(ctx context.Context, path string) error {
 	if name := strings.Trim(s.function, "[]"); name != "" && !s.all {
 		base := p.Function(name) // this also finds a name that is stored as a hash
 		shown = slices.DeleteFunc(slices.Clone(shown), func(fn *sampleprof.Function) bool {
-			return fn != base && fn.Name() != name && fn.String() != name
+			isNumbered := strings.HasPrefix(fn.Name(), name+".lto_priv.") // one of several files' functions
+			return fn != base && fn.Name() != name && fn.String() != name && !isNumbered
 		})
 		if len(shown) == 0 {
 			s.Warnf("%s has no function %q at its top level", path, name)
@@ -46,6 +47,9 @@ func (s *showCommand) showSamples(ctx context.Context, path string) error {
 	}
 	return s.print(ctx, func(w *bufio.Writer) {
 		for _, fn := range shown {
+			if file := p.SourceFile(fn.Name()); file != "" {
+				fmt.Fprintf(w, "Source file: %s\n", file)
+			}
 			fmt.Fprintf(w, "Function: %v: ", fn)
 			printSamples(w, fn, "")
 		}

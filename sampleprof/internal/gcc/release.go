@@ -49,6 +49,11 @@ func (r Release) FileVersion() uint32 {
 // UsesDiscriminators reports whether the release tells the blocks of a line apart.
 func (r Release) UsesDiscriminators() bool { return r >= WithDiscriminators }
 
+// TakesTargets reports whether the release can be given the targets of a call. GCC 11 takes
+// a target's count for the length of a table, and crashes if it is large. It is spared that
+// only where it promotes the call, which it does if the target is an inlinee there too.
+func (r Release) TakesTargets() bool { return r >= WithVersion2 }
+
 // UsesFiles reports whether the release tells functions of one name apart by their source files.
 func (r Release) UsesFiles() bool { return r >= WithVersion3 }
 

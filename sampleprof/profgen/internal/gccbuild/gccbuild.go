@@ -54,9 +54,6 @@ func Profile(table *symtab.Table, counts *lbr.Context, config Config) (_ *sample
 	b.release, notes = b.chooseRelease(config.Release)
 	b.countLines(counts)
 	b.countCalls(counts)
-	profile, joined := b.sum()
-	if len(joined) > 0 {
-		notes = append(notes, b.release.NoteOnJoined(joined))
-	}
-	return profile, notes
+	profile, more := b.sum()
+	return profile, append(notes, more...)
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/pgokit/pgokit/elfload"
+	"github.com/pgokit/pgokit/internal/symname"
 	"github.com/pgokit/pgokit/sampleprof/internal/gcc"
 )
 
@@ -14,7 +15,20 @@ type function struct {
 	functionKey
 	// symbol is the name of its code without the suffixes of clones, or "" if no body of it ran.
 	symbol string
+
+	// isStructor says that it is a constructor or a destructor. If it is described as the one
+	// that stands for all variants, C4 or D4, then baseVariant is the name of C2 or D2.
+	isStructor  bool
+	baseVariant string
 }
+
+// A place is where a function is defined. The instances of a template share one.
+type place struct {
+	file string
+	line int
+}
+
+func (f *function) place() place { return place{f.decl.File, f.decl.Line} }
 
 type functionKey struct {
 	// described is the name in the debug information. GCC writes no linkage name there for
@@ -26,9 +40,45 @@ type functionKey struct {
 func (b *builder) function(described string, decl elfload.Decl) *function {
 	key := functionKey{described, decl}
 	if b.functions[key] == nil {
-		b.functions[key] = &function{functionKey: key}
+		base := withVariant(described, '4', '2')
+		b.functions[key] = &function{functionKey: key, isStructor: base != "", baseVariant: base}
 	}
 	return b.functions[key]
+}
+
+// withVariant returns the name of another variant of a constructor or destructor, or "" if the
+// name is not of the given one.
+func withVariant(name string, from, to byte) string {
+	// A name that is local to a function begins otherwise, and may hold that function's variant.
+	if !strings.HasPrefix(name, "_ZN") {
+		return ""
+	}
+	for i := 1; i < len(name); i++ {
+		if name[i] == from && (name[i-1] == 'C' || name[i-1] == 'D') && isOwnVariant(name, i-1) {
+			return name[:i] + string(to) + name[i+1:]
+		}
+	}
+	return ""
+}
+
+// isOwnVariant reports whether the C or D at an index makes the name a constructor's or a
+// destructor's. It may be part of an identifier instead, or of a template's argument. If
+// it is the name's own, swapping the two letters puts or takes a tilde outside all brackets.
+func isOwnVariant(name string, i int) bool {
+	asConstructor := elfload.Demangle(name[:i] + "C" + name[i+1:])
+	asDestructor := elfload.Demangle(name[:i] + "D" + name[i+1:])
+	depth := 0
+	for j := range min(len(asConstructor), len(asDestructor)) {
+		switch c := asDestructor[j]; {
+		case c != asConstructor[j]:
+			return c == '~' && depth == 0
+		case c == '<' || c == '(':
+			depth++
+		case c == '>' || c == ')':
+			depth--
+		}
+	}
+	return false
 }
 
 // isSame reports whether two functions are one, or variants of one constructor.
@@ -38,7 +88,7 @@ func (f *function) isSame(other *function) bool {
 
 // entry returns the function's name and file.
 func (f *function) entry() gcc.Entry {
-	return gcc.Entry{Name: cmp.Or(f.symbol, f.described), File: gcc.BaseName(f.decl.File)}
+	return gcc.Entry{Name: cmp.Or(f.symbol, f.baseVariant, f.described), File: gcc.BaseName(f.decl.File)}
 }
 
 // identify finds the symbol and the function of a new body.
@@ -56,6 +106,7 @@ func (b *builder) identify(body *body) {
 		fn = b.function(body.symbol.Func, decl)
 	}
 	fn.symbol = body.symbol.Func
+	fn.isStructor = fn.isStructor || withVariant(fn.symbol, '2', '4') != ""
 	body.root = newNode(fn)
 }
 
@@ -88,5 +139,5 @@ func (b *builder) symbolOf(code *elfload.Func) gcc.Symbol {
 // isSymbolOf reports whether a symbol can be that of a function which the debug information
 // names otherwise, and not that of an alias.
 func isSymbolOf(symbol, described string) bool {
-	return strings.HasPrefix(symbol, described+".") || strings.HasPrefix(symbol, "_Z")
+	return strings.HasPrefix(symbol, described+".") || symname.IsMangled(symbol)
 }

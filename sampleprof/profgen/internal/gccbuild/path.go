@@ -38,8 +38,7 @@ func (b *builder) pathAt(body *body, vaddr uint64) []step {
 			fn = b.function(frame.Func, b.decls[i])
 		}
 		// A part that was inlined again looks like a call of the function on its first line.
-		if last := len(path) - 1; i > 0 && path[last].fn.isSame(fn) && path[last].at.Line == 0 {
-			fn = path[last].fn
+		if last := len(path) - 1; i > 0 && path[last].fn == fn && path[last].at.Line == 0 {
 			path = path[:last]
 		}
 		frame.StartLine = b.decls[i].Line

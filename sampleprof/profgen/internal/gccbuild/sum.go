@@ -11,18 +11,23 @@ import (
 
 // An adder adds bodies to a profile.
 type adder struct {
-	release  gcc.Release
-	profile  *sampleprof.Profile
-	distinct map[gcc.Entry]string // the names of functions that go by their files
-	isSplit  map[gcc.Entry]bool   // the functions of which a part ran
+	release   gcc.Release
+	profile   *sampleprof.Profile
+	distinct  map[gcc.Entry]string // the names of functions that go by their files
+	isSplit   map[gcc.Entry]bool   // the functions of which a part ran
+	needsCopy map[*function]bool   // see findCopies
+
+	indirectCalls map[indirectCall]uint64 // with the calls of all targets
 }
 
-// sum returns the profile, and in order the names that several functions share in it.
-func (b *builder) sum() (_ *sampleprof.Profile, joined []string) {
+// sum returns the profile, and notes on what it lacks.
+func (b *builder) sum() (_ *sampleprof.Profile, notes []string) {
 	a := &adder{
 		release: b.release,
 		profile: &sampleprof.Profile{GCCRelease: int(b.release)},
 		isSplit: make(map[gcc.Entry]bool),
+
+		indirectCalls: make(map[indirectCall]uint64),
 	}
 	for _, body := range b.bodies {
 		if body.symbol.IsPart {
@@ -31,18 +36,31 @@ func (b *builder) sum() (_ *sampleprof.Profile, joined []string) {
 	}
 	if b.release.UsesFiles() {
 		a.nameByFiles(b)
+	} else {
+		a.needsCopy = b.findCopies()
 	}
 	for _, body := range b.bodies {
 		f := a.profile.AddFunction(a.name(body.root.fn))
 		f.Head = sat.Add(f.Head, body.head)
 		a.add(f, body.root)
 	}
+	if !b.release.TakesTargets() {
+		a.inlineUsualTargets(b)
+		adapted, err := a.profile.AdaptToGCC(int(b.release))
+		b.table.Fail(err)
+		if len(a.indirectCalls) > 0 {
+			notes = adapted
+		}
+	}
 	for f := range a.profile.Functions() {
 		f.RecomputeTotal()
 		// GCC 11 and 12 take a function without entries to be dead, however hot its loops.
 		f.Head = max(f.Head, min(f.Total, 1))
 	}
-	return a.profile, a.joined(b.bodies)
+	if joined := a.joined(b.bodies); len(joined) > 0 {
+		notes = append(notes, b.release.NoteOnJoined(joined))
+	}
+	return a.profile, notes
 }
 
 // nameByFiles gives the profile a source file for each name that a body has. A function that
@@ -79,17 +97,17 @@ func (a *adder) add(f *sampleprof.Function, n *node) {
 	for at, l := range n.lines {
 		f.AddSamples(at.Location, max(l.count, a.addCalls(f, at.Location, l)))
 	}
-	for call, inlinee := range n.inlinees {
-		if a.isSplit[call.callee.entry()] {
-			a.addAsCall(f, n, call)
-		} else {
-			a.add(f.AddInlinee(call.at.Location, a.name(call.callee)), inlinee)
-		}
+	for call := range n.inlinees {
+		a.addInlinee(f, n, call)
 	}
 }
 
 // addCalls adds the calls of a line, and returns the least that its count can be.
 func (a *adder) addCalls(f *sampleprof.Function, loc sampleprof.Location, l *line) (least uint64) {
+	if len(l.indirect) > 0 {
+		call := indirectCall{f, loc}
+		a.indirectCalls[call] = sat.Add(a.indirectCalls[call], l.allIndirect)
+	}
 	for callee, n := range l.indirect {
 		f.AddCall(loc, a.name(callee), n)
 		least = max(least, n)
@@ -103,33 +121,8 @@ func (a *adder) addCalls(f *sampleprof.Function, loc sampleprof.Location, l *lin
 	return least
 }
 
-// addAsCall adds an inlined header to its function, and the calls of that to f.
-func (a *adder) addAsCall(f *sampleprof.Function, caller *node, call inlinedCall) {
-	header := caller.inlinees[call]
-	var entries uint64 // A header has no loop, so its hottest line is its first.
-	for _, l := range header.lines {
-		entries = max(entries, l.count)
-	}
-	callee := a.profile.AddFunction(a.name(call.callee))
-	callee.Head = sat.Add(callee.Head, entries)
-	a.add(callee, header)
-
-	own := caller.lines[call.at]
-	if own == nil {
-		own = new(line)
-	}
-	f.AddSamples(call.at.Location, sat.Sub(entries, own.count))
-	if entries > 0 && own.allIndirect == 0 {
-		f.AddCall(call.at.Location, callee.Name(), entries)
-	}
-}
-
 // joined returns the names that have the samples of functions from different places in the source.
 func (a *adder) joined(bodies []*body) []string {
-	type place struct {
-		file string
-		line int
-	}
 	first := make(map[string]place)
 	joined := make(map[string]bool)
 	for _, body := range bodies {
@@ -138,7 +131,7 @@ func (a *adder) joined(bodies []*body) []string {
 		}
 		fn := body.root.fn
 		name := a.name(fn)
-		at := place{fn.decl.File, fn.decl.Line}
+		at := fn.place()
 		if other, ok := first[name]; !ok {
 			first[name] = at
 		} else if other != at {
