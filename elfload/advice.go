@@ -17,6 +17,8 @@ const (
 	// Stripping may have taken only the debug information, which leaves no trace.
 	adviceKeep     = "; if it was stripped after linking, give its debug file (Options.DebugFile)"
 	adviceStripped = "it was stripped, so give its debug file (Options.DebugFile), or do not strip it and "
+	adviceModule   = "build the kernel with CONFIG_DEBUG_INFO or CONFIG_AUTOFDO_CLANG, and give the module from its " +
+		"build tree or debug package, as an installed one is often stripped"
 )
 
 // DebugInfoAdvice says how to get debug information for code of the binary that
@@ -27,6 +29,9 @@ const (
 // It also fits a binary of which only a part, such as Rust's standard library, has
 // debug information. It may read much of the binary, so call it only for a message.
 func (f *File) DebugInfoAdvice() string {
+	if f.isModule() {
+		return adviceModule
+	}
 	debug, err := f.debugInput()
 	lacksDWARF := err != nil || !debug.hasDWARF()
 	if lacksDWARF && f.binary.Section(".symtab") == nil {

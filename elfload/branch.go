@@ -75,6 +75,9 @@ func (f *File) otherBranch(from, target uint64) (Inst, bool) {
 	if patched, ok := f.patchedBranch(from, target); ok {
 		return patched, true
 	}
+	if f.codeAt(target) == nil && f.importAt(i.Target) != "" {
+		return i, true
+	}
 	switch i.Kind {
 	case IndirectCall, IndirectJump, Return:
 		// A return need not follow a call: retpolines and coroutines use it to jump.

@@ -56,7 +56,7 @@ func (f *File) endsInterrupt(vaddr uint64) bool {
 // handlesInterrupts reports whether an interrupt or an exception may enter a kernel at vaddr.
 func (f *File) handlesInterrupts(vaddr uint64) bool {
 	p := f.patchTables()
-	if !p.isKernel {
+	if !p.isKernel || f.isModule() {
 		return false
 	}
 	if slices.ContainsFunc(p.entryCode, func(s Span) bool { return s.Start <= vaddr && vaddr < s.End }) {

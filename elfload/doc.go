@@ -1,6 +1,7 @@
 // Package elfload tells what is at an address of an ELF binary: which
 // instruction, which function, which inlined calls and which pseudo probes. It
-// reads executables and shared objects for x86-64 and AArch64, on any host.
+// reads executables, shared objects and Linux's modules for x86-64 and AArch64, on
+// any host.
 //
 // Open a binary, and ask:
 //
@@ -12,7 +13,8 @@
 //	frames, err := f.AppendFrames(nil, 0x401234)
 //
 // Every address is a virtual address, as the linker assigned it and as objdump
-// shows it. Package mmap translates the addresses of a running process.
+// shows it. Package mmap translates the addresses of a running process. A kernel
+// module has no addresses of its own, and is given some: see [Module].
 //
 // # What needs what
 //

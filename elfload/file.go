@@ -15,8 +15,8 @@ import (
 	"github.com/pgokit/pgokit/elfload/internal/source"
 )
 
-// A File is an open executable or shared object, with its debug files. It
-// reads each piece when it is first asked for.
+// A File is an open executable, shared object or kernel module, with its debug
+// files. It reads each piece when it is first asked for.
 //
 // A failed read, or an error of the [Resolver], is not remembered: the next
 // question that needs the piece tries again. A fault of a file's format is
@@ -92,11 +92,12 @@ func (f *File) open(src Source) (err error) {
 	if err != nil {
 		return err
 	}
-	switch f.Type() {
-	case elf.ET_EXEC, elf.ET_DYN:
-	case elf.ET_REL:
+	switch kind := f.Type(); {
+	case kind == elf.ET_EXEC, kind == elf.ET_DYN, f.isModule():
+	case kind == elf.ET_REL:
 		return f.binary.Errorf(ErrUnsupported,
-			"a relocatable object (ET_REL); give the executable or shared object that it is linked into")
+			"a relocatable object (ET_REL), and no kernel module, as it lacks %s; "+
+				"give the executable, shared object or .ko file that it is linked into", object.ModuleSection)
 	default:
 		return f.binary.Errorf(ErrUnsupported,
 			"a file of type %v; give an executable or a shared object", f.Type())
@@ -132,10 +133,11 @@ func (f *File) RealName() string { return cmp.Or(f.realName, f.Name()) }
 func (f *File) Machine() elf.Machine { return f.binary.Arch.Machine }
 
 // Type returns [elf.ET_EXEC], or [elf.ET_DYN] for a shared object or a
-// position-independent executable.
+// position-independent executable, or [elf.ET_REL] for a kernel module.
 func (f *File) Type() elf.Type { return f.binary.Type }
 
-// Progs returns a copy of the program headers.
+// Progs returns a copy of the program headers. A kernel module has none, and gets
+// those on which all of its [Module.Layouts] agree, or else an empty one.
 func (f *File) Progs() []elf.ProgHeader { return slices.Clone(f.binary.Progs) }
 
 // BuildID returns a copy of the GNU build id, or nil if there is none.

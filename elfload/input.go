@@ -24,12 +24,17 @@ type input struct {
 	name   string
 	reader io.ReaderAt
 	closed atomic.Bool
+	// unpacked is read in the reader's place, if that has a compressed module.
+	unpacked io.ReaderAt
 }
 
 // ReadAt never reaches a reader that has been given back.
 func (in *input) ReadAt(p []byte, offset int64) (int, error) {
 	if in.closed.Load() {
 		return 0, fs.ErrClosed
+	}
+	if in.unpacked != nil {
+		return in.unpacked.ReadAt(p, offset)
 	}
 	return in.reader.ReadAt(p, offset)
 }
@@ -64,16 +69,25 @@ func (s *inputs) open(src Source) (_ *input, err error) {
 	if !s.add(in, src.Name) {
 		return nil, errors.Join(closedError(name), in.close())
 	}
-	in.File, err = object.New(in, uint64(max(src.Size, 0)), object.Config{
-		MaxDecompressedSize: s.opts.maxDecompressedSize(src.Size),
-		Blame: func(section string, offset uint64, err error) error {
-			return blame(name, section, offset, err)
-		},
-	})
+	err = in.parse(src.Size, s.opts)
+	if isFault(err, ErrUnsupported) {
+		err = in.unpackModule(src.Size, s.opts, err)
+	}
 	if err != nil {
 		return nil, errors.Join(err, in.close())
 	}
 	return in, nil
+}
+
+// parse reads the headers of the size bytes that in has.
+func (in *input) parse(size int64, opts *Options) (err error) {
+	in.File, err = object.New(in, uint64(max(size, 0)), object.Config{
+		MaxDecompressedSize: opts.maxDecompressedSize(size),
+		Blame: func(section string, offset uint64, err error) error {
+			return blame(in.name, section, offset, err)
+		},
+	})
+	return err
 }
 
 // openRegular looks before it opens, as opening a named pipe would block.

@@ -88,6 +88,9 @@ func (f *File) endingOf(c callee) ending {
 		}
 		return ending{}
 	}
+	if noReturnKernelNames[f.importAt(c.vaddr)] {
+		return leadsTo()
+	}
 	name, span := f.partAt(c.vaddr)
 	if span.Start == span.End {
 		return ending{}

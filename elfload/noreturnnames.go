@@ -25,6 +25,12 @@ var noReturnNames = setOf(`
 // function of its own.
 var noReturnImports = setOf("err errx verr verrx")
 
+// noReturnKernelNames has those that Linux exports to its modules.
+var noReturnKernelNames = setOf(`
+	panic __stack_chk_fail fortify_panic __fortify_panic do_exit kthread_exit kthread_complete_and_exit
+	__module_put_and_exit __module_put_and_kthread_exit
+`)
+
 func setOf(names string) map[string]bool {
 	set := make(map[string]bool)
 	for name := range strings.FieldsSeq(names) {

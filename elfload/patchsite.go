@@ -161,13 +161,17 @@ func (f *File) guessSite(p *patches, vaddr uint64) (patchSite, bool) {
 
 // isPlaceholder reports whether the calls of the function at vaddr are made to be patched.
 func (f *File) isPlaceholder(vaddr uint64) bool {
-	const trampolinePrefix = "__SCT__" // of a static call
 	for sym := range f.SymbolsIn(vaddr, vaddr+1) {
-		if sym.Name == "__fentry__" || sym.Name == "_mcount" || strings.HasPrefix(sym.Name, trampolinePrefix) {
+		if isPlaceholderName(sym.Name) {
 			return true
 		}
 	}
-	return false
+	return isPlaceholderName(f.importAt(vaddr))
+}
+
+func isPlaceholderName(name string) bool {
+	const trampolinePrefix = "__SCT__" // of a static call
+	return name == "__fentry__" || name == "_mcount" || strings.HasPrefix(name, trampolinePrefix)
 }
 
 // isPadding reports whether more nops begin at vaddr than neighbouring sites have.

@@ -217,6 +217,10 @@ func (r *patchReader) readKernel(p *patches) {
 	if r.file.Machine() == elf.EM_AARCH64 { // It has no table of static calls.
 		p.guessCalls = p.guessCalls && p.guessJumps
 	}
+	if r.file.isModule() { // It keeps its tables in sections, and so has each that it needs.
+		p.guessJumps = r.hasUnknown
+		p.guessCalls = r.hasUnknown
+	}
 	_, callThunks := r.find(callThunkTable)
 	p.hasCallThunks = callThunks.Size() > 0
 	for _, name := range []string{"__entry_text", "__irqentry_text"} {

@@ -33,6 +33,8 @@ type File struct {
 	Progs    []elf.ProgHeader
 	Sections []*Section
 	BuildID  []byte
+	// Module is nil unless the file is a kernel module, or the debug file of one.
+	Module *Module
 
 	r        io.ReaderAt
 	whole    *section.Section
@@ -75,6 +77,11 @@ func New(r io.ReaderAt, size uint64, config Config) (*File, error) {
 	}
 	if err := f.readProgs(header); err != nil {
 		return nil, err
+	}
+	if f.isModule() {
+		if err := f.openModule(); err != nil {
+			return nil, err
+		}
 	}
 	f.exceptTable = f.Section(".gcc_except_table")
 	f.BuildID, err = f.readBuildID()
@@ -224,6 +231,9 @@ func (f *File) readProgs(h *elf.Header64) error {
 // Memory returns the bytes that are loaded from vaddr to the end of its
 // segment, or nil.
 func (f *File) Memory(vaddr uint64) *section.Section {
+	if f.Module != nil {
+		return f.Module.memory(vaddr)
+	}
 	for i, segment := range f.segments {
 		if offset := vaddr - f.Progs[i].Vaddr; offset < segment.Size() {
 			rest, _ := segment.Slice(offset, segment.Size()-offset) // in range

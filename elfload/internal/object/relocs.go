@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"debug/elf"
 	"slices"
+
+	"github.com/pgokit/pgokit/elfload/internal/section"
 )
 
 // A reloc is a relocation that the loader applies.
@@ -12,10 +14,14 @@ type reloc struct {
 	kind, symbol  uint32
 }
 
+func readReloc(c *section.Cursor) reloc {
+	return reloc{vaddr: c.U64(), kind: c.U32(), symbol: c.U32(), addend: c.U64()}
+}
+
 // visitRelocs calls visit with each relocation and the section that holds it.
 func (f *File) visitRelocs(visit func(*Section, reloc)) error {
 	for _, s := range f.Sections {
-		if s.Type != elf.SHT_RELA || s.Flags&elf.SHF_ALLOC == 0 { //nolint:misspell // ELF's name
+		if !s.holdsRelocations() || s.Flags&elf.SHF_ALLOC == 0 {
 			continue
 		}
 		data, err := s.Data()
@@ -24,7 +30,7 @@ func (f *File) visitRelocs(visit func(*Section, reloc)) error {
 		}
 		c := data.Scan().At(0)
 		for c.Left() > 0 {
-			visit(s, reloc{vaddr: c.U64(), kind: c.U32(), symbol: c.U32(), addend: c.U64()})
+			visit(s, readReloc(&c))
 		}
 		if c.Err() != nil {
 			return c.Err()

@@ -20,9 +20,13 @@ type Section struct {
 	offset  uint64
 	name    uint32
 	link    uint32
+	info    uint32
 	align   uint64
 	gnuZlib bool // a .zdebug section
 	data    lazy.Value[*section.Section]
+
+	// In a module, these are the sections that relocate it, or those that it stands for.
+	relocations, parts []*Section
 }
 
 // IsCode reports whether s is loaded and executable.
@@ -71,9 +75,8 @@ func (f *File) readSectionTable(h *elf.Header64, n uint64) error {
 	for ; n > 0 && c.Err() == nil; n-- {
 		s := &Section{
 			file: f, name: c.U32(), Type: elf.SectionType(c.U32()), Flags: elf.SectionFlag(c.U64()),
-			Addr: c.U64(), offset: c.U64(), Size: c.U64(), link: c.U32(),
+			Addr: c.U64(), offset: c.U64(), Size: c.U64(), link: c.U32(), info: c.U32(),
 		}
-		c.Skip(4) // sh_info
 		s.align = c.U64()
 		c.Skip(8) // sh_entsize
 		if f.Sections == nil {
@@ -121,8 +124,12 @@ func (f *File) nameSections(table *Section) error {
 	return nil
 }
 
-// Section returns the first section of that name that has data, or nil.
+// Section returns the first section of that name that has data, or nil. In a module
+// it stands for all of that name, unless they are code.
 func (f *File) Section(name string) *Section {
+	if f.Module != nil && f.Module.joined[name] != nil {
+		return f.Module.joined[name]
+	}
 	for _, s := range f.Sections {
 		if s.Name == name && s.HasData() {
 			return s
@@ -137,24 +144,37 @@ const knownFlags = elf.SHF_WRITE | elf.SHF_ALLOC | elf.SHF_EXECINSTR | elf.SHF_M
 	elf.SHF_INFO_LINK | elf.SHF_LINK_ORDER | elf.SHF_OS_NONCONFORMING | elf.SHF_GROUP | elf.SHF_TLS |
 	elf.SHF_COMPRESSED | elf.SHF_MASKOS | elf.SHF_MASKPROC
 
-// Data returns the content of s, decompressed. That of a nil *Section is nil.
+// Data returns the content of s, decompressed and, in a module, relocated. That of a
+// nil *Section is nil.
 func (s *Section) Data() (*section.Section, error) {
 	if !s.HasData() {
 		return nil, nil
 	}
 	return s.data.Get(func() (*section.Section, error) {
-		if err := s.checkExtent(); err != nil {
-			return nil, err
+		if s.parts != nil {
+			return s.joinParts(), nil
 		}
-		raw := s.file.extent(s.Name, s.offset, s.Size)
-		if unknown := s.Flags &^ knownFlags; unknown != 0 {
-			return nil, raw.Errorf(0, section.ErrUnsupported, "unknown section flag %#x", uint32(unknown))
+		stored, err := s.stored()
+		if err != nil || s.relocations == nil {
+			return stored, err
 		}
-		if s.Flags&elf.SHF_COMPRESSED == 0 && !s.gnuZlib {
-			return raw, nil
-		}
-		return s.inflate(raw)
+		return section.Deferred(stored.Size(), func() ([]byte, error) { return s.relocate(stored) }, s.blame), nil
 	})
+}
+
+// stored returns the content of s before any relocation.
+func (s *Section) stored() (*section.Section, error) {
+	if err := s.checkExtent(); err != nil {
+		return nil, err
+	}
+	raw := s.file.extent(s.Name, s.offset, s.Size)
+	if unknown := s.Flags &^ knownFlags; unknown != 0 {
+		return nil, raw.Errorf(0, section.ErrUnsupported, "unknown section flag %#x", uint32(unknown))
+	}
+	if s.Flags&elf.SHF_COMPRESSED == 0 && !s.gnuZlib {
+		return raw, nil
+	}
+	return s.inflate(raw)
 }
 
 var codecs = map[elf.CompressionType]section.Codec{elf.COMPRESS_ZLIB: section.Zlib, elf.COMPRESS_ZSTD: section.Zstd}

@@ -77,7 +77,7 @@ func (t *Symbols) read(data *section.Section, table *Section) error {
 		sym := Symbol{name: c.U32(), Info: c.U8()}
 		visibility := elf.ST_VISIBILITY(c.U8())
 		index := elf.SectionIndex(c.U16())
-		sym.Addr = c.U64()
+		sym.Addr = c.U64() + file.baseOf(index)
 		sym.Size = c.U64()
 		kind := elf.ST_TYPE(sym.Info)
 		// A static function comes after its file. Linkers make hidden functions local too.

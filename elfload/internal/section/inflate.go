@@ -51,7 +51,7 @@ type inflated struct {
 	blocks     atomic.Pointer[[][]byte] // only grows
 
 	mu     sync.Mutex
-	source source
+	source Reader
 	stream io.ReadCloser // at the end of blocks; nil if it has to be started
 	fault  error         // of the compressed bytes
 }
@@ -101,7 +101,7 @@ func (z *inflated) growToward(i uint64) error {
 // start makes a stream that is at offset. That is 0, unless a read has failed:
 // a decompressor cannot go on after that, so it starts again.
 func (z *inflated) start(offset uint64) error {
-	z.source = source{z.compressed.Scan().At(0)}
+	z.source = *z.compressed.Reader()
 	stream, err := z.codec(&z.source, z.size)
 	if err != nil {
 		return err
@@ -117,7 +117,7 @@ func (z *inflated) stop() {
 		_ = z.stream.Close() // It only repeats an error that Read has returned.
 	}
 	z.stream = nil
-	z.source = source{}
+	z.source = Reader{}
 }
 
 // readBlock decompresses the next block, which begins at offset.
@@ -143,10 +143,13 @@ func (z *inflated) readBlock(offset uint64) ([]byte, error) {
 	return nil, cmp.Or(err, errors.New("the stream is longer"))
 }
 
-// A source feeds a section to a decompressor.
-type source struct{ Cursor }
+// A Reader feeds a section to a decompressor. Its cursor keeps the error of a failed read.
+type Reader struct{ Cursor }
 
-func (s *source) Read(p []byte) (int, error) {
+// Reader returns one for a pass over s.
+func (s *Section) Reader() *Reader { return &Reader{s.Scan().At(0)} }
+
+func (s *Reader) Read(p []byte) (int, error) {
 	if s.Left() == 0 && s.err == nil {
 		return 0, io.EOF
 	}
