@@ -115,7 +115,7 @@ func (c command) writeBuilds(ctx context.Context, results []*profgen.Result, num
 		switch {
 		case err == nil:
 			written++
-		case i >= numNamed && (errors.Is(err, elfload.ErrNoDebugInfo) || errors.Is(err, profgen.ErrNoSamples)):
+		case i >= numNamed && (output.IsUnfitBinary(err) || errors.Is(err, profgen.ErrNoSamples)):
 			c.Logf("skipped: %v", err)
 		default:
 			failures = append(failures, err)

@@ -1,6 +1,5 @@
-// Profgen turns perf recordings into a sample profile for clang, rustc or the
-// Go compiler. It takes llvm-profgen's flags, so that a build script can swap
-// the two:
+// Profgen turns perf recordings into a profile for clang, GCC, rustc, Go, BOLT or
+// Propeller. It takes llvm-profgen's flags, so that a build script can swap the two:
 //
 //	profgen --binary=app --perfdata=perf.data --output=app.prof
 //

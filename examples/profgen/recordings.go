@@ -30,6 +30,9 @@ func (c command) generateOptions() *profgen.Options {
 
 // oneFromRecordings makes the output for a single binary.
 func (c command) oneFromRecordings(ctx context.Context, bin *elfload.File) error {
+	if err := c.format.CheckBinary(bin); err != nil {
+		return err
+	}
 	r := &profgen.Result{Binary: bin}
 	switch c.format.From {
 	case output.Counts:
@@ -103,7 +106,7 @@ func (c command) writeResults(ctx context.Context, results []*profgen.Result, nu
 			failures = append(failures, err)
 		case onlyOnCallStacks:
 			// There is nothing to write, and nothing to tell.
-		case r.Err != nil, errors.Is(err, elfload.ErrNoDebugInfo):
+		case r.Err != nil, output.IsUnfitBinary(err):
 			skipped = append(skipped, err)
 		default:
 			failures = append(failures, err)

@@ -77,8 +77,14 @@ var mayImport = map[string][]string{
 
 	"sorted": {},
 	"view":   {"sampleprof"},
-	"bolt":   {"elfload", "lbr", "symtab", "estimate"},
 	"gopgo":  {"elfload", "lbr", "symtab", "callstacks", "estimate", "unfold"},
+
+	"gcc":      {},
+	"gccbuild": {"sampleprof", "elfload", "lbr", "symtab", "discriminator", "gcc"},
+
+	"bolt":      {"elfload", "lbr", "symtab", "estimate"},
+	"layout":    {"minheap"},
+	"propeller": {"elfload", "lbr", "symtab", "estimate", "layout"},
 }
 
 func TestProfilesAreMadeOneWay(t *testing.T) {
@@ -117,7 +123,7 @@ func TestTheSmallestPackagesNeedOnlyXText(t *testing.T) {
 }
 
 func TestLibraryRunsNoProgram(t *testing.T) {
-	for _, pkg := range []string{"sampleprof/profgen", "sampleprof/gopgo", "profraw/profdata"} {
+	for _, pkg := range []string{"sampleprof/profgen", "sampleprof/gopgo", "sampleprof/bolt", "sampleprof/propeller", "profraw/profdata"} {
 		if slices.Contains(dependencies(t, pkg), "os/exec") {
 			t.Errorf("%s imports os/exec", pkg)
 		}

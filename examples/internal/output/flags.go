@@ -10,7 +10,6 @@ import (
 
 // A Selection is what a command line says of the format.
 type Selection struct {
-	table    []Format
 	named    string // by --format
 	switched string // by a format's own switch, or ""
 
@@ -21,12 +20,10 @@ type Selection struct {
 
 // DeclareFlags declares --format, and the switches and flags that some formats
 // have. The selection is ready once the flags are parsed.
-func DeclareFlags(flags *cli.FlagSet) *Selection { return declareFlags(flags, formats) }
-
-func declareFlags(flags *cli.FlagSet, table []Format) *Selection {
-	s := &Selection{table: table, named: table[0].Name, flags: flags, ownFlags: make(map[string][]string)}
+func DeclareFlags(flags *cli.FlagSet) *Selection {
+	s := &Selection{named: formats[0].Name, flags: flags, ownFlags: make(map[string][]string)}
 	var names []string
-	for _, f := range table {
+	for _, f := range formats {
 		if f.switchName == "" {
 			names = append(names, f.Name)
 		} else {
@@ -38,7 +35,7 @@ func declareFlags(flags *cli.FlagSet, table []Format) *Selection {
 	help := "the profile's `format`: " + strings.Join(listed, ", ") + " or " + names[last]
 	slices.Sort(names)
 	cli.Choice(flags, &s.named, "format", help, names...)
-	for _, f := range table {
+	for _, f := range formats {
 		if f.declareFlags != nil {
 			declare := func(flags *cli.FlagSet) { f.declareFlags(flags, &s.settings) }
 			s.ownFlags[f.Name] = flags.Group("("+f.Flag()+")", declare)
@@ -64,7 +61,7 @@ func (s *Selection) Format() Format {
 }
 
 func (s *Selection) row(name string) Format {
-	return s.table[slices.IndexFunc(s.table, func(f Format) bool { return f.Name == name })]
+	return formats[slices.IndexFunc(formats, func(f Format) bool { return f.Name == name })]
 }
 
 // FlagsNeedingRecording returns the flags that choose a format with
@@ -75,7 +72,7 @@ func (s *Selection) FlagsNeedingRecording() []string {
 
 func (s *Selection) flagsOf(include func(Format) bool) []string {
 	var flags []string
-	for _, f := range s.table {
+	for _, f := range formats {
 		if include(f) {
 			flags = append(flags, f.Flag())
 		}
@@ -105,7 +102,7 @@ func (s *Selection) Check(path string, hasCounts bool, profileFlags ...string) e
 
 // checkOwnFlags refuses the flags of formats other than the chosen one.
 func (s *Selection) checkOwnFlags() error {
-	for _, f := range s.table {
+	for _, f := range formats {
 		for _, name := range s.ownFlags[f.Name] {
 			if f.Name != s.Format().Name && s.flags.Given(name) {
 				return cli.Usagef("--%s needs %s", name, f.Flag())

@@ -3,7 +3,6 @@ package output
 import (
 	"context"
 	"io"
-	"os"
 
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/examples/internal/cli"
@@ -32,7 +31,7 @@ type Format struct {
 	// From says which fields of a [Job] it reads.
 	From Source
 
-	// Directory says that the output is a directory of files.
+	// Directory says that the output is a directory of files, which is made if need be.
 	Directory bool
 	// NeedsRecording says that it cannot be made from counts that were stored.
 	NeedsRecording bool
@@ -127,11 +126,6 @@ func (f Format) CheckBinary(bin *elfload.File) error {
 
 // Write writes a job in this format. Each file is replaced whole or not at all.
 func (f Format) Write(ctx context.Context, job *Job) error {
-	if f.Directory {
-		if err := os.MkdirAll(job.Path, 0o777); err != nil {
-			return err
-		}
-	}
 	job.settings = f.settings
 	return f.write(ctx, job)
 }

@@ -7,6 +7,7 @@ package output
 
 import (
 	"context"
+	"errors"
 	"io"
 	"slices"
 
@@ -19,6 +20,7 @@ import (
 	"github.com/pgokit/pgokit/sampleprof/bolt"
 	"github.com/pgokit/pgokit/sampleprof/gopgo"
 	"github.com/pgokit/pgokit/sampleprof/profgen"
+	"github.com/pgokit/pgokit/sampleprof/propeller"
 )
 
 // formats is the table. The first row is the default.
@@ -41,12 +43,25 @@ var formats = []Format{
 		check:           func(bin *elfload.File, s *settings) error { return bolt.Check(bin, &s.bolt) },
 	},
 	{
+		Name: "propeller", Suffix: ".propeller", From: Counts, write: writePropeller,
+		Directory:       true,
+		ignoresContexts: true,
+		check:           checkBlockMap,
+	},
+	{
 		Name: "unsymbolized", Suffix: ".prof", From: Counts, write: writeUnsymbolized,
 		NeedsRecording: true,
 		needsBranches:  true,
 		switchName:     "skip-symbolization",
 		switchHelp:     "write range and branch counts, which needs no debug information",
 	},
+}
+
+// IsUnfitBinary reports whether err says that a binary was not built as some format
+// needs. That is no failure for one that was merely found in a directory.
+func IsUnfitBinary(err error) bool {
+	unfit := []error{elfload.ErrNoDebugInfo, elfload.ErrNoBlockMap, bolt.ErrUnfit, profgen.ErrWrongCompiler}
+	return slices.ContainsFunc(unfit, func(kind error) bool { return errors.Is(err, kind) })
 }
 
 func writeExtBinary(ctx context.Context, job *Job) error {
@@ -113,6 +128,21 @@ func writeBOLT(ctx context.Context, job *Job) error {
 	opts := job.settings.bolt
 	opts.Note = job.warn
 	return job.writeFile(ctx, func(w io.Writer) error { return bolt.Write(ctx, w, job.Counts, job.Binary, &opts) })
+}
+
+func checkBlockMap(bin *elfload.File, _ *settings) error {
+	for _, err := range bin.BlockMaps() {
+		return err
+	}
+	return nil
+}
+
+func writePropeller(ctx context.Context, job *Job) error {
+	layout, err := propeller.Layout(ctx, job.Counts, job.Binary, &propeller.Options{Note: job.warn})
+	if err != nil {
+		return err
+	}
+	return layout.WriteDir(job.Path)
 }
 
 func writeCounts(ctx context.Context, job *Job) error {

@@ -2,34 +2,19 @@ package output
 
 import (
 	"context"
-	"io"
-	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/pgokit/pgokit/examples/internal/cli"
-	"github.com/pgokit/pgokit/internal/testenv"
 	"github.com/pgokit/pgokit/sampleprof"
 )
-
-// extended is the table with one more row, which writes a directory.
-var extended = append(slices.Clone(formats), Format{
-	Name: "pair", From: Counts, Directory: true,
-	write: func(ctx context.Context, job *Job) error {
-		return job.Command.WriteFile(ctx, filepath.Join(job.Path, "first"), func(w io.Writer) error {
-			_, err := io.WriteString(w, job.Event)
-			return err
-		})
-	},
-})
 
 // choose runs a command that only chooses a format. It returns the format's
 // name, and all that was printed.
 func choose(t *testing.T, args string) (name, printed string) {
 	t.Helper()
 	program := func(_ context.Context, cmd *cli.Command, args []string) error {
-		selection := declareFlags(cmd.Flags, extended)
+		selection := DeclareFlags(cmd.Flags)
 		path := cmd.Flags.String("o", "out", "")
 		fromProfile := cmd.Flags.Bool("profile", false, "")
 		if _, err := cmd.Parse("", args); err != nil {
@@ -49,18 +34,21 @@ func choose(t *testing.T, args string) (name, printed string) {
 func TestFlagsFollowTheTable(t *testing.T) {
 	for _, tt := range []struct{ args, name, says string }{
 		{args: "", name: "extbinary"},
-		{args: "--format=pair", name: "pair"},
+		{args: "--format=propeller", name: "propeller"},
 		{args: "--format=text --profile", name: "text"},
 		{args: "--format=pprof -o -", name: "pprof"},
 		{args: "--skip-symbolization --format=text", name: "unsymbolized"},
 		{args: "--skip-symbolization --skip-symbolization=0", name: "extbinary"},
 
 		{args: "--help", says: "extbinary (default), text, binary, "},
-		{args: "--help", says: " or pair\n"},
-		{args: "--format=unsymbolized", says: "pair, pprof"},
-		{args: "--format=pair --profile", says: "--format=pair goes with neither --skip-symbolization nor --profile"},
+		{args: "--help", says: " or propeller\n"},
+		{args: "--format=unsymbolized", says: "pprof, propeller"},
+		{args: "--format=propeller --profile", says: "--format=propeller goes with neither --skip-symbolization nor --profile"},
 		{args: "--format=pprof --skip-symbolization", says: "--format=pprof goes with neither"},
-		{args: "--format=pair -o -", says: "--format=pair writes a directory"},
+		{args: "--format=propeller -o -", says: "--format=propeller writes a directory"},
+		{args: "--format=gcc --for-gcc=16", name: "gcc"},
+		{args: "--for-gcc=16", says: "--for-gcc needs --format=gcc"},
+		{args: "--format=gcc --without-relocations", says: "--without-relocations needs --format=bolt"},
 	} {
 		if name, printed := choose(t, tt.args); name != tt.name || !strings.Contains(printed, tt.says) {
 			t.Errorf("%q chose %q and printed %q; want %q and %q", tt.args, name, printed, tt.name, tt.says)
@@ -73,7 +61,7 @@ func write(t *testing.T, name string, job *Job) (stdout, stderr string) {
 	t.Helper()
 	program := func(ctx context.Context, cmd *cli.Command, _ []string) error {
 		job.Command = cmd
-		selection := Selection{table: extended, named: name}
+		selection := Selection{named: name}
 		return selection.Format().Write(ctx, job)
 	}
 	var out, errOut strings.Builder
@@ -81,14 +69,6 @@ func write(t *testing.T, name string, job *Job) (stdout, stderr string) {
 		t.Fatalf("writing %s: status %d: %s", name, status, &errOut)
 	}
 	return out.String(), errOut.String()
-}
-
-func TestDirectoryIsMade(t *testing.T) {
-	dir := filepath.Join(t.TempDir(), "new")
-	write(t, "pair", &Job{Path: dir, Event: "cycles"})
-	if got := testenv.ReadFile(t, filepath.Join(dir, "first")); string(got) != "cycles" {
-		t.Errorf("the file holds %q", got)
-	}
 }
 
 func TestOnlyExtBinaryHasExtras(t *testing.T) {
