@@ -1,5 +1,5 @@
 // Package pgokit is the map of a library for profile-guided optimisation. It
-// turns what a running program leaves behind into profiles that compilers read,
+// turns what a running program leaves behind into profiles that optimizers read,
 // in pure Go, and never runs perf or an LLVM tool.
 //
 // To make a sample profile from perf recordings, start with
@@ -13,7 +13,8 @@
 //   - [github.com/pgokit/pgokit/elfload] tells what is at an address:
 //     instruction, function, inlined calls, pseudo probes.
 //   - [github.com/pgokit/pgokit/lbr] counts branch stacks, and unwinds call stacks through them.
-//   - [github.com/pgokit/pgokit/sampleprof] reads, writes, merges and compares LLVM's sample profiles.
+//   - [github.com/pgokit/pgokit/sampleprof] reads, writes, merges and compares the sample profiles
+//     of LLVM and GCC.
 //   - [github.com/pgokit/pgokit/profraw] reads, writes, checks and builds compiler-rt's raw profiles.
 //
 // Others build on them:
@@ -22,6 +23,8 @@
 //   - [github.com/pgokit/pgokit/lbr/perf/ring] samples a running process through perf_event_open.
 //   - [github.com/pgokit/pgokit/lbr/record] records the branches of running programs, on any Linux machine.
 //   - [github.com/pgokit/pgokit/sampleprof/gopgo] writes pprof profiles, for go build -pgo and go tool pprof.
+//   - [github.com/pgokit/pgokit/sampleprof/bolt] writes profiles for BOLT.
+//   - [github.com/pgokit/pgokit/sampleprof/propeller] lays out blocks and functions, for clang and lld.
 //   - [github.com/pgokit/pgokit/sampleprof/fit] tells how much of a profile still fits a binary.
 //   - [github.com/pgokit/pgokit/sampleprof/view] shows a sample profile on one screen, or as pprof.
 //   - [github.com/pgokit/pgokit/profraw/profdata] merges instrumentation profiles, as llvm-profdata does.
