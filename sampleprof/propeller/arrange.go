@@ -14,10 +14,10 @@ import (
 const (
 	// enoughSightings is how often a block must have been seen before a way out of it that was
 	// never taken counts as rare.
-	enoughSightings = 16
-	// presumedSightings are added to each fall-through that the binary has, and that is not rare.
-	// So the compiler's order stays until the counts show a better one.
-	presumedSightings = 1
+	enoughSightings = 8
+	// presumptionsPerSighting is how much less than a sighting it weighs that the binary has a
+	// fall-through. So the compiler's order stays where the counts are silent, and yields where not.
+	presumptionsPerSighting = 4
 
 	// blocksPerStack is about the most that one branch stack shows.
 	blocksPerStack = 64
@@ -63,13 +63,17 @@ func (f *function) arrange(ctx context.Context, g *graph, sighting uint64) {
 			nodes = append(nodes, layout.Node{Size: n.size, Weight: sat.Mul(n.count, n.size)})
 		}
 	}
+	weights := make(edgeCounts, len(f.taken))
+	for e, n := range f.taken {
+		weights.add(e, sat.Mul(n, presumptionsPerSighting))
+	}
 	for _, from := range kept {
 		e := edge{from, g.exits[from].next}
 		if e.to != none && stays[e.to] && (f.taken[e] > 0 || !isWellSeen(from)) {
-			f.taken.add(e, sat.Mul(presumedSightings, sighting))
+			weights.add(e, sighting)
 		}
 	}
-	edges := f.taken.sorted()
+	edges := weights.sorted()
 	for i, e := range edges {
 		edges[i] = layout.Edge{From: indexOf[e.From], To: indexOf[e.To], Count: e.Count, Kind: g.kindOf(e.From, e.To)}
 	}
@@ -121,7 +125,7 @@ func (f *function) mayHaveRun(g *graph, isWellSeen func(node int) bool) []bool {
 // keepUnsplittable marks the nodes that must stay, cold as they are, for the compiler to do as it is told.
 func (f *function) keepUnsplittable(g *graph, stays []bool) {
 	if g.pinsTables {
-		// It would put these right after the entry.
+		// If they were left out, it would put them right after the entry.
 		for _, n := range slices.Concat(g.tables...) {
 			stays[n] = true
 		}
@@ -129,7 +133,7 @@ func (f *function) keepUnsplittable(g *graph, stays []bool) {
 			stays[n] = stays[n] || out.table != none
 		}
 	}
-	// A function's landing pads must share a section. It would move them all to a third.
+	// A function's landing pads must share a section. If only some stayed, it would move all to a third.
 	keepsPads := false
 	for i, n := range f.nodes {
 		keepsPads = keepsPads || stays[i] && n.hasLandingPad

@@ -29,6 +29,8 @@ type exits struct {
 	table int
 	// isConditional says that it has a conditional jump.
 	isConditional bool
+	// alwaysTaken is the one of direct that it jumps to wherever that lies, or none.
+	alwaysTaken int
 }
 
 const none = -1
@@ -36,7 +38,7 @@ const none = -1
 func (p *program) graphOf(f *function) *graph {
 	g := &graph{exits: make([]exits, len(f.nodes)), pinsTables: p.bin.Machine() == elf.EM_AARCH64}
 	for i := range g.exits {
-		g.exits[i] = exits{next: none, table: none}
+		g.exits[i] = exits{next: none, table: none, alwaysTaken: none}
 	}
 	for i, b := range f.blocks[:len(f.blocks)-1] {
 		if b.fallsThrough {
@@ -46,9 +48,12 @@ func (p *program) graphOf(f *function) *graph {
 	}
 	// The blocks of the machine code need not be the compiler's, so they are matched by address.
 	code := p.table.Graph(&f.code)
-	for _, b := range code.Blocks {
+	for i, b := range code.Blocks {
 		out := &g.exits[f.nodeAt(b.Last().Addr)]
 		out.isConditional = out.isConditional || b.Last().Kind == arch.CondJump
+		if i > 0 && f.isDoubleJump(code.Blocks[i-1].Last(), b.Insts[0]) {
+			out.alwaysTaken = f.nodeAt(code.Blocks[i-1].Last().Target)
+		}
 		for _, e := range b.Edges {
 			if e.Kind == cfg.Taken {
 				out.add(f.nodeAt(e.To.Start()))
@@ -68,6 +73,14 @@ func (p *program) graphOf(f *function) *graph {
 	return g
 }
 
+// isDoubleJump reports whether two instructions that follow each other are conditional jumps of one
+// block. That is how x86-64 tests floating-point numbers for equality. The compiler turns only the
+// second jump around, so the first is taken for unequal numbers in any order of the blocks.
+func (f *function) isDoubleJump(first, second cfg.Inst) bool {
+	areJumps := first.Kind == arch.CondJump && second.Kind == arch.CondJump
+	return areJumps && f.blockAt(first.Addr) == f.blockAt(second.Addr)
+}
+
 func (out *exits) add(to int) {
 	if !slices.Contains(out.direct, to) {
 		out.direct = append(out.direct, to)
@@ -78,8 +91,8 @@ func (out *exits) add(to int) {
 func (g *graph) kindOf(from, to int) layout.EdgeKind {
 	out := &g.exits[from]
 	switch {
-	case !slices.Contains(out.direct, to):
-		return layout.Indirect
+	case to == out.alwaysTaken || !slices.Contains(out.direct, to):
+		return layout.AlwaysTaken
 	case out.isConditional:
 		return layout.Conditional
 	}

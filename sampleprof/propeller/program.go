@@ -29,8 +29,8 @@ type program struct {
 
 // A part is a piece of a function's code.
 type part struct {
-	elfload.Span
-	fn *function
+	*elfload.Span // one of the function's
+	fn            *function
 }
 
 // A function is one entry of the map.
@@ -59,44 +59,53 @@ func (f *function) entry() uint64 { return f.code.Spans[0].Start }
 func newProgram(ctx context.Context, bin *elfload.File) (*program, error) {
 	p := &program{bin: bin}
 	p.table = symtab.New(ctx, symbolizer{bin, p}, symtab.Options{})
+	// Some linkers keep the maps of all the functions that they fold. The first stands for them.
+	isKnown := make(map[uint64]bool) // by entry
 	records, withoutBlocks := 0, 0
 	for m, err := range bin.BlockMaps() {
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return nil, err
 		}
-		if len(m.Ranges[0].Blocks) == 0 {
+		first := m.Ranges[0]
+		if len(first.Blocks) == 0 {
 			withoutBlocks++
 		}
-		p.addFunction(m, records)
+		if hasCode(first) && !isKnown[first.Span.Start] {
+			isKnown[first.Span.Start] = true
+			p.addFunction(m, records)
+		}
 		records++
 	}
 	if records > 0 && withoutBlocks == records {
 		return nil, fmt.Errorf("%s: %w: it lists functions, but no blocks; build it with -fbasic-block-address-map, "+
 			"and without -mllvm -basic-block-address-map-skip-bb-entries", p.table.Name(), elfload.ErrNoBlockMap)
 	}
-	// Some linkers keep the maps of all the functions that they have folded. The first one stands for them.
 	slices.SortStableFunc(p.parts, func(a, b part) int { return cmp.Compare(a.Start, b.Start) })
-	p.parts = slices.CompactFunc(p.parts, func(a, b part) bool { return a.Start == b.Start })
+	// A linker may delete the jump that ends a part, which the map does not show.
+	for i := 1; i < len(p.parts); i++ {
+		p.parts[i-1].End = min(p.parts[i-1].End, p.parts[i].Start)
+	}
 	return p, nil
 }
 
+func hasCode(r elfload.BlockRange) bool {
+	return slices.ContainsFunc(r.Blocks, func(b elfload.Block) bool { return b.Size > 0 })
+}
+
 func (p *program) addFunction(m *elfload.BlockMap, record int) {
-	if isEmpty(m.Ranges[0].Span) {
-		return
-	}
 	p.oldestVersion = min(cmp.Or(p.oldestVersion, m.Version), m.Version)
 	f := &function{record: record}
 	for _, r := range m.Ranges {
-		if !isEmpty(r.Span) {
+		if hasCode(r) {
 			f.code.Spans = append(f.code.Spans, r.Span)
-			p.parts = append(p.parts, part{r.Span, f})
 		}
+	}
+	for i := range f.code.Spans {
+		p.parts = append(p.parts, part{&f.code.Spans[i], f})
 	}
 }
 
-func isEmpty(span elfload.Span) bool { return span.Start == span.End }
-
-// partAt returns the part that holds vaddr. Its function is nil if there is none.
+// partAt returns the part that holds vaddr. It is zero if there is none.
 func (p *program) partAt(vaddr uint64) part {
 	i := sort.Search(len(p.parts), func(i int) bool { return p.parts[i].Start > vaddr }) - 1
 	if i < 0 || vaddr >= p.parts[i].End {
@@ -125,11 +134,14 @@ func (p *program) loadBlocks(executed *lbr.Context) error {
 		if err := cmp.Or(err, p.table.Err()); err != nil {
 			return err
 		}
-		if f := wanted[record]; f != nil {
+		if f := wanted[record]; f != nil && hasCode(m.Ranges[0]) {
 			f.setBlocks(m)
 			p.hot = append(p.hot, f)
 		}
 		record++
+	}
+	if len(p.hot) != len(wanted) {
+		return fmt.Errorf("%s changed while it was read", p.table.Name())
 	}
 	slices.SortStableFunc(p.hot, func(a, b *function) int { return cmp.Compare(a.entry(), b.entry()) })
 	for i, f := range p.hot {

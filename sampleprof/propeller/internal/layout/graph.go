@@ -32,8 +32,8 @@ const (
 	Conditional EdgeKind = iota
 	// Unconditional is the only way out of a block. Its jump is then not needed at all.
 	Unconditional
-	// Indirect is a jump through a table or a register, which is taken in any case.
-	Indirect
+	// AlwaysTaken is a jump that no order saves, such as one through a table.
+	AlwaysTaken
 )
 
 // plus returns the node that is n and other together.
