@@ -5,8 +5,8 @@ import "testing"
 func TestBOLT(t *testing.T) {
 	r := follow(t, "bolt.md", "llvm-bolt-22", "perf")
 	r.copy("app.cpp")
-	// BOLT splits a function only if it has a profile of it, and dispatch has a block that never runs.
-	const split = `_Z8dispatchjj\.cold`
+	// BOLT splits a function only if it has a profile of it, and main has a block that never runs.
+	const split = `main\.cold`
 
 	r.section("Link, record, rewrite")
 	r.wantOutput("./app.bolt", appOutput)
