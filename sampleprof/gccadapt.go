@@ -59,7 +59,7 @@ func (a *adapter) adapt() *Profile {
 	to := a.from.emptyLike()
 	to.GCCRelease = int(a.release)
 	a.chooseNames(to)
-	sources := make(map[string]gcc.Entry) // of each new function
+	sources := make(map[string]string) // the first of each new function
 	for f := range a.from.Functions() {
 		symbol := gcc.ParseSymbol(f.name)
 		sum := to.AddFunction(a.rename(f.name))
@@ -68,10 +68,9 @@ func (a *adapter) adapt() *Profile {
 		}
 		a.add(sum, f)
 
-		source := gcc.Entry{Name: symbol.Func, File: a.from.SourceFile(f.name)}
 		if first, ok := sources[sum.name]; !ok {
-			sources[sum.name] = source
-		} else if first.Name != source.Name || first.File != source.File && first.File != "" && source.File != "" {
+			sources[sum.name] = f.name
+		} else if a.differ(first, f.name) {
 			a.joined.add(sum.name)
 		}
 	}
@@ -82,6 +81,15 @@ func (a *adapter) adapt() *Profile {
 		}
 	}
 	return to
+}
+
+// differ reports whether two names are known to be those of different functions of the source.
+func (a *adapter) differ(x, y string) bool {
+	differ := func(s, t string) bool { return s != t && s != "" && t != "" }
+	symbolX := gcc.ParseSymbol(x)
+	symbolY := gcc.ParseSymbol(y)
+	return symbolX.Func != symbolY.Func || differ(symbolX.Private, symbolY.Private) ||
+		differ(a.from.SourceFile(x), a.from.SourceFile(y))
 }
 
 // chooseNames sets a.rename, and gives the new profile the source files that it can use.

@@ -29,6 +29,8 @@ const (
 	gccWordSize    = 4
 	gccCounterSize = 8
 
+	gccWorkingSetSize = 128 * (gccWordSize + gccCounterSize)
+
 	gccNoFile   = 0xffffffff
 	gccCallType = 7 // the histogram of an indirect call's targets
 

@@ -210,7 +210,11 @@ func (d *gccDecoder) readEnd() {
 	}
 	if d.Len() > 0 {
 		d.expectTag(gccTagWorkingSet, "the working set")
-		d.Array(d.uint32(), gccWordSize, "the working set")
+		size := d.uint32() * gccWordSize
+		if d.Len() == gccWorkingSetSize {
+			size = gccWorkingSetSize // whatever the length says, as in the other sections
+		}
+		d.Bytes(size, "the working set")
 	}
 	if d.Len() > 0 {
 		d.Failf(ErrMalformed, "%d bytes follow the last section; files cannot be joined, but only merged", d.Len())

@@ -150,8 +150,7 @@ func (e *gccEncoder) functionTable() {
 
 // emptyWorkingSet writes what no supported GCC reads, but AutoFDO's own tools insist on.
 func (e *gccEncoder) emptyWorkingSet() {
-	const rows = 128
-	e.data = append(e.data, make([]byte, rows*(gccWordSize+gccCounterSize))...)
+	e.data = append(e.data, make([]byte, gccWorkingSetSize)...)
 }
 
 func (e *gccEncoder) body(f *Function) {

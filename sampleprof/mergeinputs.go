@@ -162,7 +162,9 @@ func Merge(ctx context.Context, inputs []Input, opts *MergeOptions) (*Profile, *
 		}
 		var notes []string
 		if opts.ForGCC != 0 {
-			p = p.clone()
+			if p == inputs[order[turn]].Profile {
+				p = p.clone()
+			}
 			notes, err = p.AdaptToGCC(opts.ForGCC)
 		}
 		return measured{p, measure(p), notes}, err

@@ -7,7 +7,7 @@
 //		fmt.Print(report)
 //	}
 //
-// [Check] takes one of LLVM's sample profiles, by lines or by probes, and [CheckGo] a
+// [Check] takes a sample profile for LLVM or GCC, by lines or by probes, and [CheckGo] a
 // pprof profile for go build -pgo. [CheckReader] reads either.
 //
 // The binary may have been built with the profile or without it. A function is held

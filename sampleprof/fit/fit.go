@@ -39,7 +39,7 @@ func (o *Options) workers() int {
 	return limit.Or(cmp.Or(o, new(Options)).Workers, runtime.GOMAXPROCS(0))
 }
 
-// Check tells how much of one of LLVM's sample profiles applies to the source from which
+// Check tells how much of a sample profile, LLVM's or GCC's, applies to the source from which
 // the binaries were built. They are taken together, as a program and its libraries: a
 // function may be in any of them. The profile is not changed.
 //
@@ -48,7 +48,7 @@ func (o *Options) workers() int {
 // information with the lines on which functions start, or the error is
 // [elfload.ErrNoDebugInfo]. A profile without counts gives [ErrEmpty].
 func Check(ctx context.Context, prof *sampleprof.Profile, bins []*elfload.File, opts *Options) (*Report, error) {
-	c := newSampleCheck(prof)
+	c := newSampleCheck(prof, bins)
 	if c.total == 0 {
 		return nil, fmt.Errorf("%w: no line of it has a count", ErrEmpty)
 	}

@@ -17,6 +17,7 @@ type nameTable struct {
 	known map[guid]bool
 
 	closures *closureTable // nil unless the profile is Go's
+	gcc      *gccNames     // nil unless the profile is GCC's
 	hashed   bool          // the profile has hashes in decimal
 	// joinsVariants says that all names of a constructor or destructor are one function.
 	// By probes they are not, since each has its own checksum.
@@ -47,7 +48,15 @@ func (t *nameTable) ofProfile(name string) guid {
 			return guid(hash)
 		}
 	}
-	return t.idOf(sourceName(name))
+	return t.idOf(t.sourceName(name))
+}
+
+// sourceName returns a name in the form that the profile and the binaries share.
+func (t *nameTable) sourceName(name string) string {
+	if t.gcc != nil {
+		return t.gcc.of(name)
+	}
+	return sourceName(name)
 }
 
 // idOf returns the function of a name without suffixes. Of the names of a constructor or
@@ -64,6 +73,9 @@ func (t *nameTable) idOf(name string) guid {
 
 // add notes a name of the profile.
 func (t *nameTable) add(name string) guid {
+	if t.gcc != nil {
+		t.gcc.learn(name)
+	}
 	id := t.ofProfile(name)
 	if !t.known[id] {
 		t.known[id] = true
@@ -80,7 +92,7 @@ func (t *nameTable) ofBinary(name, file string) (guid, string) {
 	if t.closures != nil {
 		return t.closures.idOf(name, file), name
 	}
-	source := sourceName(name)
+	source := t.sourceName(name)
 	id := t.idOf(source)
 	if t.known[id] || t.hasUnique {
 		return id, source

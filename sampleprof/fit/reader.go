@@ -205,7 +205,7 @@ func (r *reader) placeOf(frame *elfload.Frame) *place {
 		return code.places.at(int32(frame.Line - frame.StartLine))
 	}
 	p := code.places.at(signedOffset(frame.LineOffset()))
-	p.addBlock(baseDiscriminator(frame.Discriminator, r.program.flowSensitive))
+	p.addBlock(r.program.baseDiscriminator(frame.Discriminator))
 	if p.depth == 0 {
 		r.touched[code] = true
 	}
@@ -217,8 +217,13 @@ func (r *reader) placeOf(frame *elfload.Frame) *place {
 // anything is optimized.
 const flowSensitiveBase = 0xff
 
-func baseDiscriminator(d uint32, flowSensitive bool) uint32 {
-	if flowSensitive {
+func (p *program) baseDiscriminator(d uint32) uint32 {
+	switch names := p.names.gcc; {
+	case names != nil && names.release.UsesDiscriminators():
+		return names.release.Unpack(d).Base
+	case names != nil:
+		return 0
+	case p.flowSensitive:
 		return d & flowSensitiveBase
 	}
 	return discriminator.LLVM(d).Base()

@@ -1,11 +1,13 @@
 package fit
 
 import (
+	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/internal/sat"
 	"github.com/pgokit/pgokit/sampleprof"
+	"github.com/pgokit/pgokit/sampleprof/internal/gcc"
 )
 
-// A sampleCheck is the check of one of LLVM's sample profiles.
+// A sampleCheck is the check of a sample profile.
 type sampleCheck struct {
 	kind     Kind
 	flags    sampleprof.Flags
@@ -35,11 +37,14 @@ const (
 	bytesPerInst     = 4
 )
 
-func newSampleCheck(prof *sampleprof.Profile) *sampleCheck {
+func newSampleCheck(prof *sampleprof.Profile, bins []*elfload.File) *sampleCheck {
 	c := &sampleCheck{flags: prof.Flags, names: newNameTable(), sketches: make(sketchTable)}
 	c.names.hashed = prof.Flags&sampleprof.MD5Names != 0
 	if prof.Flags&sampleprof.ProbeBased != 0 {
 		c.kind = Probes
+	}
+	if prof.GCCRelease != 0 {
+		c.names.gcc = &gccNames{release: gcc.Release(prof.GCCRelease), bins: bins, described: make(map[string]string)}
 	}
 	c.names.joinsVariants = c.kind == Lines
 	for f := range prof.Functions() {
@@ -69,6 +74,9 @@ func (c *sampleCheck) placeOf(s *sketch, loc sampleprof.Location) *place {
 	p := s.places.at(c.lineOf(loc))
 	if c.flags&sampleprof.FlowSensitive != 0 {
 		loc.Discriminator &= flowSensitiveBase
+	}
+	if c.names.gcc != nil && !c.names.gcc.release.UsesDiscriminators() {
+		loc.Discriminator = 0
 	}
 	p.addBlock(loc.Discriminator)
 	return p
@@ -111,8 +119,9 @@ func (c *sampleCheck) add(f *sampleprof.Function) *instance {
 	}
 	if hottest > 0 {
 		// A total counts each byte that ran, or each instruction if it was made with contexts.
+		// GCC's counts each line, which is at least an instruction.
 		size := ownTotal / hottest
-		if c.hasContexts() {
+		if c.hasContexts() || c.names.gcc != nil {
 			size = sat.Mul(size, bytesPerInst)
 		}
 		s.size = max(s.size, size)

@@ -61,3 +61,29 @@ func gccProfile(
 	profile, err := refine.New(ctx, table, config).Flat(profile)
 	return profile, made, err
 }
+
+// noteOnGCCBuild returns a note if GCC built the hottest function of a profile for LLVM.
+func noteOnGCCBuild(table *symtab.Table, profile *sampleprof.Profile) []string {
+	if profile == nil {
+		return nil
+	}
+	hottest := new(sampleprof.Function)
+	for f := range profile.Functions() {
+		if f.Total > hottest.Total {
+			hottest = f
+		}
+	}
+	fn := table.FunctionNamed(hottest.Name())
+	if fn == nil {
+		return nil
+	}
+	var release gcc.Release
+	for span := range fn.Spans() {
+		release = max(release, gcc.ReleaseOf(table.Producer(span.Start)))
+	}
+	if release < gcc.Oldest {
+		return nil
+	}
+	return []string{fmt.Sprintf("GCC %d built the hottest code, and cannot read LLVM's profiles; "+
+		"ProfileOptions.GCC makes one for gcc -fauto-profile", release)}
+}

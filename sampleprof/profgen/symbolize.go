@@ -147,12 +147,14 @@ func symbolize(
 		profile, err := contextProfile(table, builder, refiner, in)
 		made.folding = builder.FoldingNotes()
 		made.sourceNames = table.WithoutLinkageNames()
+		made.compiler = noteOnGCCBuild(table, profile)
 		return profile, made, err
 	default:
 		flat = builder.Flat(in.counts.Total())
 	}
 	made.folding = builder.FoldingNotes()
 	made.sourceNames = table.WithoutLinkageNames()
+	made.compiler = noteOnGCCBuild(table, flat)
 	if flat.Len() == 0 {
 		failEmpty(table)
 	}

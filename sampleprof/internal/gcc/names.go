@@ -24,6 +24,8 @@ type Symbol struct {
 	// IsPart and IsCold say that the code is only a piece of that function, and not entered
 	// when the function is called. Otherwise it is the function or a clone.
 	IsPart, IsCold bool
+	// Private is the suffix that tells the function from other static ones of its name, if any.
+	Private string
 }
 
 // ParseSymbol takes a name apart.
@@ -33,6 +35,9 @@ func ParseSymbol(name string) Symbol {
 		stem, suffix := cutSuffix(s.Func)
 		if !slices.Contains(lateSuffixes, suffix) {
 			return s
+		}
+		if suffix == privateSuffix {
+			s.Private = s.Func[len(stem):]
 		}
 		s.Func = stem
 		s.IsPart = s.IsPart || suffix == partSuffix

@@ -1,6 +1,7 @@
 package gccbuild
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -95,30 +96,32 @@ func (a *adder) name(fn *function) string {
 // add adds the lines, calls and inlinees of a node to f.
 func (a *adder) add(f *sampleprof.Function, n *node) {
 	for at, l := range n.lines {
-		f.AddSamples(at.Location, max(l.count, a.addCalls(f, at.Location, l)))
+		// A line with calls can lack a count, since no range leads to a sample's oldest branch.
+		calls := a.addCalls(f, at.Location, l)
+		f.AddSamples(at.Location, cmp.Or(l.count, calls))
 	}
 	for call := range n.inlinees {
 		a.addInlinee(f, n, call)
 	}
 }
 
-// addCalls adds the calls of a line, and returns the least that its count can be.
-func (a *adder) addCalls(f *sampleprof.Function, loc sampleprof.Location, l *line) (least uint64) {
+// addCalls adds the calls of a line, and returns those of its hottest callee.
+func (a *adder) addCalls(f *sampleprof.Function, loc sampleprof.Location, l *line) (most uint64) {
 	if len(l.indirect) > 0 {
 		call := indirectCall{f, loc}
 		a.indirectCalls[call] = sat.Add(a.indirectCalls[call], l.allIndirect)
 	}
 	for callee, n := range l.indirect {
 		f.AddCall(loc, a.name(callee), n)
-		least = max(least, n)
+		most = max(most, n)
 	}
 	if l.keepsDirectCalls() {
 		for callee, n := range l.direct {
 			f.AddCall(loc, a.name(callee), n)
-			least = max(least, n)
+			most = max(most, n)
 		}
 	}
-	return least
+	return most
 }
 
 // joined returns the names that have the samples of functions from different places in the source.
