@@ -89,7 +89,7 @@ func TestFailuresLeaveTheOutputAlone(t *testing.T) {
 		{[]string{data}, 2, "--binary"},
 		{[]string{app}, 2, "--perfdata"},
 		{[]string{app, data, "--data-access-perftrace=x"}, 2, "data-access-perftrace"},
-		{[]string{app, data, "--format=gcc"}, 2, "extbinary"},
+		{[]string{app, data, "--format=yaml"}, 2, "extbinary"},
 		{[]string{app, data, "--compress-recursion=-2"}, 2, "-1"},
 		{[]string{app, data, "--min-used=2"}, 2, "100%"},
 		{[]string{app, data, "--up=x"}, 2, "together"},
