@@ -1,9 +1,11 @@
 package profgen
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
+	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/sampleprof"
 	"github.com/pgokit/pgokit/sampleprof/internal/callstacks"
 	"github.com/pgokit/pgokit/sampleprof/internal/estimate"
@@ -18,6 +20,16 @@ import (
 // ErrWrongCompiler reports that a profile for GCC was asked of code that no supported
 // release of GCC built. See [ProfileOptions.GCC].
 var ErrWrongCompiler = gccbuild.ErrWrongCompiler
+
+// CheckCompiler returns the error that a run would give for a binary's compiler, as far as that
+// can be told before anything is recorded. It is nil unless the options ask for a profile for GCC.
+func (o *ProfileOptions) CheckCompiler(bin *elfload.File) error {
+	o = cmp.Or(o, new(ProfileOptions))
+	if o.GCC && o.ForGCC == 0 {
+		return gccbuild.CheckCompiler(bin)
+	}
+	return o.checkRelease()
+}
 
 // checkRelease returns an error if ForGCC is out of range.
 func (o *ProfileOptions) checkRelease() error {

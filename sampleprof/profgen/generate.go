@@ -31,6 +31,9 @@ func Generate(
 			return nil, nil, err
 		}
 	}
+	if err := one.Profile.CheckCompiler(bin); err != nil {
+		return nil, nil, err
+	}
 	results, err := GenerateAll(ctx, []*elfload.File{bin}, recordings, &one)
 	if err != nil {
 		return nil, nil, err

@@ -12,6 +12,8 @@ type body struct {
 	code   *elfload.Func
 	symbol gcc.Symbol
 	root   *node
+	// startLine is the line from which its own offsets count.
+	startLine int
 
 	producer string
 	builtBy  gcc.Release // 0 for another compiler

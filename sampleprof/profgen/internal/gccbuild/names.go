@@ -99,6 +99,10 @@ func (b *builder) identify(body *body) {
 	if frames := b.table.Frames(entry); len(frames) > 0 {
 		decl = b.table.AppendDecls(nil, entry, frames)[0]
 	}
+	body.startLine = decl.Line
+	if decl.Line == 0 {
+		body.startLine = b.firstLine(code)
+	}
 	body.symbol = b.symbolOf(code)
 	fn := b.function(code.Name, decl)
 	if fn.symbol != "" && fn.symbol != body.symbol.Func {
@@ -110,9 +114,27 @@ func (b *builder) identify(body *body) {
 	body.root = newNode(fn)
 }
 
+// firstLine returns the lowest line that some code has. A function that the compiler made, such
+// as an OpenMP region, has no line of its own in the debug information, but its prologue does.
+func (b *builder) firstLine(code *elfload.Func) (first int) {
+	var file string
+	for inst := range b.table.Insts(code.Spans[0]) {
+		frames := b.table.Frames(inst.Addr)
+		if len(frames) == 0 || frames[0].Line == 0 {
+			continue
+		}
+		if first == 0 || frames[0].File == file && frames[0].Line < first {
+			file = frames[0].File
+			first = frames[0].Line
+		}
+	}
+	return first
+}
+
 // symbolOf returns the symbol by which GCC knows some code.
 func (b *builder) symbolOf(code *elfload.Func) gcc.Symbol {
 	described := gcc.ParseSymbol(code.Name)
+	described.Func = cmp.Or(withVariant(described.Func, '4', '2'), described.Func)
 	file := b.table.File()
 	entry := code.Spans[0].Start
 	if file == nil || b.table.RealAddr(entry) != entry {
@@ -139,5 +161,10 @@ func (b *builder) symbolOf(code *elfload.Func) gcc.Symbol {
 // isSymbolOf reports whether a symbol can be that of a function which the debug information
 // names otherwise, and not that of an alias.
 func isSymbolOf(symbol, described string) bool {
-	return strings.HasPrefix(symbol, described+".") || symname.IsMangled(symbol)
+	if strings.HasPrefix(symbol, described+".") {
+		return true
+	}
+	isGenerated := strings.HasPrefix(symbol, "_ZT") || strings.HasPrefix(symbol, "_ZGV") // a thunk or a vector variant
+	hasLinkageName := symname.IsMangled(described) && withVariant(described, '4', '2') == ""
+	return symname.IsMangled(symbol) && !isGenerated && !hasLinkageName
 }

@@ -42,6 +42,9 @@ func (b *builder) pathAt(body *body, vaddr uint64) []step {
 			path = path[:last]
 		}
 		frame.StartLine = b.decls[i].Line
+		if fn == body.root.fn {
+			frame.StartLine = body.startLine
+		}
 		path = append(path, b.stepOf(body, fn, frame))
 	}
 	b.path = path

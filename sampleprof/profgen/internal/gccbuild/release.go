@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
+	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/internal/sat"
 	"github.com/pgokit/pgokit/sampleprof/internal/gcc"
 )
@@ -28,7 +30,7 @@ func (b *builder) shares() []*share {
 	byRelease := make(map[gcc.Release]*share)
 	for _, body := range b.bodies {
 		if byRelease[body.builtBy] == nil {
-			byRelease[body.builtBy] = &share{release: body.builtBy, name: compilerName(body)}
+			byRelease[body.builtBy] = &share{release: body.builtBy, name: compilerName(body.producer)}
 		}
 		s := byRelease[body.builtBy]
 		s.weight = sat.Add(s.weight, body.weight)
@@ -38,12 +40,36 @@ func (b *builder) shares() []*share {
 	})
 }
 
-func compilerName(body *body) string {
-	if body.builtBy != 0 {
-		return fmt.Sprintf("GCC %d", body.builtBy)
+func compilerName(producer string) string {
+	if release := gcc.ReleaseOf(producer); release != 0 {
+		return fmt.Sprintf("GCC %d", release)
 	}
-	name, _, _ := strings.Cut(body.producer, " -") // The flags may follow.
-	return cmp.Or(name, "an unknown compiler")
+	name, _, _ := strings.Cut(producer, " -") // The flags may follow.
+	return cmp.Or(strings.TrimSuffix(name, ";"), "an unknown compiler")
+}
+
+func wrongCompilerError(code, compiler string) error {
+	return fmt.Errorf("%w: %s was built by %s; build it with gcc -g, of release %d or later, "+
+		"or name the release that will read the profile (ProfileOptions.ForGCC)",
+		ErrWrongCompiler, code, compiler, gcc.Oldest)
+}
+
+// CheckCompiler fails if a binary's functions are known to be all from other compilers than a
+// supported GCC. It stops at the first that is GCC's.
+func CheckCompiler(bin *elfload.File) error {
+	var other string
+	for sym := range bin.SymbolsIn(0, math.MaxUint64) {
+		// Debug information that cannot be read matters only if its code runs.
+		producer, err := bin.ProducerAt(sym.Addr)
+		if err != nil || producer != other && gcc.ReleaseOf(producer) >= gcc.Oldest {
+			return nil //nolint:nilerr // See above.
+		}
+		other = cmp.Or(other, producer)
+	}
+	if other == "" {
+		return nil
+	}
+	return wrongCompilerError(cmp.Or(bin.Name(), "the binary"), compilerName(other))
 }
 
 // chooseRelease returns the wanted release, or else the one that built most of the code that ran.
@@ -52,13 +78,13 @@ func (b *builder) chooseRelease(wanted gcc.Release) (release gcc.Release, notes 
 	release = wanted
 	var total float64
 	for _, s := range shares {
-		release = cmp.Or(release, s.release)
+		if s.release >= gcc.Oldest {
+			release = cmp.Or(release, s.release)
+		}
 		total += float64(s.weight)
 	}
 	if release < gcc.Oldest {
-		b.table.Fail(fmt.Errorf("%w: the code of %s that ran was built by %s; build it with gcc -g, "+
-			"of release %d or later, or name the release that will read the profile (ProfileOptions.ForGCC)",
-			ErrWrongCompiler, b.table.Name(), shares[0].name, gcc.Oldest))
+		b.table.Fail(wrongCompilerError("the code of "+b.table.Name()+" that ran", shares[0].name))
 		return release, nil
 	}
 	if release > gcc.Newest {
