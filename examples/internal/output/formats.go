@@ -33,6 +33,7 @@ var formats = []Format{
 		ignoresContexts: true,
 		isForGCC:        true,
 		declareFlags:    declareGCCFlags,
+		check:           checkBuiltByGCC,
 	},
 	{Name: "pprof", Suffix: ".pprof", From: Counts, write: writePprof},
 	{Name: "counts", Suffix: ".counts", From: Counts, write: writeCounts},
@@ -92,6 +93,10 @@ func declareGCCFlags(flags *cli.FlagSet, s *settings) {
 		cli.AtLeast(oldest))
 	flags.Sets("for-gcc", "ProfileOptions.ForGCC")
 	flags.Sets("format=gcc", "ProfileOptions.GCC")
+}
+
+func checkBuiltByGCC(bin *elfload.File, s *settings) error {
+	return (&profgen.ProfileOptions{GCC: true, ForGCC: s.forGCC}).CheckCompiler(bin)
 }
 
 // writePprof writes counts for go build -pgo and go tool pprof.
