@@ -1,6 +1,6 @@
 // Package sampleprof reads, writes, merges and compares LLVM's sample profiles:
-// the files that clang takes with -fprofile-sample-use. To make one from a perf
-// recording, see its subpackage profgen.
+// the files that clang takes with -fprofile-sample-use. It does the same for those
+// of gcc -fauto-profile. To make one from a perf recording, see its subpackage profgen.
 //
 // A [Profile] is a set of functions. A [Function] says how often each of its
 // lines ran, which functions each line called, and the same of each function
@@ -22,6 +22,7 @@
 // its code. In a [ContextSensitive] profile, a function has separate samples for
 // each chain of calls that led to it. [Profile.TrimContexts] thins those out,
 // [Profile.Nest] turns them into inlinees, and [Profile.Flatten] adds them up.
+// A profile with a [Profile.GCCRelease] is for that compiler, and has the format [GCC].
 //
 // # In a build
 //

@@ -94,14 +94,9 @@ func (d *gccDecoder) string() string {
 	}
 	data := d.Bytes(size, "a name")
 	text, padding, isEnded := bytes.Cut(data, []byte{0})
-	isPlain := len(padding) == 0 || d.release == gcc.Oldest
-	switch {
-	case len(data) > 0 && isEnded && isPlain:
-	case len(data) > 0 && !isEnded && d.release == gcc.WithVersion2:
-		d.Failf(ErrMalformed, "a name does not end in NUL; an old create_gcov writes such files "+
-			"for version 2, and GCC cannot read them either, so pass it -gcov_version=1")
-	case len(data) > 0:
-		d.Failf(ErrMalformed, "a name does not end in its only NUL")
+	isWhole := len(data) == 0 || isEnded && (len(padding) == 0 || d.release == gcc.Oldest)
+	if !isWhole {
+		d.Failf(ErrMalformed, "a name does not end at its first NUL")
 	}
 	return string(text)
 }
@@ -109,6 +104,7 @@ func (d *gccDecoder) string() string {
 func (d *gccDecoder) readNames() {
 	d.expectTag(gccTagNames, "the names")
 	d.uint32() // the length
+	d.checkNotPadded()
 	var files []string
 	if d.release.UsesFiles() {
 		for range d.times(d.records(gccWordSize)) {
@@ -130,6 +126,17 @@ func (d *gccDecoder) readNames() {
 	for _, entry := range entries {
 		d.names = append(d.names, distinct[entry])
 		d.profile.addOrigin(distinct[entry], origin{file: entry.File})
+	}
+}
+
+// checkNotPadded knows a version 2 with the strings of version 1 by its first name, which
+// is empty. Its padding then stands where the second one's length should.
+func (d *gccDecoder) checkNotPadded() {
+	const paddedEmptyName = "\x01\x00\x00\x00" + "\x00\x00\x00\x00"
+	names := d.Rest()[min(d.Len(), gccWordSize):]
+	if d.release == gcc.WithVersion2 && bytes.HasPrefix(names, []byte(paddedEmptyName)) {
+		d.Failf(ErrMalformed, "the file says version 2 but has the padded names of version 1, on which GCC "+
+			"crashes; an old create_gcov writes that, so pass it -gcov_version=1")
 	}
 }
 

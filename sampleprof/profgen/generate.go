@@ -96,6 +96,7 @@ func GenerateAll(ctx context.Context, bins []*elfload.File, recordings []Recordi
 	// A sample profile from sampled addresses is flat, and needs no whole stacks.
 	countOptions := opts.Count
 	countOptions.MaxStackFrames = leastStackFrames
+	countOptions.IgnoreBranchCallers = countOptions.IgnoreBranchCallers || opts.Profile.isForGCC()
 	results, err := countAll(ctx, bins, recordings, &countOptions, needsLines)
 	if err != nil {
 		return nil, err

@@ -9,6 +9,12 @@ type declFinder interface {
 
 var _ declFinder = (*elfload.File)(nil)
 
+// KnowsProducers reports whether the Symbolizer can tell what compiled its code.
+func (t *Table) KnowsProducers() bool {
+	_, ok := t.sym.(declFinder)
+	return ok
+}
+
 // Producer returns how the debug information names the compiler of the code at vaddr, or "".
 func (t *Table) Producer(vaddr uint64) string {
 	finder, ok := t.sym.(declFinder)

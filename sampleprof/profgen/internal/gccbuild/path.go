@@ -65,9 +65,10 @@ func (b *builder) unpack(body *body, raw uint32) gcc.Discriminator {
 	switch {
 	case body.builtBy != 0:
 		return body.builtBy.Unpack(raw)
-	case body.producer == "":
+	case !b.table.KnowsProducers():
 		return b.release.Unpack(raw)
 	}
-	// LLVM's numbers of blocks mean nothing to GCC.
+	// GCC always names itself, so this is taken to be LLVM's code, whose
+	// numbers of blocks mean nothing to GCC.
 	return gcc.Discriminator{Factor: discriminator.LLVM(raw).Factor()}
 }

@@ -45,7 +45,7 @@ func compilerName(producer string) string {
 		return fmt.Sprintf("GCC %d", release)
 	}
 	name, _, _ := strings.Cut(producer, " -") // The flags may follow.
-	return cmp.Or(strings.TrimSuffix(name, ";"), "an unknown compiler")
+	return cmp.Or(strings.TrimSuffix(name, ";"), "another compiler than GCC")
 }
 
 func wrongCompilerError(code, compiler string) error {
@@ -57,19 +57,27 @@ func wrongCompilerError(code, compiler string) error {
 // CheckCompiler fails if a binary's functions are known to be all from other compilers than a
 // supported GCC. It stops at the first that is GCC's.
 func CheckCompiler(bin *elfload.File) error {
-	var other string
+	var first string // the name of a compiler
+	var last string  // a producer
 	for sym := range bin.SymbolsIn(0, math.MaxUint64) {
-		// Debug information that cannot be read matters only if its code runs.
+		fn, funcErr := bin.FuncAt(sym.Addr)
 		producer, err := bin.ProducerAt(sym.Addr)
-		if err != nil || producer != other && gcc.ReleaseOf(producer) >= gcc.Oldest {
-			return nil //nolint:nilerr // See above.
+		if cmp.Or(funcErr, err) != nil {
+			return nil // Debug information that cannot be read matters only if its code runs.
 		}
-		other = cmp.Or(other, producer)
+		if fn == nil || first != "" && producer == last {
+			continue
+		}
+		if gcc.ReleaseOf(producer) >= gcc.Oldest {
+			return nil
+		}
+		first = cmp.Or(first, compilerName(producer))
+		last = producer
 	}
-	if other == "" {
+	if first == "" {
 		return nil
 	}
-	return wrongCompilerError(cmp.Or(bin.Name(), "the binary"), compilerName(other))
+	return wrongCompilerError(cmp.Or(bin.Name(), "the binary"), first)
 }
 
 // chooseRelease returns the wanted release, or else the one that built most of the code that ran.

@@ -1,0 +1,29 @@
+package recipes
+
+import "testing"
+
+func TestGCC(t *testing.T) {
+	r := follow(t, "gcc.md", "gcc", "perf")
+	r.copy("app.c")
+	const (
+		dump     = `sed -n '/^unsigned int dispatch/,/^}/p' app.c.*.afdo`
+		promoted = `Indirect call -> direct call next_\d+ => common`
+		code     = "objdump --disassemble=dispatch app"
+		inlined  = `imul\s+\$0x9e3779b1`
+		// The truth is 93.75% and 0%. Without a profile GCC guesses 66% and 33%.
+		mostly = `if \(_\d+ != 5\)\s+goto <bb \d+>; \[9[2-5]\.\d+%\]`
+		never  = `if \(never\S+ != 0\)\s+goto <bb \d+>; \[0\.00%\]`
+	)
+
+	r.section("Build, record, rebuild")
+	r.wantOutput("./app", appOutput)
+	r.wantMatch("cat app.c.*.afdo", promoted)
+	r.wantMatch(code, inlined)
+	r.wantMatch(dump, mostly, never)
+
+	r.run("rm app.c.*.afdo")
+	r.section("From perf, and from many runs")
+	r.wantOutput("./app", appOutput)
+	r.wantMatch(code, inlined)
+	r.wantMatch(dump, never)
+}
