@@ -88,7 +88,8 @@ func (m Match) String() string {
 
 // Match says whether m maps the file. Build ids decide, and only where one is
 // missing does the base name. The kernel's mapping has the name of any file
-// whose name begins with "vmlinux".
+// whose name begins with "vmlinux", and a module's that of any file with the same
+// [Mapping.ModuleName].
 func (f File) Match(m Mapping) Match {
 	switch {
 	case f.BuildID.Matches(m.BuildID):
@@ -106,6 +107,10 @@ func (f File) hasNameOf(m Mapping) bool {
 	own := Mapping{Path: filepath.ToSlash(f.Path)}.BaseName()
 	if m.IsKernel() && strings.HasPrefix(own, "vmlinux") {
 		return true
+	}
+	if module, ok := (Mapping{Path: own}).ModuleName(); ok {
+		recorded, _ := m.ModuleName()
+		return recorded == module
 	}
 	return own != "" && own == m.BaseName() && !m.IsAnonymous()
 }

@@ -139,7 +139,8 @@ func (m Mapping) IsAnonymous() bool {
 }
 
 // IsKernel reports whether the mapping is the kernel's own image, which perf
-// names "[kernel.kallsyms]" and then its reference symbol. Modules are files.
+// names "[kernel.kallsyms]" and then its reference symbol. Modules are files: see
+// [Mapping.ModuleName].
 func (m Mapping) IsKernel() bool { return strings.HasPrefix(m.Path, kernelPrefix) }
 
 // String describes the mapping for people, much as a line of /proc/PID/maps.
