@@ -24,13 +24,14 @@ const (
 	Malformed           // it could not be decoded
 	InGuest             // it was taken inside a virtual machine
 	BadEntries          // none of its branches can have run
+	Unplaced            // it lies in a kernel module's mapping, where no code is sure to be
 )
 
 func (Reason) names() []string {
 	return []string{
 		"none", "other binary", "other build", "mismatch", "no mapping", "other process", "other event",
 		"no branches", "bad ranges", "bad address", "in stub", "in prologue", "no debug information",
-		"malformed", "in guest", "bad entries",
+		"malformed", "in guest", "bad entries", "unplaced",
 	}
 }
 
