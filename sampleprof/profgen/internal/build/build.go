@@ -33,6 +33,11 @@ type Config struct {
 	// Survey is of the sampled addresses that the counts were made from, or nil.
 	Survey *callstacks.Survey
 
+	// These are for a part of a kernel. FlowSensitive holds even if the binary does not
+	// show it, and OutsideCalls are added to a flat profile.
+	FlowSensitive bool
+	OutsideCalls  []OutsideCall
+
 	MaxCycle, MaxDepth, MaxCallDepth, MaxTailCalls int
 }
 
@@ -51,11 +56,16 @@ type Builder struct {
 
 // New returns a Builder for the program of a table.
 func New(table *symtab.Table, config Config) *Builder {
-	b := &Builder{table: table, config: config}
-	if file := table.File(); file != nil {
-		_, b.flowSensitive = file.Symbol("__llvm_fs_discriminator__")
+	return &Builder{table: table, config: config, flowSensitive: config.FlowSensitive || IsFlowSensitive(table.File())}
+}
+
+// IsFlowSensitive reports whether a binary, which may be nil, has flow-sensitive discriminators.
+func IsFlowSensitive(file symtab.File) bool {
+	if file == nil {
+		return false
 	}
-	return b
+	_, isMarked := file.Symbol("__llvm_fs_discriminator__")
+	return isMarked
 }
 
 // Flags returns the flags that the binary gives a profile.
@@ -80,10 +90,13 @@ func (b *Builder) Flat(counts *lbr.Context) *sampleprof.Profile {
 	if b.table.ByProbes() {
 		var hit symtab.FunctionSet
 		hit.AddHit(b.table, counts)
-		b.addProbes(profile, b.indexProbes(hit.List()), ranges, counts.Branches())
+		index := b.indexProbes(hit.List())
+		b.addProbes(profile, index, ranges, counts.Branches())
+		b.addOutsideCallsByProbes(profile, index, counts)
 	} else {
 		b.addLines(profile, ranges)
 		b.addCalls(profile, counts.Branches())
+		b.addOutsideCallsByLines(profile, counts)
 	}
 	for f := range profile.Functions() {
 		raiseToCalls(f)
