@@ -15,6 +15,7 @@ import (
 	"github.com/pgokit/pgokit/internal/sentinel"
 	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/mmap"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/match"
 )
 
 // A Dir is the binaries under a directory, such as a build tree, a sysroot or
@@ -36,7 +37,8 @@ type Dir struct {
 // OpenDir notes the name and build id of every binary under a directory. It
 // follows symbolic links to files. It passes over what it may not read, and over
 // files that are not executable and are named like sources or data, as with .h or
-// .gz. Any other failure, such as a lack of file descriptors, is an error.
+// .gz. Kernel modules are among the binaries, unless they are compressed with xz.
+// Any other failure, such as a lack of file descriptors, is an error.
 //
 // The options, which may be nil, are for opening the binaries. If they have no
 // [elfload.Options.Descriptors], the binaries share a pool of the Dir's own, so
@@ -80,11 +82,18 @@ func (d *Dir) add(e *dirEntry) {
 
 // names returns the paths by whose last elements a recording may know the binary.
 func (e *dirEntry) names() []string {
-	if filepath.Base(e.path) == "elf" {
-		// perf's cache keeps a binary as NAME/ID/elf.
-		return []string{e.path, filepath.Dir(filepath.Dir(e.path))}
+	if namesModule(e.file.module) {
+		return []string{e.file.module}
 	}
-	return []string{e.path}
+	return namesOf(e.path)
+}
+
+func namesOf(path string) []string {
+	if filepath.Base(path) == "elf" {
+		// perf's cache keeps a binary as NAME/ID/elf.
+		return []string{path, filepath.Dir(filepath.Dir(path))}
+	}
+	return []string{path}
 }
 
 // idKey is the same for ids that match. Perf cuts or pads them to 20 bytes.
@@ -99,6 +108,9 @@ func nameKey(m mmap.Mapping) string {
 	if m.IsKernel() || strings.HasPrefix(m.BaseName(), kernel) {
 		return kernel
 	}
+	if module, ok := m.ModuleName(); ok {
+		return module + ".ko"
+	}
 	return m.BaseName()
 }
 
@@ -112,7 +124,7 @@ func (d *Dir) Find(recorded mmap.File) (*elfload.File, error) {
 	namesakes := d.byName[nameKey(m)]
 	entries := matching(d.byID[idKey(m.BuildID)], m, mmap.ByBuildID)
 	if len(entries) == 0 {
-		entries = matching(namesakes, m, mmap.ByName)
+		entries = ofRecordedRelease(matching(namesakes, m, mmap.ByName), m.Path)
 		// A Collector gives a file without a build id the hash of its code.
 		if len(entries) > 1 && !m.BuildID.IsZero() {
 			copies, _ := d.withKey(entries, lbr.Build("code-"+m.BuildID.String())) // Else the name decides.
@@ -197,6 +209,16 @@ func matching(entries []*dirEntry, m mmap.Mapping, want mmap.Match) []*dirEntry 
 		}
 	}
 	return found
+}
+
+// ofRecordedRelease leaves out the modules of other kernels than a recorded path names.
+// If that is all of them, one is kept, so that its result is an [ErrOtherBuild].
+func ofRecordedRelease(entries []*dirEntry, path string) []*dirEntry {
+	isOther := func(e *dirEntry) bool { return match.IsOfOtherRelease(path, e.file.release) }
+	if own := slices.DeleteFunc(slices.Clone(entries), isOther); len(own) > 0 {
+		return own
+	}
+	return entries[:min(1, len(entries))]
 }
 
 // openBest returns the first copy of a binary that has debug information, or else the

@@ -18,6 +18,7 @@ import (
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/mmap"
 	"github.com/pgokit/pgokit/sampleprof/profgen/internal/fileid"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/match"
 )
 
 // scanWorkers is how many files are looked at together. They mostly wait for
@@ -28,10 +29,15 @@ const scanWorkers = 8
 // not read unless it is executable, which spares most reads.
 var dataExtensions = strings.Fields(`
 	.a .bc .c .cc .class .cmake .conf .cpp .crt .css .d .dwo .go .gz .h .hpp .html .inc .jar .java .js .json
-	.ko .md .mo .o .php .pl .pm .png .py .pyc .pyi .rb .rlib .rmeta .rs .rst .s .svg .toml .ts .txt .vim
+	.md .mo .o .php .pl .pm .png .py .pyc .pyi .rb .rlib .rmeta .rs .rst .s .svg .toml .ts .txt .vim
 	.xml .xz .yaml .yml .zst`)
 
 func isExecutable(info fs.FileInfo) bool { return info.Mode()&0o111 != 0 }
+
+func namesModule(path string) bool {
+	_, isModule := mmap.Mapping{Path: filepath.ToSlash(path)}.ModuleName()
+	return isModule
+}
 
 // A dirEntry is a path under a [Dir] that may lead to a binary.
 type dirEntry struct {
@@ -48,7 +54,9 @@ type dirFile struct {
 
 	isBinary bool
 	id       mmap.BuildID
-	err      error
+	// module is a kernel module's file name by its own account, and release its kernel's.
+	module, release string
+	err             error
 }
 
 // A dirScan finds out which files are binaries, and reads each only once.
@@ -61,6 +69,8 @@ type dirScan struct {
 type fileStamp struct {
 	size, modified int64
 	inode          uint64 // 0 where the system tells none
+	// asModule keeps apart the paths by which a module is read, and those by which it is not.
+	asModule bool
 }
 
 // scanDir returns the paths under root that lead to binaries, in the order of the walk.
@@ -126,16 +136,16 @@ func (s *dirScan) look(path string) (*dirFile, error) {
 	if err != nil || !info.Mode().IsRegular() || info.Size() < leastSize {
 		return nil, unlessOutOfReach(err)
 	}
-	if !isExecutable(info) && slices.Contains(dataExtensions, filepath.Ext(path)) {
+	if !isExecutable(info) && !namesModule(path) && slices.Contains(dataExtensions, filepath.Ext(path)) {
 		return nil, nil
 	}
-	f := s.fileOf(info)
+	f := s.fileOf(info, slices.ContainsFunc(namesOf(path), namesModule))
 	f.once.Do(func() { f.err = unlessOutOfReach(f.read(path)) })
 	return f, f.err
 }
 
-func (s *dirScan) fileOf(info fs.FileInfo) *dirFile {
-	stamp := fileStamp{size: info.Size(), modified: info.ModTime().UnixNano(), inode: fileid.Inode(info).Number}
+func (s *dirScan) fileOf(info fs.FileInfo, asModule bool) *dirFile {
+	stamp := fileStamp{info.Size(), info.ModTime().UnixNano(), fileid.Inode(info).Number, asModule}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, f := range s.files[stamp] {
@@ -167,7 +177,8 @@ func (f *dirFile) read(path string) error {
 		return err
 	}
 	kind := elf.Type(binary.LittleEndian.Uint16(head[typeField:]))
-	if string(head[:len(elf.ELFMAG)]) != elf.ELFMAG || kind != elf.ET_EXEC && kind != elf.ET_DYN {
+	isLinked := string(head[:len(elf.ELFMAG)]) == elf.ELFMAG && (kind == elf.ET_EXEC || kind == elf.ET_DYN)
+	if !isLinked && !slices.ContainsFunc(namesOf(path), namesModule) {
 		return nil
 	}
 	bin, err := elfload.NewFile(file, f.info.Size(), &elfload.Options{Name: path})
@@ -179,6 +190,10 @@ func (f *dirFile) read(path string) error {
 	}
 	f.isBinary = true
 	f.id = mmap.BuildID(bin.BuildID())
+	if module, ok := bin.Module(); ok {
+		f.module = match.ModulePath(bin)
+		f.release = module.Release
+	}
 	return bin.Close()
 }
 

@@ -43,6 +43,8 @@ func TestEveryDropReason(t *testing.T) {
 	inPrologue := inBody[0]
 	inPrologue.Stack = []uint64{leaf}
 	badEntry := strings.Repeat(" 1000 0x1000/0x2000/P/-/-/0  0x1000/junk/P/-/-/0 \n", numBad)
+	k := bootKernel(t, "x86_64")
+	pastCode := at(simulate.ModuleStart + simulate.ModuleSize - 1)
 
 	tests := map[profgen.Reason]struct {
 		bin  *elfload.File
@@ -72,7 +74,11 @@ func TestEveryDropReason(t *testing.T) {
 		profgen.NoDebugInfo: {data: simulate.Data(t, a.Record(clock, slices.Concat(at(leaf), at(a.addr(t, "opaque")))))},
 		profgen.Malformed:   {data: append(simulate.Text(a.record(branches)), badEntry...)},
 		profgen.BadEntries:  {data: then(branches, a.Samples(branches, slices.Repeat([]lbr.Sample{strayCall}, numBad)))},
-		profgen.InGuest:     {data: inGuest(then(branches, a.Samples(branches, few)), numBad)},
+		profgen.Unplaced: {
+			bin:  k.Module,
+			data: simulate.Data(t, k.Record(clock, slices.Concat(at(k.Addr(t, "toy_read")), pastCode))),
+		},
+		profgen.InGuest: {data: inGuest(then(branches, a.Samples(branches, few)), numBad)},
 	}
 	for reason := profgen.OtherBinary; !strings.Contains(reason.String(), "("); reason++ {
 		t.Run(reason.String(), func(t *testing.T) {

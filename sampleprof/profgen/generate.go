@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/pgokit/pgokit/elfload"
@@ -26,12 +25,7 @@ func Generate(
 ) (*sampleprof.Profile, *Report, error) {
 	one := *cmp.Or(opts, new(Options))
 	one.Count.Find = nil
-	if one.Profile.goesByLines(bin) {
-		if err := bin.CheckDebugInfo(); err != nil { // before a long read
-			return nil, nil, err
-		}
-	}
-	if err := one.Profile.CheckCompiler(bin); err != nil {
+	if err := one.Profile.checkBinary(bin); err != nil { // before a long read
 		return nil, nil, err
 	}
 	results, err := GenerateAll(ctx, []*elfload.File{bin}, recordings, &one)
@@ -92,12 +86,7 @@ func GenerateAll(ctx context.Context, bins []*elfload.File, recordings []Recordi
 	if err := opts.Profile.checkRelease(); err != nil { // before a long read
 		return nil, err
 	}
-	needsLines := func(bin *elfload.File) bool { return opts.Profile.goesByLines(bin) && bin.CheckDebugInfo() == nil }
-	// A sample profile from sampled addresses is flat, and needs no whole stacks.
-	countOptions := opts.Count
-	countOptions.MaxStackFrames = leastStackFrames
-	countOptions.IgnoreBranchCallers = countOptions.IgnoreBranchCallers || opts.Profile.isForGCC()
-	results, err := countAll(ctx, bins, recordings, &countOptions, needsLines)
+	results, err := countAll(ctx, bins, recordings, opts.countOptions(), opts.Profile.needsLines)
 	if err != nil {
 		return nil, err
 	}
@@ -112,6 +101,30 @@ func GenerateAll(ctx context.Context, bins []*elfload.File, recordings []Recordi
 		result.Report.FilesRead = filesRead(recordings, result.Binary)
 	}
 	return results, nil
+}
+
+// checkBinary returns an error if no recording could give a binary its profile.
+func (o *ProfileOptions) checkBinary(bin *elfload.File) error {
+	if o.goesByLines(bin) {
+		if err := bin.CheckDebugInfo(); err != nil {
+			return err
+		}
+	}
+	return o.CheckCompiler(bin)
+}
+
+// countOptions returns a copy of Count that keeps only what the profile needs.
+func (o *Options) countOptions() *CountOptions {
+	opts := o.Count
+	// A sample profile from sampled addresses is flat, and needs no whole stacks.
+	opts.MaxStackFrames = leastStackFrames
+	opts.IgnoreBranchCallers = opts.IgnoreBranchCallers || o.Profile.isForGCC()
+	return &opts
+}
+
+// needsLines reports whether a binary's samples are of use only in code with debug information.
+func (o *ProfileOptions) needsLines(bin *elfload.File) bool {
+	return o.goesByLines(bin) && bin.CheckDebugInfo() == nil
 }
 
 // densityCutoff is the share of all samples, in millionths, whose density a report gives.
@@ -144,10 +157,12 @@ func countAll(
 	ctx context.Context, bins []*elfload.File, recordings []Recording, opts *CountOptions,
 	needsLines func(*elfload.File) bool,
 ) ([]*Result, error) {
-	if opts.MinUsed < 0 || opts.MinUsed > 1 {
-		return nil, fmt.Errorf("CountOptions.MinUsed is %v, and must be a share from 0 to 1", opts.MinUsed)
+	if err := opts.checkMinUsed(); err != nil {
+		return nil, err
 	}
-	counted, err := countRecordings(ctx, bins, recordings, opts, needsLines)
+	config := opts.countConfig()
+	config.NeedsLines = needsLines
+	counted, err := countRecordings(ctx, bins, recordings, opts, config)
 	if err != nil {
 		return nil, err
 	}
@@ -159,11 +174,8 @@ func countAll(
 }
 
 func countRecordings(
-	ctx context.Context, bins []*elfload.File, recordings []Recording, opts *CountOptions,
-	needsLines func(*elfload.File) bool,
+	ctx context.Context, bins []*elfload.File, recordings []Recording, opts *CountOptions, config count.Config,
 ) (*count.Result, error) {
-	config := opts.countConfig()
-	config.NeedsLines = needsLines
 	run := count.NewRun(match.NewCatalog(bins, opts.matchConfig()), config)
 	for _, recording := range recordings {
 		opened, done, err := recording.open(ctx, opts)
@@ -186,11 +198,16 @@ func countRecordings(
 // filesRead returns the recordings that were opened by name, and then all that has
 // been read for a binary.
 func filesRead(recordings []Recording, bin *elfload.File) []string {
+	return append(namesOfFiles(recordings), bin.FilesRead()...)
+}
+
+// namesOfFiles returns the recordings that were opened by name.
+func namesOfFiles(recordings []Recording) []string {
 	var names []string
 	for _, recording := range recordings {
 		if recording.Source == nil && recording.Reader == nil {
 			names = append(names, recording.Name)
 		}
 	}
-	return append(names, bin.FilesRead()...)
+	return names
 }

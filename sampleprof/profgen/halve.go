@@ -14,19 +14,30 @@ import (
 // that exceeds it would weigh the same.
 const weightBits = 32
 
+// maxHalvings leaves nothing of any count.
+const maxHalvings = 64
+
 // flatThatFits makes a flat profile, and halves the counts until a compiler can hold
-// its lines. It returns how often it had to.
-func flatThatFits(builder *build.Builder, counts *lbr.Context) (profile *sampleprof.Profile, halvings int) {
-	profile = builder.Flat(counts)
-	for {
-		summary := profile.Summary()
-		excess := bits.Len64(max(summary.Max, summary.MaxHead)) - weightBits
-		if excess <= 0 || halvings >= 64 {
+// its lines, and at least so many times. It returns how often it did.
+func flatThatFits(builder *build.Builder, counts *lbr.Context, least int) (_ *sampleprof.Profile, halvings int) {
+	for halvings = least; ; {
+		less := counts
+		if halvings > 0 {
+			less = halved(counts, halvings)
+		}
+		profile := builder.Flat(less)
+		excess := excessBits(profile)
+		if excess == 0 || halvings >= maxHalvings {
 			return profile, halvings
 		}
 		halvings += excess
-		profile = builder.Flat(halved(counts, halvings))
 	}
+}
+
+// excessBits returns how many more bits than a compiler keeps the largest count of a profile has.
+func excessBits(profile *sampleprof.Profile) int {
+	summary := profile.Summary()
+	return max(bits.Len64(max(summary.Max, summary.MaxHead))-weightBits, 0)
 }
 
 // halved returns counts that are halved some times. What ran keeps a count.

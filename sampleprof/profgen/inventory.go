@@ -57,7 +57,7 @@ type FileSamples struct {
 func List(ctx context.Context, recordings []Recording, opts *CountOptions) (*Inventory, error) {
 	opts = cmp.Or(opts, new(CountOptions))
 	heeded := &CountOptions{Read: opts.Read, Workers: opts.Workers, Progress: opts.Progress}
-	counted, err := countRecordings(ctx, nil, recordings, heeded, nil)
+	counted, err := countRecordings(ctx, nil, recordings, heeded, heeded.countConfig())
 	if err != nil {
 		return nil, err
 	}

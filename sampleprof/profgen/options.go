@@ -42,7 +42,8 @@ type CountOptions struct {
 	Events []string
 
 	// Kernel says that the binary is the recorded kernel's vmlinux. That is
-	// assumed of a binary that is linked into the upper half of memory.
+	// assumed of a binary that is linked into the upper half of memory. Modules
+	// are known as such either way. With it, Find is asked only about parts of the kernel.
 	Kernel bool
 
 	// IgnoreStacks gives flat counts even if samples have call stacks.

@@ -10,6 +10,7 @@ import (
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/mmap"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/match"
 )
 
 // nameBuild adds the binary to the origin of some counts. Only counts that leave a
@@ -41,8 +42,12 @@ func baseName(bin *elfload.File) string {
 // RecordedName returns the base name under which the binary was recorded, which its file
 // here need not have. Of several it prefers the binary's own, and then the one with most
 // samples. The kernel, and code that was moved to anonymous memory, have only their own.
+// A module has the one that it gives itself, as in "dm_mod.ko".
 // It is the name in the [lbr.Origin] of the counts.
 func (r *Result) RecordedName() string {
+	if r.Binary != nil && isModule(r.Binary) {
+		return filepath.Base(match.ModulePath(r.Binary))
+	}
 	var names []string
 	for _, file := range cmp.Or(r.Report, new(Report)).Matched {
 		m := mmap.Mapping{Path: file.Path}

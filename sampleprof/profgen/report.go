@@ -67,6 +67,10 @@ type Report struct {
 	// FilesRead lists the recordings that were opened by name, and then all that
 	// has been read for the binary, in this run or before.
 	FilesRead []string `json:"files_read,omitempty"`
+
+	// Parts is set by [GenerateKernel], whose report is of the kernel as a whole. It has
+	// the report of vmlinux and of each module that was sampled.
+	Parts []*Report `json:"parts,omitempty"`
 }
 
 // A Drop is the samples that went unused for one reason. It is a plain,

@@ -21,13 +21,29 @@ func newResult(all *count.Result, own *count.BinaryResult, opts *CountOptions) *
 		result.Err = own.Err
 	case report.Used == 0:
 		result.Err = explainNoSamples(all, own, report, opts)
-	case float64(report.Used) < opts.MinUsed*float64(report.Samples):
-		result.Err = fmt.Errorf("%w: %s of them, not the %.1f%% required, are of %s; the rest: %s",
-			ErrTooFewUsed, percent(report.Used, report.Samples), 100*opts.MinUsed, report.Binary, describeDrops(report))
 	default:
+		result.Err = opts.checkShareUsed(report)
+	}
+	if result.Err == nil {
 		result.Counts = own.Counts
 	}
 	return result
+}
+
+func (o *CountOptions) checkMinUsed() error {
+	if o.MinUsed < 0 || o.MinUsed > 1 {
+		return fmt.Errorf("CountOptions.MinUsed is %v, and must be a share from 0 to 1", o.MinUsed)
+	}
+	return nil
+}
+
+// checkShareUsed returns an error if a report does not meet MinUsed.
+func (o *CountOptions) checkShareUsed(report *Report) error {
+	if float64(report.Used) < o.MinUsed*float64(report.Samples) {
+		return fmt.Errorf("%w: %s of them, not the %.1f%% required, are of %s; the rest: %s",
+			ErrTooFewUsed, percent(report.Used, report.Samples), 100*o.MinUsed, report.Binary, describeDrops(report))
+	}
+	return nil
 }
 
 func newReport(all *count.Result, own *count.BinaryResult) *Report {
@@ -52,9 +68,7 @@ func newReport(all *count.Result, own *count.BinaryResult) *Report {
 		report.Partial = true
 		report.Notes = append(report.Notes, "the run was cancelled, so only the samples until then were counted")
 	}
-	for _, reason := range slices.Sorted(maps.Keys(own.Dropped)) {
-		report.Dropped = append(report.Dropped, Drop{Reason: Reason(reason), Samples: own.Dropped[reason]})
-	}
+	report.Dropped = dropsOf(own.Dropped)
 	byPath := func(a, b count.MatchedFile) int {
 		return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Ground, b.Ground))
 	}
@@ -70,6 +84,13 @@ func newReport(all *count.Result, own *count.BinaryResult) *Report {
 		report.Notes = append(report.Notes, notesOnUsedCounts(own, report)...)
 	}
 	return report
+}
+
+func dropsOf(dropped count.Histogram[count.Reason]) (drops []Drop) {
+	for _, reason := range slices.Sorted(maps.Keys(dropped)) {
+		drops = append(drops, Drop{Reason: Reason(reason), Samples: dropped[reason]})
+	}
+	return drops
 }
 
 func methodOf(counts *lbr.Counts) Method {
@@ -91,7 +112,9 @@ func notesOnUsedCounts(own *count.BinaryResult, report *Report) []string {
 	if report.SamplesWanted > 0 {
 		notes = append(notes, noteOnFewSamples(report.SamplesWanted, own.Counts))
 	}
-	notes = append(notes, notesOnStacks(own.Binary.File, own.Counts)...)
+	if own.Binary.Module == nil { // The callers of a module are in the kernel, so its stacks always look cut.
+		notes = append(notes, notesOnStacks(own.Binary.File, own.Counts)...)
+	}
 	for _, file := range report.Matched {
 		if file.Ground == ByLinkAddress {
 			notes = append(notes, "there are no mmap events, so addresses were taken for link addresses")
@@ -117,12 +140,18 @@ func explainNoSamples(all *count.Result, own *count.BinaryResult, report *Report
 	name := report.Binary
 	var err error
 	switch {
+	case len(own.OtherBuilds) > 0 && own.OtherBuilds[0].BuildID.IsZero() && own.Binary.Module != nil:
+		err = fmt.Errorf("%w: %s is for Linux %s, but what was recorded is %s; use that build, or record again",
+			ErrOtherBuild, name, own.Binary.Module.Release, describeOtherBuilds(own))
 	case len(own.OtherBuilds) > 0:
 		err = fmt.Errorf("%w: %s has build id %s, but what was recorded is %s; use that build, or record again",
 			ErrOtherBuild, name, own.Binary.ID, describeOtherBuilds(own))
 	case len(own.Replaced) > 0:
 		err = fmt.Errorf("%w: %s, and only the file before %s was sampled; %s",
 			ErrOtherBuild, strings.Join(own.Replaced, "; "), name, replacedAdvice)
+	case len(own.Mismatches) > 0 && own.Binary.Module != nil:
+		err = fmt.Errorf("%w: %s. Give the module that was loaded, and load it before perf starts; "+
+			"or count them anyway (CountOptions.AllowMismatch)", ErrMismatch, strings.Join(own.Mismatches, "; "))
 	case len(own.Mismatches) > 0 && own.Binary.Kernel:
 		err = fmt.Errorf("%w: %s. Give the vmlinux that was running, and record as root, "+
 			"so that the kernel's address is known; or count them anyway (CountOptions.AllowMismatch)",
@@ -143,16 +172,25 @@ func explainNoSamples(all *count.Result, own *count.BinaryResult, report *Report
 		err = fmt.Errorf("%w of %s among %d (%s); %s",
 			ErrNoSamples, name, report.Samples, describeDrops(report), newInventory(all).headline())
 	}
-	if len(report.Notes) > 0 {
-		err = fmt.Errorf("%w\n  %s", err, strings.Join(report.Notes, "\n  "))
+	return withNotes(err, report.Notes)
+}
+
+// withNotes adds notes to an error, each on a line of its own.
+func withNotes(err error, notes []string) error {
+	if len(notes) == 0 {
+		return err
 	}
-	return err
+	return fmt.Errorf("%w\n  %s", err, strings.Join(notes, "\n  "))
 }
 
 func describeOtherBuilds(own *count.BinaryResult) string {
 	var builds []string
 	for _, f := range own.OtherBuilds {
-		builds = append(builds, fmt.Sprintf("%s with build id %s", f.Path, f.BuildID))
+		build := f.Path
+		if !f.BuildID.IsZero() {
+			build += " with build id " + f.BuildID.String()
+		}
+		builds = append(builds, build)
 	}
 	return strings.Join(builds, ", ")
 }

@@ -151,5 +151,6 @@ func (u *Unsymbolized) Symbolize(
 	ctx context.Context, sym Symbolizer, opts *ProfileOptions,
 ) (*sampleprof.Profile, error) {
 	opts = cmp.Or(opts, new(ProfileOptions))
-	return symbolizeAndNote(ctx, input{u.counts.Clone(), u.named, u.hasContexts}, sym, opts)
+	in := input{counts: u.counts.Clone(), named: u.named, hasContexts: u.hasContexts}
+	return symbolizeAndNote(ctx, in, sym, opts)
 }

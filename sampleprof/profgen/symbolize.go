@@ -97,6 +97,11 @@ type input struct {
 	counts      *lbr.Counts         // by contexts of addresses; they are used up
 	named       []build.NamedCounts // more, by contexts of names
 	hasContexts bool                // even if the counts do not say so
+
+	// These make the parts of a kernel agree.
+	halvings      int // the least, for sampled addresses
+	flowSensitive bool
+	outsideCalls  []build.OutsideCall
 }
 
 // compromises are what a profile had to give up.
@@ -126,6 +131,8 @@ func symbolize(
 		return nil, made, fmt.Errorf("%w: the counts are empty", ErrNoSamples)
 	}
 	config := opts.buildConfig()
+	config.FlowSensitive = in.flowSensitive
+	config.OutsideCalls = in.outsideCalls
 	if in.counts.AddressesOnly() {
 		config.Survey = callstacks.NewSurvey(table, in.counts)
 	}
@@ -138,11 +145,11 @@ func symbolize(
 	var flat *sampleprof.Profile
 	switch {
 	case in.counts.AddressesOnly() && opts.RawWeights:
-		flat, made.halvings = flatThatFits(builder, estimate.RawWeights(config.Survey).Total())
+		flat, made.halvings = flatThatFits(builder, estimate.RawWeights(config.Survey).Total(), in.halvings)
 	case in.counts.AddressesOnly():
 		executions := estimate.Executions(ctx, config.Survey, estimate.CompilerUnit)
 		made.withoutFlow = executions.WithoutFlow
-		flat, made.halvings = flatThatFits(builder, executions.Counts.Total())
+		flat, made.halvings = flatThatFits(builder, executions.Counts.Total(), in.halvings)
 	case in.counts.HasContexts() || in.hasContexts:
 		profile, err := contextProfile(table, builder, refiner, in)
 		made.folding = builder.FoldingNotes()

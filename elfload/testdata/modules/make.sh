@@ -31,4 +31,5 @@ llvm-objcopy-22 --strip-debug x86_64/toy-disk.ko other/stripped.ko
 link="-nostdlib -static -fuse-ld=lld-22 -Wl,--build-id=sha1,-z,max-page-size=4096,--image-base=0xffffffff81000000
 	-Wl,--entry=kernel_read,--defsym=_text=kernel_copy"
 $x86 $link kernel.c -o x86_64/vmlinux
+$x86 $link -mllvm -enable-fs-discriminator=true kernel.c -o other/flow-sensitive
 $arm $link kernel.c -o aarch64/vmlinux

@@ -23,6 +23,7 @@ type judgedCandidate struct {
 	// wrongPath is as in its counters.
 	wrongPath uint64
 	counts    []*lbr.Counts // of each event and worker; none unless it is confirmed
+	crossings Histogram[Crossing]
 	// sampling is how much recording lies behind the counts.
 	sampling lbr.Sampling
 	err      error // why its binary must get no profile, or nil
@@ -59,6 +60,9 @@ func judgeCandidates(read *reading, sum *summary, config *Config) map[*match.Bin
 		}
 		isRejected := func(c *judgedCandidate) bool { return c.Status == match.Rejected }
 		byBinary[binary] = slices.DeleteFunc(candidates, isRejected)
+	}
+	if sum.chosen.hasRanges() && config.OneProfile {
+		assignCrossings(read.tally, sum, byBinary)
 	}
 	if sum.chosen.hasRanges() && !sum.chosen.statesFilter() && !config.AllowMismatch {
 		checkUnfiltered(read.name, byBinary)

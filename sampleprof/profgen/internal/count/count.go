@@ -53,6 +53,10 @@ type Config struct {
 	// code that has debug information. It must be safe for concurrent use.
 	NeedsLines func(*elfload.File) bool
 
+	// OneProfile says that the binaries are the parts of one kernel, whose results need
+	// their Fates and Crossings.
+	OneProfile bool
+
 	// withoutPIDs keeps no account of processes, of which a Stream meets any number.
 	withoutPIDs bool
 }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/pgokit/pgokit/internal/sat"
 	"github.com/pgokit/pgokit/mmap"
-	"github.com/pgokit/pgokit/sampleprof/profgen/internal/match"
 )
 
 // An Inventory is what recordings hold, whatever binaries the run is for.
@@ -43,11 +42,7 @@ func (inv *Inventory) add(read *reading) {
 			inv.WithBranches.add(origin.event.Name, n)
 		}
 		inv.Processes.add(origin.pid, n)
-		var file mmap.File
-		if origin.file != nil && origin.file.Path != match.LinkPath {
-			file = read.history.WithLateID(*origin.file)
-		}
-		inv.Files.add(file, n)
+		inv.Files.add(recordedFile(read.history, origin.file), n)
 	}
 }
 

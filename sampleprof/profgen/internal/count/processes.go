@@ -108,6 +108,9 @@ func (t *processTable) addMapping(r *perf.Mmap) {
 	if r.PID == mmap.KernelPID {
 		m = match.AsKernel(m)
 	}
+	if r.PID == mmap.KernelPID && wasThere {
+		m = match.CutModule(t.processes.Kernel(), m)
+	}
 	t.processes.Map(r.PID, m)
 	t.matcher.AddMapping(r.PID, m, wasThere)
 }

@@ -30,6 +30,7 @@ const (
 	Malformed
 	InGuest
 	BadEntries
+	Unplaced
 
 	// ranElsewhere is for a sample that has an address of the binary, such as a
 	// caller, though nothing in it ran there. Where it was taken gives its reason.

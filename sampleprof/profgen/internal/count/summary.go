@@ -64,6 +64,16 @@ func summarize(read *reading, config *Config, forBinaries bool) (*summary, error
 	return sum, nil
 }
 
+// fileOf returns the file in which samples were taken, as an inventory has it.
+func (sum *summary) fileOf(file *mmap.File) mmap.File { return recordedFile(sum.history, file) }
+
+func recordedFile(history *match.History, file *mmap.File) mmap.File {
+	if file == nil || file.Path == match.LinkPath {
+		return mmap.File{}
+	}
+	return history.WithLateID(*file)
+}
+
 // kernelSamples returns how many of the samples were taken in the kernel's own mapping.
 func (sum *summary) kernelSamples() uint64 {
 	var samples uint64

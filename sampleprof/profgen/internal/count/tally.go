@@ -11,6 +11,7 @@ type tally struct {
 	malformed uint64
 	origins   Histogram[sampleOrigin] // has every other sample once
 	outcomes  Histogram[outcome]      // has a sample once for each binary that it touches
+	crossings Histogram[countedCrossing]
 
 	counters map[countersKey]*matchCounters
 	last     *matchCounters // which the next sample mostly needs too
@@ -48,9 +49,10 @@ type countersKey struct {
 
 func newTally() *tally {
 	return &tally{
-		origins:  make(Histogram[sampleOrigin]),
-		outcomes: make(Histogram[outcome]),
-		counters: make(map[countersKey]*matchCounters),
+		origins:   make(Histogram[sampleOrigin]),
+		outcomes:  make(Histogram[outcome]),
+		crossings: make(Histogram[countedCrossing]),
+		counters:  make(map[countersKey]*matchCounters),
 	}
 }
 
@@ -74,6 +76,7 @@ func mergeTallies(tallies []*tally) *tally {
 		all.malformed += t.malformed
 		all.namelessOffsets = all.namelessOffsets || t.namelessOffsets
 		all.origins.addAll(t.origins)
+		all.crossings.addAll(t.crossings)
 		for key, counters := range t.counters {
 			if first := all.counters[key]; first != nil {
 				first.others = append(first.others, counters)

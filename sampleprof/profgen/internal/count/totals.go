@@ -21,6 +21,8 @@ type BinaryResult struct {
 
 	Usable
 	Dropped Histogram[Reason]
+	// Fates is nil without [Config.OneProfile].
+	Fates Fates
 
 	// OtherBuilds are the sampled files that have its name and another build id.
 	OtherBuilds []mmap.File
@@ -51,6 +53,9 @@ type Usable struct {
 	// These are of branch stacks. WrongPath counts the entries that were only speculated.
 	Stats     lbr.Stats
 	WrongPath uint64
+	Crossings Histogram[Crossing]
+
+	takenIn Histogram[mmap.File] // the used samples
 }
 
 // A MatchedFile is a recorded file that was taken for a binary.
@@ -70,11 +75,21 @@ type binaryTotals struct {
 }
 
 func newBinaryTotals(binary *match.Binary, config *Config) *binaryTotals {
-	return &binaryTotals{
+	t := &binaryTotals{
 		BinaryResult: BinaryResult{Binary: binary, Dropped: make(Histogram[Reason])},
 		config:       config,
 		byUnit:       make(map[unit]*Usable),
 	}
+	if config.OneProfile {
+		t.Fates = make(Fates)
+	}
+	return t
+}
+
+// drop accounts for samples that were taken in a file, and give no counts.
+func (t *binaryTotals) drop(takenIn mmap.File, reason Reason, n uint64) {
+	t.Dropped.add(reason, n)
+	t.Fates.add(takenIn, reason, n)
 }
 
 func (t *binaryTotals) note(text string) { t.Notes = appendNew(t.Notes, text) }
@@ -100,7 +115,7 @@ func (t *binaryTotals) addDrops(sum *summary, candidates []*judgedCandidate) {
 	rest := maps.Clone(sum.byFile)
 	for _, c := range candidates {
 		t.Notes = appendNew(t.Notes, c.Notes...)
-		t.dropUnused(c, rest)
+		t.dropUnused(sum, c, rest)
 		switch c.Status {
 		case match.Mismatched:
 			t.Mismatches = append(t.Mismatches, c.Why)
@@ -117,7 +132,7 @@ func (t *binaryTotals) addDrops(sum *summary, candidates []*judgedCandidate) {
 
 // dropUnused takes a candidate's samples out of the rest, and drops those that
 // gave no counts.
-func (t *binaryTotals) dropUnused(c *judgedCandidate, rest Histogram[*mmap.File]) {
+func (t *binaryTotals) dropUnused(sum *summary, c *judgedCandidate, rest Histogram[*mmap.File]) {
 	for f, n := range c.samples {
 		reason := f.reason
 		switch {
@@ -126,14 +141,14 @@ func (t *binaryTotals) dropUnused(c *judgedCandidate, rest Histogram[*mmap.File]
 		case c.Status == match.Replaced && (reason != ranElsewhere || f.takenIn == c.Mapped):
 			reason = OtherBuild
 		case reason != ranElsewhere:
-		case f.takenIn == c.Mapped:
+		case f.takenIn == c.Mapped && t.Binary.Module == nil:
 			reason = InStub // It is in the binary's file, and yet outside its code.
 		default:
 			continue
 		}
 		rest.subtract(f.takenIn, n)
 		if reason != used {
-			t.Dropped.add(reason, n)
+			t.drop(sum.fileOf(f.takenIn), reason, n)
 		}
 	}
 }
@@ -142,7 +157,12 @@ func (t *binaryTotals) addCounts(c *judgedCandidate, sum *summary) error {
 	chosen := sum.chosen
 	key := sum.unit(t.config)
 	if t.byUnit[key] == nil {
-		t.byUnit[key] = &Usable{Counts: new(lbr.Counts), Matched: make(Histogram[MatchedFile])}
+		t.byUnit[key] = &Usable{
+			Counts:    new(lbr.Counts),
+			Matched:   make(Histogram[MatchedFile]),
+			Crossings: make(Histogram[Crossing]),
+			takenIn:   make(Histogram[mmap.File]),
+		}
 	}
 	usable := t.byUnit[key]
 	for _, e := range chosen {
@@ -151,6 +171,12 @@ func (t *binaryTotals) addCounts(c *judgedCandidate, sum *summary) error {
 		}
 	}
 	usable.Used = sat.Add(usable.Used, c.used)
+	for f, n := range c.samples {
+		if f.reason == used {
+			usable.takenIn.add(sum.fileOf(f.takenIn), n)
+		}
+	}
+	addWeighted(usable.Crossings, c.crossings, cmp.Or(sum.weight, 1))
 	// A file is listed even if none of its samples was used.
 	file := MatchedFile{c.File.Path, c.Ground}
 	usable.Matched[file] = sat.Add(usable.Matched[file], c.used)
@@ -208,13 +234,15 @@ const unmappedTolerance = 10
 // dropRest drops the samples of a recording that none of the binary's candidates
 // accounts for: those that were skipped, and the rest by where they were taken.
 func (t *binaryTotals) dropRest(sum *summary, rest Histogram[*mmap.File]) {
-	t.Dropped.addAll(sum.skipped)
+	for reason, n := range sum.skipped {
+		t.drop(mmap.File{}, reason, n)
+	}
 	for file, n := range rest {
 		if file != nil && file.Path != match.LinkPath {
 			t.dropOtherFile(sum, sum.history.WithLateID(*file), n)
 			continue
 		}
-		t.Dropped.add(NoMapping, n)
+		t.drop(mmap.File{}, NoMapping, n)
 		if sum.textWithoutForks && sum.history.HasMappingsFor(t.Binary) && n > sum.chosen.samples()/unmappedTolerance {
 			t.note(sum.name + " has no fork events, so a child process has no mappings; " +
 				"print it with perf script --show-task-events")
@@ -225,11 +253,19 @@ func (t *binaryTotals) dropRest(sum *summary, rest Histogram[*mmap.File]) {
 func (t *binaryTotals) dropOtherFile(sum *summary, file mmap.File, n uint64) {
 	b := t.Binary
 	if !b.ByCaller && b.Compare(file) == mmap.OtherBuild {
-		t.Dropped.add(OtherBuild, n)
+		t.drop(file, OtherBuild, n)
 		t.OtherBuilds = append(t.OtherBuilds, file)
 		return
 	}
-	t.Dropped.add(OtherBinary, n)
+	if !b.ByCaller && b.Module != nil && b.Compare(file).OK() {
+		t.drop(file, Unplaced, n)
+		if len(b.Module.Layouts) > 1 && !sum.chosen.hasRanges() {
+			t.note("the loader may have put the code of " + file.Path + " at several places, of which only " +
+				"branches or enough call stacks tell one; record with perf record -b or -g")
+		}
+		return
+	}
+	t.drop(file, OtherBinary, n)
 	hasOtherName := b.Compare(mmap.File{Path: file.Path}) == mmap.NoMatch
 	switch {
 	case hasOtherName && sum.history.HasLateID(file.Path, b):
@@ -263,19 +299,26 @@ func (t *binaryTotals) finish() *BinaryResult {
 	result := t.BinaryResult
 	result.Counts = new(lbr.Counts)
 	for i, u := range units {
+		reason := used
 		switch {
 		case i == 0:
 			result.Usable = *t.byUnit[u]
 			result.Counts.SetOrigin(lbr.Origin{Events: result.Events, Unit: u.name(result.Events)})
 		case u.executions == units[0].executions:
-			result.Dropped.add(OtherEvent, t.byUnit[u].Used)
+			reason = OtherEvent
 			if u.event == units[0].event && t.byUnit[u].Used > 0 {
 				result.Notes = append(result.Notes, fmt.Sprintf(
 					"counts in %s do not add up with those in %s, and were left out; blend a profile of each",
 					u.name(t.byUnit[u].Events), result.Counts.Origin().Unit))
 			}
 		default:
-			result.Dropped.add(NoBranches, t.byUnit[u].Used)
+			reason = NoBranches
+		}
+		if reason != used {
+			result.Dropped.add(reason, t.byUnit[u].Used)
+		}
+		for file, n := range t.byUnit[u].takenIn {
+			result.Fates.add(file, reason, n)
 		}
 	}
 	slices.SortFunc(result.OtherBuilds, match.CompareFiles)

@@ -135,7 +135,11 @@ func (w *worker) countSample(s *perf.Sample) {
 			w.translate(s)
 		}
 		counters := w.tally.countersFor(s.Event, candidate, w.config)
-		w.tally.outcomes.add(counters.add(s, &w.translated, origin.file), s.Repeat)
+		result := counters.add(s, &w.translated, origin.file)
+		w.tally.outcomes.add(result, s.Repeat)
+		if w.config.OneProfile && len(w.touched) > 1 && result.byBranches != InPrologue {
+			w.addCrossings(s, counters)
+		}
 	}
 }
 

@@ -16,8 +16,10 @@ import (
 type Binary struct {
 	File *elfload.File
 	ID   mmap.BuildID
-	// Kernel says that it is the recorded kernel's vmlinux.
+	// Kernel says that it is the recorded kernel's vmlinux, or one of its modules.
 	Kernel bool
+	// Module is nil unless it is one.
+	Module *elfload.Module
 	// ByCaller says that the caller's Match decides which mappings are its own, in
 	// place of build ids and names.
 	ByCaller bool
@@ -41,6 +43,12 @@ func newBinary(file *elfload.File, config Config) *Binary {
 	}
 	holdsNoCode := func(prog elf.ProgHeader) bool { return !isCode(prog) || prog.Filesz == 0 }
 	b.code = slices.DeleteFunc(file.Progs(), holdsNoCode)
+	if module, ok := file.Module(); ok {
+		b.Module = &module
+		b.image = new(mmap.Image) // Its layouts translate, and it has no link address.
+		b.identities = []mmap.File{{Path: ModulePath(file), BuildID: b.ID}}
+		return b
+	}
 	image, err := mmap.NewImage(file.Progs())
 	if err != nil {
 		image = new(mmap.Image)
@@ -53,6 +61,15 @@ func newBinary(file *elfload.File, config Config) *Binary {
 		b.identities = []mmap.File{{Path: file.Name(), BuildID: b.ID}, {Path: file.RealName(), BuildID: b.ID}}
 	}
 	return b
+}
+
+// ModulePath returns a path whose last element tells a module's mappings. They go
+// by the name that it gives itself, whatever its file is called.
+func ModulePath(file *elfload.File) string {
+	if module, _ := file.Module(); module.Name != "" {
+		return module.Name + ".ko"
+	}
+	return file.Name()
 }
 
 // CodeID returns a binary's build id, or if it has none the hash of its code.
@@ -95,11 +112,15 @@ func isCode(prog elf.ProgHeader) bool { return prog.Type == elf.PT_LOAD && prog.
 // Compare says how a recorded file relates to the binary, by its build id and name.
 func (b *Binary) Compare(file mmap.File) mmap.Match {
 	m := mmap.Mapping{Path: file.Path, BuildID: file.BuildID}
-	if b.Kernel && !m.IsKernel() {
+	if b.Kernel && m.IsKernel() == (b.Module != nil) {
 		return mmap.NoMatch
 	}
 	for _, identity := range b.identities {
-		if match := identity.Match(m); match != mmap.NoMatch {
+		match := identity.Match(m)
+		if match == mmap.ByName && b.Module != nil && IsOfOtherRelease(file.Path, b.Module.Release) {
+			return mmap.OtherBuild
+		}
+		if match != mmap.NoMatch {
 			return match
 		}
 	}
@@ -126,6 +147,9 @@ const LinkPath = "[link addresses]"
 // linkSpace returns a space that has the binary's code where it was linked.
 func (b *Binary) linkSpace() mmap.Space {
 	var space mmap.Space
+	if b.Module != nil {
+		return space
+	}
 	for _, prog := range b.code {
 		space.Map(mmap.Mapping{
 			Start:  mmap.Addr(prog.Vaddr),

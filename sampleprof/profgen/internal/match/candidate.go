@@ -38,7 +38,7 @@ type Candidate struct {
 	// mayHaveOtherID says that its path has another build's id, or may yet get one.
 	mayHaveOtherID bool
 	moved          movedText
-	anchor         anchor // of a kernel
+	anchor         anchor // of a kernel or a module
 }
 
 // NeedsDetail reports whether the candidate's [Evidence] must have its [Detail].
@@ -76,6 +76,7 @@ func CompareCandidates(a, b *Candidate) int {
 		cmp.Compare(a.moved, b.moved),
 		cmp.Compare(a.anchor.symbol, b.anchor.symbol),
 		cmp.Compare(a.anchor.credit, b.anchor.credit),
+		cmp.Compare(a.anchor.layout, b.anchor.layout),
 	)
 }
 

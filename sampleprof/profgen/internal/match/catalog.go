@@ -92,6 +92,9 @@ func (c *Catalog) askFind(file mmap.File) (*Binary, error) {
 	if !c.CanGrow() || (mmap.Mapping{Path: file.Path}).IsAnonymous() {
 		return nil, nil
 	}
+	if c.config.Kernel && !IsPartOfKernel(file) {
+		return nil, nil
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if b, asked := c.answers[file]; asked {

@@ -23,7 +23,8 @@
 // each candidate whether it holds, and only the counts of those that do are used.
 //
 // One file can have several candidates: one for each inode of its path (replaced.go),
-// for its code in other memory (moved.go), and for each place of a kernel (kernel.go).
+// for its code in other memory (moved.go), for each place of a kernel (kernel.go), and
+// for each layout of a module (module.go).
 //
 // # An example
 //

@@ -21,10 +21,15 @@ type Detail struct {
 	// Distinct has each sampled address once. One hot instruction, which the kernel
 	// may have patched, proves little.
 	Distinct Check
+	// Samples has each as often as it was sampled.
+	Samples Check
 	// Returns are the return addresses of call stacks. They are false if they follow no call.
 	Returns Check
 	// HasManySources says that the branches have at least [MinSources] different ones.
 	HasManySources bool
+	// AddressSum is the sum of the different sampled addresses, by which two readings
+	// of the same samples are told apart.
+	AddressSum uint64
 }
 
 // A Check is how many things were held against the code, and how many did not fit.

@@ -46,6 +46,10 @@ type Judge struct {
 
 // Decide gives a judgement to each case of one binary. They are in the order of [CompareCandidates].
 func (j Judge) Decide(cases []*Case) {
+	if len(cases) > 0 && cases[0].Binary.Module != nil {
+		j.decideModule(cases)
+		return
+	}
 	var placements []*Case
 	byPath := make(map[string][]*Case)
 	for _, c := range cases {

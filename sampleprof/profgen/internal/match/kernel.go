@@ -19,6 +19,9 @@ type anchor struct {
 	symbol string
 	// credit is how much the mapping itself speaks for it.
 	credit int
+	// layout is set instead for a module: the number of one of its layouts, from 1, or
+	// else commonLayout.
+	layout int
 }
 
 // The parts of an anchor's credit.
@@ -84,7 +87,7 @@ func (b *Binary) placeKernelBy(symbol string, m mmap.Mapping) (kernelPlacement, 
 		return kernelPlacement{}, fmt.Errorf("placing the kernel %s: %w", b.File.Name(), err)
 	}
 	vaddr, _ := code.Vaddr(code.First)
-	p := kernelPlacement{anchor{symbol, creditPossible}, code, uint64(vaddr) - uint64(code.First)}
+	p := kernelPlacement{anchor{symbol: symbol, credit: creditPossible}, code, uint64(vaddr) - uint64(code.First)}
 
 	step := uint64(arch.KernelAlign)
 	if !arch.IsKernel(uint64(code.First)) {

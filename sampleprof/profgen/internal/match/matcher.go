@@ -136,6 +136,9 @@ func (m *Matcher) window(mapping mmap.Mapping, addr mmap.Addr) Window {
 	defer m.mu.Unlock()
 	w := wholeWindow(mapping, m.file(mapping))
 	for _, p := range m.placements(mapping) {
+		if p.candidate.Binary.Module != nil {
+			return m.moduleWindow(p, addr, w)
+		}
 		if mapping.IsKernel() {
 			return m.kernelWindow(p, addr, w)
 		}
@@ -174,6 +177,8 @@ func (m *Matcher) placements(mapping mmap.Mapping) []placement {
 		noIDsToCompare := mapping.BuildID.IsZero() || b.ID.IsZero()
 		mayGetAnID := mapping.BuildID.IsZero() && !mapping.IsAnonymous() && !mapping.IsKernel()
 		switch {
+		case b.Module != nil: // It always has its own name.
+			continue
 		case noIDsToCompare && b.atLinkAddress(mapping):
 			guess.Ground = ByPlace
 		case mayGetAnID && m.awaitsIDs.Load():

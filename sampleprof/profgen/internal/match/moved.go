@@ -183,7 +183,7 @@ func withAdjoining(space mmap.Space, m mmap.Mapping) mmap.Mapping {
 // biasesToFill returns how far the binary must lie from its link-time addresses to fill
 // some memory: with a segment of code, or with that and all the segments before it.
 func (b *Binary) biasesToFill(memory mmap.Mapping) []uint64 {
-	if b.ByCaller {
+	if b.ByCaller || b.Module != nil {
 		return nil
 	}
 	var biases []uint64
