@@ -28,26 +28,33 @@ func (c command) manyFromCounts(ctx context.Context, named []*elfload.File) erro
 	if err != nil {
 		return errors.Join(mixed, err)
 	}
-	dir := new(profgen.Dir)
-	if c.binaryDir != "" {
-		dir, err = profgen.OpenDir(c.binaryDir, &c.load)
-		if err != nil {
-			return err
-		}
-		defer dir.Close()
+	dir, err := c.openDir()
+	if err != nil {
+		return err
 	}
+	defer dir.Close()
+	found, err := c.findBuilds(dir, sums)
+	if err != nil {
+		return err
+	}
+	return errors.Join(mixed, c.writeBuilds(ctx, append(results, found...), len(named)))
+}
+
+// findBuilds returns a result for each of the sums whose binary the directory has.
+func (c command) findBuilds(dir *profgen.Dir, sums map[lbr.Build]*lbr.Counts) ([]*profgen.Result, error) {
+	var results []*profgen.Result
 	for _, build := range slices.Sorted(maps.Keys(sums)) {
 		bin, err := dir.FindOrigin(sums[build].Origin())
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 			c.Logf("skipped: no binary is build %s of %s", build, sums[build].Origin().Binary)
 		case err != nil:
-			return err
+			return nil, err
 		default:
 			results = append(results, &profgen.Result{Binary: bin, Counts: sums[build]})
 		}
 	}
-	return errors.Join(mixed, c.writeBuilds(ctx, results, len(named)))
+	return results, nil
 }
 
 // sumsByBuild adds up the inputs. A build whose counts do not add up is left out, and
@@ -127,20 +134,13 @@ func (c command) writeBuilds(ctx context.Context, results []*profgen.Result, num
 	return errors.Join(failures...)
 }
 
-func (c command) writeBuild(ctx context.Context, name string, r *profgen.Result) (err error) {
+func (c command) writeBuild(ctx context.Context, name string, r *profgen.Result) error {
 	if c.count.IgnoreStacks {
 		r.Counts.Flatten()
 	}
-	job := &output.Job{
-		Path: filepath.Join(c.output, name), Binary: r.Binary, Counts: r.Counts, FromTime: r.Counts.AddressesOnly(),
-	}
-	if c.format.From == output.SampleProfile {
-		opts := c.profile
-		opts.Note = func(text string) { c.Warnf("%s: %s", name, text) }
-		job.Profile, err = profgen.Symbolize(ctx, r.Counts, r.Binary, &opts)
-		if err != nil {
-			return err
-		}
+	job := newCountsJob(filepath.Join(c.output, name), r.Binary, r.Counts)
+	if err := c.completeJob(job, name+": ", symbolizerOf(ctx, job)); err != nil {
+		return err
 	}
 	if err := os.MkdirAll(c.output, 0o777); err != nil {
 		return err

@@ -71,7 +71,7 @@ func (s *settings) checkModes() error {
 	needsRecording := s.format.NeedsRecording || s.showMmaps || s.report != ""
 	selectsSamples := len(s.count.PIDs) > 0 || len(s.count.Events) > 0 || s.count.MinUsed > 0
 	namesDebugFile := s.load.DebugFile != "" || s.load.DWP != ""
-	needsOneBinary := s.disassemble || s.output == cli.Stdio || s.count.Kernel || namesDebugFile
+	needsOneBinary := s.disassemble || s.output == cli.Stdio && !s.joinsKernel() || namesDebugFile
 	switch {
 	case needsRecording && !hasRecording:
 		formats := strings.Join(s.selection.FlagsNeedingRecording(), ", ")
@@ -81,8 +81,7 @@ func (s *settings) checkModes() error {
 	case selectsSamples && !hasRecording:
 		return cli.Usagef("--pid, --event and --min-used need --perfdata or --perfscript")
 	case needsOneBinary && s.manyBinaries():
-		return cli.Usagef("--show-disassembly-only, --output=-, --kernel, --debug-binary and --dwp " +
-			"need a single --binary")
+		return cli.Usagef("--show-disassembly-only, --output=-, --debug-binary and --dwp need a single --binary")
 	case selectsSamples && s.list:
 		return cli.Usagef("--list shows all that a recording holds, and takes no --pid, --event or --min-used")
 	}

@@ -19,7 +19,7 @@ const (
 )
 
 func (s *settings) declareInputs(f *cli.FlagSet) {
-	f.Repeated(&s.binaries, "binary", "the profiled executable or shared `library`")
+	f.Repeated(&s.binaries, "binary", "the profiled executable, kernel module or shared `library`")
 	f.StringVar(&s.binaryDir, "binary-dir", "",
 		"take every sampled binary from this `directory` or perf build-id cache")
 	f.StringVar(&s.load.DebugFile, "debug-binary", "", "the `file` with the binary's debug information")
@@ -79,7 +79,8 @@ func (s *settings) declareCounting(f *cli.FlagSet) {
 	f.Repeated(&c.Events, "event",
 		"count this `event`; may be repeated (default: the one with branch stacks, else with most samples)")
 	f.Sets("event", "CountOptions.Event", "CountOptions.Events")
-	f.BoolVar(&c.Kernel, "kernel", false, "the binary is the recorded kernel's vmlinux")
+	f.BoolVar(&c.Kernel, "kernel", false,
+		"the binaries are the recorded kernel's vmlinux and modules, which get one sample profile")
 	f.Sets("kernel", "CountOptions.Kernel", "TextOptions.Kernel")
 	f.BoolVar(&c.IgnoreStacks, "ignore-stack-samples", false, "make a flat profile even from samples with call stacks")
 	f.Sets("ignore-stack-samples", "CountOptions.IgnoreStacks")
@@ -193,7 +194,7 @@ func (s *settings) declarePreInliner(f *cli.FlagSet) {
 }
 
 func (s *settings) declareOutput(f *cli.FlagSet) {
-	f.StringVar(&s.output, "output", "", "the profile's `path`; with several binaries, a directory")
+	f.StringVar(&s.output, "output", "", "the profile's `path`; with several binaries, a directory, unless --kernel joins them")
 	f.Alias("output", "o")
 	s.selection = output.DeclareFlags(f)
 	f.BoolVar(&s.write.MD5, "use-md5", false, "write names as MD5 hashes (extbinary)")

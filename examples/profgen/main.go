@@ -65,12 +65,16 @@ func run(ctx context.Context, cmd *cli.Command, args []string) error {
 		return c.checkProfile(ctx, bins)
 	case c.disassemble:
 		return c.listInstructions(ctx, bins[0])
+	case len(c.unsymbolized) > 0 && c.joinsKernel():
+		return c.kernelFromCounts(ctx, bins)
 	case len(c.unsymbolized) > 0 && c.manyBinaries():
 		return c.manyFromCounts(ctx, bins)
 	case len(c.unsymbolized) > 0:
 		return c.fromCounts(ctx, bins[0])
 	case len(c.profiles) > 0:
 		return c.fromProfiles(ctx, bins[0])
+	case c.joinsKernel():
+		return c.kernelFromRecordings(ctx, bins)
 	case c.manyBinaries():
 		return c.manyFromRecordings(ctx, bins)
 	}

@@ -28,6 +28,14 @@ func (c command) generateOptions() *profgen.Options {
 	return &profgen.Options{Count: c.count, Profile: c.profile}
 }
 
+// openDir returns the binaries of --binary-dir, which are none without that flag.
+func (c command) openDir() (*profgen.Dir, error) {
+	if c.binaryDir == "" {
+		return new(profgen.Dir), nil
+	}
+	return profgen.OpenDir(c.binaryDir, &c.load)
+}
+
 // oneFromRecordings makes the output for a single binary.
 func (c command) oneFromRecordings(ctx context.Context, bin *elfload.File) error {
 	if err := c.format.CheckBinary(bin); err != nil {
@@ -40,6 +48,11 @@ func (c command) oneFromRecordings(ctx context.Context, bin *elfload.File) error
 	case output.SampleProfile:
 		r.Profile, r.Report, r.Err = profgen.Generate(ctx, bin, c.sources(), c.generateOptions())
 	}
+	return c.finishOne(ctx, r)
+}
+
+// finishOne writes the report and the output of a run that has only one.
+func (c command) finishOne(ctx context.Context, r *profgen.Result) error {
 	c.endProgress()
 	if r.Report != nil {
 		c.rewordNotes(r.Report.Notes)
@@ -55,16 +68,15 @@ func (c command) oneFromRecordings(ctx context.Context, bin *elfload.File) error
 // manyFromRecordings makes a directory with an output for each binary: those
 // that were named, and those of --binary-dir that were sampled.
 func (c command) manyFromRecordings(ctx context.Context, named []*elfload.File) error {
+	dir, err := c.openDir()
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
 	if c.binaryDir != "" {
-		dir, err := profgen.OpenDir(c.binaryDir, &c.load)
-		if err != nil {
-			return err
-		}
-		defer dir.Close()
 		c.count.Find = dir.Find
 	}
 	var results []*profgen.Result
-	var err error
 	switch c.format.From {
 	case output.Counts:
 		results, err = profgen.CountAll(ctx, named, c.sources(), &c.count)

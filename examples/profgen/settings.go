@@ -11,6 +11,7 @@ import (
 const usage = `Usage:
   profgen --binary=FILE --perfdata=FILE --output=FILE      make a profile
   profgen --binary-dir=DIR --perfdata=FILE --output=DIR    make one for each sampled binary
+  profgen --kernel --binary-dir=DIR --perfdata=F -o FILE   make one for a kernel and its modules
   profgen --binary=FILE --check-profile=FILE               tell how much of a profile still fits
   profgen --list --perfdata=FILE                           print what a recording holds
   profgen --binary=FILE --show-disassembly-only            print instructions and their frames
@@ -127,6 +128,6 @@ func (s *settings) completeOptions() {
 	s.text.Profile = s.profile
 }
 
-// manyBinaries reports whether the output is a directory with a profile for
-// each binary.
+// manyBinaries reports whether there may be several. The output is then a directory
+// with a profile for each, unless they are joined as a kernel.
 func (s *settings) manyBinaries() bool { return len(s.binaries) > 1 || s.binaryDir != "" }

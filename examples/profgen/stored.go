@@ -11,6 +11,7 @@ import (
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/examples/internal/cli"
 	"github.com/pgokit/pgokit/examples/internal/output"
+	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/sampleprof"
 	"github.com/pgokit/pgokit/sampleprof/profgen"
 )
@@ -58,7 +59,7 @@ func (c command) fromCounts(ctx context.Context, bin *elfload.File) error {
 
 func (c command) jobFromCounts(
 	ctx context.Context, read *profgen.Unsymbolized, bin *elfload.File,
-) (job *output.Job, err error) {
+) (*output.Job, error) {
 	counts := read.Counts()
 	isText := counts.Origin().Build == "" && !counts.AddressesOnly()
 	if isText && c.format.Name == "counts" {
@@ -73,18 +74,39 @@ func (c command) jobFromCounts(
 	case c.count.IgnoreStacks || isText && c.format.From == output.Counts:
 		counts = read.Flat()
 	}
-	job = &output.Job{Path: c.output, Binary: bin, FromTime: counts.AddressesOnly()}
-	opts := c.profile
-	opts.Note = func(text string) { c.Warnf("%s", text) }
-	switch {
-	case c.format.From == output.Counts:
-		job.Counts = counts
-	case c.count.IgnoreStacks:
-		job.Profile, err = profgen.Symbolize(ctx, counts, bin, &opts)
-	default:
-		job.Profile, err = read.Symbolize(ctx, bin, &opts)
+	job := newCountsJob(c.output, bin, counts)
+	if c.count.IgnoreStacks {
+		return job, c.completeJob(job, "", symbolizerOf(ctx, job))
 	}
-	return job, err
+	// Only what was read has the contexts that a text gave as names.
+	return job, c.completeJob(job, "", func(opts *profgen.ProfileOptions) (*sampleprof.Profile, error) {
+		return read.Symbolize(ctx, bin, opts)
+	})
+}
+
+func newCountsJob(path string, bin *elfload.File, counts *lbr.Counts) *output.Job {
+	return &output.Job{Path: path, Binary: bin, Counts: counts, FromTime: counts.AddressesOnly()}
+}
+
+// A symbolizer makes a sample profile of some stored counts.
+type symbolizer func(*profgen.ProfileOptions) (*sampleprof.Profile, error)
+
+func symbolizerOf(ctx context.Context, job *output.Job) symbolizer {
+	return func(opts *profgen.ProfileOptions) (*sampleprof.Profile, error) {
+		return profgen.Symbolize(ctx, job.Counts, job.Binary, opts)
+	}
+}
+
+// completeJob gives a job of stored counts its sample profile, if the format is made from
+// one. Each of its notes is printed after the prefix.
+func (c command) completeJob(job *output.Job, prefix string, symbolize symbolizer) (err error) {
+	if c.format.From != output.SampleProfile {
+		return nil
+	}
+	opts := c.profile
+	opts.Note = func(text string) { c.Warnf("%s%s", prefix, text) }
+	job.Profile, err = symbolize(&opts)
+	return err
 }
 
 // readCounts refuses counts that do not fit the binary, with one exception.
