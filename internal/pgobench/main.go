@@ -40,6 +40,26 @@
 // Lines, calls, missed and speed-up are means over the recordings. The first table
 // has the means of the figures over the programs, except that its two shares come
 // from its mean speed-ups. They are thus shares of what all programs gain together.
+//
+// # Optimizers
+//
+// With -optimizers, it compares clang, GCC, BOLT, Propeller, rustc and Go instead. Each
+// builds the programs in its language, so a SOURCE may then be in Rust or Go too. That
+// plain build is recorded once in each way, and rebuilt with each profile. A compiler's own
+// kind of profile is the reference; for it, a Go program must write its profile to the
+// file that CPU_PROFILE names. The commands are in optimizers.go.
+//
+//	instructions  The change in the instructions that run, as valgrind counts them.
+//	jumps         The change in the taken jumps and calls, likewise.
+//	speed-up      As above, over the optimizer's own plain build.
+//
+// Only the last needs a quiet machine, so the work can be done in two phases:
+//
+//	go run ./internal/pgobench -optimizers all -dir DIR -runs 0    # builds, records and counts
+//	go run ./internal/pgobench -optimizers all -dir DIR            # times
+//
+// The directory keeps all builds, recordings and counts. A later run makes the profiles
+// again, and rebuilds where one has changed. To record anew, remove the *.data files.
 package main
 
 import (
@@ -89,6 +109,9 @@ func run(ctx context.Context, s *settings) error {
 	b, err := prepare(ctx, s, scratch)
 	if err != nil {
 		return err
+	}
+	if b.optimizers != nil {
+		return b.compareOptimizers(ctx)
 	}
 	var results []result
 	var failure error

@@ -31,7 +31,7 @@ func prepare(ctx context.Context, s *settings, scratch string) (*bench, error) {
 	if err != nil {
 		return nil, err
 	}
-	b.programs, err = findPrograms(s.sources, filepath.Join(root, "internal", "pgobench", "testdata"))
+	b.programs, err = findPrograms(s.sources, filepath.Join(root, "internal", "pgobench", "testdata"), s.wants)
 	if err != nil {
 		return nil, err
 	}
@@ -94,6 +94,12 @@ func (b *bench) checkInstalled() error {
 	if b.runs > 0 {
 		commands = append(commands, need{"taskset", "util-linux"})
 	}
+	for _, o := range b.optimizers {
+		for _, n := range o.needs {
+			expand := strings.NewReplacer("$LLVM", b.llvm).Replace
+			commands = append(commands, need{expand(n.what), expand(n.debianPackage)})
+		}
+	}
 
 	var missing []need
 	for _, command := range commands {
@@ -139,7 +145,7 @@ func (b *bench) checkCompiler(ctx context.Context) error {
 	if _, err := execute(ctx, b.scratch, link...); err != nil {
 		return errors.Join(err, missingError([]need{{"the C and C++ libraries", "g++"}}))
 	}
-	if b.runs == 0 {
+	if b.runs == 0 && b.optimizers == nil {
 		return nil
 	}
 	link = append(link, "-fprofile-generate")

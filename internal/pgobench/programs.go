@@ -34,17 +34,21 @@ var ownPrograms = []struct {
 	}},
 	{"js.c", []need{{"/usr/share/duktape/duktape.c", "duktape-dev"}}},
 	{"query.cpp", nil},
+	{"sheet.rs", nil},
+	{"index.go", nil},
 }
 
 // findPrograms returns the programs of the given source files, or, if there are none,
-// those in the directory testdata.
-func findPrograms(sources []string, testdata string) ([]program, error) {
+// those in the directory testdata whose language is wanted.
+func findPrograms(sources []string, testdata string, wanted func(program) bool) ([]program, error) {
 	needs := make(map[string][]need)
 	var ownSources []string
 	for _, own := range ownPrograms {
 		source := filepath.Join(testdata, own.file)
 		needs[source] = own.needs
-		ownSources = append(ownSources, source)
+		if wanted(program{source: source}) {
+			ownSources = append(ownSources, source)
+		}
 	}
 	if len(sources) == 0 {
 		sources = ownSources
@@ -60,6 +64,9 @@ func findPrograms(sources []string, testdata string) ([]program, error) {
 		if _, err := os.Stat(source); err != nil {
 			return nil, err
 		}
+		if !wanted(program{source: source}) {
+			return nil, fmt.Errorf("none of the compilers that are measured takes %s", source)
+		}
 		name := strings.TrimSuffix(filepath.Base(source), filepath.Ext(source))
 		if taken[name] {
 			return nil, fmt.Errorf("two programs are called %s, and the tables could not tell them apart", name)
@@ -70,9 +77,11 @@ func findPrograms(sources []string, testdata string) ([]program, error) {
 	return programs, nil
 }
 
-// compiler returns the name of the compiler for the program's language.
+func (p program) isC() bool { return filepath.Ext(p.source) == ".c" }
+
+// compiler returns the name of clang for the program's language.
 func (p program) compiler() string {
-	if filepath.Ext(p.source) == ".c" {
+	if p.isC() {
 		return "clang"
 	}
 	return "clang++"

@@ -47,7 +47,7 @@ func (w *workspace) timeBuilds(ctx context.Context, builds []string) (map[string
 				return nil, err
 			}
 			if got.stdout != want.stdout {
-				return nil, fmt.Errorf("the build %s printed %.100q, and not %.100q", build, got.stdout, want.stdout)
+				return nil, wrongOutput(build, got.stdout, want.stdout)
 			}
 			best.add(build, got.cpu)
 		}
@@ -58,6 +58,10 @@ func (w *workspace) timeBuilds(ctx context.Context, builds []string) (map[string
 		speedUps[build] = best.ratio(plainBuild, build)
 	}
 	return speedUps, nil
+}
+
+func wrongOutput(build, got, want string) error {
+	return fmt.Errorf("the build %s printed %.100q, and not %.100q", build, got, want)
 }
 
 // firstAllowedCore returns the number of a core on which this process may run.

@@ -30,13 +30,14 @@ type way struct {
 	title        string // The title is for the tables, in Markdown.
 	recorder     *recorder
 	profgenFlags []string
+	recommended  bool // Optimizers are compared by these ways, unless -ways names others.
 }
 
 // allWays is in the order of the tables' rows.
 var allWays = []way{
-	{name: "stepprof", title: "`stepprof`", recorder: stepprofRecorder},
-	{name: "branches", title: "`perf record -b`", recorder: branchRecorder},
-	{name: "clock-g", title: "`perf record -e cpu-clock:u -g`", recorder: callStackRecorder},
+	{name: "stepprof", title: "`stepprof`", recorder: stepprofRecorder, recommended: true},
+	{name: "branches", title: "`perf record -b`", recorder: branchRecorder, recommended: true},
+	{name: "clock-g", title: "`perf record -e cpu-clock:u -g`", recorder: callStackRecorder, recommended: true},
 	{name: "clock", title: "`perf record -e cpu-clock:u`", recorder: clockRecorder},
 	{
 		name:         "raw-weights",
@@ -54,19 +55,7 @@ func (w way) build(recording int) string { return fmt.Sprintf("%s-%d", w.name, r
 
 // chooseWays returns the ways in a list of names, in the order of allWays.
 func chooseWays(list string) ([]way, error) {
-	names := strings.Split(list, ",")
-	for _, name := range names {
-		if !slices.ContainsFunc(allWays, func(w way) bool { return w.name == name }) {
-			return nil, fmt.Errorf("no way to record is called %q", name)
-		}
-	}
-	var chosen []way
-	for _, w := range allWays {
-		if slices.Contains(names, w.name) {
-			chosen = append(chosen, w)
-		}
-	}
-	return chosen, nil
+	return choose(allWays, strings.Split(list, ","), "way to record", func(w way) string { return w.name })
 }
 
 // recordersOf returns the recorders that the ways need, each of them once.

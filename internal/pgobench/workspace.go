@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"log"
 	"math"
@@ -16,6 +15,7 @@ import (
 type workspace struct {
 	*bench
 	program program
+	name    string // The name is for messages.
 	dir     string
 	// roundTime is the CPU time of one round of the plain build.
 	roundTime time.Duration
@@ -29,16 +29,15 @@ func (b *bench) openWorkspace(p program) (*workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	hash := sha256.Sum256(fmt.Appendln(source, p.source, b.compilerFlags(), b.clangVersion))
 	name := p.name
 	if b.probes {
 		name += "-probes"
 	}
-	dir := filepath.Join(b.scratch, fmt.Sprintf("%s-%x", name, hash[:4]))
+	dir := filepath.Join(b.scratch, hashedName(name, fmt.Appendln(source, p.source, b.compilerFlags(), b.clangVersion)))
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, err
 	}
-	return &workspace{bench: b, program: p, dir: dir}, nil
+	return &workspace{bench: b, program: p, name: p.name, dir: dir}, nil
 }
 
 func (w *workspace) path(name string) string { return filepath.Join(w.dir, name) }
@@ -50,10 +49,10 @@ func (w *workspace) run(ctx context.Context, argv ...string) error {
 }
 
 // announce tells the user which step begins.
-func (w *workspace) announce(step string) { log.Printf("%s: %s", w.program.name, step) }
+func (w *workspace) announce(step string) { log.Printf("%s: %s", w.name, step) }
 
-// keep calls write to make a file, unless an earlier run has left the file. It is for
-// files that do not depend on pgokit. The file gets its name only when it is complete.
+// keep calls write to make a file, unless an earlier run has left the file.
+// The file gets its name only when it is complete.
 func (w *workspace) keep(name string, write func(output string) error) error {
 	if _, err := os.Stat(w.path(name)); err == nil {
 		return nil
@@ -63,6 +62,21 @@ func (w *workspace) keep(name string, write func(output string) error) error {
 		return err
 	}
 	return os.Rename(w.path(partial), w.path(name))
+}
+
+// keepContent is like keep, for a file whose content is needed.
+func (w *workspace) keepContent(name string, produce func() ([]byte, error)) ([]byte, error) {
+	err := w.keep(name, func(output string) error {
+		content, err := produce()
+		if err != nil {
+			return err
+		}
+		return os.WriteFile(w.path(output), content, 0o666)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return os.ReadFile(w.path(name))
 }
 
 // calibrate finds out how long one round of the plain build takes.
