@@ -62,8 +62,7 @@ func follow(t *testing.T, page string, tools ...string) *recipe {
 	if slices.Contains(tools, "perf") {
 		needPerfEvents(t)
 	}
-	r := &recipe{dir: t.TempDir(), left: blocks}
-	r.shell = startShell(t, r.dir, append(os.Environ(), "PATH="+searchPath(t)))
+	r := newRecipe(t, blocks)
 	t.Cleanup(func() {
 		if t.Failed() || t.Skipped() {
 			return
@@ -73,6 +72,13 @@ func follow(t *testing.T, page string, tools ...string) *recipe {
 		}
 	})
 	return r
+}
+
+func newRecipe(t *testing.T, blocks []block) *recipe {
+	t.Helper()
+	dir := t.TempDir()
+	env := append(os.Environ(), "PATH="+searchPath(t))
+	return &recipe{shell: startShell(t, dir, env), dir: dir, left: blocks}
 }
 
 // searchPath returns a PATH that begins with our commands and with LLVM's.
