@@ -2,6 +2,7 @@ package propeller
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"github.com/pgokit/pgokit/internal/sat"
@@ -12,8 +13,8 @@ import (
 // Counts are a sample, so a count of 0 need not mean that something is rare. How much they prove is
 // measured in sightings: how often a block was in fact seen, whatever the unit of the counts.
 const (
-	// enoughSightings is how often a block must have been seen before a way out of it that was
-	// never taken counts as rare.
+	// enoughSightings is how often control must have been seen to leave a block before a way
+	// out of it that was never taken counts as rare.
 	enoughSightings = 8
 	// presumptionsPerSighting is how much less than a sighting it weighs that the binary has a
 	// fall-through. So the compiler's order stays where the counts are silent, and yields where not.
@@ -36,10 +37,7 @@ func (p *program) countPerSighting(counts *lbr.Counts) uint64 {
 	case !counts.AddressesOnly():
 		sightings = sat.Mul(sightings, blocksPerStack)
 	case sightings == 0:
-		// Each address took at least one sample.
-		for range counts.Total().Ranges() {
-			sightings++
-		}
+		sightings = fewestSamples(counts.Total())
 	}
 	if sightings == 0 {
 		return 1
@@ -47,9 +45,18 @@ func (p *program) countPerSighting(counts *lbr.Counts) uint64 {
 	return max(total/sightings, 1)
 }
 
+// fewestSamples returns how many samples it takes to give some addresses their weights, if all weigh alike.
+func fewestSamples(sampled *lbr.Context) uint64 {
+	least := uint64(math.MaxUint64)
+	for _, weight := range sampled.Ranges() {
+		least = min(least, max(weight, 1))
+	}
+	return sat.Sum(sampled.Ranges()) / least
+}
+
 // arrange decides which blocks of a function are split off, and in which order the others stay.
 func (f *function) arrange(ctx context.Context, g *graph, sighting uint64) {
-	isWellSeen := func(n int) bool { return f.nodes[n].count >= sat.Mul(enoughSightings, sighting) }
+	isWellSeen := func(n int) bool { return f.nodes[n].left >= sat.Mul(enoughSightings, sighting) }
 	stays := f.mayHaveRun(g, isWellSeen)
 	f.keepUnsplittable(g, stays)
 

@@ -25,6 +25,7 @@ type node struct {
 	ids           []uint32
 	size          uint64
 	count         uint64 // how often it ran
+	left          uint64 // how often it was seen to pass control to a node
 	hasLandingPad bool
 }
 

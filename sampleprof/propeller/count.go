@@ -42,8 +42,8 @@ type tally struct {
 	crossed map[lbr.Range]uint64
 	// called and resumed are how often a call that ends a block was seen to be made, and to return.
 	called, resumed []uint64
-	// entered is how often a branch of any kind led into a block, and left how often out of it.
-	entered, left []uint64
+	// branched is the count of the commonest branch of any kind that has an end in a block.
+	branched []uint64
 }
 
 // count gives the functions that ran their counts, and returns the calls between them.
@@ -53,8 +53,7 @@ func (p *program) count(executed *lbr.Context) (calls edgeCounts) {
 		n := len(f.blocks)
 		tallies[i] = tally{
 			ranges: make(map[lbr.Range]uint64), crossed: make(map[lbr.Range]uint64),
-			called: make([]uint64, n), resumed: make([]uint64, n),
-			entered: make([]uint64, n), left: make([]uint64, n),
+			called: make([]uint64, n), resumed: make([]uint64, n), branched: make([]uint64, n),
 		}
 	}
 	for r, n := range executed.Ranges() {
@@ -70,7 +69,12 @@ func (p *program) count(executed *lbr.Context) (calls edgeCounts) {
 		}
 	}
 	for i, f := range p.hot {
-		f.addFallThroughs(&tallies[i])
+		if len(tallies[i].ranges) == 0 {
+			// Filtered branch stacks show jumps, but never the fall-throughs to weigh them against.
+			clear(f.taken)
+		} else {
+			f.addFallThroughs(&tallies[i])
+		}
 		f.countNodes(&tallies[i])
 	}
 	return calls
@@ -103,14 +107,14 @@ func isJump(i elfload.Inst) bool {
 func (p *program) countBranch(tallies []tally, calls edgeCounts, b lbr.Branch, n uint64) {
 	source, target := p.partAt(b.From).fn, p.partAt(b.To).fn
 	if source != nil {
-		left := &tallies[source.index].left[source.blockAt(b.From)]
-		*left = max(*left, n)
+		t, from := &tallies[source.index], source.blockAt(b.From)
+		t.branched[from] = max(t.branched[from], n)
 	}
 	if target == nil {
 		return
 	}
 	t, to := &tallies[target.index], target.blockAt(b.To)
-	t.entered[to] = max(t.entered[to], n)
+	t.branched[to] = max(t.branched[to], n)
 
 	inst, _ := p.bin.InstAt(b.From)
 	switch {
@@ -122,7 +126,8 @@ func (p *program) countBranch(tallies []tally, calls edgeCounts, b lbr.Branch, n
 		}
 	default:
 		call, isAfterCall := p.bin.CallBefore(b.To)
-		if before := target.blockAt(call); isAfterCall && target.blocks[before].End == b.To {
+		before := target.blockAt(call)
+		if isAfterCall && target.blocks[before].End == b.To {
 			t.resumed[before] = sat.Add(t.resumed[before], n)
 		}
 	}
@@ -157,14 +162,15 @@ func (f *function) countNodes(t *tally) {
 	}
 	for i, b := range f.blocks {
 		n := &f.nodes[b.node]
-		n.count = sat.Add(n.count, max(ran[i], t.entered[i], t.left[i]))
+		n.count = sat.Add(n.count, max(ran[i], t.branched[i]))
 	}
-	in, out := make([]uint64, len(f.nodes)), make([]uint64, len(f.nodes))
+	in := make([]uint64, len(f.nodes))
 	for e, n := range f.taken {
-		out[e.from] = sat.Add(out[e.from], n)
+		f.nodes[e.from].left = sat.Add(f.nodes[e.from].left, n)
 		in[e.to] = sat.Add(in[e.to], n)
 	}
 	for i := range f.nodes {
-		f.nodes[i].count = max(f.nodes[i].count, in[i], out[i])
+		n := &f.nodes[i]
+		n.count = max(n.count, in[i], n.left)
 	}
 }

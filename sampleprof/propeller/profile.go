@@ -69,14 +69,14 @@ func (p *program) profile(ordered []*function) (*Profile, omissions) {
 	return prof, omitted
 }
 
-// matchesCode reports whether an instruction begins at each of a function's blocks.
+// matchesCode reports whether a function's code can be what the map describes.
 func (p *program) matchesCode(f *function) bool {
 	for _, b := range f.blocks {
 		if !p.bin.IsInstruction(b.Start) {
 			return false
 		}
 	}
-	return true
+	return !f.hasShrunk
 }
 
 // distinct returns the first of each of the names, in order.

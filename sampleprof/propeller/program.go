@@ -39,6 +39,8 @@ type function struct {
 	code elfload.Func
 	// record is its place in the map.
 	record int
+	// hasShrunk says that it has less room than the map says, as when the linker has deleted jumps.
+	hasShrunk bool
 
 	// The rest is set only if it ran.
 	index  int     // in program.hot
@@ -81,9 +83,11 @@ func newProgram(ctx context.Context, bin *elfload.File) (*program, error) {
 			"and without -mllvm -basic-block-address-map-skip-bb-entries", p.table.Name(), elfload.ErrNoBlockMap)
 	}
 	slices.SortStableFunc(p.parts, func(a, b part) int { return cmp.Compare(a.Start, b.Start) })
-	// A linker may delete the jump that ends a part, which the map does not show.
 	for i := 1; i < len(p.parts); i++ {
-		p.parts[i-1].End = min(p.parts[i-1].End, p.parts[i].Start)
+		if before, next := p.parts[i-1], p.parts[i]; before.End > next.Start {
+			before.End = next.Start
+			before.fn.hasShrunk = true
+		}
 	}
 	return p, nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/lbr"
@@ -82,8 +83,8 @@ func (p *program) orderFunctions(calls edgeCounts) []*function {
 }
 
 func (p *program) explainEmpty(omitted omissions) error {
-	for _, note := range omitted.notes() {
-		return fmt.Errorf("%w in %s: %s", ErrNoSamples, p.table.Name(), note)
+	if notes := omitted.notes(); len(notes) > 0 {
+		return fmt.Errorf("%w in %s: %s", ErrNoSamples, p.table.Name(), strings.Join(notes, "; "))
 	}
 	return fmt.Errorf("%w: nothing was counted in a function of %s that is in its basic-block address map; "+
 		"compile the code that runs with -fbasic-block-address-map", ErrNoSamples, p.table.Name())

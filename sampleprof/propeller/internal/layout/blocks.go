@@ -11,6 +11,20 @@ import (
 // entry is the block at which a function is called.
 const entry = 0
 
+// These bound the work of one merge, which is large where blocks have hundreds of edges, as in an
+// interpreter. Each spends the work on the highest counts.
+const (
+	// maxEagerLinks is how many neighbours a merged chain may have for all its next merges to be
+	// found at once. Beyond that, its old ones are found again only as they come up in the queue.
+	maxEagerLinks = 256
+	// maxCutLinks is for how many of the neighbours cuts are tried.
+	maxCutLinks = 32
+	// maxCuts is at how many places a chain is cut for one neighbour.
+	maxCuts = 8
+	// maxCutEdges is how many edges a chain or a link may have for a cut to be tried, which passes over them.
+	maxCutEdges = 512
+)
+
 // Blocks returns an order of a function's blocks that has a high extended-TSP score. Block 0 is
 // the entry, and stays first. The order is valid but poor if ctx ends.
 //
@@ -18,11 +32,11 @@ const entry = 0
 // merged, until no merge gains anything. What is left is sorted by density.
 func Blocks(ctx context.Context, blocks []Node, edges []Edge) []int {
 	p := newPlacer(blocks, scorable(edges))
-	for len(p.queue) > 0 && ctx.Err() == nil {
-		best := heap.Pop(&p.queue).(merge)
-		if best.isCurrent() {
-			p.apply(best)
+	for m := range p.merges {
+		if ctx.Err() != nil {
+			break
 		}
+		p.apply(m)
 	}
 	var chains []*chain
 	for block, at := range p.places {
@@ -58,8 +72,10 @@ type place struct {
 type chain struct {
 	Node   // its blocks together
 	blocks []int
-	inner  []*Edge          // between its own blocks, as long as it may be cut
 	links  map[*chain]*link // to its neighbours
+	// numInner is the number of edges between its own blocks. They are listed while it may be cut.
+	numInner int
+	inner    []*Edge
 }
 
 // A link is the edges between two chains, in both directions.
@@ -67,7 +83,7 @@ type link struct {
 	id    int // settles ties
 	edges []*Edge
 	count uint64 // of all the edges
-	// version changes when either chain does, which outdates the link's merge in the queue.
+	// version changes when the link's merge in the queue is replaced or withdrawn.
 	version int
 }
 
@@ -99,6 +115,20 @@ func newPlacer(blocks []Node, edges []Edge) *placer {
 	return p
 }
 
+// merges yields the merge that gains the most, for as long as there is one. The loop must apply each.
+func (p *placer) merges(yield func(merge) bool) {
+	for len(p.queue) > 0 {
+		best := heap.Pop(&p.queue).(merge)
+		switch {
+		case best.version != best.link.version: // It has been replaced.
+		case best.length != len(best.cut.blocks)+len(best.whole.blocks):
+			p.propose(best.link, withCuts)
+		case !yield(best):
+			return
+		}
+	}
+}
+
 func (p *placer) chainsOf(e *Edge) (from, to *chain) {
 	return p.places[e.From].chain, p.places[e.To].chain
 }
@@ -121,14 +151,29 @@ func (p *placer) apply(m merge) {
 		at.offset = offset
 		offset += at.size
 	}
-	if kept.mayBeCut() {
+	kept.numInner += gone.numInner + len(m.link.edges)
+	if kept.numInner <= maxCutEdges {
 		kept.inner = slices.Concat(kept.inner, gone.inner, m.link.edges)
 	} else {
 		kept.inner = nil
 	}
 	m.link.version++
 	kept.takeLinks(gone)
-	p.proposeAll(kept)
+
+	neighbours := kept.links
+	if len(neighbours) > maxEagerLinks {
+		neighbours = gone.links
+	}
+	var changed []*link
+	for neighbour := range neighbours {
+		changed = append(changed, kept.links[neighbour])
+	}
+	slices.SortFunc(changed, func(a, b *link) int {
+		return cmp.Or(cmp.Compare(b.count, a.count), cmp.Compare(a.id, b.id))
+	})
+	for i, l := range changed {
+		p.propose(l, i < maxCutLinks)
+	}
 }
 
 // takeLinks gives c the neighbours of a chain that has been merged into it.
@@ -147,34 +192,6 @@ func (c *chain) takeLinks(gone *chain) {
 		existing.count += l.count
 		l.version++
 	}
-}
-
-// maxCutLinks is for how many neighbours of a chain cuts are tried: those with the highest counts.
-// It bounds the work at a block with thousands of edges, such as an interpreter's switch.
-const maxCutLinks = 32
-
-// proposeAll finds the best merge of a chain that has changed with each of its neighbours.
-func (p *placer) proposeAll(c *chain) {
-	heaviest := make([]*link, 0, maxCutLinks+1)
-	for _, l := range c.links {
-		if len(heaviest) == maxCutLinks && heaviestFirst(l, heaviest[maxCutLinks-1]) > 0 {
-			p.propose(l, withoutCuts)
-			continue
-		}
-		i, _ := slices.BinarySearchFunc(heaviest, l, heaviestFirst)
-		heaviest = slices.Insert(heaviest, i, l)
-		if len(heaviest) > maxCutLinks {
-			p.propose(heaviest[maxCutLinks], withoutCuts)
-			heaviest = heaviest[:maxCutLinks]
-		}
-	}
-	for _, l := range heaviest {
-		p.propose(l, withCuts)
-	}
-}
-
-func heaviestFirst(a, b *link) int {
-	return cmp.Or(cmp.Compare(b.count, a.count), cmp.Compare(a.id, b.id))
 }
 
 // propose replaces a link's merge in the queue.

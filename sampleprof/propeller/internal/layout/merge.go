@@ -1,6 +1,9 @@
 package layout
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // A merge is a way to make one chain of two. One of them stays whole. The other is cut into a
 // head and a tail, and the three pieces are put in some order.
@@ -13,6 +16,7 @@ type merge struct {
 
 	link    *link
 	version int // of the link
+	length  int // of both chains, which tells whether one has grown since
 }
 
 // A piece is one of the three parts of a merge.
@@ -41,13 +45,6 @@ const (
 	withoutCuts cutPolicy = false
 )
 
-// maxCutBlocks is the longest chain that is cut, since each try costs a pass over its edges.
-const maxCutBlocks = 256
-
-func (c *chain) mayBeCut() bool { return len(c.blocks) <= maxCutBlocks }
-
-func (m *merge) isCurrent() bool { return m.version == m.link.version }
-
 func (m *merge) pieces() [numPieces][]int {
 	return [...][]int{head: m.cut.blocks[:m.at], tail: m.cut.blocks[m.at:], whole: m.whole.blocks}
 }
@@ -74,6 +71,7 @@ func (p *placer) bestMerge(l *link, cuts cutPolicy) (best merge) {
 		}
 		m.link = l
 		m.version = l.version
+		m.length = len(m.cut.blocks) + len(m.whole.blocks)
 		m.gain = p.gain(&m)
 		if m.gain > best.gain {
 			best = m
@@ -83,7 +81,7 @@ func (p *placer) bestMerge(l *link, cuts cutPolicy) (best merge) {
 	for _, pair := range [...][2]*chain{{a, b}, {b, a}} {
 		m := merge{cut: pair[0], whole: pair[1], order: [...]piece{head, tail, whole}}
 		try(m)
-		if cuts == withoutCuts || !m.cut.mayBeCut() {
+		if cuts == withoutCuts || max(m.cut.numInner, len(l.edges)) > maxCutEdges {
 			continue
 		}
 		for _, m.at = range p.cutsOf(m.cut, l) {
@@ -95,21 +93,24 @@ func (p *placer) bestMerge(l *link, cuts cutPolicy) (best merge) {
 	return best
 }
 
-// cutsOf returns where to try cutting a chain: at the places where an edge of the link could
-// then fall through, which is after its source or before its target.
+// cutsOf returns where to try cutting a chain: at the places where one of the link's commonest edges
+// could then fall through, which is after its source or before its target.
 func (p *placer) cutsOf(c *chain, l *link) []int {
-	var cuts []int
+	if len(c.blocks) == 1 {
+		return nil
+	}
+	slices.SortStableFunc(l.edges, func(a, b *Edge) int { return cmp.Compare(b.Count, a.Count) })
+	cuts := make([]int, 0, maxCuts)
 	for _, e := range l.edges {
 		at := p.places[e.To].index
 		if p.places[e.From].chain == c {
 			at = p.places[e.From].index + 1
 		}
-		if at > 0 && at < len(c.blocks) {
+		if at > 0 && at < len(c.blocks) && len(cuts) < maxCuts && !slices.Contains(cuts, at) {
 			cuts = append(cuts, at)
 		}
 	}
-	slices.Sort(cuts)
-	return slices.Compact(cuts)
+	return cuts
 }
 
 // gain returns by how much a merge raises the score.
