@@ -109,6 +109,26 @@ func TestModuleLayouts(t *testing.T) {
 	}
 }
 
+// calleesOf returns the names of what a function calls directly, sorted.
+func calleesOf(t *testing.T, f *elfload.File, fn *elfload.Func) (names []string) {
+	t.Helper()
+	for i := range f.Insts(fn.Spans[0].Start, fn.Spans[0].End) {
+		if i.Kind != elfload.Call {
+			continue
+		}
+		callee, isImported := f.ImportedCallee(i.Addr)
+		if sym, _ := f.SymbolAt(i.Target); !isImported && sym.Addr == i.Target {
+			callee = sym.Name
+		}
+		names = append(names, callee)
+		if f.NeverReturns(i.Addr) != (callee == "panic") {
+			t.Errorf("NeverReturns is wrong for the call of %s", callee)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
 func TestModulesAreRelocated(t *testing.T) {
 	for _, name := range modules {
 		t.Run(name, func(t *testing.T) {
@@ -123,21 +143,9 @@ func TestModulesAreRelocated(t *testing.T) {
 					if frames := framesAt(t, f, i.Addr); len(frames) == 2 && strings.Contains(frames[1].Func, "scramble") {
 						inlined = append(inlined, frames[0].Func)
 					}
-					if i.Kind != elfload.Call {
-						continue
-					}
-					callee, isImported := f.ImportedCallee(i.Addr)
-					if sym, _ := f.SymbolAt(i.Target); !isImported && sym.Addr == i.Target {
-						callee = sym.Name
-					}
-					callees[fn.Name] = append(callees[fn.Name], callee)
-					if f.NeverReturns(i.Addr) != (callee == "panic") {
-						t.Errorf("NeverReturns is wrong for the call of %s", callee)
-					}
 				}
-				if names := callees[fn.Name]; names != nil {
-					slices.Sort(names)
-					callees[fn.Name] = slices.Compact(names)
+				if names := calleesOf(t, f, fn); names != nil {
+					callees[fn.Name] = names
 				}
 			}
 			want := map[string][]string{

@@ -194,7 +194,8 @@ func (s *settings) declarePreInliner(f *cli.FlagSet) {
 }
 
 func (s *settings) declareOutput(f *cli.FlagSet) {
-	f.StringVar(&s.output, "output", "", "the profile's `path`; with several binaries, a directory, unless --kernel joins them")
+	f.StringVar(&s.output, "output", "",
+		"the profile's `path`; with several binaries, a directory, unless --kernel joins them")
 	f.Alias("output", "o")
 	s.selection = output.DeclareFlags(f)
 	f.BoolVar(&s.write.MD5, "use-md5", false, "write names as MD5 hashes (extbinary)")

@@ -155,7 +155,8 @@ func (k *kernel) noteOnMissing(counted *count.Result) []string {
 	var missing []string
 	advice := "give them too, or a directory that has them"
 	for _, file := range counted.Inventory.Files.Ranked(match.CompareFiles) {
-		if !match.IsPartOfKernel(file) || slices.ContainsFunc(k.parts, func(p *kernelPart) bool { return p.isFor(file) }) {
+		hasBinary := slices.ContainsFunc(k.parts, func(p *kernelPart) bool { return p.isFor(file) })
+		if hasBinary || !match.IsPartOfKernel(file) {
 			continue
 		}
 		name := cmp.Or(moduleName(file), "vmlinux")

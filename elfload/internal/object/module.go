@@ -132,7 +132,8 @@ func (f *File) place(s *Section, end *uint64) error {
 	}
 	s.Addr = kmod.AlignUp(*end, s.align)
 	if s.Size > maxModuleSize || s.Addr-ModuleBase+s.Size > maxModuleSize {
-		return f.Errorf(section.ErrMalformed, "with section %s, the module has more than %d bytes", s.Name, maxModuleSize)
+		return f.Errorf(section.ErrMalformed,
+			"with section %s, the module has more than %d bytes", s.Name, maxModuleSize)
 	}
 	*end = s.Addr + s.Size
 	if s.HasData() {

@@ -61,7 +61,8 @@ func (b *Builder) addOutsideCallsByLines(profile *sampleprof.Profile, counts *lb
 func (b *Builder) addOutsideCallsByProbes(profile *sampleprof.Profile, index probeIndex, counts *lbr.Context) {
 	for _, call := range b.outsideCalls(counts) {
 		if probe, ok := index.callAt(call.From); ok {
-			probeInlinee(profile, probe.Node, 0).AddCall(sampleprof.Location{Line: probe.Index}, call.Callee, call.Count)
+			caller := probeInlinee(profile, probe.Node, 0)
+			caller.AddCall(sampleprof.Location{Line: probe.Index}, call.Callee, call.Count)
 		}
 	}
 }

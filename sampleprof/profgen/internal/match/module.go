@@ -80,7 +80,8 @@ func (m *Matcher) moduleWindow(p placement, addr mmap.Addr, w Window) Window {
 		if ok {
 			candidate := *p.candidate
 			candidate.anchor = anchor{layout: number}
-			readings = append(readings, Window{Candidate: m.intern(candidate), Delta: segment.Vaddr - segment.Off - base})
+			delta := segment.Vaddr - segment.Off - base
+			readings = append(readings, Window{Candidate: m.intern(candidate), Delta: delta})
 		}
 	}
 	var rival *Window
