@@ -1,6 +1,7 @@
 package propeller_test
 
 import (
+	"debug/elf"
 	"errors"
 	"fmt"
 	"os"
@@ -57,6 +58,10 @@ func checkObeyed(t *testing.T, r result, bin *elfload.File) {
 			}
 			if want[name] != "" {
 				got[name] = strings.Join(ids, " ")
+			}
+			// On AArch64, blocks are added at the end for the conditional jumps to the cold part.
+			if bin.Machine() == elf.EM_AARCH64 && strings.HasPrefix(got[name], want[name]+" ") {
+				got[name] = want[name]
 			}
 			if len(m.Ranges) > 2 || len(m.Ranges) > 1 && want[name] == "" {
 				t.Errorf("%s is in %d parts", name, len(m.Ranges))
