@@ -80,10 +80,6 @@ func (f *File) BlockMaps() iter.Seq2[*BlockMap, error] {
 
 // blockMapSections returns at least one section, or an error.
 func (f *File) blockMapSections() ([]*object.Section, error) {
-	if f.Type() == elf.ET_REL {
-		return nil, f.binary.Errorf(ErrUnsupported,
-			"the basic-block address map of a relocatable object (ET_REL) is not read")
-	}
 	if found := sectionsOfType(f.binary, blockmap.SectionType); found != nil {
 		return found, nil
 	}
