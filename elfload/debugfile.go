@@ -77,6 +77,9 @@ func (f *File) findDebugFile() (*input, error) {
 		return nil, err
 	}
 	req := Request{Kind: RequestDebugFile, Path: link, BuildID: f.binary.BuildID}
+	if link == "" && f.isModule() {
+		link = f.unpackedName() // Distributions keep the unstripped module at the same path below /usr/lib/debug.
+	}
 	var byID []string
 	paths := func(s *search) []string {
 		byID = s.pathsByID(req.BuildID)

@@ -183,6 +183,32 @@ func TestModuleProbes(t *testing.T) {
 	}
 }
 
+func TestModuleBlockMaps(t *testing.T) {
+	f := open(t, fixture("modules/other/probes.ko"), nil)
+	var got []string
+	for m, err := range f.BlockMaps() {
+		if err != nil {
+			t.Fatal(err)
+		}
+		sym, _ := f.SymbolAt(m.Ranges[0].Span.Start)
+		got = append(got, sym.Name)
+	}
+	slices.Sort(got)
+	if want := strings.Fields("toy_control toy_exit toy_fail toy_init toy_poll toy_read"); !slices.Equal(got, want) {
+		t.Errorf("the maps are of %q, want %q", got, want)
+	}
+}
+
+func TestUnstrippedModuleIsFoundByItsName(t *testing.T) {
+	for unstripped, want := range map[string]error{x86Module: nil, "modules/other/rebuilt.ko": elfload.ErrWrongDebugFile} {
+		dir := install(t, "modules/other/stripped.ko", "lib/toy.ko", unstripped, "debug/toy.ko")
+		f := open(t, filepath.Join(dir, "lib/toy.ko"), &elfload.Options{DebugDirs: []string{filepath.Join(dir, "debug")}})
+		if err := f.CheckDebugInfo(); !errors.Is(err, want) {
+			t.Errorf("with %s: got %v, want %v", unstripped, err, want)
+		}
+	}
+}
+
 // A linker that is given the same addresses must come to the same functions, frames and branches.
 func TestModulesAgreeWithLinker(t *testing.T) {
 	const flags = " -O2 -ffreestanding -fno-pic -fno-asynchronous-unwind-tables -c toy.c -o toy.o"

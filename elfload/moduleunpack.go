@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"io"
 	"math"
+	"path/filepath"
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
@@ -50,6 +51,15 @@ func (in *input) unpackModule(size int64, opts *Options, refusal error) error {
 	}
 	in.unpacked = bytes.NewReader(data)
 	return in.parse(int64(len(data)), opts)
+}
+
+// unpackedName returns the base name of a module's file, without that of its compression.
+func (f *File) unpackedName() string {
+	name, _, isModuleName := strings.Cut(filepath.Base(f.Name()), ".ko")
+	if !isModuleName {
+		return ""
+	}
+	return name + ".ko"
 }
 
 // unpack decompresses a file that begins like a module, to at most one byte more than limit.

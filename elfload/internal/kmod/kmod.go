@@ -107,13 +107,14 @@ const (
 func (l loader) layOut(sections []Section) []elf.ProgHeader {
 	var segments []elf.ProgHeader
 	var end uint64
+	pltSize := (l.pltEntries(sections) + 1) * stubSize
 	for _, s := range sections {
 		isStubs := IsStubs(l.machine, s.Name)
 		switch {
 		case !l.isKept(s):
 			continue
 		case isStubs && s.Name == pltName:
-			s.Size = (l.pltEntries(sections) + 1) * stubSize
+			s.Size = pltSize
 			s.Align = pltAlign
 		case isStubs:
 			s.Size = l.trampolines * stubSize

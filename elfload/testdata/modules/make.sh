@@ -23,7 +23,7 @@ module x86_64/toy-disk.ko "$tmp/patched.o" $x86
 module aarch64/toy-disk.ko "-T stubs.lds" $arm
 module other/rebuilt.ko "$tmp/patched.o" $x86 -DREBUILT
 module other/no-unload.ko "" $x86 -DUNLOAD='""'
-module other/probes.ko "" $x86 -fpseudo-probe-for-profiling -ffunction-sections -gz=zstd
+module other/probes.ko "" $x86 -fpseudo-probe-for-profiling -ffunction-sections -fbasic-block-address-map -gz=zstd
 module other/gcc.ko "" gcc -mcmodel=kernel $flags -gdwarf-4 -gz=zlib -DNAME='"toy_net"'
 llvm-objcopy-22 --only-keep-debug x86_64/toy-disk.ko other/toy-disk.debug
 llvm-objcopy-22 --strip-debug x86_64/toy-disk.ko other/stripped.ko
