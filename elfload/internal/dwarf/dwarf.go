@@ -167,20 +167,9 @@ func (d *Data) scopeAt(vaddr uint64) (p piece, _ *body, innermost int32, _ error
 
 // functionsAt returns the functions of the unit that holds vaddr, or nil.
 func (d *Data) functionsAt(vaddr uint64) (*functionTable, error) {
-	m, err := d.listedUnits()
-	if err != nil {
+	u, err := d.codeUnitAt(vaddr)
+	if u == nil {
 		return nil, err
-	}
-	u, ok := find(m.intervals, vaddr)
-	if !ok {
-		unlisted, err := d.unlistedUnits()
-		if err != nil {
-			return nil, err
-		}
-		u, ok = find(unlisted.intervals, vaddr)
-	}
-	if !ok {
-		return nil, nil
 	}
 	return u.functions(d)
 }

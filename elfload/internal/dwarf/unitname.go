@@ -18,14 +18,17 @@ func (d *Data) UnitName(vaddr uint64) (string, error) {
 
 // codeUnitAt returns the unit that holds vaddr, or nil.
 func (d *Data) codeUnitAt(vaddr uint64) (*codeUnit, error) {
-	for _, get := range []func() (*unitMap, error){d.listedUnits, d.unlistedUnits} {
-		m, err := get()
-		if err != nil {
-			return nil, err
-		}
-		if u, ok := find(m.intervals, vaddr); ok {
-			return u, nil
-		}
+	listed, err := d.listedUnits()
+	if err != nil {
+		return nil, err
 	}
-	return nil, nil
+	if u, ok := find(listed.intervals, vaddr); ok {
+		return u, nil
+	}
+	unlisted, err := d.unlistedUnits()
+	if err != nil {
+		return nil, err
+	}
+	u, _ := find(unlisted.intervals, vaddr)
+	return u, nil
 }
