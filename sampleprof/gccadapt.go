@@ -205,5 +205,6 @@ func noteOnReleases(releases []int) []string {
 		return nil
 	}
 	return []string{fmt.Sprintf("the inputs are for different releases of GCC, from %d to %d, and the sum is for the "+
-		"latest (version %d of the format); MergeOptions.ForGCC adapts them to one", oldest, newest, newest.FileVersion())}
+		"latest (version %d of the format); MergeOptions.ForGCC adapts them to one",
+		oldest, newest, newest.FileVersion())}
 }

@@ -328,3 +328,54 @@ func TestGCCProfileFitsItsBinary(t *testing.T) {
 		}
 	}
 }
+
+// promoted is a function that calls through a pointer at 0x100, and has the usual target of that
+// call inlined at 0x101. The line's test is at 0x102, and the other target at 0x103.
+type promoted struct{ unrolled }
+
+func (p promoted) Insts(start, end uint64) iter.Seq[elfload.Inst] {
+	return func(yield func(elfload.Inst) bool) {
+		for inst := range p.unrolled.Insts(start, end) {
+			if inst.Addr == 0x100 {
+				inst.Kind = elfload.IndirectCall
+			}
+			if !yield(inst) {
+				return
+			}
+		}
+	}
+}
+
+func (promoted) FuncAt(vaddr uint64) (*elfload.Func, error) {
+	if vaddr == 0x103 {
+		return &elfload.Func{Name: "rare", StartLine: 1, Spans: []elfload.Span{{Start: 0x103, End: 0x104}}}, nil
+	}
+	return &elfload.Func{Name: "f", StartLine: 1, Spans: []elfload.Span{{Start: 0x100, End: 0x103}}}, nil
+}
+
+func (p promoted) AppendFrames(dst []elfload.Frame, vaddr uint64) ([]elfload.Frame, error) {
+	fn, _ := p.FuncAt(vaddr)
+	dst = append(dst, elfload.Frame{Func: fn.Name, StartLine: 1, Line: 3})
+	if vaddr == 0x101 {
+		dst = append(dst, elfload.Frame{Func: "usual", StartLine: 7, Line: 8})
+	}
+	return dst, nil
+}
+
+func TestGCCPromotesTheSameTargetAgain(t *testing.T) {
+	var counts lbr.Counts
+	for addr, n := range map[uint64]uint64{0x100: 10, 0x101: 90, 0x102: 100, 0x103: 10} {
+		counts.AddRange(nil, lbr.Range{Start: addr, End: addr}, n)
+	}
+	counts.AddBranch(nil, lbr.Branch{From: 0x100, To: 0x103}, 10)
+	for release, want := range map[int]string{
+		11: "head 1; 2: 100; 2: usual:90;  1: 90",
+		12: "head 1; 2: 100 rare:10; 2: usual:90;  1: 90",
+		16: "head 1; 2: 100 usual:90 rare:10",
+	} {
+		profile, _ := forGCC(t, promoted{make(unrolled, 4)}, &counts, release)
+		if got := entryOf(t, profile, "f"); got != want {
+			t.Errorf("for GCC %d, f is %q, want %q", release, got, want)
+		}
+	}
+}

@@ -177,20 +177,13 @@ func (l *line) addCalls(kind elfload.InstKind, callee *function, n uint64) {
 	}
 }
 
-// keepsDirectCalls reports whether a line's direct calls may be listed beside its indirect ones.
+// canList reports whether so many direct calls may be listed beside a line's indirect ones.
 //
 // GCC takes all callees of a line for targets of its indirect call, and so would turn
 // "call(argument())" into a call of argument. But a target that the last build promoted
 // is called directly too. The counts tell: such a call is made in place of the indirect
 // one, and an unrelated call in addition.
-func (l *line) keepsDirectCalls() bool {
-	if l.allIndirect == 0 {
-		return true
-	}
-	var direct uint64
-	for _, n := range l.direct {
-		direct = sat.Add(direct, n)
-	}
+func (l *line) canList(direct uint64) bool {
 	excess := sat.Sub(sat.Add(direct, l.allIndirect), l.count)
-	return excess < min(direct, l.allIndirect)/2
+	return l.allIndirect == 0 || excess <= min(direct, l.allIndirect)/2
 }

@@ -16,6 +16,7 @@ import (
 //	inlined function             trouble                                 remedy
 //	header of a split function   GCC would inline the whole function     a call
 //	constructor, for GCC 16      it wants the names C2 and C4 at once    a call
+//	promoted target, for GCC 16  it promotes one of the others instead   a call
 //	constructor, before 16       it is annotated as C4, but called as C2 a copy at the top level
 //	static, in C++, before 16    the debug information has no symbol     a copy at the top level
 
@@ -26,8 +27,9 @@ func (a *adder) addInlinee(f *sampleprof.Function, caller *node, call inlinedCal
 	if fn.isStructor {
 		name = a.release.Lookup(fn.described)
 	}
+	isPromoted := caller.lines[call.at] != nil && len(caller.lines[call.at].indirect) > 0
 	switch {
-	case a.isSplit[fn.entry()], fn.baseVariant != "" && a.release >= gcc.WithVersion3:
+	case a.isSplit[fn.entry()], a.release >= gcc.WithVersion3 && (fn.baseVariant != "" || isPromoted):
 		a.addAsCall(f, caller, call)
 	case a.needsCopy[fn]:
 		samples := a.addToTopLevel(caller.inlinees[call])
@@ -46,7 +48,7 @@ func (a *adder) addAsCall(f *sampleprof.Function, caller *node, call inlinedCall
 		own = new(line)
 	}
 	f.AddSamples(call.at.Location, sat.Sub(entries, own.count))
-	if entries > 0 && own.allIndirect == 0 {
+	if entries > 0 && own.canList(entries) {
 		f.AddCall(call.at.Location, samples.Name(), entries)
 	}
 }

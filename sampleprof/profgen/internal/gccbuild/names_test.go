@@ -20,7 +20,7 @@ func TestWithVariant(t *testing.T) {
 	}
 }
 
-func TestKeepsDirectCalls(t *testing.T) {
+func TestCanList(t *testing.T) {
 	for _, tt := range []struct {
 		name                    string
 		count, direct, indirect uint64
@@ -31,9 +31,9 @@ func TestKeepsDirectCalls(t *testing.T) {
 		{"the call of an argument", 100, 103, 100, false},
 		{"a rare indirect call after a direct one", 100, 103, 4, false},
 	} {
-		l := line{count: tt.count, direct: map[*function]uint64{nil: tt.direct}, allIndirect: tt.indirect}
-		if got := l.keepsDirectCalls(); got != tt.want {
-			t.Errorf("%s: keepsDirectCalls() = %v, want %v", tt.name, got, tt.want)
+		l := line{count: tt.count, allIndirect: tt.indirect}
+		if got := l.canList(tt.direct); got != tt.want {
+			t.Errorf("%s: canList = %v, want %v", tt.name, got, tt.want)
 		}
 	}
 }

@@ -11,10 +11,24 @@ import (
 // only if the profile has the target inlined at the call, and then inlines it again without
 // asking whether it can.
 
+// leeway is the factor by which chance can make two counts differ that should be equal.
+const leeway = 2
+
 // An indirectCall is a line of the profile that calls through a pointer.
 type indirectCall struct {
 	caller *sampleprof.Function
 	at     sampleprof.Location
+}
+
+// isPromoted reports whether the binary has inlined at the call either a target, or a function
+// that runs far more often than that target is called.
+func (call indirectCall) isPromoted(target string, calls uint64) bool {
+	for at, inlinee := range call.caller.Inlinees() {
+		if at == call.at && (inlinee.Name() == target || inlinee.EntryEstimate()/leeway > calls) {
+			return true
+		}
+	}
+	return false
 }
 
 // inlineUsualTargets adds, at each hot indirect call, a copy of the function that it mostly
@@ -30,7 +44,7 @@ func (a *adder) inlineUsualTargets(b *builder) {
 	for call, all := range a.indirectCalls {
 		for name, n := range call.caller.Calls(call.at) {
 			isUsual := n >= all-all/4
-			if n < hot || !isUsual || !isSimple[name] || call.caller.Inlinee(call.at, name) != nil {
+			if n < hot || !isUsual || !isSimple[name] || call.isPromoted(name, n) {
 				continue
 			}
 			callee := a.profile.Function(name)
@@ -59,7 +73,6 @@ func (b *builder) isSimple(body *body) bool {
 			}
 		}
 	}
-	const leeway = 2 // for chance
 	return body.root.hottest()/leeway <= body.head
 }
 

@@ -115,7 +115,7 @@ func (a *adder) addCalls(f *sampleprof.Function, loc sampleprof.Location, l *lin
 		f.AddCall(loc, a.name(callee), n)
 		most = max(most, n)
 	}
-	if l.keepsDirectCalls() {
+	if l.canList(sat.Sum(maps.All(l.direct))) {
 		for callee, n := range l.direct {
 			f.AddCall(loc, a.name(callee), n)
 			most = max(most, n)
