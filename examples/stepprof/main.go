@@ -127,7 +127,7 @@ func (c *command) writeResult(ctx context.Context, name string, r *profgen.Resul
 	if err := c.format.Write(ctx, job); err != nil {
 		return err
 	}
-	fmt.Fprint(c.Err, r.Report)
+	fmt.Fprint(c.Err, c.Flags.Reword(r.Report.String()))
 	return nil
 }
 
