@@ -47,7 +47,8 @@ func (f *function) setBlocks(m *elfload.BlockMap) {
 			first = i + 1
 			if b.Size > 0 {
 				span := elfload.Span{Start: b.Addr, End: b.Addr + b.Size}
-				f.blocks = append(f.blocks, block{Span: span, node: n, fallsThrough: b.FallsThrough && span.End < r.Span.End})
+				hasNext := span.End < r.Span.End
+				f.blocks = append(f.blocks, block{Span: span, node: n, fallsThrough: b.FallsThrough && hasNext})
 			}
 		}
 	}

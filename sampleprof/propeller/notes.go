@@ -22,7 +22,8 @@ type omissions struct {
 func (o omissions) notes() (notes []string) {
 	if o.rewritten > 0 {
 		notes = append(notes, fmt.Sprintf("left out %s whose code does not match the basic-block address map; "+
-			"link without --optimize-bb-jumps, and record the binary before any tool rewrites it", functions(o.rewritten)))
+			"link without --optimize-bb-jumps, and record the binary before any tool rewrites it",
+			functions(o.rewritten)))
 	}
 	if o.unnamed > 0 {
 		notes = append(notes, fmt.Sprintf("left out %s without a symbol; "+
