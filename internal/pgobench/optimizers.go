@@ -43,11 +43,12 @@ var cExtensions = []string{".c", ".cc", ".cpp", ".cxx"}
 
 // These are the flags of docs/recipes. All builds keep frame pointers, for perf record -g.
 const (
-	clangVersion = `$CLANG --version`
-	clangCommon  = `$CLANG "$SOURCE" -O2 -w -fno-omit-frame-pointer -fuse-ld=lld -Wl,--build-id -lm`
-	clangPlain   = clangCommon + ` -gline-tables-only -fdebug-info-for-profiling -funique-internal-linkage-names`
-	clangThin    = clangPlain + ` -flto=thin`
-	clangTuning  = ` -Wl,-mllvm,-enable-ext-tsp-block-placement`
+	clangVersion  = `$CLANG --version`
+	clangCommon   = `$CLANG "$SOURCE" -O2 -w -fno-omit-frame-pointer -fuse-ld=lld -Wl,--build-id -lm`
+	clangPlain    = clangCommon + ` -gline-tables-only -fdebug-info-for-profiling -funique-internal-linkage-names`
+	clangThin     = clangPlain + ` -flto=thin`
+	clangTuning   = ` -Wl,-mllvm,-enable-ext-tsp-block-placement`
+	clangSections = clangCommon + ` -ffunction-sections -funique-internal-linkage-names`
 
 	gccFlags = ` -O2 -g -fno-omit-frame-pointer`
 	gccPlain = `$GCC "$SOURCE" -Wl,--build-id -lm` + gccFlags
@@ -114,10 +115,10 @@ var allOptimizers = []optimizer{
 		title:      "Propeller",
 		extensions: cExtensions,
 		version:    clangVersion,
-		plain:      clangCommon + ` -ffunction-sections -funique-internal-linkage-names -fbasic-block-address-map -o $OUT`,
+		plain:      clangSections + ` -fbasic-block-address-map -o $OUT`,
 		format:     "propeller",
-		optimize: clangCommon + ` -ffunction-sections -funique-internal-linkage-names ` +
-			`-fbasic-block-sections=list=$PROFILE/cc_profile.txt -Wl,--symbol-ordering-file=$PROFILE/ld_profile.txt -o $OUT`,
+		optimize: clangSections + ` -fbasic-block-sections=list=$PROFILE/cc_profile.txt ` +
+			`-Wl,--symbol-ordering-file=$PROFILE/ld_profile.txt -o $OUT`,
 	},
 	{
 		name:       "rustc",

@@ -109,7 +109,7 @@ func (t *trial) optimize(ctx context.Context, way way) (string, error) {
 	recording := fmt.Sprintf("%s-%v.data", way.recorder.name, t.training)
 	err := t.keep(recording, func(output string) error {
 		t.announce("recording " + recording)
-		command := []string{t.pgokitTool("stepprof"), "-format", "counts", "-o", "unused.counts", "-perfdata", output, "--"}
+		command := []string{t.pgokitTool("stepprof"), "-format=counts", "-o=unused.counts", "-perfdata=" + output, "--"}
 		if way.recorder.usesPerf() {
 			command = perfRecord(way.recorder, output)
 		}

@@ -98,7 +98,7 @@ func (w *workspace) withoutDebugInfo(ctx context.Context, build string) (string,
 func readWork(r io.Reader) (work, error) {
 	var total work
 	sums := map[string]*uint64{
-		"summary: ": &total.Instructions, "jump=": &total.Jumps, "jcnd=": &total.Jumps, "calls=": &total.Jumps,
+		"summary:": &total.Instructions, "jump=": &total.Jumps, "jcnd=": &total.Jumps, "calls=": &total.Jumps,
 	}
 	lines := bufio.NewScanner(r)
 	lines.Buffer(nil, maxCallgrindLine)
@@ -108,7 +108,7 @@ func readWork(r io.Reader) (work, error) {
 			if !found {
 				continue
 			}
-			digits, _, _ := strings.Cut(rest, " ")
+			digits, _, _ := strings.Cut(strings.TrimSpace(rest), " ")
 			digits, _, _ = strings.Cut(digits, "/")
 			count, err := strconv.ParseUint(digits, 10, 64)
 			if err != nil {

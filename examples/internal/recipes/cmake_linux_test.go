@@ -14,6 +14,7 @@ func TestCMake(t *testing.T) {
 	r.wantMatch("llvm-objdump --disassemble-symbols=dispatch build/app", inlinedCommon)
 
 	output := r.section("The next round")
+	r.wantOutput("ls build/*.prof | wc -l", "2\n")
 	if !strings.Contains(output, "dispatch.c.o") {
 		t.Errorf("a new profile did not rebuild the library:\n%s", output)
 	}
