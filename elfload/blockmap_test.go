@@ -166,7 +166,10 @@ func TestBlockMapRecords(t *testing.T) {
 			if diff := cmp.Diff(slices.Repeat([]string{tt.want}, 3), got); diff != "" || err != nil {
 				t.Errorf("BlockMaps: %v (-want +got):\n%s", err, diff)
 			}
-			for m := range f.BlockMaps() {
+			for m, err := range f.BlockMaps() {
+				if err != nil {
+					t.Fatal(err)
+				}
 				if m.Version != int(record[0]) {
 					t.Errorf("Version = %d, want %d", m.Version, record[0])
 				}
