@@ -36,8 +36,11 @@ type Options struct {
 	Note func(text string)
 }
 
-// firstWithTraces is the first release of LLVM whose BOLT reads T lines.
-const firstWithTraces = 21
+// The first releases of LLVM that have BOLT, and whose BOLT reads T lines.
+const (
+	firstWithBOLT   = 14
+	firstWithTraces = 21
+)
 
 // Write writes a binary's counts to w as BOLT's pre-aggregated profile, and leaves
 // them as they are. The same counts always give the same bytes. BOLT has no use for

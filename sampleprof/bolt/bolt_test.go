@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io"
 	"math"
+	"os"
+	"os/exec"
 	"strconv"
 	"strings"
 	"testing"
@@ -13,6 +15,7 @@ import (
 
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/internal/simulate"
+	"github.com/pgokit/pgokit/internal/testenv"
 	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/sampleprof/bolt"
 )
@@ -104,6 +107,22 @@ func TestBranchesAloneGetANote(t *testing.T) {
 	}
 }
 
+func buildGoProgram(t *testing.T) string {
+	t.Helper()
+	source := testenv.WriteFile(t, "main.go", []byte("package main\n\nfunc main() {}\n"))
+	build := exec.Command("go", "build", "-o", source+".bin", source)
+	build.Env = append(os.Environ(), "GOOS=linux", "GOARCH=amd64")
+	testenv.RunCmd(t, build)
+	return source + ".bin"
+}
+
+func TestAReleaseWithoutBOLTIsRefused(t *testing.T) {
+	err := bolt.Check(openSmall(t), &bolt.Options{ForLLVM: 3, WithoutRelocations: true})
+	if err == nil || !strings.Contains(err.Error(), "Options.ForLLVM") {
+		t.Errorf("Check = %v", err)
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	bin := openSmall(t)
 	ping, _ := bin.Symbol("ping")
@@ -116,6 +135,7 @@ func TestRefusals(t *testing.T) {
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
 	lenient := &bolt.Options{WithoutRelocations: true}
+	goProgram := simulate.Open(t, buildGoProgram(t))
 	stripped := simulate.Open(t, "../profgen/testdata/stripped/app")
 	for _, tt := range []struct {
 		name    string
@@ -128,6 +148,7 @@ func TestRefusals(t *testing.T) {
 	}{
 		{"no relocations", t.Context(), at(ping.Addr, ""), bin, nil, bolt.ErrUnfit, "-Wl,--emit-relocs"},
 		{"no symbols", t.Context(), at(ping.Addr, ""), stripped, lenient, bolt.ErrUnfit, "stripped"},
+		{"Go code", t.Context(), at(ping.Addr, ""), goProgram, lenient, bolt.ErrUnfit, "pprof"},
 		{"no counts", t.Context(), new(lbr.Counts), bin, lenient, bolt.ErrNoSamples, "tangle/lines"},
 		{"counts of no code", t.Context(), at(0x10, ""), bin, lenient, bolt.ErrNoSamples, "tangle/lines"},
 		{"another build", t.Context(), at(ping.Addr, "0123"), bin, lenient, lbr.ErrOtherBuild, "0123"},

@@ -21,16 +21,23 @@ const (
 )
 
 // Check returns an [ErrUnfit] that names the remedy if a profile of the binary would
-// be of no use to BOLT. [Write] does the same, but a profiler can ask before it records.
+// be of no use to BOLT, or another error for bad options. [Write] does the same, but a
+// profiler can ask before it records.
 //
 // A binary that BOLT has rewritten is fit if it has the table of -enable-bat, with
 // which perf2bolt turns its profile into one of the original.
 func Check(bin *elfload.File, opts *Options) error {
 	opts = cmp.Or(opts, new(Options))
+	if opts.ForLLVM != 0 && opts.ForLLVM < firstWithBOLT {
+		return fmt.Errorf("Options.ForLLVM is %d, but LLVM has had BOLT only since %d", opts.ForLLVM, firstWithBOLT)
+	}
 	unfit := func(why string) error { return fmt.Errorf("%w: %s %s", ErrUnfit, bin.Name(), why) }
 	switch {
 	case bin.Type() == elf.ET_REL:
 		return unfit("is a kernel module, and BOLT optimizes only linked binaries")
+	case hasGoCode(bin):
+		return unfit("has Go code, whose runtime crashes once that is moved; " +
+			"give the Go compiler a pprof profile instead")
 	case !bin.HasSection(symbolsSection):
 		return unfit("has no symbols; give it as it was before it was stripped, and do not link it with -s")
 	case bin.HasSection(translationSection):
@@ -42,4 +49,11 @@ func Check(bin *elfload.File, opts *Options) error {
 			"or do without moving its functions (Options.WithoutRelocations)")
 	}
 	return nil
+}
+
+// hasGoCode reports whether a binary has the table of addresses by which Go walks its stacks.
+// An external linker may have put that in another section, but keeps its symbol.
+func hasGoCode(bin *elfload.File) bool {
+	_, hasSymbol := bin.Symbol("runtime.pclntab")
+	return hasSymbol || bin.HasSection(".gopclntab")
 }

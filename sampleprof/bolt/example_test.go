@@ -26,7 +26,7 @@ func Example() {
 	}
 	defer bin.Close()
 
-	counts, _, err := profgen.Count(ctx, bin, profgen.Files(demoData), &profgen.CountOptions{IgnoreBranchCallers: true})
+	counts, _, err := profgen.Count(ctx, bin, profgen.Files(demoData), &profgen.CountOptions{FlatBranches: true})
 	if err != nil {
 		fmt.Println(err)
 		return

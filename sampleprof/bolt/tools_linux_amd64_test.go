@@ -75,7 +75,7 @@ func copyRecord(w *perf.Writer, batch *perf.Batch, i int) error {
 // writeProfile returns the path of a recording's profile, which has passed through stored counts.
 func writeProfile(t *testing.T, bin *elfload.File, recording string, opts *bolt.Options) string {
 	t.Helper()
-	counts, _, err := profgen.Count(t.Context(), bin, profgen.Files(recording), &profgen.CountOptions{IgnoreBranchCallers: true})
+	counts, _, err := profgen.Count(t.Context(), bin, profgen.Files(recording), &profgen.CountOptions{FlatBranches: true})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -51,15 +51,15 @@ func (o *CountOptions) matchConfig() match.Config {
 
 func (o *CountOptions) countConfig() count.Config {
 	config := count.Config{
-		PIDs:                o.PIDs,
-		Events:              o.eventNames(),
-		IgnoreStacks:        o.IgnoreStacks,
-		IgnoreBranchCallers: o.IgnoreBranchCallers,
-		RequireBranches:     o.RequireBranches,
-		AllowMismatch:       o.AllowMismatch,
-		KeepPartial:         o.KeepPartial,
-		Workers:             o.Workers,
-		MaxStackFrames:      cmp.Or(o.MaxStackFrames, defaultStackFrames),
+		PIDs:            o.PIDs,
+		Events:          o.eventNames(),
+		IgnoreStacks:    o.IgnoreStacks,
+		FlatBranches:    o.FlatBranches,
+		RequireBranches: o.RequireBranches,
+		AllowMismatch:   o.AllowMismatch,
+		KeepPartial:     o.KeepPartial,
+		Workers:         o.Workers,
+		MaxStackFrames:  cmp.Or(o.MaxStackFrames, defaultStackFrames),
 	}
 	if o.MaxStackFrames < 0 {
 		config.MaxStackFrames = math.MaxInt

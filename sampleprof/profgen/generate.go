@@ -118,7 +118,7 @@ func (o *Options) countOptions() *CountOptions {
 	opts := o.Count
 	// A sample profile from sampled addresses is flat, and needs no whole stacks.
 	opts.MaxStackFrames = leastStackFrames
-	opts.IgnoreBranchCallers = opts.IgnoreBranchCallers || o.Profile.isForGCC()
+	opts.FlatBranches = opts.FlatBranches || o.Profile.isForGCC()
 	return &opts
 }
 

@@ -49,10 +49,10 @@ type CountOptions struct {
 	// IgnoreStacks gives flat counts even if samples have call stacks.
 	IgnoreStacks bool
 
-	// IgnoreBranchCallers is for the optimizers that know no calling contexts. Samples
-	// with branch stacks count as if they had been recorded without call stacks, so those
-	// in a prologue count too. Time samples keep their stacks, which the estimate needs.
-	IgnoreBranchCallers bool
+	// FlatBranches counts branch stacks as if they had been recorded without call stacks,
+	// for the optimizers that know no calling contexts. Unlike IgnoreStacks, it counts the
+	// samples in a prologue too, and leaves time samples their stacks, which the estimate needs.
+	FlatBranches bool
 
 	// MaxStackFrames bounds the memory that the call stacks of sampled addresses
 	// take. Beyond so many frames in all distinct stacks, the deepest are folded

@@ -110,7 +110,7 @@ type Options struct {
 // Configure sets the options of counting and symbolizing that the format needs.
 func (f Format) Configure(count *profgen.CountOptions, profile *profgen.ProfileOptions) {
 	count.RequireBranches = count.RequireBranches || f.needsBranches
-	count.IgnoreBranchCallers = f.ignoresContexts
+	count.FlatBranches = f.ignoresContexts
 	profile.GCC = f.isForGCC
 	profile.ForGCC = f.settings.forGCC
 }

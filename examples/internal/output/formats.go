@@ -121,9 +121,8 @@ func writePprof(ctx context.Context, job *Job) error {
 }
 
 func declareBOLTFlags(flags *cli.FlagSet, s *settings) {
-	const firstWithBOLT = 14
-	cli.Number(flags, &s.bolt.ForLLVM, "for-llvm",
-		"the `release` of the llvm-bolt that reads the profile, if before 21", cli.AtLeast(firstWithBOLT))
+	flags.IntVar(&s.bolt.ForLLVM, "for-llvm", 0, "the `release` of the llvm-bolt that reads the profile, if before 21")
+	flags.Sets("for-llvm", "Options.ForLLVM")
 	flags.BoolVar(&s.bolt.WithoutRelocations, "without-relocations", false,
 		"accept a binary that was linked without --emit-relocs")
 	flags.Sets("without-relocations", "Options.WithoutRelocations")

@@ -35,14 +35,14 @@ var (
 
 // Config has the fields of profgen's CountOptions that apply here.
 type Config struct {
-	PIDs                []mmap.PID
-	Events              []string
-	IgnoreStacks        bool
-	RequireBranches     bool
-	AllowMismatch       bool
-	KeepPartial         bool
-	Workers             int
-	IgnoreBranchCallers bool
+	PIDs            []mmap.PID
+	Events          []string
+	IgnoreStacks    bool
+	RequireBranches bool
+	AllowMismatch   bool
+	KeepPartial     bool
+	Workers         int
+	FlatBranches    bool
 	// MaxStackFrames bounds the call stacks of sampled addresses. It is positive.
 	MaxStackFrames int
 

@@ -48,11 +48,11 @@ func newMatchCounters(key countersKey, config *Config) *matchCounters {
 	c := &matchCounters{
 		countersKey: key,
 		branches: lbr.NewCounter(code, &lbr.Options{
-			Contexts:       contexts && !config.IgnoreBranchCallers,
+			Contexts:       contexts && !config.FlatBranches,
 			Filtered:       !key.event.GivesRanges(),
 			KeepImpossible: config.AllowMismatch,
 			// With no contexts at stake, it does not matter where a stack may lack a frame.
-			ExactStacks: config.IgnoreBranchCallers,
+			ExactStacks: config.FlatBranches,
 		}),
 		aligner: stacks.NewAligner(file),
 	}

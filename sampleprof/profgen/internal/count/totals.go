@@ -216,7 +216,7 @@ func (t *binaryTotals) sum(all ...*lbr.Counts) (*lbr.Counts, error) {
 func (t *binaryTotals) noteContexts(e eventSamples) {
 	switch {
 	case e.reasons[used] == 0:
-	case e.event.HasStacks && !t.config.IgnoreStacks && !t.config.IgnoreBranchCallers:
+	case e.event.HasStacks && !t.config.IgnoreStacks && !t.config.FlatBranches:
 		t.withContexts = true
 	default:
 		t.withoutContexts = true
