@@ -73,7 +73,7 @@ var mayImport = map[string][]string{
 	"build":     {"sampleprof", "elfload", "lbr", "symtab", "callstacks", "unfold", "discriminator", "ctxtree"},
 	"refine":    {"sampleprof", "symtab", "ctxtree", "codesize", "preinline"},
 
-	"fit": {"sampleprof", "elfload", "discriminator"},
+	"fit": {"sampleprof", "elfload", "discriminator", "gcc"},
 
 	"sorted": {},
 	"view":   {"sampleprof"},
