@@ -134,8 +134,12 @@ func (c *command) checkOutput(ctx context.Context) error {
 	case c.output == cli.Stdio:
 		return cli.Usagef("the profiles of several binaries go to a directory, and not to standard output")
 	}
-	if _, err := os.Stat(c.output); err != nil {
+	info, err := os.Stat(c.output)
+	if err != nil {
 		return tryWriting(ctx, filepath.Clean(c.output))
+	}
+	if !info.IsDir() {
+		return fmt.Errorf("%s is no directory, and the output is several files", c.output)
 	}
 	return tryWriting(ctx, filepath.Join(c.output, filepath.Base(c.bins[0].Name())+c.format.Suffix))
 }

@@ -145,3 +145,13 @@ func TestBOLTReadsTheSavedRecording(t *testing.T) {
 		t.Errorf("BOLT does not find 100 calls of leaf:\n%s", text)
 	}
 }
+
+func TestAnUnfitBinaryIsNotRun(t *testing.T) {
+	d := newWorkDir(t)
+	app := d.build("app.c")
+	for _, format := range []string{"gcc", "bolt", "propeller"} {
+		if stdout, err := d.command("-format", format, "--", app, "plain", "1").Output(); err == nil || len(stdout) > 0 {
+			t.Errorf("for %s the program printed %q, and stepprof ended with %v", format, stdout, err)
+		}
+	}
+}
