@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -142,8 +141,5 @@ func (c command) writeBuild(ctx context.Context, name string, r *profgen.Result)
 	if err := c.completeJob(job, name+": ", symbolizerOf(ctx, job)); err != nil {
 		return err
 	}
-	if err := os.MkdirAll(c.output, 0o777); err != nil {
-		return err
-	}
-	return c.writeOutput(ctx, job)
+	return c.inOutputDir(func() error { return c.writeOutput(ctx, job) })
 }

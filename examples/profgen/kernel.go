@@ -3,11 +3,12 @@ package main
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
-	"strings"
 
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/examples/internal/output"
+	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/sampleprof"
 	"github.com/pgokit/pgokit/sampleprof/profgen"
 )
@@ -38,53 +39,28 @@ func (c command) kernelFromCounts(ctx context.Context, named []*elfload.File) er
 	if err := errors.Join(mixed, err); err != nil {
 		return err
 	}
-	var parts []*profgen.Result
-	for _, bin := range named {
-		if !bin.HasProbes() {
-			if err := bin.CheckDebugInfo(); err != nil {
-				return err
-			}
-		}
-		own, err := takeNamed(sums, []*elfload.File{bin})
-		isIdleModule := errors.Is(err, profgen.ErrNoSamples) && isModule(bin)
-		if err != nil && !isIdleModule {
-			return err
-		}
-		parts = append(parts, own...)
-	}
 	dir, err := c.openDir()
 	if err != nil {
 		return err
 	}
 	defer dir.Close()
-	found, err := c.findBuilds(dir, sums)
-	if err != nil {
-		return err
-	}
-	parts = append(parts, slices.DeleteFunc(found, isOfProgram)...)
+	counts := slices.Collect(maps.Values(sums))
 	if c.count.IgnoreStacks {
-		for _, part := range parts {
-			part.Counts.Flatten()
+		for _, sum := range counts {
+			sum.Flatten()
 		}
 	}
 
-	job := &output.Job{Path: c.output}
-	job.FromTime = slices.ContainsFunc(parts, func(r *profgen.Result) bool { return r.Counts.AddressesOnly() })
-	err = c.completeJob(job, "", func(opts *profgen.ProfileOptions) (*sampleprof.Profile, error) {
-		return profgen.SymbolizeKernel(ctx, parts, opts)
+	job := &output.Job{Path: c.output, FromTime: slices.ContainsFunc(counts, (*lbr.Counts).AddressesOnly)}
+	err = c.completeJob(job, "", func(profileOptions *profgen.ProfileOptions) (*sampleprof.Profile, error) {
+		opts := &profgen.SymbolizeKernelOptions{Profile: *profileOptions}
+		if c.binaryDir != "" {
+			opts.Find = dir.FindOrigin
+		}
+		return profgen.SymbolizeKernel(ctx, named, counts, opts)
 	})
 	if err != nil {
 		return err
 	}
 	return c.writeOutput(ctx, job)
-}
-
-func isModule(bin *elfload.File) bool {
-	_, ok := bin.Module()
-	return ok
-}
-
-// isOfProgram reports whether some counts are of neither vmlinux nor a module.
-func isOfProgram(r *profgen.Result) bool {
-	return !isModule(r.Binary) && !strings.HasPrefix(r.Counts.Origin().Binary, "vmlinux")
 }

@@ -54,6 +54,21 @@ func TestKernelGetsOneProfile(t *testing.T) {
 		}
 	}
 
+	refused := filepath.Join(t.TempDir(), "refused")
+	for _, input := range [][]string{{data}, counts} {
+		args := append([]string{"--kernel", "--binary-dir=" + toyTree, "--format=propeller", "-o", refused}, input...)
+		got := invoke(t.Context(), nil, args...)
+		if _, err := os.Stat(refused); got.status != 1 || err == nil {
+			t.Errorf("with no block maps, want no directory: %+v", got)
+		}
+	}
+
+	rebuilt := "--binary=" + toyOthers + "/rebuilt.ko"
+	got := invoke(t.Context(), nil, append([]string{"--kernel", image, rebuilt, "--output=-"}, counts...)...)
+	if got.status != 1 || !strings.Contains(got.err, "use that build") {
+		t.Errorf("with another build of the module: %+v", got)
+	}
+
 	earlier := testenv.WriteFile(t, "kernel.prof", []byte("earlier"))
 	for _, input := range [][]string{{data}, counts} {
 		args := append([]string{"--kernel", image, "--binary=" + toyOthers + "/stripped.ko", "-o", earlier}, input...)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -107,7 +108,7 @@ func (c command) writeResults(ctx context.Context, results []*profgen.Result, nu
 		r := results[i]
 		err := r.Err
 		if err == nil {
-			err = c.writeInDirectory(ctx, name, r)
+			err = c.inOutputDir(func() error { return c.writeResult(ctx, filepath.Join(c.output, name), r) })
 		}
 		isNamed := i < numNamed
 		onlyOnCallStacks := errors.Is(r.Err, profgen.ErrNoSamples) && r.Report.DroppedFor(profgen.NoDebugInfo) == 0
@@ -134,9 +135,15 @@ func (c command) writeResults(ctx context.Context, results []*profgen.Result, nu
 	return errors.Join(failures...)
 }
 
-func (c command) writeInDirectory(ctx context.Context, name string, r *profgen.Result) error {
+// inOutputDir makes the directory of outputs for a write, and does not leave it behind if that fails.
+func (c command) inOutputDir(write func() error) error {
+	_, statErr := os.Lstat(c.output)
 	if err := os.MkdirAll(c.output, 0o777); err != nil {
 		return err
 	}
-	return c.writeResult(ctx, filepath.Join(c.output, name), r)
+	err := write()
+	if err != nil && errors.Is(statErr, fs.ErrNotExist) {
+		_ = os.Remove(c.output) // It stays if anything is in it.
+	}
+	return err
 }

@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/pgokit/pgokit/elfload"
@@ -23,12 +21,13 @@ import (
 //
 // A Dir is safe for concurrent use. The zero value holds no binary.
 type Dir struct {
-	opts elfload.Options
-	// Each list has the paths of files in the order of the walk, and then symbolic links.
-	byID      map[mmap.BuildID][]*dirEntry // under idKey
-	byName    map[string][]*dirEntry       // under nameKey
-	byFile    map[*dirFile][]*dirEntry
-	withoutID []*dirEntry
+	opts     elfload.Options
+	programs dirIndex
+
+	// Modules may have to be unpacked, so they are read only when one is asked for.
+	modulesMu     sync.Mutex
+	modules       dirIndex
+	unreadModules []*dirEntry
 
 	mu     sync.Mutex
 	opened map[*dirEntry]*elfload.File
@@ -37,8 +36,8 @@ type Dir struct {
 // OpenDir notes the name and build id of every binary under a directory. It
 // follows symbolic links to files. It passes over what it may not read, and over
 // files that are not executable and are named like sources or data, as with .h or
-// .gz. Kernel modules are among the binaries, unless they are compressed with xz.
-// Any other failure, such as a lack of file descriptors, is an error.
+// .gz. Any other failure, such as a lack of file descriptors, is an error.
+// Kernel modules are read only when the first is asked for.
 //
 // The options, which may be nil, are for opening the binaries. If they have no
 // [elfload.Options.Descriptors], the binaries share a pool of the Dir's own, so
@@ -53,65 +52,31 @@ func OpenDir(path string, opts *elfload.Options) (*Dir, error) {
 		return nil, fmt.Errorf("cannot read the directory of binaries: %w", err)
 	}
 	d := &Dir{
-		opts:   *cmp.Or(opts, new(elfload.Options)),
-		byID:   make(map[mmap.BuildID][]*dirEntry),
-		byName: make(map[string][]*dirEntry),
-		byFile: make(map[*dirFile][]*dirEntry),
-		opened: make(map[*dirEntry]*elfload.File),
+		opts:     *cmp.Or(opts, new(elfload.Options)),
+		programs: newDirIndex(entries),
+		opened:   make(map[*dirEntry]*elfload.File),
 	}
 	d.opts.Descriptors = cmp.Or(d.opts.Descriptors, new(elfload.DescriptorPool))
-	slices.SortStableFunc(entries, linksLast)
 	for _, e := range entries {
-		d.add(e)
+		if modulePathOf(e.path) != "" {
+			d.unreadModules = append(d.unreadModules, &dirEntry{path: e.path, isLink: e.isLink})
+		}
 	}
 	return d, nil
 }
 
-func (d *Dir) add(e *dirEntry) {
-	d.byFile[e.file] = append(d.byFile[e.file], e)
-	if key := idKey(e.file.id); key != "" {
-		d.byID[key] = append(d.byID[key], e)
-	} else {
-		d.withoutID = append(d.withoutID, e)
+// moduleIndex reads the files that are named like kernel modules, unless that has been done.
+func (d *Dir) moduleIndex() (*dirIndex, error) {
+	d.modulesMu.Lock()
+	defer d.modulesMu.Unlock()
+	if len(d.unreadModules) > 0 {
+		if err := scanModules(d.unreadModules, &d.opts); err != nil {
+			return nil, fmt.Errorf("cannot read the directory of binaries: %w", err)
+		}
+		d.modules = newDirIndex(d.unreadModules)
+		d.unreadModules = nil
 	}
-	for _, name := range e.names() {
-		key := nameKey(mmap.Mapping{Path: filepath.ToSlash(name)})
-		d.byName[key] = append(d.byName[key], e)
-	}
-}
-
-// names returns the paths by whose last elements a recording may know the binary.
-func (e *dirEntry) names() []string {
-	if namesModule(e.file.module) {
-		return []string{e.file.module}
-	}
-	return namesOf(e.path)
-}
-
-func namesOf(path string) []string {
-	if filepath.Base(path) == "elf" {
-		// perf's cache keeps a binary as NAME/ID/elf.
-		return []string{path, filepath.Dir(filepath.Dir(path))}
-	}
-	return []string{path}
-}
-
-// idKey is the same for ids that match. Perf cuts or pads them to 20 bytes.
-func idKey(id mmap.BuildID) mmap.BuildID {
-	const recordedSize = 20
-	return mmap.BuildID(strings.TrimRight(string(id[:min(len(id), recordedSize)]), "\x00"))
-}
-
-// nameKey is the same for a mapping and a file whose names match.
-func nameKey(m mmap.Mapping) string {
-	const kernel = "vmlinux"
-	if m.IsKernel() || strings.HasPrefix(m.BaseName(), kernel) {
-		return kernel
-	}
-	if module, ok := m.ModuleName(); ok {
-		return module + ".ko"
-	}
-	return m.BaseName()
+	return &d.modules, nil
 }
 
 // Find returns the binary with the recorded file's build id, or else with its
@@ -119,10 +84,25 @@ func nameKey(m mmap.Mapping) string {
 // result is an [ErrOtherBuild] and not silence. Of several copies Find prefers
 // one with debug information, and then a file to a symbolic link; two builds that
 // only the name could tell apart are an error. The binary stays open until [Dir.Close].
+//
+// If the only file with a kernel module's name cannot be used, as it is damaged or
+// compressed with xz, the error is that file's [elfload.FormatError].
 func (d *Dir) Find(recorded mmap.File) (*elfload.File, error) {
+	bin, err := d.findIn(&d.programs, recorded)
+	if bin != nil || err != nil || !namesModule(recorded.Path) {
+		return bin, err
+	}
+	modules, err := d.moduleIndex()
+	if err != nil {
+		return nil, err
+	}
+	return d.findIn(modules, recorded)
+}
+
+func (d *Dir) findIn(x *dirIndex, recorded mmap.File) (*elfload.File, error) {
 	m := mmap.Mapping{Path: recorded.Path, BuildID: recorded.BuildID}
-	namesakes := d.byName[nameKey(m)]
-	entries := matching(d.byID[idKey(m.BuildID)], m, mmap.ByBuildID)
+	namesakes := x.byName[nameKey(m)]
+	entries := matching(x.byID[idKey(m.BuildID)], m, mmap.ByBuildID)
 	if len(entries) == 0 {
 		entries = ofRecordedRelease(matching(namesakes, m, mmap.ByName), m.Path)
 		// A Collector gives a file without a build id the hash of its code.
@@ -136,7 +116,7 @@ func (d *Dir) Find(recorded mmap.File) (*elfload.File, error) {
 	if len(entries) == 0 {
 		otherBuilds := matching(namesakes, m, mmap.OtherBuild)
 		if len(otherBuilds) == 0 {
-			return nil, nil
+			return nil, x.refused[nameKey(m)]
 		}
 		return d.open(otherBuilds[0])
 	}
@@ -148,11 +128,11 @@ func (d *Dir) Find(recorded mmap.File) (*elfload.File, error) {
 	}
 	// All copies are looked at, so that every name of a build leads to one binary.
 	if !id.IsZero() {
-		return d.openBest(slices.DeleteFunc(slices.Clone(d.byID[idKey(id)]), isOtherBuild))
+		return d.openBest(slices.DeleteFunc(slices.Clone(x.byID[idKey(id)]), isOtherBuild))
 	}
 	var paths []*dirEntry
 	for _, e := range entries {
-		paths = append(paths, d.byFile[e.file]...)
+		paths = append(paths, x.byFile[e.file]...)
 	}
 	return d.openBest(paths)
 }
@@ -163,12 +143,25 @@ func (d *Dir) FindOrigin(o lbr.Origin) (*elfload.File, error) {
 	if o.Build == "" {
 		return nil, sentinel.New(fs.ErrNotExist, "the counts name no build")
 	}
-	// Without an id each binary must be read to tell, so those of its name come first.
-	places := [][]*dirEntry{d.byName[nameKey(mmap.Mapping{Path: o.Binary})], d.withoutID}
-	if id, err := mmap.ParseBuildID(string(o.Build)); err == nil {
-		places = [][]*dirEntry{d.byID[idKey(id)]}
+	bin, err := d.findOriginIn(&d.programs, o)
+	if !errors.Is(err, fs.ErrNotExist) || !namesModule(o.Binary) {
+		return bin, err
 	}
-	var failure error
+	modules, err := d.moduleIndex()
+	if err != nil {
+		return nil, err
+	}
+	return d.findOriginIn(modules, o)
+}
+
+func (d *Dir) findOriginIn(x *dirIndex, o lbr.Origin) (*elfload.File, error) {
+	name := nameKey(mmap.Mapping{Path: o.Binary})
+	// Without an id each binary must be read to tell, so those of its name come first.
+	places := [][]*dirEntry{x.byName[name], x.withoutID}
+	if id, err := mmap.ParseBuildID(string(o.Build)); err == nil {
+		places = [][]*dirEntry{x.byID[idKey(id)]}
+	}
+	failure := x.refused[name]
 	for _, entries := range places {
 		copies, err := d.withKey(entries, o.Build)
 		if len(copies) > 0 {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -29,7 +30,7 @@ const scanWorkers = 8
 // not read unless it is executable, which spares most reads.
 var dataExtensions = strings.Fields(`
 	.a .bc .c .cc .class .cmake .conf .cpp .crt .css .d .dwo .go .gz .h .hpp .html .inc .jar .java .js .json
-	.md .mo .o .php .pl .pm .png .py .pyc .pyi .rb .rlib .rmeta .rs .rst .s .svg .toml .ts .txt .vim
+	.ko .md .mo .o .php .pl .pm .png .py .pyc .pyi .rb .rlib .rmeta .rs .rst .s .svg .toml .ts .txt .vim
 	.xml .xz .yaml .yml .zst`)
 
 func isExecutable(info fs.FileInfo) bool { return info.Mode()&0o111 != 0 }
@@ -37,6 +38,16 @@ func isExecutable(info fs.FileInfo) bool { return info.Mode()&0o111 != 0 }
 func namesModule(path string) bool {
 	_, isModule := mmap.Mapping{Path: filepath.ToSlash(path)}.ModuleName()
 	return isModule
+}
+
+// modulePathOf returns the path whose last element says that a file is a kernel module, or "".
+func modulePathOf(path string) string {
+	for _, name := range namesOf(strings.TrimSuffix(path, ".debug")) {
+		if namesModule(name) {
+			return filepath.ToSlash(name)
+		}
+	}
+	return ""
 }
 
 // A dirEntry is a path under a [Dir] that may lead to a binary.
@@ -56,11 +67,16 @@ type dirFile struct {
 	id       mmap.BuildID
 	// module is a kernel module's file name by its own account, and release its kernel's.
 	module, release string
-	err             error
+	// refusal is why a file that was read as a module is none.
+	refusal error
+	err     error
 }
 
 // A dirScan finds out which files are binaries, and reads each only once.
 type dirScan struct {
+	// moduleOptions is set if it looks for kernel modules, and not for programs.
+	moduleOptions *elfload.Options
+
 	mu    sync.Mutex
 	files map[fileStamp][]*dirFile
 }
@@ -69,50 +85,71 @@ type dirScan struct {
 type fileStamp struct {
 	size, modified int64
 	inode          uint64 // 0 where the system tells none
-	// asModule keeps apart the paths by which a module is read, and those by which it is not.
-	asModule bool
 }
 
-// scanDir returns the paths under root that lead to binaries, in the order of the walk.
+// scanDir returns the paths of the files under root, in the order of the walk. It reads those of programs.
 func scanDir(root string) ([]*dirEntry, error) {
+	var entries []*dirEntry
+	var walkErr error
+	err := new(dirScan).lookAtAll(func(yield func(*dirEntry) bool) {
+		// With the separator, a root that is a symbolic link is followed.
+		walkErr = filepath.WalkDir(root+string(filepath.Separator), func(path string, d fs.DirEntry, err error) error {
+			if err != nil {
+				return unlessOutOfReach(err)
+			}
+			if !d.Type().IsRegular() && d.Type() != fs.ModeSymlink {
+				return nil
+			}
+			e := &dirEntry{path: path, isLink: d.Type() == fs.ModeSymlink}
+			entries = append(entries, e)
+			if !yield(e) {
+				return fs.SkipAll
+			}
+			return nil
+		})
+	})
+	return entries, cmp.Or(err, walkErr)
+}
+
+// scanModules reads the entries' files as kernel modules.
+func scanModules(entries []*dirEntry, opts *elfload.Options) error {
+	scan := &dirScan{moduleOptions: opts}
+	return scan.lookAtAll(slices.Values(entries))
+}
+
+// lookAtAll gives each entry its file, and returns the error of the first that fails.
+func (s *dirScan) lookAtAll(entries iter.Seq[*dirEntry]) error {
 	const queueLength = 256
-	scan := &dirScan{files: make(map[fileStamp][]*dirFile)}
+	s.files = make(map[fileStamp][]*dirFile)
 	queue := make(chan *dirEntry, queueLength)
 	var failed atomic.Bool
 	var workers sync.WaitGroup
 	for range scanWorkers {
 		workers.Go(func() {
 			for e := range queue {
-				e.file, e.err = scan.look(e.path)
+				e.file, e.err = s.look(e.path)
 				if e.err != nil {
 					failed.Store(true)
 				}
 			}
 		})
 	}
-	var entries []*dirEntry
-	// With the separator, a root that is a symbolic link is followed.
-	walkErr := filepath.WalkDir(root+string(filepath.Separator), func(path string, d fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return unlessOutOfReach(err)
-		case failed.Load():
-			return fs.SkipAll
-		case d.Type().IsRegular() || d.Type() == fs.ModeSymlink:
-			e := &dirEntry{path: path, isLink: d.Type() == fs.ModeSymlink}
-			entries = append(entries, e)
-			queue <- e
+	var queued []*dirEntry
+	for e := range entries {
+		if failed.Load() {
+			break
 		}
-		return nil
-	})
+		queued = append(queued, e)
+		queue <- e
+	}
 	close(queue)
 	workers.Wait()
-	for _, e := range entries {
+	for _, e := range queued {
 		if e.err != nil {
-			return nil, e.err
+			return e.err
 		}
 	}
-	return slices.DeleteFunc(entries, func(e *dirEntry) bool { return e.file == nil || !e.file.isBinary }), walkErr
+	return nil
 }
 
 // unlessOutOfReach drops an error that says what is at a path: nothing, or something
@@ -133,19 +170,24 @@ func unlessOutOfReach(err error) error {
 func (s *dirScan) look(path string) (*dirFile, error) {
 	const leastSize = 64 + 56 // the ELF header, and that of one segment
 	info, err := os.Stat(path)
-	if err != nil || !info.Mode().IsRegular() || info.Size() < leastSize {
+	if err != nil || !info.Mode().IsRegular() {
 		return nil, unlessOutOfReach(err)
 	}
-	if !isExecutable(info) && !namesModule(path) && slices.Contains(dataExtensions, filepath.Ext(path)) {
+	if s.moduleOptions != nil {
+		f := s.fileOf(info)
+		f.once.Do(func() { f.err = unlessOutOfReach(f.readModule(path, s.moduleOptions)) })
+		return f, f.err
+	}
+	if info.Size() < leastSize || !isExecutable(info) && slices.Contains(dataExtensions, filepath.Ext(path)) {
 		return nil, nil
 	}
-	f := s.fileOf(info, slices.ContainsFunc(namesOf(path), namesModule))
-	f.once.Do(func() { f.err = unlessOutOfReach(f.read(path)) })
+	f := s.fileOf(info)
+	f.once.Do(func() { f.err = unlessOutOfReach(f.readProgram(path)) })
 	return f, f.err
 }
 
-func (s *dirScan) fileOf(info fs.FileInfo, asModule bool) *dirFile {
-	stamp := fileStamp{info.Size(), info.ModTime().UnixNano(), fileid.Inode(info).Number, asModule}
+func (s *dirScan) fileOf(info fs.FileInfo) *dirFile {
+	stamp := fileStamp{size: info.Size(), modified: info.ModTime().UnixNano(), inode: fileid.Inode(info).Number}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, f := range s.files[stamp] {
@@ -158,8 +200,8 @@ func (s *dirScan) fileOf(info fs.FileInfo, asModule bool) *dirFile {
 	return f
 }
 
-// read reads a file's first bytes, and its headers only if those are a binary's.
-func (f *dirFile) read(path string) error {
+// readProgram reads a file's first bytes, and its headers only if those are a linked binary's.
+func (f *dirFile) readProgram(path string) error {
 	const typeField = elf.EI_NIDENT
 	// The flag spares four system calls, in which package os would set and clear it.
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
@@ -178,7 +220,7 @@ func (f *dirFile) read(path string) error {
 	}
 	kind := elf.Type(binary.LittleEndian.Uint16(head[typeField:]))
 	isLinked := string(head[:len(elf.ELFMAG)]) == elf.ELFMAG && (kind == elf.ET_EXEC || kind == elf.ET_DYN)
-	if !isLinked && !slices.ContainsFunc(namesOf(path), namesModule) {
+	if !isLinked {
 		return nil
 	}
 	bin, err := elfload.NewFile(file, f.info.Size(), &elfload.Options{Name: path})
@@ -190,7 +232,22 @@ func (f *dirFile) read(path string) error {
 	}
 	f.isBinary = true
 	f.id = mmap.BuildID(bin.BuildID())
+	return bin.Close()
+}
+
+// readModule reads the headers of a file that is named like a kernel module.
+func (f *dirFile) readModule(path string, opts *elfload.Options) error {
+	bin, err := elfload.Open(path, opts)
+	if _, isNoBinary := errors.AsType[*elfload.FormatError](err); isNoBinary {
+		f.refusal = err
+		return nil
+	}
+	if err != nil {
+		return err
+	}
 	if module, ok := bin.Module(); ok {
+		f.isBinary = true
+		f.id = mmap.BuildID(bin.BuildID())
 		f.module = match.ModulePath(bin)
 		f.release = module.Release
 	}

@@ -170,6 +170,11 @@ func countAll(
 	for i, binary := range counted.Binaries {
 		results[i] = newResult(counted, binary, opts)
 	}
+	first := slices.IndexFunc(results, func(r *Result) bool { return r.Err == nil })
+	if opts.Kernel && first >= 0 { // These are about the whole run, and are told once.
+		report := results[first].Report
+		report.Notes = append(report.Notes, notesOnMissingParts(counted)...)
+	}
 	return results, nil
 }
 

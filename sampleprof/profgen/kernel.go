@@ -9,8 +9,10 @@ import (
 
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/lbr"
+	"github.com/pgokit/pgokit/mmap"
 	"github.com/pgokit/pgokit/sampleprof"
-	"github.com/pgokit/pgokit/sampleprof/internal/symtab"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/count"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/match"
 )
 
 // GenerateKernel makes the one profile that a build of Linux takes, of vmlinux and its
@@ -19,7 +21,8 @@ import (
 //
 // A module that was not sampled adds nothing. One that cannot be used, as it is another
 // build or has no debug information, is an error if it was given. If it was found, it is
-// left out, and the report says why. A vmlinux that cannot be used is always an error.
+// left out, and the report says why. A vmlinux that cannot be used is always an error,
+// and so are two builds of one part that were both sampled.
 //
 // The counts of all parts have one scale, and what is hot or cold is decided for the whole.
 // A flat profile for LLVM has the calls from one part to another: a module's direct calls
@@ -31,13 +34,7 @@ func GenerateKernel(
 	ctx context.Context, bins []*elfload.File, recordings []Recording, opts *Options,
 ) (*sampleprof.Profile, *Report, error) {
 	opts = cmp.Or(opts, new(Options))
-	err := cmp.Or(opts.Count.checkMinUsed(), opts.Profile.checkRelease(), checkKernelParts(bins))
-	for _, bin := range bins {
-		if err == nil {
-			err = opts.Profile.checkBinary(bin) // before a long read
-		}
-	}
-	if err != nil {
+	if err := cmp.Or(opts.Count.checkMinUsed(), opts.Profile.checkKernel(bins)); err != nil { // before a long read
 		return nil, nil, err
 	}
 
@@ -57,10 +54,12 @@ func GenerateKernel(
 
 	k := kernel{opts: &opts.Profile}
 	for _, own := range counted.Binaries {
+		isRequired := slices.Contains(bins, own.Binary.File)
+		if own.Used > 0 || !isRequired {
+			forgetUsedBuilds(own, counted)
+		}
 		result := newResult(counted, own, countOptions)
-		k.parts = append(k.parts, &kernelPart{
-			Result: *result, counted: own, isRequired: slices.Contains(bins, result.Binary),
-		})
+		k.parts = append(k.parts, &kernelPart{Result: *result, counted: own, isRequired: isRequired})
 	}
 	profile, err := k.makeProfile(ctx)
 	report := k.report(counted, recordings, profile)
@@ -75,55 +74,49 @@ func GenerateKernel(
 	return profile, report, nil
 }
 
-// SymbolizeKernel is [Symbolize] for the parts of a kernel, which make one profile as in
-// [GenerateKernel]. It reads the Binary and the Counts of each, as [CountAll] returns
-// them, and leaves them as they are. A part without counts is passed over.
-//
-// A module that cannot be used is left out, which [ProfileOptions.Note] is told.
-// Counts do not say where an indirect call went in another part, so the profile
-// lacks those targets.
-func SymbolizeKernel(ctx context.Context, parts []*Result, opts *ProfileOptions) (*sampleprof.Profile, error) {
-	k := kernel{opts: cmp.Or(opts, new(ProfileOptions))}
-	var bins []*elfload.File
-	for _, part := range parts {
-		if part.Counts == nil {
-			continue
-		}
-		if err := symtab.CheckOrigin(part.Counts, part.Binary); err != nil {
-			return nil, err
-		}
-		bins = append(bins, part.Binary)
-		k.parts = append(k.parts, &kernelPart{Result: Result{Binary: part.Binary, Counts: part.Counts}})
-	}
-	if err := checkKernelParts(bins); err != nil {
-		return nil, err
-	}
-	profile, err := k.makeProfile(ctx)
-	if errors.Is(err, errNoParts) {
-		return nil, withNotes(fmt.Errorf("%w: no part of the kernel has counts of use", ErrNoSamples), k.notes(nil))
-	}
-	if err == nil && k.opts.Note != nil {
-		for _, note := range k.notes(profile) {
-			k.opts.Note(note)
-		}
-	}
-	return profile, err
+// forgetUsedBuilds takes out of a part's other builds those that are parts too, and were used.
+func forgetUsedBuilds(own *count.BinaryResult, all *count.Result) {
+	own.OtherBuilds = slices.DeleteFunc(own.OtherBuilds, func(file mmap.File) bool {
+		return slices.ContainsFunc(all.Binaries, func(other *count.BinaryResult) bool {
+			return other.Binary.Compare(file).OK() && other.Fates.WasUsed(file)
+		})
+	})
 }
 
-// checkKernelParts refuses binaries that cannot be of one kernel.
-func checkKernelParts(bins []*elfload.File) error {
+// checkKernel returns an error if no samples could give some binaries their one profile.
+func (o *ProfileOptions) checkKernel(bins []*elfload.File) error {
+	if err := o.checkRelease(); err != nil {
+		return err
+	}
 	var image *elfload.File
 	for _, bin := range bins {
-		if isModule(bin) || bin == image {
-			continue
+		if !isModule(bin) {
+			image = cmp.Or(image, bin)
+			if bin != image {
+				return fmt.Errorf("a kernel has one vmlinux, but neither %s nor %s is a module; %s",
+					image.Name(), bin.Name(), twoKernelsAdvice)
+			}
 		}
-		if image != nil {
-			return fmt.Errorf("a kernel has one vmlinux, but neither %s nor %s is a module; make a profile of each, "+
-				"and merge those", image.Name(), bin.Name())
+	}
+	for _, bin := range bins {
+		if err := o.checkBinary(bin); err != nil {
+			return err
 		}
-		image = bin
 	}
 	return nil
+}
+
+const twoKernelsAdvice = "make a profile of each, and merge those"
+
+// imageName is what messages call the part of a kernel that is no module.
+const imageName = "vmlinux"
+
+// partName returns a name that all builds of one part of a kernel have in common.
+func partName(bin *elfload.File) string {
+	if !isModule(bin) {
+		return imageName
+	}
+	return cmp.Or(moduleName(mmap.File{Path: match.ModulePath(bin)}), bin.Name())
 }
 
 func isModule(bin *elfload.File) bool {

@@ -34,6 +34,8 @@ type kernelPart struct {
 	isRequired bool
 
 	made compromises
+	// hasFunctions says that it has a profile, before anything is trimmed.
+	hasFunctions bool
 }
 
 // errNoParts is for the caller to explain.
@@ -41,7 +43,13 @@ var errNoParts = errors.New("no part has a profile")
 
 // isIdle reports whether nothing is wrong with a part, but that none of its code ran.
 func (p *kernelPart) isIdle() bool {
-	return errors.Is(p.Err, ErrNoSamples) && (p.Report == nil || p.Report.DroppedFor(NoDebugInfo) == 0)
+	switch {
+	case !errors.Is(p.Err, ErrNoSamples):
+		return false
+	case p.Report != nil:
+		return p.Report.DroppedFor(NoDebugInfo) == 0
+	}
+	return p.Counts.Len() == 0 || p.hasFunctions
 }
 
 func (k *kernel) usable() []*kernelPart {
@@ -69,7 +77,33 @@ func (k *kernel) failure() error {
 	return err
 }
 
+// checkOneBuildEach refuses two builds of a part, whose lines need not mean the same.
+func (k *kernel) checkOneBuildEach() error {
+	seen := make(map[string]*elfload.File)
+	for _, p := range k.usable() {
+		name := partName(p.Binary)
+		first := cmp.Or(seen[name], p.Binary)
+		seen[name] = first
+		if first == p.Binary {
+			continue
+		}
+		firstKey, firstErr := first.BuildKey()
+		key, err := p.Binary.BuildKey()
+		if err := cmp.Or(firstErr, err); err != nil {
+			return err
+		}
+		if key != firstKey {
+			return fmt.Errorf("a kernel has one %s, but both %s and %s were sampled; %s",
+				name, first.Name(), p.Binary.Name(), twoKernelsAdvice)
+		}
+	}
+	return nil
+}
+
 func (k *kernel) makeProfile(ctx context.Context) (*sampleprof.Profile, error) {
+	if err := k.checkOneBuildEach(); err != nil {
+		return nil, err
+	}
 	for _, p := range k.parts {
 		if k.opts.ZeroFill && p.isIdle() {
 			p.Counts = new(lbr.Counts)
@@ -197,6 +231,7 @@ func (k *kernel) sum(
 		if p.Err != nil {
 			continue
 		}
+		p.hasFunctions = true
 		if p.Report != nil {
 			p.Report.Functions = profile.Len()
 			p.Report.Density = profile.Density(densityCutoff)

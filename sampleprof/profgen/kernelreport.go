@@ -50,7 +50,7 @@ func (k *kernel) report(counted *count.Result, recordings []Recording, profile *
 	whole.Used = used
 	whole.Dropped = dropsOf(dropped)
 	whole.SamplesWanted, _ = k.samplesWanted()
-	whole.Notes = distinct(slices.Concat(counted.Notes, k.notes(profile), k.noteOnMissing(counted)))
+	whole.Notes = distinct(slices.Concat(counted.Notes, k.notes(profile), notesOnMissingParts(counted)))
 	if profile != nil {
 		whole.Functions = profile.Len()
 		whole.Density = profile.Density(densityCutoff)
@@ -108,7 +108,7 @@ func (k *kernel) notes(profile *sampleprof.Profile) []string {
 		switch {
 		case p.Err == nil:
 			notes = append(notes, p.made.notes()...)
-		case isModule(p.Binary) && !p.isRequired && (!p.isIdle() || p.Report == nil):
+		case isModule(p.Binary) && !p.isRequired && !p.isIdle():
 			cause, _, _ := strings.Cut(p.Err.Error(), "\n") // Its notes follow.
 			notes = append(notes, "a module was left out: "+cause)
 		}
@@ -149,30 +149,45 @@ func (k *kernel) samplesWanted() (uint64, *lbr.Counts) {
 	return samplesWanted(joined), joined
 }
 
-// noteOnMissing names the parts that were sampled, and for which there is no binary.
-func (k *kernel) noteOnMissing(counted *count.Result) []string {
-	const mostNamed = 8
-	var missing []string
-	advice := "give them too, or a directory that has them"
+// notesOnMissingParts names the parts of a kernel that were sampled, and for which there is no usable binary.
+func notesOnMissingParts(counted *count.Result) []string {
+	var notes []string
+	missing := make(count.Histogram[mmap.File]) // by the part's name and build id
+	builds := make(map[string]int)
 	for _, file := range counted.Inventory.Files.Ranked(match.CompareFiles) {
-		hasBinary := slices.ContainsFunc(k.parts, func(p *kernelPart) bool { return p.isFor(file) })
+		hasBinary := slices.ContainsFunc(counted.Binaries, func(b *count.BinaryResult) bool { return isFor(b, file) })
 		if hasBinary || !match.IsPartOfKernel(file) {
 			continue
 		}
-		name := cmp.Or(moduleName(file), "vmlinux")
-		missing = append(missing, fmt.Sprintf("%s (%d samples)", name, counted.Inventory.Files[file]))
-		if strings.HasSuffix(file.Path, ".xz") {
-			advice = "give them from the build tree or the debug package, or unpack them with xz -dk"
+		samples := counted.Inventory.Files[file]
+		if err := counted.Refused[file]; err != nil {
+			notes = append(notes, fmt.Sprintf("a module was left out, with %d samples: %v", samples, err))
+			continue
 		}
+		part := mmap.File{Path: cmp.Or(moduleName(file), imageName), BuildID: file.BuildID}
+		if missing[part] == 0 {
+			builds[part.Path]++
+		}
+		missing[part] = sat.Add(missing[part], samples)
 	}
 	if len(missing) == 0 {
-		return nil
+		return notes
 	}
-	if len(missing) > mostNamed {
-		missing = append(missing[:mostNamed], fmt.Sprintf("and %d more", len(missing)-mostNamed))
+
+	const mostNamed = 8
+	var names []string
+	for _, part := range missing.Ranked(match.CompareFiles) {
+		name := part.Path
+		if builds[name] > 1 && !part.BuildID.IsZero() {
+			name += " with build id " + part.BuildID.String()
+		}
+		names = append(names, fmt.Sprintf("%s (%d samples)", name, missing[part]))
 	}
-	return []string{"the profile lacks parts of the kernel that have no binary: " +
-		strings.Join(missing, ", ") + "; " + advice}
+	if len(names) > mostNamed {
+		names = append(names[:mostNamed], fmt.Sprintf("and %d more", len(names)-mostNamed))
+	}
+	return append(notes, "parts of the kernel that have no usable binary were left out: "+
+		strings.Join(names, ", ")+"; give them too, or a directory that has them")
 }
 
 func moduleName(file mmap.File) string {
@@ -180,10 +195,14 @@ func moduleName(file mmap.File) string {
 	return name
 }
 
-// isFor reports whether a part is a recorded file, or another build of it.
-func (p *kernelPart) isFor(file mmap.File) bool {
-	wasMatched := slices.ContainsFunc(p.Report.Matched, func(m MatchedFile) bool { return m.Path == file.Path })
-	return wasMatched || p.counted.Binary.Compare(file) != mmap.NoMatch
+// isFor reports whether a binary is a recorded file, or another build of it.
+func isFor(b *count.BinaryResult, file mmap.File) bool {
+	for matched := range b.Matched {
+		if matched.Path == file.Path {
+			return true
+		}
+	}
+	return b.Binary.Compare(file) != mmap.NoMatch
 }
 
 // distinct returns the first of each text, in place.

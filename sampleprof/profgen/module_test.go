@@ -3,7 +3,6 @@ package profgen_test
 import (
 	"errors"
 	"math"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -286,11 +285,8 @@ func TestKernelFromStoredCounts(t *testing.T) {
 	samples := k.Run(t, numSamples)
 	for _, event := range []*perf.Event{branches, hybrid, stacks} {
 		records := k.Record(event, samples)
-		parts, err := profgen.CountAll(t.Context(), partsOf(k), asData(t, records), nil)
-		if err != nil {
-			t.Fatal(err)
-		}
-		got, err := profgen.SymbolizeKernel(t.Context(), parts, nil)
+		counts := countParts(t, partsOf(k), asData(t, records))
+		got, err := profgen.SymbolizeKernel(t.Context(), partsOf(k), counts, nil)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -361,6 +357,9 @@ func TestModulesInADirectory(t *testing.T) {
 	records := k.Record(clock, k.Run(t, numSamples))
 	profile, _ := generateKernel(t, partsOf(k), asData(t, records), nil)
 	want := text(t, profile)
+	counts := countParts(t, partsOf(k), asData(t, records))
+	k.Path = "[toy_disk]" // What is wrong with a file must not be guessed from the recorded path.
+	pathless := k.Record(clock, k.Run(t, numSamples))
 
 	module := testenv.ReadFile(t, k.Module.Name())
 	stripped := testenv.ReadFile(t, toyKernels+"other/stripped.ko")
@@ -373,28 +372,30 @@ func TestModulesInADirectory(t *testing.T) {
 		{map[string][]byte{"a/toy-disk.ko": stripped, "debug/toy-disk.ko": module}, ""},
 		{map[string][]byte{"6.11/toy-disk.ko": otherRelease, "6.12/toy-disk.ko": module}, ""},
 		{map[string][]byte{"toy-disk.ko/0123/elf": module}, ""},
+		{map[string][]byte{"toy-disk.ko.debug": module}, ""},
+		{map[string][]byte{"a/toy-disk.ko": module[:500], "b/toy-disk.ko": module}, ""},
 		{map[string][]byte{"toy-disk.ko": stripped}, "CONFIG_DEBUG_INFO"},
 		{map[string][]byte{"toy-disk.ko.xz": append([]byte("\xfd7zXZ\x00"), module...)}, "xz -dk"},
+		{map[string][]byte{"cut/toy-disk.ko": module[:500]}, filepath.Join("cut", "toy-disk.ko")},
+		{map[string][]byte{"empty/toy-disk.ko": nil}, filepath.Join("empty", "toy-disk.ko")},
+		{map[string][]byte{"toy-disk.ko.debug": toyFile(t, "other/toy-disk.debug")}, "has no code"},
 	} {
-		root := t.TempDir()
-		for name, data := range tt.files {
-			path := filepath.Join(root, name)
-			if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, data, 0o666)); err != nil {
-				t.Fatal(err)
+		dir, _ := openFiles(t, tt.files)
+		opts := &profgen.Options{Count: profgen.CountOptions{Find: dir.Find}}
+		if tt.note != "" {
+			_, report := generateKernel(t, []*elfload.File{k.Image}, asData(t, pathless), opts)
+			if !strings.Contains(report.String(), tt.note) {
+				t.Errorf("with no recorded path, want the note %q:\n%s", tt.note, report)
 			}
 		}
-		dir, err := profgen.OpenDir(root, nil)
-		if err != nil {
-			t.Fatal(err)
-		}
-		opts := &profgen.Options{Count: profgen.CountOptions{Find: dir.Find}}
 		got, report := generateKernel(t, []*elfload.File{k.Image}, asData(t, records), opts)
 		isWhole := text(t, got) == want && report.Used == numSamples
 		if isWhole != (tt.note == "") || !strings.Contains(report.String(), tt.note) {
 			t.Errorf("want the note %q:\n%s", tt.note, report)
 		}
-		if err := dir.Close(); err != nil {
-			t.Error(err)
+		stored, notes, err := symbolizeKernel(t, []*elfload.File{k.Image}, counts, dir)
+		if err != nil || (stored == want) != (tt.note == "") || !strings.Contains(notes, tt.note) {
+			t.Errorf("from stored counts, got %v and want the note %q:\n%s", err, tt.note, notes)
 		}
 	}
 }

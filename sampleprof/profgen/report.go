@@ -15,6 +15,8 @@ import (
 type Report struct {
 	_ [0]func()
 
+	// Binary is the name of its file. In the report of [GenerateKernel] that is
+	// vmlinux's, or the words "the kernel" if there are only modules.
 	Binary  string       `json:"binary"`
 	BuildID mmap.BuildID `json:"build_id,omitempty"`
 

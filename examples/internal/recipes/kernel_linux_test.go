@@ -33,4 +33,5 @@ func TestKernel(t *testing.T) {
 	wantUsed("kernel.prof")
 	r.section("From stored counts")
 	wantUsed("stored.prof")
+	r.section("Check the profile later")
 }

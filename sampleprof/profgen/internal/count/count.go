@@ -183,11 +183,13 @@ type Result struct {
 	Notes []string
 	// Binaries are in the order of the catalog.
 	Binaries []*BinaryResult
+	// Refused says why the files that were found for some modules cannot be used.
+	Refused map[mmap.File]error
 }
 
 // Finish ends the run.
 func (r *Run) Finish() *Result {
-	result := &Result{Inventory: r.inventory, IsPartial: r.isPartial, Notes: r.notes}
+	result := &Result{Inventory: r.inventory, IsPartial: r.isPartial, Notes: r.notes, Refused: r.catalog.Refused()}
 	eventErr := r.events.check(r.config.Events)
 	for _, binary := range r.catalog.Binaries() {
 		own := r.totalsOf(binary).finish()

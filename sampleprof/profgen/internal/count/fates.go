@@ -17,6 +17,9 @@ func (f Fates) add(file mmap.File, reason Reason, n uint64) {
 	f[file].add(reason, n)
 }
 
+// WasUsed reports whether any of the samples that were taken in a file were counted.
+func (f Fates) WasUsed(file mmap.File) bool { return f[file][used] > 0 }
+
 // DropUsed gives a reason to the samples that were counted, and yet came to nothing.
 func (f Fates) DropUsed(reason Reason) {
 	for _, reasons := range f {

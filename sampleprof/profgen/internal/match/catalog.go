@@ -2,10 +2,13 @@ package match
 
 import (
 	"cmp"
+	"errors"
+	"maps"
 	"slices"
 	"sync"
 
 	"github.com/pgokit/pgokit/elfload"
+	"github.com/pgokit/pgokit/internal/arch"
 	"github.com/pgokit/pgokit/mmap"
 )
 
@@ -27,11 +30,13 @@ type Catalog struct {
 	mu      sync.Mutex // also held during the caller's Match and Find
 	found   []*Binary
 	answers map[mmap.File]*Binary // of Find; nil for none
+	// refused says why the files that Find has for some modules cannot be used.
+	refused map[mmap.File]error
 }
 
 // NewCatalog returns a catalog of some binaries, each of them once.
 func NewCatalog(files []*elfload.File, config Config) *Catalog {
-	c := &Catalog{config: config, answers: make(map[mmap.File]*Binary)}
+	c := &Catalog{config: config, answers: make(map[mmap.File]*Binary), refused: make(map[mmap.File]error)}
 	for _, file := range files {
 		if withFile(c.given, file) == nil {
 			b := newBinary(file, config)
@@ -66,6 +71,13 @@ func (c *Catalog) Binaries() []*Binary {
 	return slices.Concat(c.given, found)
 }
 
+// Refused returns the recorded modules for which Find had only a file that cannot be used, and why.
+func (c *Catalog) Refused() map[mmap.File]error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return maps.Clone(c.refused)
+}
+
 // only returns the binary that guesses may be made for, or nil. There must be no
 // other that was given, and no Match of the caller's.
 func (c *Catalog) only() *Binary {
@@ -86,15 +98,21 @@ func (c *Catalog) askMatch(b *Binary, m mmap.Mapping) (mmap.Mapping, bool) {
 	return m.Embedded(at)
 }
 
+// mayFind reports whether the caller's Find is to be asked about a mapping's file.
+func (c *Catalog) mayFind(m mmap.Mapping) bool {
+	if !c.CanGrow() || (mmap.Mapping{Path: m.Path}).IsAnonymous() {
+		return false
+	}
+	if c.config.Kernel {
+		return IsPartOfKernel(fileOf(m))
+	}
+	_, isNamedLikeModule := m.ModuleName()
+	return !isNamedLikeModule || !arch.IsKernel(uint64(m.Start))
+}
+
 // askFind returns the binary that the caller's Find has for a file, or nil. It
 // asks once in a run.
 func (c *Catalog) askFind(file mmap.File) (*Binary, error) {
-	if !c.CanGrow() || (mmap.Mapping{Path: file.Path}).IsAnonymous() {
-		return nil, nil
-	}
-	if c.config.Kernel && !IsPartOfKernel(file) {
-		return nil, nil
-	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if b, asked := c.answers[file]; asked {
@@ -102,6 +120,11 @@ func (c *Catalog) askFind(file mmap.File) (*Binary, error) {
 	}
 	c.answers[file] = nil
 	found, err := c.config.Find(file)
+	_, isModule := mmap.Mapping{Path: file.Path}.ModuleName()
+	if _, isUnusable := errors.AsType[*elfload.FormatError](err); isUnusable && isModule && c.config.Kernel {
+		c.refused[file] = err
+		return nil, nil
+	}
 	if found == nil || err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package match
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/pgokit/pgokit/mmap"
@@ -27,6 +28,9 @@ func (m *Matcher) identify(mapping mmap.Mapping) *Candidate {
 	}
 	for _, want := range []mmap.Match{mmap.ByBuildID, mmap.ByName} {
 		if b := m.givenWith(mapping, want); b != nil {
+			if want == mmap.ByName && b.Module != nil {
+				m.findErr = cmp.Or(m.findErr, m.checkOnlyBuild(b, fileOf(mapping)))
+			}
 			return m.candidate(b, mapping, groundOf(want))
 		}
 	}
@@ -48,8 +52,28 @@ func (m *Matcher) givenWith(mapping mmap.Mapping, want mmap.Match) *Binary {
 	return m.catalog.given[i]
 }
 
+// checkOnlyBuild returns an error if the name by which a module matches a file is
+// also that of another build that was given.
+func (m *Matcher) checkOnlyBuild(module *Binary, file mmap.File) error {
+	for _, other := range m.catalog.given {
+		if other == module || other.Compare(file) != mmap.ByName {
+			continue
+		}
+		id, _ := CodeID(module.File) // Err tells of a failed read.
+		otherID, _ := CodeID(other.File)
+		if id != otherID {
+			return fmt.Errorf("no build id tells whether %s is %s or %s; give only the one that was loaded",
+				file.Path, module.File.Name(), other.File.Name())
+		}
+	}
+	return nil
+}
+
 // byFind returns the candidate that the caller's Find gives a mapping's file, or nil.
 func (m *Matcher) byFind(mapping mmap.Mapping) *Candidate {
+	if !m.catalog.mayFind(mapping) {
+		return nil
+	}
 	file := fileOf(mapping)
 	b, err := m.catalog.askFind(file)
 	m.findErr = cmp.Or(m.findErr, err)

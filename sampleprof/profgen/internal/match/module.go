@@ -67,19 +67,23 @@ func (m *Matcher) moduleWindow(p placement, addr mmap.Addr, w Window) Window {
 	if p.mapping.Base() == 0 || p.mapping.IsKernel() || !p.mapping.Contains(addr) {
 		return w // Under kptr_restrict, all modules seem to be at 0.
 	}
-	layouts := map[int][]elf.ProgHeader{commonLayout: b.code}
+	type numbered struct {
+		number   int
+		segments []elf.ProgHeader
+	}
+	layouts := []numbered{{commonLayout, b.code}}
 	if len(b.Module.Layouts) > 1 {
-		for i, layout := range b.Module.Layouts {
-			layouts[i+1] = layout
+		for i, segments := range b.Module.Layouts {
+			layouts = append(layouts, numbered{i + 1, segments})
 		}
 	}
 	base := uint64(p.mapping.Base())
 	var readings []Window
-	for number := len(layouts) - 1; number >= commonLayout; number-- {
-		segment, ok := w.narrowToSegment(uint64(addr), base, layouts[number])
+	for _, layout := range slices.Backward(layouts) {
+		segment, ok := w.narrowToSegment(uint64(addr), base, layout.segments)
 		if ok {
 			candidate := *p.candidate
-			candidate.anchor = anchor{layout: number}
+			candidate.anchor = anchor{layout: layout.number}
 			delta := segment.Vaddr - segment.Off - base
 			readings = append(readings, Window{Candidate: m.intern(candidate), Delta: delta})
 		}
