@@ -79,23 +79,34 @@ func noteOnGCCBuild(table *symtab.Table, profile *sampleprof.Profile) []string {
 	if profile == nil {
 		return nil
 	}
-	hottest := new(sampleprof.Function)
-	for f := range profile.Functions() {
-		if f.Total > hottest.Total {
-			hottest = f
-		}
-	}
-	fn := table.FunctionNamed(hottest.Name())
-	if fn == nil {
-		return nil
-	}
 	var release gcc.Release
-	for span := range fn.Spans() {
-		release = max(release, gcc.ReleaseOf(table.Producer(span.Start)))
+	var hottest uint64 // of the functions that a compiler built
+	for f := range profile.Functions() {
+		if f.Total <= hottest {
+			continue
+		}
+		if producer := producerOf(table, f.Name()); producer != "" && !gcc.IsAssembler(producer) {
+			hottest = f.Total
+			release = gcc.ReleaseOf(producer)
+		}
 	}
 	if release < gcc.Oldest {
 		return nil
 	}
 	return []string{fmt.Sprintf("GCC %d built the hottest code, and cannot read LLVM's profiles; "+
 		"ProfileOptions.GCC makes one for gcc -fauto-profile", release)}
+}
+
+// producerOf returns the producer of a function's first piece of code that has one, or "".
+func producerOf(table *symtab.Table, name string) string {
+	fn := table.FunctionNamed(name)
+	if fn == nil {
+		return ""
+	}
+	for span := range fn.Spans() {
+		if producer := table.Producer(span.Start); producer != "" {
+			return producer
+		}
+	}
+	return ""
 }

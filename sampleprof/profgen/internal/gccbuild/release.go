@@ -25,10 +25,17 @@ type share struct {
 	weight  uint64
 }
 
-// shares returns the compilers' shares, from the largest.
+// shares returns the compilers' shares, from the largest. Assembly has one only if nothing else ran.
 func (b *builder) shares() []*share {
 	byRelease := make(map[gcc.Release]*share)
+	onlyAssembly := true
 	for _, body := range b.bodies {
+		onlyAssembly = onlyAssembly && gcc.IsAssembler(body.producer)
+	}
+	for _, body := range b.bodies {
+		if gcc.IsAssembler(body.producer) && !onlyAssembly {
+			continue
+		}
 		if byRelease[body.builtBy] == nil {
 			byRelease[body.builtBy] = &share{release: body.builtBy, name: compilerName(body.producer)}
 		}
