@@ -26,7 +26,7 @@ func TestUnfitBinariesOfADirectoryAreSkipped(t *testing.T) {
 	got := succeed(t, "--binary-dir="+binaries, "--unsymbolized-profile="+fixtures+"app.counts",
 		"--unsymbolized-profile="+plainCounts, "--format=propeller", "-o", out)
 	written, _ := filepath.Glob(filepath.Join(out, "*.propeller", "*_profile.txt"))
-	if len(written) != 2 || !strings.Contains(got.stderr, "skipped") || !strings.Contains(got.stderr, "-fbasic-block-address-map") {
-		t.Errorf("wrote %q and printed %q; want one layout, and the other binary skipped", written, got.stderr)
+	if len(written) != 2 || !strings.Contains(got.err, "skipped") || !strings.Contains(got.err, "-fbasic-block-address-map") {
+		t.Errorf("wrote %q and printed %q; want one layout, and the other binary skipped", written, got.err)
 	}
 }
