@@ -19,7 +19,7 @@ func TestUnfitBinariesOfADirectoryAreSkipped(t *testing.T) {
 		}
 	}
 	plainCounts := filepath.Join(t.TempDir(), "plain.counts")
-	succeed(t, "--binary=../../sampleprof/profgen/testdata/pie/app", "--perfdata="+perfData(t, processes(t, "pie")),
+	succeed(t, "--binary=../../sampleprof/profgen/testdata/pie/app", perfData(t, processes(t, "pie/app")),
 		"--format=counts", "-o", plainCounts)
 
 	out := filepath.Join(t.TempDir(), "layouts")
