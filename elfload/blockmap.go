@@ -42,16 +42,13 @@ type Block struct {
 	// Addr and Size are its code. The size may be 0.
 	Addr, Size uint64
 	// ID is the compiler's number for it within the function, which stays the same when the
-	// blocks are rearranged. Copies of a block share one.
+	// blocks are rearranged. Copies of a block share one. The entry is 0, unless the compiler
+	// has put a block before that one, as -fsplit-stack does.
 	ID uint32
 	// IsLandingPad says that exceptions land here.
 	IsLandingPad bool
 	// FallsThrough says that control can run on into the next block.
 	FallsThrough bool
-	// Returns says that it ends in a return or a tail call, and TailCalls which of them.
-	Returns, TailCalls bool
-	// JumpsIndirectly says that it ends in an indirect jump. Version 1 does not tell.
-	JumpsIndirectly bool
 }
 
 // BlockMaps yields the basic blocks of each function that was compiled with a basic-block
@@ -99,7 +96,7 @@ func (f *File) blockMapSections() ([]*object.Section, error) {
 }
 
 const blockMapFlags = "-fbasic-block-address-map (-fbasic-block-sections=labels before clang 19; " +
-	"with LTO, -Wl,--lto-basic-block-address-map)"
+	"with LTO, -Wl,--lto-basic-block-address-map, and no ThinLTO cache of an earlier link)"
 
 func sectionsOfType(in *input, kind elf.SectionType) (found []*object.Section) {
 	for _, s := range in.Sections {
@@ -149,14 +146,11 @@ func exportBlockMap(fn blockmap.Function) *BlockMap {
 		blocks := make([]Block, len(r.Blocks))
 		for i, b := range r.Blocks {
 			blocks[i] = Block{
-				Addr:            b.Addr,
-				Size:            b.Size,
-				ID:              b.ID,
-				IsLandingPad:    b.Flags&blockmap.IsLandingPad != 0,
-				FallsThrough:    b.Flags&blockmap.FallsThrough != 0,
-				Returns:         b.Flags&blockmap.Returns != 0,
-				TailCalls:       b.Flags&blockmap.TailCalls != 0,
-				JumpsIndirectly: b.Flags&blockmap.JumpsIndirectly != 0,
+				Addr:         b.Addr,
+				Size:         b.Size,
+				ID:           b.ID,
+				IsLandingPad: b.Flags&blockmap.IsLandingPad != 0,
+				FallsThrough: b.Flags&blockmap.FallsThrough != 0,
 			}
 		}
 		m.Ranges = append(m.Ranges, BlockRange{Span: Span{r.Start, r.End}, Blocks: blocks})

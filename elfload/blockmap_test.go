@@ -66,7 +66,7 @@ func describeBlock(id uint32, offset, size uint64, flags ...bool) string {
 	text := fmt.Sprintf(" %d@%x+%x", id, offset, size)
 	for i, isSet := range flags {
 		if isSet {
-			text += "RTPFI"[i : i+1]
+			text += "PF"[i : i+1]
 		}
 	}
 	return text
@@ -83,7 +83,7 @@ func describeMaps(f *elfload.File, base uint64) (lines []string, err error) {
 			line += fmt.Sprintf("[%x", r.Span.Start-base)
 			end := r.Span.Start
 			for _, b := range r.Blocks {
-				line += describeBlock(b.ID, b.Addr-base, b.Size, b.Returns, b.TailCalls, b.IsLandingPad, b.FallsThrough, b.JumpsIndirectly)
+				line += describeBlock(b.ID, b.Addr-base, b.Size, b.IsLandingPad, b.FallsThrough)
 				if b.Addr < end {
 					return lines, fmt.Errorf("the blocks of %s overlap", line)
 				}
@@ -110,9 +110,9 @@ func describeByLLVM(t *testing.T, path string, base uint64) (lines []string) {
 				Ranges []struct {
 					Base   uint64 `json:"Base Address"`
 					Blocks []struct {
-						ID                                                                 uint32
-						Offset, Size                                                       uint64
-						HasReturn, HasTailCall, IsEHPad, CanFallThrough, HasIndirectBranch bool
+						ID                      uint32
+						Offset, Size            uint64
+						IsEHPad, CanFallThrough bool
 					} `json:"BB Entries"`
 				} `json:"BB Ranges"`
 			}
@@ -125,7 +125,7 @@ func describeByLLVM(t *testing.T, path string, base uint64) (lines []string) {
 			for _, r := range f.Function.Ranges {
 				line += fmt.Sprintf("[%x", r.Base-base)
 				for _, b := range r.Blocks {
-					line += describeBlock(b.ID, r.Base+b.Offset-base, b.Size, b.HasReturn, b.HasTailCall, b.IsEHPad, b.CanFallThrough, b.HasIndirectBranch)
+					line += describeBlock(b.ID, r.Base+b.Offset-base, b.Size, b.IsEHPad, b.CanFallThrough)
 				}
 				line += "]"
 			}
@@ -137,19 +137,19 @@ func describeByLLVM(t *testing.T, path string, base uint64) (lines []string) {
 
 // blockMapRecords has each version, and each feature.
 var blockMapRecords = []struct{ name, source, want string }{
-	{"version 1", "01 00 @00 02  00 04 08  02 8101 03", "[0 0@0+4F 1@6+81RT]"},
-	{"version 2", "02 00 @10 02  07 00 04 10  03 00 00 0c", "[10 7@10+4I 3@14+0PF]"},
-	{"entry count", "02 01 @00 01  00 00 04 01  ffffffffff01", "[0 0@0+4R]"},
-	{"frequencies", "02 02 @00 02  00 00 04 08  01 00 02 01  ffffffffff01 05", "[0 0@0+4F 1@4+2R]"},
-	{"probabilities", "02 04 @00 02  00 00 04 08  01 00 02 01  02 00 8001 01 7f  00", "[0 0@0+4F 1@4+2R]"},
-	{"ranges", "02 08 02  @40 01 00 00 04 00  @10 02 02 00 01 08 01 03 02 01", "[40 0@40+4][10 2@10+1F 1@14+2R]"},
+	{"version 1", "01 00 @00 02  00 04 08  02 8101 03", "[0 0@0+4F 1@6+81]"},
+	{"version 2", "02 00 @10 02  07 00 04 10  03 00 00 0c", "[10 7@10+4 3@14+0PF]"},
+	{"entry count", "02 01 @00 01  00 00 04 01  ffffffffff01", "[0 0@0+4]"},
+	{"frequencies", "02 02 @00 02  00 00 04 08  01 00 02 01  ffffffffff01 05", "[0 0@0+4F 1@4+2]"},
+	{"probabilities", "02 04 @00 02  00 00 04 08  01 00 02 01  02 00 8001 01 7f  00", "[0 0@0+4F 1@4+2]"},
+	{"ranges", "02 08 02  @40 01 00 00 04 00  @10 02 02 00 01 08 01 03 02 01", "[40 0@40+4][10 2@10+1F 1@14+2]"},
 	{"no blocks", "02 19 02  @40 01  @10 02  07", "[40][10]"},
-	{"calls", "03 20 @00 02  00 00 02 05 06 01 08  01 02 00 03 01", "[0 0@0+cF 1@e+3R]"},
-	{"hashes", "04 40 @00 02  00 00 04 08 1122334455667788  01 00 02 01 ffffffffffffffff", "[0 0@0+4F 1@4+2R]"},
-	{"version 5", "05 0000 @00 01  00 00 04 01", "[0 0@0+4R]"},
-	{"post-link counts alone", "05 8000 @00 01  00 00 04 01", "[0 0@0+4R]"},
+	{"calls", "03 20 @00 02  00 00 02 05 06 01 08  01 02 00 03 01", "[0 0@0+cF 1@e+3]"},
+	{"hashes", "04 40 @00 02  00 00 04 08 1122334455667788  01 00 02 01 ffffffffffffffff", "[0 0@0+4F 1@4+2]"},
+	{"version 5", "05 0000 @00 01  00 00 04 01", "[0 0@0+4]"},
+	{"post-link counts alone", "05 8000 @00 01  00 00 04 01", "[0 0@0+4]"},
 	{"post-link counts of edges", "05 8400 @00 01  00 00 04 00  09 01 00 7f 08", "[0 0@0+4]"},
-	{"all features", "05 ef00 02  @00 01 00 00 01 05 01 00 1122334455667788  @20 01 01 00 00 02 01 1122334455667788  63  10 09 01 01 7f 09  10 09 00", "[0 0@0+6][20 1@20+2R]"},
+	{"all features", "05 ef00 02  @00 01 00 00 01 05 01 00 1122334455667788  @20 01 01 00 00 02 01 1122334455667788  63  10 09 01 01 7f 09  10 09 00", "[0 0@0+6][20 1@20+2]"},
 }
 
 func TestBlockMapRecords(t *testing.T) {
@@ -235,7 +235,7 @@ func TestBlockMapsOfDiscardedCode(t *testing.T) {
 		02 08 02 @10 01 00 00 04 01  0000000000000000 01 01 00 04 01`))
 	f, _ := fromBytes(data, elfload.Options{})
 	got, err := describeMaps(f, text)
-	if want := []string{"[10 0@10+4R]"}; !slices.Equal(got, want) || err != nil {
+	if want := []string{"[10 0@10+4]"}; !slices.Equal(got, want) || err != nil {
 		t.Errorf("BlockMaps gives %q, %v; want %q", got, err, want)
 	}
 }
