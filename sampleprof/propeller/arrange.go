@@ -2,62 +2,19 @@ package propeller
 
 import (
 	"context"
-	"math"
 	"slices"
 
 	"github.com/pgokit/pgokit/internal/sat"
-	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/sampleprof/propeller/internal/layout"
 )
 
-// Counts are a sample, so a count of 0 need not mean that something is rare. How much they prove is
-// measured in sightings: how often a block was in fact seen, whatever the unit of the counts.
-const (
-	// enoughSightings is how often control must have been seen to leave a block before a way
-	// out of it that was never taken counts as rare.
-	enoughSightings = 8
-	// presumptionsPerSighting is how much less than a sighting it weighs that the binary has a
-	// fall-through. So the compiler's order stays where the counts are silent, and yields where not.
-	presumptionsPerSighting = 4
-
-	// blocksPerStack is about the most that one branch stack shows.
-	blocksPerStack = 64
-)
-
-// countPerSighting returns the count that stands for one sighting of a block.
-func (p *program) countPerSighting(counts *lbr.Counts) uint64 {
-	var total uint64
-	for _, f := range p.hot {
-		for _, n := range f.nodes {
-			total = sat.Add(total, n.count)
-		}
-	}
-	sightings := counts.Sampling().Samples
-	switch {
-	case !counts.AddressesOnly():
-		sightings = sat.Mul(sightings, blocksPerStack)
-	case sightings == 0:
-		sightings = fewestSamples(counts.Total())
-	}
-	if sightings == 0 {
-		return 1
-	}
-	return max(total/sightings, 1)
-}
-
-// fewestSamples returns how many samples it takes to give some addresses their weights, if all weigh alike.
-func fewestSamples(sampled *lbr.Context) uint64 {
-	least := uint64(math.MaxUint64)
-	for _, weight := range sampled.Ranges() {
-		least = min(least, max(weight, 1))
-	}
-	return sat.Sum(sampled.Ranges()) / least
-}
+// presumptionsPerSighting is how much less than a sighting it weighs that the binary has a
+// fall-through. So the compiler's order stays where the counts are silent, and yields where not.
+const presumptionsPerSighting = 4
 
 // arrange decides which blocks of a function are split off, and in which order the others stay.
-func (f *function) arrange(ctx context.Context, g *graph, sighting uint64) {
-	isWellSeen := func(n int) bool { return f.nodes[n].left >= sat.Mul(enoughSightings, sighting) }
-	stays := f.mayHaveRun(g, isWellSeen)
+func (f *function) arrange(ctx context.Context, g *graph, unit units) {
+	stays := f.mayHaveRun(g, unit)
 	f.keepUnsplittable(g, stays)
 
 	var kept []int // the nodes that stay
@@ -76,8 +33,8 @@ func (f *function) arrange(ctx context.Context, g *graph, sighting uint64) {
 	}
 	for _, from := range kept {
 		e := edge{from, g.exits[from].next}
-		if e.to != none && stays[e.to] && (f.taken[e] > 0 || !isWellSeen(from)) {
-			weights.add(e, sighting)
+		if e.to != none && stays[e.to] && (f.taken[e] > 0 || !unit.isWellSeen(f.nodes[from])) {
+			weights.add(e, unit.sighting)
 		}
 	}
 	edges := weights.sorted()
@@ -91,42 +48,6 @@ func (f *function) arrange(ctx context.Context, g *graph, sighting uint64) {
 		f.hotPart.Weight = sat.Add(f.hotPart.Weight, nodes[i].Weight)
 	}
 	f.isSplit = len(kept) < len(f.nodes)
-}
-
-// mayHaveRun marks the entry, the nodes that were seen, and those to which they lead by ways that
-// the counts do not show to be rare.
-func (f *function) mayHaveRun(g *graph, isWellSeen func(node int) bool) []bool {
-	marked := make([]bool, len(f.nodes))
-	var pending []int
-	mark := func(nodes ...int) {
-		for _, n := range nodes {
-			if !marked[n] {
-				marked[n] = true
-				pending = append(pending, n)
-			}
-		}
-	}
-	mark(entryNode)
-	for i, n := range f.nodes {
-		if n.count > 0 {
-			mark(i)
-		}
-	}
-	isTableMarked := make([]bool, len(g.tables))
-	for len(pending) > 0 {
-		from := pending[0]
-		pending = pending[1:]
-		if isWellSeen(from) {
-			continue
-		}
-		out := g.exits[from]
-		mark(out.direct...)
-		if out.table != none && !isTableMarked[out.table] {
-			isTableMarked[out.table] = true
-			mark(g.tables[out.table]...)
-		}
-	}
-	return marked
 }
 
 // keepUnsplittable marks the nodes that must stay, cold as they are, for the compiler to do as it is told.

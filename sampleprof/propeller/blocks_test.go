@@ -1,10 +1,13 @@
 package propeller_test
 
 import (
+	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/lbr"
 )
 
@@ -106,6 +109,66 @@ func TestSampledAddresses(t *testing.T) {
 		if got := layOut(t, counter.Drain(), bin).blocks()["f"]; got != want {
 			t.Errorf("from %d samples in each block that runs, the blocks are %q, want %q", samples, got, want)
 		}
+	}
+}
+
+// timeSamples returns the counts of n samples at each of some addresses.
+func timeSamples(bin *elfload.File, addresses []uint64, n int) *lbr.Counts {
+	counter := lbr.NewCounter(bin, &lbr.Options{AddressesOnly: true})
+	for _, addr := range slices.Repeat(addresses, n) {
+		counter.Add(lbr.Sample{Stack: []uint64{addr}, Weight: 250_000})
+	}
+	counts := counter.Drain()
+	counts.SetSampling(lbr.Sampling{Samples: uint64(n * len(addresses))})
+	return counts
+}
+
+// A block of a few instructions can run often and take no sample, however many those around it take.
+func TestTimeSamplesSplitOffOnlyWhatTheyWouldShow(t *testing.T) {
+	long := strings.Repeat("nop,", 40)
+	for _, tt := range []struct {
+		name    string
+		way     []string // from block 0 to the last, without a sample
+		samples int      // at each instruction of those two
+		isSplit bool
+	}{
+		{"a short way", []string{"empty, nop, nop"}, 2000, false},
+		{"a short way in two blocks", []string{"empty, nop", "empty, nop"}, 2000, false},
+		{"a short way out", []string{"empty, nop, ret"}, 2000, false},
+		{"a way of some instructions, and few samples", []string{"nop, nop"}, 20, false},
+		{"a way of some instructions, and many samples", []string{"nop, nop"}, 2000, true},
+		{"a long way", []string{long}, 20, true},
+		{"a short block before a long one", []string{"empty, nop", long}, 20, true},
+		{"a way that never comes back", []string{"empty, jmp 1"}, 20, true},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			last := len(tt.way) + 1
+			y := newToy(toyFunc{"f", slices.Concat([]string{fmt.Sprint("jcc ", last)}, tt.way, []string{"ret"})})
+			bin := y.open(t)
+			var sampled []uint64
+			for i := range uint64(5) {
+				sampled = append(sampled, y.starts["f"][0]+i, y.starts["f"][last]+i)
+			}
+			r := layOut(t, timeSamples(bin, sampled, tt.samples), bin)
+			if got := !slices.Contains(strings.Fields(r.blocks()["f"]), "1"); got != tt.isSplit {
+				t.Errorf("block 1 is split off: %t, want %t", got, tt.isSplit)
+			}
+		})
+	}
+}
+
+// Each case of choose takes a few instructions, and may be as common as the one that was sampled.
+func TestTimeSamplesKeepShortCasesOfASwitch(t *testing.T) {
+	exact, bin := fixture(t, "app")
+	choose, _ := bin.Symbol("choose")
+	var sampled []uint64
+	for r := range exact.Total().Ranges() {
+		for inst := range bin.Insts(max(r.Start, choose.Addr), min(r.End+1, choose.Addr+choose.Size)) {
+			sampled = append(sampled, inst.Addr)
+		}
+	}
+	if r := layOut(t, timeSamples(bin, sampled, 12), bin); r.order != "choose\n" {
+		t.Errorf("want choose in one piece:\n%s%s", r.clusters, r.order)
 	}
 }
 

@@ -51,6 +51,7 @@ func checkObeyed(t *testing.T, r result, bin *elfload.File) {
 		}
 		entry := m.Ranges[0].Span.Start
 		unit, _ := bin.UnitName(entry)
+		isListed := false // under any of its names
 		for sym := range bin.SymbolsIn(entry, entry+1) {
 			name := sym.Name
 			if want[name] == "" {
@@ -58,14 +59,15 @@ func checkObeyed(t *testing.T, r result, bin *elfload.File) {
 			}
 			if want[name] != "" {
 				got[name] = strings.Join(ids, " ")
+				isListed = true
 			}
 			// On AArch64, blocks are added at the end for the conditional jumps to the cold part.
 			if bin.Machine() == elf.EM_AARCH64 && strings.HasPrefix(got[name], want[name]+" ") {
 				got[name] = want[name]
 			}
-			if len(m.Ranges) > 2 || len(m.Ranges) > 1 && want[name] == "" {
-				t.Errorf("%s is in %d parts", name, len(m.Ranges))
-			}
+		}
+		if len(m.Ranges) > 2 || len(m.Ranges) > 1 && !isListed {
+			t.Errorf("the function at %#x is in %d parts", entry, len(m.Ranges))
 		}
 	}
 	if diff := cmp.Diff(want, got); diff != "" {

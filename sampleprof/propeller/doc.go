@@ -21,13 +21,19 @@
 // soon after its most frequent caller.
 //
 // A block may have run although no sample shows it. So it is split off as cold only if each way to
-// it leads through a landing pad, or over a branch that was often seen and never went that way. And
-// where the counts say little, the blocks stay in the order that they have.
+// it leads through a landing pad, or over a branch that was often seen and never went that way. Time
+// samples see no branch, so from those a way must also be long enough to have taken samples if it
+// were common. Where the counts say little, the blocks stay in the order that they have.
 //
 // # Names
 //
 // The compiler finds a function by its name. Static functions that share one are told apart by
 // their compile units, which takes -g in both builds. Those that cannot be told apart keep their
 // blocks as they are, and [Options.Note] names them. With -funique-internal-linkage-names they have
-// different names to begin with. No debug information is needed for anything else.
+// different names to begin with. Either way, the compiler must be given a different path for each
+// source file.
+//
+// Of functions that the linker has folded, only the one that the debug information describes has
+// its blocks laid out. Without debug information none has, and nor has a function with an alias,
+// other than a constructor's or a destructor's own. It is needed for nothing else.
 package propeller

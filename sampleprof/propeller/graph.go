@@ -13,6 +13,8 @@ import (
 // It leaves out those of exceptions.
 type graph struct {
 	exits []exits // by node
+	// insts is the number of instructions in each node.
+	insts []int
 	// tables has the targets of each jump table.
 	tables [][]int
 	// pinsTables says that the compiler does not split off a jump table's source or targets.
@@ -31,12 +33,17 @@ type exits struct {
 	isConditional bool
 	// alwaysTaken is the one of direct that it jumps to wherever that lies, or none.
 	alwaysTaken int
+	// returns says that it can leave the function, by a return or a tail call.
+	returns bool
 }
 
 const none = -1
 
 func (p *program) graphOf(f *function) *graph {
-	g := &graph{exits: make([]exits, len(f.nodes)), pinsTables: p.bin.Machine() == elf.EM_AARCH64}
+	g := &graph{
+		exits: make([]exits, len(f.nodes)), insts: make([]int, len(f.nodes)),
+		pinsTables: p.bin.Machine() == elf.EM_AARCH64,
+	}
 	for i := range g.exits {
 		g.exits[i] = exits{next: none, table: none, alwaysTaken: none}
 	}
@@ -49,7 +56,14 @@ func (p *program) graphOf(f *function) *graph {
 	// The blocks of the machine code need not be the compiler's, so they are matched by address.
 	code := p.table.Graph(&f.code)
 	for i, b := range code.Blocks {
+		for _, inst := range b.Insts {
+			// Padding does not count, since most of it never runs.
+			if in := f.blocks[f.blockAt(inst.Addr)]; inst.Addr < in.End {
+				g.insts[in.node]++
+			}
+		}
 		out := &g.exits[f.nodeAt(b.Last().Addr)]
+		out.returns = out.returns || b.Exit != cfg.NoExit && b.Exit != cfg.DeadEnd
 		out.isConditional = out.isConditional || b.Last().Kind == arch.CondJump
 		if i > 0 && f.isDoubleJump(code.Blocks[i-1].Last(), b.Insts[0]) {
 			out.alwaysTaken = f.nodeAt(code.Blocks[i-1].Last().Target)

@@ -36,10 +36,11 @@ func TestNamesakesThatCannotBeToldApart(t *testing.T) {
 	for _, tt := range []struct {
 		name, fixture string
 		dropsDWARF    bool
+		advice        string
 	}{
-		{"no debug information", "app", true},
-		{"units of one name", "app-one-name", false},
-		{"a compiler that knows no units", "app-16", false},
+		{"no debug information", "app", true, "-funique-internal-linkage-names, or with -g"},
+		{"units of one name", "app-one-name", false, "; give the compiler a different path"},
+		{"a compiler that knows no units", "app-16", false, "-funique-internal-linkage-names\n"},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			counts, bin := fixture(t, tt.fixture)
@@ -52,8 +53,8 @@ func TestNamesakesThatCannotBeToldApart(t *testing.T) {
 					t.Errorf("%s is not left out with a note:\n%s%s%s", name, r.notes, r.clusters, r.order)
 				}
 			}
-			if !strings.Contains(r.notes, "-funique-internal-linkage-names") || !strings.Contains(r.clusters, "misjudged") {
-				t.Errorf("want the flag in the notes, and the other functions in the profile:\n%s%s", r.notes, r.clusters)
+			if !strings.Contains(r.notes, tt.advice) || !strings.Contains(r.clusters, "misjudged") {
+				t.Errorf("want %q in the notes, and the other functions in the profile:\n%s%s", tt.advice, r.notes, r.clusters)
 			}
 		})
 	}
@@ -62,15 +63,14 @@ func TestNamesakesThatCannotBeToldApart(t *testing.T) {
 func TestAliasesAndFoldedFunctions(t *testing.T) {
 	counts, bin := fixture(t, "app-folded")
 	r := layOut(t, counts, bin)
-	for _, names := range []string{"alias original", "twin_a twin_b"} {
-		if !strings.Contains(r.clusters, "\nf "+names+"\n") {
-			t.Errorf("no one entry names %s:\n%s", names, r.clusters)
+	for name, isOwner := range map[string]bool{"original": true, "alias": false, "twin_a": true, "twin_b": false} {
+		hasBlocks, hasColdPart := r.blocks()[name] != "", strings.Contains(r.order, name+".cold")
+		if hasBlocks != isOwner || hasColdPart != isOwner || !strings.Contains(r.order, name+"\n") {
+			t.Errorf("want %s in the order; with blocks and a cold part: %t\n%s%s", name, isOwner, r.clusters, r.order)
 		}
-		for name := range strings.FieldsSeq(names) {
-			if !strings.Contains(r.order, name+"\n") || strings.Contains(r.order, name+".cold") {
-				t.Errorf("want %s in the order, without a guess at its cold part:\n%s", name, r.order)
-			}
-		}
+	}
+	if !strings.Contains(r.notes, `of "twin_b":`) || !strings.Contains(r.notes, "--icf") {
+		t.Errorf("the notes are %q, want one on twin_b alone, which names --icf", r.notes)
 	}
 }
 

@@ -12,14 +12,39 @@ import (
 // omissions are the functions that ran, but whose blocks the profile does not order.
 type omissions struct {
 	// rewritten is how many have other code than the map says, and unnamed how many have no symbol.
-	rewritten, unnamed     int
-	ambiguous, unspellable []string
-	// hasUnits says that the compiler can tell namesakes apart by their units.
-	hasUnits bool
+	rewritten, unnamed int
+	unspellable        []string
+	// names are those of the others, by their reasons, which are in the order in which they came up.
+	names   map[reason][]string
+	reasons []reason
+
+	// nameless is how many functions have an unknown name, whether or not they ran. If mayMislead is
+	// set, there is an entry that would apply to one of them that has its name.
+	nameless   int
+	mayMislead bool
+}
+
+// A reason is why a function gets no entry, and what to do about it.
+type reason struct{ cause, advice string }
+
+// The causes.
+const (
+	sharesName = "the compiler could not tell them from other functions of the same name"
+	sharesCode = "their code has several names, and the map has the blocks of only one function"
+)
+
+func (o *omissions) add(name string, r reason) {
+	if o.names == nil {
+		o.names = make(map[reason][]string)
+	}
+	if o.names[r] == nil {
+		o.reasons = append(o.reasons, r)
+	}
+	o.names[r] = append(o.names[r], name)
 }
 
 // notes says what was left out, why, and what to do about it.
-func (o omissions) notes() (notes []string) {
+func (o *omissions) notes() (notes []string) {
 	if o.rewritten > 0 {
 		notes = append(notes, fmt.Sprintf("left out %s whose code does not match the basic-block address map; "+
 			"link without --optimize-bb-jumps, and record the binary before any tool rewrites it",
@@ -29,13 +54,12 @@ func (o omissions) notes() (notes []string) {
 		notes = append(notes, fmt.Sprintf("left out %s without a symbol; "+
 			"link without -s, -x and strip, or give the binary's debug file", functions(o.unnamed)))
 	}
-	if len(o.ambiguous) > 0 {
-		advice := "build with -funique-internal-linkage-names"
-		if o.hasUnits {
-			advice += ", or with -g and a different path for each source file"
-		}
-		notes = append(notes, fmt.Sprintf("did not lay out the blocks of %s: "+
-			"the compiler could not tell them from other functions of the same name; %s", list(o.ambiguous), advice))
+	if o.mayMislead {
+		notes = append(notes, fmt.Sprintf("%s without a symbol may take the layout of another function of the same "+
+			"name; keep the symbols, or build with -g and clang 17 or later", functions(o.nameless)))
+	}
+	for _, r := range o.reasons {
+		notes = append(notes, fmt.Sprintf("did not lay out the blocks of %s: %s; %s", list(o.names[r]), r.cause, r.advice))
 	}
 	if len(o.unspellable) > 0 {
 		notes = append(notes, fmt.Sprintf("left out %s: a profile cannot spell such names", list(o.unspellable)))

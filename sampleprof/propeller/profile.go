@@ -1,5 +1,7 @@
 package propeller
 
+import "slices"
+
 // A Profile is the new layout of a program. It cannot be changed, and is safe for concurrent use.
 // The zero value is empty, and to write it is an [ErrNoSamples].
 type Profile struct {
@@ -11,7 +13,7 @@ type Profile struct {
 
 // A cluster is the blocks that stay in a function. The compiler moves all others to a cold part.
 type cluster struct {
-	// names are those of one function, or of identical ones.
+	// names are those of one function.
 	names []string
 	// unit, if it is set, is the only compile unit that is meant.
 	unit   string
@@ -23,9 +25,9 @@ const coldSuffix = ".cold"
 
 // profile names the functions, which have been arranged and ordered.
 func (p *program) profile(ordered []*function) (*Profile, omissions) {
-	n := &namer{program: p, syntax: syntaxFor(p.oldestVersion), namesakes: make(map[string]*namesakes)}
+	n := p.newNamer()
 	prof := &Profile{syntax: n.syntax}
-	omitted := omissions{hasUnits: n.syntax.hasUnits}
+	omitted := omissions{nameless: n.nameless}
 	var hotSymbols, coldSymbols []string
 	for _, f := range ordered {
 		if !p.table.OK() {
@@ -39,34 +41,54 @@ func (p *program) profile(ordered []*function) (*Profile, omissions) {
 		if len(names) == 0 {
 			omitted.unnamed++
 		}
-		before := len(prof.clusters)
-		var unique []string
 		for _, name := range names {
-			if !n.canSpell(name) {
+			if n.canSpell(name) {
+				hotSymbols = append(hotSymbols, name)
+			} else {
 				omitted.unspellable = append(omitted.unspellable, name)
-				continue
-			}
-			hotSymbols = append(hotSymbols, name)
-			others := n.namesakesOf(name)
-			switch unit := others.unitAt[f.entry()]; {
-			case others.addresses <= 1:
-				unique = append(unique, name)
-			case unit != "":
-				prof.clusters = append(prof.clusters, cluster{names: []string{name}, unit: unit, blocks: f.cluster})
-			default:
-				omitted.ambiguous = append(omitted.ambiguous, name)
 			}
 		}
-		if unique != nil {
-			prof.clusters = append(prof.clusters, cluster{names: unique, blocks: f.cluster})
-		}
+		clusters := n.clustersOf(f, names, &omitted)
+		prof.clusters = append(prof.clusters, clusters...)
 		// Nothing tells after which of several names a cold part is called, and the linker warns of a wrong guess.
-		if f.isSplit && len(names) == 1 && len(prof.clusters) > before {
-			coldSymbols = append(coldSymbols, names[0]+coldSuffix)
+		if f.isSplit && len(clusters) == 1 && len(clusters[0].names) == 1 {
+			coldSymbols = append(coldSymbols, clusters[0].names[0]+coldSuffix)
 		}
 	}
 	prof.symbols = distinct(append(hotSymbols, coldSymbols...))
 	return prof, omitted
+}
+
+// clustersOf returns the entries that give a function its layout, and give it to no other.
+func (n *namer) clustersOf(f *function, names []string, omitted *omissions) (clusters []cluster) {
+	owners, advice := n.ownersAt(f.entry(), names)
+	var unique []string
+	for _, name := range names {
+		if !n.canSpell(name) {
+			continue
+		}
+		if !slices.Contains(owners, name) {
+			// A function of one block loses nothing.
+			if advice != "" && len(f.nodes) > 1 {
+				omitted.add(name, reason{sharesCode, advice})
+			}
+			continue
+		}
+		others := n.namesakesOf(name)
+		switch unit := others.unitAt[f.entry()]; {
+		case unit != "":
+			clusters = append(clusters, cluster{names: []string{name}, unit: unit, blocks: f.cluster})
+		case others.count <= 1:
+			unique = append(unique, name)
+			omitted.mayMislead = omitted.mayMislead || n.nameless > 0
+		default:
+			omitted.add(name, reason{sharesName, others.advice})
+		}
+	}
+	if unique != nil {
+		clusters = append(clusters, cluster{names: unique, blocks: f.cluster})
+	}
+	return clusters
 }
 
 // matchesCode reports whether a function's code can be what the map describes.
@@ -76,7 +98,9 @@ func (p *program) matchesCode(f *function) bool {
 			return false
 		}
 	}
-	return !f.hasShrunk
+	// The compiler counts from 0. That block need not be the entry: -fsplit-stack puts another before it.
+	hasFirstID := slices.ContainsFunc(f.nodes, func(n node) bool { return slices.Contains(n.ids, 0) })
+	return hasFirstID && !f.hasShrunk
 }
 
 // distinct returns the first of each of the names, in order.

@@ -41,6 +41,8 @@ type function struct {
 	record int
 	// hasShrunk says that it has less room than the map says, as when the linker has deleted jumps.
 	hasShrunk bool
+	// hasSeveralMaps says that the linker has folded others into it, and kept their records.
+	hasSeveralMaps bool
 
 	// The rest is set only if it ran.
 	index  int     // in program.hot
@@ -62,7 +64,7 @@ func newProgram(ctx context.Context, bin *elfload.File) (*program, error) {
 	p := &program{bin: bin}
 	p.table = symtab.New(ctx, symbolizer{bin, p}, symtab.Options{})
 	// Some linkers keep the maps of all the functions that they fold. The first stands for them.
-	isKnown := make(map[uint64]bool) // by entry
+	byEntry := make(map[uint64]*function)
 	records, withoutBlocks := 0, 0
 	for m, err := range bin.BlockMaps() {
 		if err := cmp.Or(err, ctx.Err()); err != nil {
@@ -72,9 +74,12 @@ func newProgram(ctx context.Context, bin *elfload.File) (*program, error) {
 		if len(first.Blocks) == 0 {
 			withoutBlocks++
 		}
-		if hasCode(first) && !isKnown[first.Span.Start] {
-			isKnown[first.Span.Start] = true
-			p.addFunction(m, records)
+		switch known := byEntry[first.Span.Start]; {
+		case !hasCode(first):
+		case known != nil:
+			known.hasSeveralMaps = true
+		default:
+			byEntry[first.Span.Start] = p.addFunction(m, records)
 		}
 		records++
 	}
@@ -96,7 +101,7 @@ func hasCode(r elfload.BlockRange) bool {
 	return slices.ContainsFunc(r.Blocks, func(b elfload.Block) bool { return b.Size > 0 })
 }
 
-func (p *program) addFunction(m *elfload.BlockMap, record int) {
+func (p *program) addFunction(m *elfload.BlockMap, record int) *function {
 	p.oldestVersion = min(cmp.Or(p.oldestVersion, m.Version), m.Version)
 	f := &function{record: record}
 	for _, r := range m.Ranges {
@@ -107,6 +112,7 @@ func (p *program) addFunction(m *elfload.BlockMap, record int) {
 	for i := range f.code.Spans {
 		p.parts = append(p.parts, part{&f.code.Spans[i], f})
 	}
+	return f
 }
 
 // partAt returns the part that holds vaddr. It is zero if there is none.

@@ -42,17 +42,18 @@ func Layout(ctx context.Context, counts *lbr.Counts, bin *elfload.File, opts *Op
 	if err != nil {
 		return nil, err
 	}
-	executed := estimate.Of(ctx, p.table, counts).Counts.Total()
+	estimated := estimate.Of(ctx, p.table, counts)
+	executed := estimated.Counts.Total()
 	if err := p.loadBlocks(executed); err != nil {
 		return nil, err
 	}
 	calls := p.count(executed)
-	sighting := p.countPerSighting(counts)
+	unit := units{sighting: p.countPerSighting(counts), sample: estimated.CountPerSample}
 	for _, f := range p.hot {
 		if !p.table.OK() {
 			break
 		}
-		f.arrange(ctx, p.graphOf(f), sighting)
+		f.arrange(ctx, p.graphOf(f), unit)
 	}
 	prof, omitted := p.profile(p.orderFunctions(calls))
 	if err := p.table.Err(); err != nil {

@@ -50,6 +50,8 @@ func TestBadInput(t *testing.T) {
 		{"counts outside the map", inF, record(g, 5), propeller.ErrNoSamples, "-fbasic-block-address-map"},
 		{"a block that begins within an instruction", inF, record(toyBase, 6, 9), propeller.ErrNoSamples, "does not match"},
 		{"a function that overlaps the next", inF, append(record(toyBase, 10, 7), record(g, 5)...), propeller.ErrNoSamples, "does not match"},
+		{"no block 0", inF, append(record(toyBase)[:10], 2, 7, 0, 10, 8, 1, 0, 5, 0), propeller.ErrNoSamples, "does not match"},
+		{"several maps of one address", inF, slices.Repeat(y.blockMap(), 2), propeller.ErrNoSamples, "--icf"},
 		{"a function without a symbol", afterEntry, record(toyBase+1, 9, 5), propeller.ErrNoSamples, "without a symbol"},
 		{"counts of another build", ofApp, y.blockMap(), lbr.ErrOtherBuild, "another build"},
 	} {
@@ -73,12 +75,13 @@ func TestCodeOutsideTheMapIsNoted(t *testing.T) {
 	}
 }
 
-// The compiler stops at a second entry for a function.
-func TestOneEntryForEachAddress(t *testing.T) {
-	y := newToy(toyFunc{"f", []string{"ret"}})
+// With -fsplit-stack the compiler puts a block before its first.
+func TestEntryNeedNotBeBlock0(t *testing.T) {
+	y := newToy(toyFunc{"f", []string{"jcc 1", "ret"}})
 	counts := new(lbr.Counts)
-	y.run(counts, 1, "f", 0)
-	if got := layOut(t, counts, y.openWithMap(t, slices.Repeat(y.blockMap(), 2))).clusters; got != "v1\nf f\nc 0\n" {
+	y.run(counts, 100, "f", 0, 1)
+	blockMap := append(record(toyBase)[:10], 2, 1, 0, 10, 8, 0, 0, 5, 0)
+	if got := layOut(t, counts, y.openWithMap(t, blockMap)).clusters; got != "v1\nf f\nc 1 0\n" {
 		t.Errorf("the file is %q", got)
 	}
 }

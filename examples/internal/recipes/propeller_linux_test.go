@@ -15,10 +15,9 @@ func TestPropeller(t *testing.T) {
 		t.Errorf("the linker does not find all that the order names:\n%s", output)
 	}
 	r.wantOutput("./app", appOutput)
-	if output := r.section("See that it worked"); !strings.Contains(output, coldPart) {
-		t.Errorf("the check does not print %s:\n%s", coldPart, output)
-	}
-	r.run("llvm-nm -n -j app | grep -x -F -f layout/ld_profile.txt | cmp - layout/ld_profile.txt")
+	check := r.left[0].Text
+	r.section("See that it worked")
+	r.wantMatch("cat layout/ld_profile.txt", coldPart)
 
 	r.run("rm -r layout")
 	r.section("The next round, and perf")
@@ -28,4 +27,9 @@ func TestPropeller(t *testing.T) {
 	r.section("With ThinLTO")
 	r.wantOutput("./app", appOutput)
 	r.wantMatch("llvm-nm app", coldPart)
+	r.run(check)
+
+	// A stale cache gives the order without the layout, and the check must tell.
+	r.run("clang++ -O2 -flto=thin -fuse-ld=lld -Wl,--symbol-ordering-file=layout/ld_profile.txt app.o -o app")
+	r.wantMatch("if "+check+"then echo passed; fi", "< "+coldPart)
 }

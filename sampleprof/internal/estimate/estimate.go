@@ -27,6 +27,9 @@ type Estimate struct {
 	Counts *lbr.Counts
 	// WithoutFlow names the functions that were too large or too tangled for a flow.
 	WithoutFlow []string
+	// CountPerSample is the count at which an instruction is expected to take one sample.
+	// It is set only by [Of], and is 0 if the counts are no estimate.
+	CountPerSample uint64
 }
 
 // Executions makes an estimate from a survey of sampled addresses. The unit is the CPU time

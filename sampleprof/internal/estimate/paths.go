@@ -32,7 +32,7 @@ func Of(ctx context.Context, table *symtab.Table, counts *lbr.Counts) Estimate {
 		f.addTableJumps(paths, scale)
 		f.addEntries(paths, scale)
 	}
-	return Estimate{Counts: paths, WithoutFlow: p.withoutFlow()}
+	return Estimate{Counts: paths, WithoutFlow: p.withoutFlow(), CountPerSample: max(scale.executions(1), 1)}
 }
 
 // A run is some executions that have fallen through from block to block since start.
