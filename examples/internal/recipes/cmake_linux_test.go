@@ -26,4 +26,9 @@ func TestCMake(t *testing.T) {
 			-DCMAKE_PROJECT_INCLUDE=$PWD/cmake/SampleProfile.cmake -DSAMPLE_PROFILE=$PWD/app.prof
 		cmake --build other/build`)
 	r.wantMatch("llvm-objdump --disassemble-symbols=dispatch other/build/app", inlinedCommon)
+
+	r.section("Shared libraries")
+	r.wantOutput("build/app", appOutput)
+	r.wantMatch("profdata show --sample app.prof", `Function: dispatch`, `Function: main`)
+	r.wantMatch("llvm-objdump --disassemble-symbols=dispatch build/lib/libsteps.so", inlinedCommon)
 }

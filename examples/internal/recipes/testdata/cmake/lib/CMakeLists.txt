@@ -1,1 +1,1 @@
-add_library(steps STATIC dispatch.c steps.c)
+add_library(steps dispatch.c steps.c)
