@@ -53,6 +53,15 @@ func (f *File) ProducerAt(vaddr uint64) (string, error) {
 	return data.Producer(vaddr)
 }
 
+// IsVariadic reports whether DWARF says that the function at vaddr takes variable arguments.
+func (f *File) IsVariadic(vaddr uint64) (bool, error) {
+	data, err := f.dwarfAt(vaddr)
+	if data == nil {
+		return false, err
+	}
+	return data.IsVariadic(vaddr)
+}
+
 // dwarfAt returns the DWARF, or nil if vaddr is not in code or a Go binary has none.
 func (f *File) dwarfAt(vaddr uint64) (*dwarf.Data, error) {
 	table, err := f.goFuncs()

@@ -15,6 +15,37 @@ func (d *Data) Producer(vaddr uint64) (string, error) {
 	return p.fn.unit.stringAttr(&p.fn.unit.root, atProducer)
 }
 
+// IsVariadic reports whether the entry of the function at vaddr has unspecified parameters.
+func (d *Data) IsVariadic(vaddr uint64) (bool, error) {
+	const tagUnspecifiedParameters = 0x18
+	t, err := d.functionsAt(vaddr)
+	if t == nil {
+		return false, err
+	}
+	p, ok := find(t.first, vaddr)
+	if !ok {
+		return false, nil
+	}
+	r := p.fn.unit.entries(p.fn.offset)
+	for depth := 0; r.Left() > 0; {
+		switch a := r.next(); {
+		case a == nil:
+			depth--
+		case a.tag == tagUnspecifiedParameters && depth == 1:
+			return true, nil
+		default:
+			r.skip(a)
+			if a.children {
+				depth++
+			}
+		}
+		if depth <= 0 {
+			break
+		}
+	}
+	return false, r.Err()
+}
+
 // Decls calls visit with the declaration of each function that [Data.Frames] would.
 func (d *Data) Decls(vaddr uint64, visit func(source.Decl)) error {
 	_, b, innermost, err := d.scopeAt(vaddr)

@@ -42,6 +42,8 @@ type lineState struct {
 	addr uint64
 	next uint64 // the offset of the next opcode
 	place
+	column      uint16 // its low bits
+	isStatement bool
 }
 
 // A lineMachine runs a line program.
@@ -75,13 +77,15 @@ const (
 	opSetDiscriminator = 4
 )
 
-var initialPlace = place{file: 1, line: 1}
+// initialState returns the state in which a sequence starts, at the offset of its first opcode.
+func (t *lineTable) initialState(next uint64) lineState {
+	return lineState{next: next, place: place{file: 1, line: 1}, isStatement: t.defaultIsStatement}
+}
 
 // step runs to the next row, and reports whether there is one.
 func (m *lineMachine) step() bool {
 	if m.ended {
-		m.addr = 0
-		m.place = initialPlace
+		m.lineState = m.table.initialState(m.next)
 		m.ended = false
 	}
 	m.discriminator = 0
@@ -107,6 +111,10 @@ func (m *lineMachine) step() bool {
 			m.line += uint32(c.SLEB())
 		case opSetFile:
 			m.file = uint32(c.ULEB())
+		case opSetColumn:
+			m.column = uint16(c.ULEB())
+		case opNegateStmt:
+			m.isStatement = !m.isStatement
 		case opConstAddPC:
 			m.addr += uint64(t.special[255].addr)
 		case opFixedAdvancePC:
@@ -120,8 +128,7 @@ func (m *lineMachine) step() bool {
 	return false
 }
 
-// nextOpcode passes quickly over columns and statement flags, which are half
-// of a program and of no use to a profile.
+// nextOpcode takes a short cut through columns and statement flags, which are half of a program.
 func (m *lineMachine) nextOpcode() uint8 {
 	data := m.c.Buffered()
 	for i := 0; i+1 < len(data); i++ {
@@ -130,7 +137,9 @@ func (m *lineMachine) nextOpcode() uint8 {
 		switch {
 		case op == opSetColumn && isStandard && data[i+1] < 0x80: // with an operand of one byte
 			i++
+			m.column = uint16(data[i])
 		case op == opNegateStmt && isStandard:
+			m.isStatement = !m.isStatement
 		default:
 			m.c.Advance(i + 1)
 			return op
@@ -173,7 +182,7 @@ func (t *lineTable) readSequences() ([]interval[*sequence], error) {
 		rows      int
 	)
 	f := t.unit.file
-	m := t.machine(f.Line.Scan(), lineState{next: t.program, place: initialPlace})
+	m := t.machine(f.Line.Scan(), t.initialState(t.program))
 	for m.step() {
 		if !m.ended {
 			if rows%rowsPerState == 0 {

@@ -14,6 +14,7 @@ type lineTable struct {
 	unit         *unit
 	program, end uint64 // offsets in .debug_line
 
+	defaultIsStatement   bool
 	instSize, opcodeBase uint8
 	special              [256]lineStep // for the opcodes from opcodeBase on
 	operands             []byte        // how many each standard opcode has
@@ -86,7 +87,7 @@ func (t *lineTable) readHeader(c *section.Cursor) {
 			c.Failf(section.ErrUnsupported, "a line table with %d operations in an instruction", n)
 		}
 	}
-	c.U8() // whether rows are statements
+	t.defaultIsStatement = c.U8() != 0
 	t.readOpcodes(c)
 	if t.version < 5 {
 		t.readNames(c)

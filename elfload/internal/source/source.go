@@ -34,3 +34,11 @@ type EntryID struct {
 	Unit   uint64 // the id of a split unit, whose offsets are its own
 	Offset uint64
 }
+
+// A Statement is a row of a line table that marks where a statement begins.
+type Statement struct {
+	Addr          uint64
+	File          string
+	Line, Column  int
+	Discriminator uint32
+}
