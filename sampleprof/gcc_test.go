@@ -235,6 +235,26 @@ func TestMergeOfGCCVersions(t *testing.T) {
 	}
 }
 
+func TestMergeLeavesOutWhatNamesNoFile(t *testing.T) {
+	for _, opts := range []*sampleprof.MergeOptions{nil, {ForGCC: 16}, {Normalize: true}} {
+		both, _ := mergeFiles(t, nil, smallFile(3, "a.c"), smallFile(3, "b.c"))
+		sum, notes := mergeFiles(t, opts, smallFile(2, ""), encode(t, both, asGCC))
+		isNoted := strings.Contains(strings.Join(notes, "\n"), "several source files define main,")
+		if sum.Function("main") != nil || sum.Len() != 2 || !isNoted {
+			t.Errorf("with %+v the notes are %q, and the sum is\n%s", opts, notes, encode(t, sum, asText))
+		}
+	}
+}
+
+func TestMergeChecksTheReleaseFirst(t *testing.T) {
+	inputs := []sampleprof.Input{{Path: "no such file"}}
+	_, _, err := sampleprof.Merge(t.Context(), inputs, &sampleprof.MergeOptions{ForGCC: 5, SkipBadInputs: true})
+	_, blamesInput := errors.AsType[*sampleprof.InputError](err)
+	if blamesInput || !errors.Is(err, sampleprof.ErrUnsupported) {
+		t.Errorf("Merge for GCC 5: %v, want ErrUnsupported of no input", err)
+	}
+}
+
 func FuzzReadGCC(f *testing.F) {
 	for version := range uint32(3) {
 		f.Add([]byte(smallFile(version+1, "a.c"))[4:])

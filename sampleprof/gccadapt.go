@@ -28,7 +28,9 @@ func (p *Profile) checkFitsGCC(release gcc.Release) error {
 // function's clones and parts under its own name, where only clones add to its Head.
 // For GCC 11 and 12, which ignore discriminators, a line gets the count of its hottest
 // block. Before GCC 16, functions of one name are added up whatever their source files.
+// From 16 on, one without a file is left out if several with files have its name.
 // For GCC 11, which can crash on them, calls are left out unless the callee is an inlinee too.
+// So adapt a profile again after a step that changes its inlinees, such as [Profile.Flatten].
 //
 // A profile that is [ContextSensitive], [ProbeBased] or [FlowSensitive], or has [MD5Names],
 // gives [ErrUnsupported], and is unchanged. So does an older release.
@@ -38,7 +40,7 @@ func (p *Profile) AdaptToGCC(release int) (notes []string, err error) {
 		return nil, err
 	}
 	adapted := a.adapt()
-	notes = a.notes()
+	notes = append(a.notes(), adapted.dropAmbiguous()...)
 	*p = *adapted
 	return notes, nil
 }
@@ -71,7 +73,7 @@ func (a *adapter) adapt() *Profile {
 		if first, ok := sources[sum.name]; !ok {
 			sources[sum.name] = f.name
 		} else if a.differ(first, f.name) {
-			a.joined.add(sum.name)
+			a.joined.add(gcc.ParseSymbol(sum.name).Func)
 		}
 	}
 	for f := range to.Functions() {
@@ -204,7 +206,7 @@ func noteOnReleases(releases []int) []string {
 	if oldest.NumbersLike(newest) && oldest.FileVersion() == newest.FileVersion() {
 		return nil
 	}
-	return []string{fmt.Sprintf("the inputs are for different releases of GCC, from %d to %d, and the sum is for the "+
-		"latest (version %d of the format); MergeOptions.ForGCC adapts them to one",
-		oldest, newest, newest.FileVersion())}
+	return []string{fmt.Sprintf("the inputs are for different releases of GCC, the oldest for %s and the latest for "+
+		"%s, and the sum is for the latest (version %d of the format); MergeOptions.ForGCC adapts them to one",
+		oldest.Alike(), newest.Alike(), newest.FileVersion())}
 }

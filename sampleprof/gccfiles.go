@@ -2,6 +2,7 @@ package sampleprof
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/pgokit/pgokit/sampleprof/internal/gcc"
 )
@@ -57,6 +58,30 @@ func alignFiles(a, b *Profile) (*Profile, *Profile) {
 	}
 	distinct := gcc.Distinguish(entries)
 	return a.withDistinctNames(distinct), b.withDistinctNames(distinct)
+}
+
+// dropAmbiguous removes each function without a source file whose name others have with
+// theirs, and returns a note if there was any. GCC would give its counts to all of those, in
+// place of their own, and nothing tells how they should be shared out.
+func (p *Profile) dropAmbiguous() []string {
+	if !gcc.Release(p.GCCRelease).UsesFiles() {
+		return nil
+	}
+	var dropped set[string]
+	for f := range p.Functions() {
+		plain := gcc.ParseSymbol(f.name).Func
+		if plain != f.name && p.SourceFile(f.name) != "" && p.Function(plain) != nil && p.SourceFile(plain) == "" {
+			dropped.add(plain)
+		}
+	}
+	if len(dropped) == 0 {
+		return nil
+	}
+	p.remove(&p.roots, func(top *Function) bool {
+		_, isDropped := dropped[top.name]
+		return isDropped
+	})
+	return []string{gcc.Release(p.GCCRelease).NoteOnAmbiguous(slices.Collect(dropped.sorted()))}
 }
 
 // withDistinctNames returns p if it has those names, and otherwise a copy that has.

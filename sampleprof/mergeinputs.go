@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/pgokit/pgokit/internal/readpool"
+	"github.com/pgokit/pgokit/sampleprof/internal/gcc"
 )
 
 // An Input is one profile for [Merge], in memory or in any [Format]. It is plain data.
@@ -120,6 +121,8 @@ type MergeReport struct {
 
 	// Notes has each distinct note of adapting the inputs to [MergeOptions.ForGCC]. Without
 	// that option, it has one if the inputs are for releases of GCC that go by different rules.
+	// Another names the functions that were left out of a sum for GCC 16 or later, because
+	// their input has no source files and others have that name in several.
 	Notes []string
 }
 
@@ -149,6 +152,9 @@ type MergeReport struct {
 func Merge(ctx context.Context, inputs []Input, opts *MergeOptions) (*Profile, *MergeReport, error) {
 	opts = cmp.Or(opts, new(MergeOptions))
 	report := new(MergeReport)
+	if err := gcc.Release(opts.ForGCC).Check(); err != nil && opts.ForGCC != 0 {
+		return nil, report, errorf(ErrUnsupported, "MergeOptions.ForGCC: %v", err)
+	}
 	blend, err := newBlender(inputs, opts)
 	if err != nil {
 		return nil, report, err
@@ -210,7 +216,9 @@ func Merge(ctx context.Context, inputs []Input, opts *MergeOptions) (*Profile, *
 	if err != nil {
 		return nil, report, err
 	}
-	return blend.finish(), report, nil
+	sum := blend.finish()
+	report.addNotes(sum.dropAmbiguous())
+	return sum, report, nil
 }
 
 // A measured is an input's profile with its size.

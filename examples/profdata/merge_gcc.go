@@ -45,6 +45,19 @@ func (m *mergeCommand) chooseFormat(p *sampleprof.Profile) error {
 	return nil
 }
 
+// adaptAgain mends a profile for GCC whose layout was converted. That turns inlinees into calls
+// and functions, and GCC 11 crashes on a call without an inlinee.
+func (m *mergeCommand) adaptAgain(p *sampleprof.Profile) error {
+	if p.GCCRelease == 0 || m.sampleOpts.layout == "" {
+		return nil
+	}
+	notes, err := p.AdaptToGCC(p.GCCRelease)
+	for _, note := range notes {
+		m.Warnf("%s", note)
+	}
+	return err
+}
+
 func hasSourceFiles(p *sampleprof.Profile) bool {
 	for fn := range p.Functions() {
 		if p.SourceFile(fn.Name()) != "" {

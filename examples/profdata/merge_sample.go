@@ -89,6 +89,9 @@ func (m *mergeCommand) mergeSamples(ctx context.Context) error {
 	if err := m.convertLayout(p); err != nil {
 		return err
 	}
+	if err := m.adaptAgain(p); err != nil {
+		return err
+	}
 	m.filterSamples(p)
 	if o.partial {
 		p.Flags |= sampleprof.Partial

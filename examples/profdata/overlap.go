@@ -186,8 +186,11 @@ func (o *overlapCommand) wantsDetails(f sampleprof.FunctionOverlap) bool {
 }
 
 func compilerOf(p *sampleprof.Profile) string {
-	if p.GCCRelease == 0 {
+	switch p.GCCRelease {
+	case 0:
 		return "LLVM"
+	case 13, 14, 15: // Their files are alike.
+		return "GCC 13 to 15"
 	}
 	return fmt.Sprintf("GCC %d", p.GCCRelease)
 }

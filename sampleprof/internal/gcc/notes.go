@@ -11,10 +11,19 @@ func (r Release) NoteOnNumbering(source string) string {
 // NoteOnJoined says that each of some names, of which there must be one, has the samples of
 // several functions.
 func (r Release) NoteOnJoined(names []string) string {
-	some := names[0]
-	if len(names) > 1 {
-		some += fmt.Sprintf(" and %d more", len(names)-1)
-	}
 	return fmt.Sprintf("GCC %d cannot tell apart the functions that it knows as %s, so their samples are added up",
-		r, some)
+		r, some(names))
+}
+
+// NoteOnAmbiguous says that the samples without a source file were left out for some names.
+func (r Release) NoteOnAmbiguous(names []string) string {
+	return fmt.Sprintf("several source files define %s, so the samples that name no file are left out; "+
+		"GCC %d would take them in place of each function's own", some(names), r)
+}
+
+func some(names []string) string {
+	if len(names) == 1 {
+		return names[0]
+	}
+	return fmt.Sprintf("%s and %d more", names[0], len(names)-1)
 }

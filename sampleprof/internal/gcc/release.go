@@ -62,6 +62,14 @@ func (r Release) NumbersLike(other Release) bool {
 	return r.UsesDiscriminators() == other.UsesDiscriminators() && r.UsesFiles() == other.UsesFiles()
 }
 
+// Alike names the releases whose files cannot be told from this one's, such as "13 to 15".
+func (r Release) Alike() string {
+	if r.UsesDiscriminators() && !r.UsesFiles() {
+		return fmt.Sprintf("%d to %d", WithDiscriminators, WithVersion3-1)
+	}
+	return strconv.Itoa(int(r))
+}
+
 // producerPattern matches "GNU C17 12.2.0 -O2", and after link-time optimization "GNU GIMPLE 12.2.0".
 var producerPattern = regexp.MustCompile(`^GNU (\S+) (\d{1,3})\.\d`)
 
