@@ -159,7 +159,12 @@ func (c command) fromProfiles(ctx context.Context, bin *elfload.File) error {
 		return fmt.Errorf("%w: the symbol list has MD5 hashes, which LLVM 22 cannot read; "+
 			"drop it first with profdata merge --sample --drop-profile-symbol-list", sampleprof.ErrUnsupported)
 	}
-	profile, err := profgen.Refine(ctx, &sum, bin, &c.profile)
+	opts := c.profile
+	opts.Note = func(text string) { c.Warnf("%s", text) }
+	if sum.GCCRelease != 0 && !opts.GCC && c.format.Name != "text" {
+		return errors.New("the input is a profile for GCC; pass --format=gcc, or convert it with profdata merge")
+	}
+	profile, err := profgen.Refine(ctx, &sum, bin, &opts)
 	if err != nil {
 		return err
 	}

@@ -21,16 +21,6 @@ import (
 // release of GCC built. See [ProfileOptions.GCC].
 var ErrWrongCompiler = gccbuild.ErrWrongCompiler
 
-// CheckCompiler returns the error that a run would give for a binary's compiler, as far as that
-// can be told before anything is recorded. It is nil unless the options ask for a profile for GCC.
-func (o *ProfileOptions) CheckCompiler(bin *elfload.File) error {
-	o = cmp.Or(o, new(ProfileOptions))
-	if o.GCC && o.ForGCC == 0 {
-		return gccbuild.CheckCompiler(bin)
-	}
-	return o.checkRelease()
-}
-
 // checkRelease returns an error if ForGCC is out of range.
 func (o *ProfileOptions) checkRelease() error {
 	if err := gcc.Release(o.ForGCC).Check(); err != nil && o.ForGCC != 0 {
@@ -62,16 +52,56 @@ func gccProfile(
 	}
 
 	profile, notes := gccbuild.Profile(table, counts.Total(), gccbuild.Config{
-		Release:  gcc.Release(opts.ForGCC),
-		ZeroFill: opts.ZeroFill,
+		Release:    gcc.Release(opts.ForGCC),
+		ZeroFill:   opts.ZeroFill,
+		RawWeights: survey != nil && opts.RawWeights,
 	})
 	made.compiler = notes
 	if profile.Len() == 0 {
 		failEmpty(table)
 	}
-	config := refine.Config{TrimCold: opts.TrimCold, Thresholds: opts.thresholds}
-	profile, err := refine.New(ctx, table, config).Flat(profile)
+	profile, err := refine.New(ctx, table, opts.gccRefineConfig()).Flat(profile)
 	return profile, made, err
+}
+
+// refineForGCC is [Refine] where a profile for GCC is asked for.
+func refineForGCC(
+	ctx context.Context, profile *sampleprof.Profile, sym Symbolizer, opts *ProfileOptions,
+) (*sampleprof.Profile, error) {
+	if err := opts.checkRelease(); err != nil {
+		return nil, err
+	}
+	if opts.ForGCC == 0 && profile.GCCRelease == 0 {
+		return nil, fmt.Errorf("%w: the profile has LLVM's names and discriminators; if it is of a program that GCC "+
+			"built, name the release with ProfileOptions.ForGCC", sampleprof.ErrUnsupported)
+	}
+	copied := new(sampleprof.Profile)
+	if err := copied.Merge(profile, 1); err != nil {
+		return nil, err
+	}
+	release := cmp.Or(opts.ForGCC, profile.GCCRelease)
+	notes, err := copied.AdaptToGCC(release)
+	if err != nil {
+		return nil, err
+	}
+	table := symtab.New(ctx, sym, symtab.Options{})
+	refined, err := refine.New(ctx, table, opts.gccRefineConfig()).Flat(copied)
+	if err != nil || opts.Note == nil {
+		return refined, err
+	}
+	if bin, ok := sym.(*elfload.File); ok {
+		if other := gccbuild.OtherCompiler(bin); other != "" {
+			notes = append(notes, gccbuild.NoteOnOtherCompiler(gcc.Release(release), other))
+		}
+	}
+	for _, note := range notes {
+		opts.Note(note)
+	}
+	return refined, nil
+}
+
+func (o *ProfileOptions) gccRefineConfig() refine.Config {
+	return refine.Config{TrimCold: o.TrimCold, Thresholds: o.thresholds}
 }
 
 // noteOnGCCBuild returns a note if GCC built the hottest function of a profile for LLVM.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"iter"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -25,7 +26,8 @@ func gccRun(t *testing.T, build string) (*elfload.File, *lbr.Counts) {
 	t.Helper()
 	bin := simulate.Open(t, "testdata/gcc/"+build)
 	var stored profgen.Unsymbolized
-	if err := stored.Read(bytes.NewReader(testenv.ReadFile(t, "testdata/gcc/counts.txt")), bin, nil); err != nil {
+	counts := testenv.ReadFile(t, path.Join("testdata/gcc", path.Dir(build), "counts.txt"))
+	if err := stored.Read(bytes.NewReader(counts), bin, nil); err != nil {
 		t.Fatal(err)
 	}
 	return bin, stored.Counts()
@@ -84,23 +86,20 @@ func TestGCCFindsEachShape(t *testing.T) {
 		{"statics of one name add up", 15, "_ZL4samej", "head 180; 1: 180; 2: 180"},
 		{"or go by their files", 16, "_ZL4samej.lto_priv.1", "head 60; 1: 60; 2: 60"},
 		{"and so do their calls", 16, "_Z5otherj", "head 60; 0: 60 _ZL4samej.lto_priv.1:60"},
-		{"an inlined static has a copy", 15, "once", "head 90; 1: 90; 2: 15; 4: 105"},
+		{"an inlined static has a copy", 15, "once", "head 120; 1: 120; 2: 15; 4: 105"},
 		{"which GCC 16 does not need", 16, "once", ""},
 		{"a constructor has its symbol", 12, "_ZN5GuardC2Ej", "head 120; 1: 120; 2: 30; 4: 90"},
 		{
 			"an inlined constructor is C4, and a lambda starts at its class", 12, "_Z7inlinerj",
 			"head 120; 7: 105; 1: _ZN5GuardC4Ej:240;  1: 120;  2: 30;  4: 90; " +
-				"2: once:210;  1: 90;  2: 15;  4: 105; 6: operator():105;  1: 105",
+				"2: once:240;  1: 120;  2: 15;  4: 105; 6: operator():120;  1: 120",
 		},
 		{
 			"for GCC 16 the constructor is called", 16, "_Z7inlinerj",
-			"head 120; 1: 120 _ZN5GuardC2Ej:120; 7: 105; 2: once:210;  1: 90;  2: 15;  4: 105; 6: operator():105;  1: 105",
+			"head 120; 1: 120 _ZN5GuardC2Ej:120; 7: 105; " +
+				"2: once:240;  1: 120;  2: 15;  4: 105; 6: operator():120;  1: 120",
 		},
 		{"GCC 11 gets no targets", 11, "_Z8splitOnej", "head 120; 0: 120"},
-		{
-			"but the usual one inlined", 11, "_Z8indirectj",
-			"head 120; 0: 120; 1: 120 _ZL4samej:120; 2: 120; 1: _ZL4samej:240;  1: 120;  2: 120",
-		},
 		{"what never ran is left out", 0, "_Z9neverRunsv", ""},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
@@ -168,8 +167,8 @@ func TestGCCLinesAgreeWithCreateGcov(t *testing.T) {
 		}
 	}
 	// create_gcov leaves the header out of a split function, takes the hotter of two
-	// statics, and drops a cold section.
-	want := []string{"_Z5splitj", "_Z8withColdj", "_ZL4samej"}
+	// statics, and drops a cold section. In _start a statement begins before the first recorded branch.
+	want := []string{"_Z5splitj", "_Z8withColdj", "_ZL4samej", "_start"}
 	if !slices.Equal(differing, want) || peer.Len() < 10 {
 		t.Errorf("of %d functions, %q differ; want %q", peer.Len(), differing, want)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/sampleprof"
 	"github.com/pgokit/pgokit/sampleprof/profgen/internal/count"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/gccbuild"
 	"github.com/pgokit/pgokit/sampleprof/profgen/internal/match"
 )
 
@@ -25,7 +26,7 @@ func Generate(
 ) (*sampleprof.Profile, *Report, error) {
 	one := *cmp.Or(opts, new(Options))
 	one.Count.Find = nil
-	if err := one.Profile.checkBinary(bin); err != nil { // before a long read
+	if err := one.Profile.CheckBinary(bin); err != nil { // before a long read
 		return nil, nil, err
 	}
 	results, err := GenerateAll(ctx, []*elfload.File{bin}, recordings, &one)
@@ -103,14 +104,23 @@ func GenerateAll(ctx context.Context, bins []*elfload.File, recordings []Recordi
 	return results, nil
 }
 
-// checkBinary returns an error if no recording could give a binary its profile.
-func (o *ProfileOptions) checkBinary(bin *elfload.File) error {
+// CheckBinary returns an error if no recording could give a binary its profile, so that a program
+// can fail before it records: [elfload.ErrNoDebugInfo], [ErrWrongCompiler], or that of a bad
+// option. [Generate] checks this itself. A nil o means the defaults.
+func (o *ProfileOptions) CheckBinary(bin *elfload.File) error {
+	o = cmp.Or(o, new(ProfileOptions))
+	if err := o.checkRelease(); err != nil {
+		return err
+	}
 	if o.goesByLines(bin) {
 		if err := bin.CheckDebugInfo(); err != nil {
 			return err
 		}
 	}
-	return o.CheckCompiler(bin)
+	if o.GCC && o.ForGCC == 0 {
+		return gccbuild.CheckCompiler(bin)
+	}
+	return nil
 }
 
 // countOptions returns a copy of Count that keeps only what the profile needs.

@@ -99,7 +99,7 @@ func (o *ProfileOptions) checkKernel(bins []*elfload.File) error {
 		}
 	}
 	for _, bin := range bins {
-		if err := o.checkBinary(bin); err != nil {
+		if err := o.CheckBinary(bin); err != nil {
 			return err
 		}
 	}

@@ -84,10 +84,16 @@ func symbolizeAndNote(
 // [Symbolize]: pre-inlining, merging, trimming and nesting, and the symbol
 // list. So the contexts of many hosts can be merged before any is given up. It
 // returns a new profile, and leaves the old one as it was.
+//
+// With [ProfileOptions.GCC] or ForGCC the profile is first adapted to that release, or else to
+// its own, by [sampleprof.Profile.AdaptToGCC], whose notes go to [ProfileOptions.Note].
 func Refine(
 	ctx context.Context, profile *sampleprof.Profile, sym Symbolizer, opts *ProfileOptions,
 ) (*sampleprof.Profile, error) {
 	opts = cmp.Or(opts, new(ProfileOptions))
+	if opts.isForGCC() {
+		return refineForGCC(ctx, profile, sym, opts)
+	}
 	table := symtab.New(ctx, sym, opts.tableOptions())
 	return refine.New(ctx, table, opts.refineConfig()).Copy(profile)
 }

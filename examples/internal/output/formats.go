@@ -96,7 +96,7 @@ func declareGCCFlags(flags *cli.FlagSet, s *settings) {
 }
 
 func checkBuiltByGCC(bin *elfload.File, s *settings) error {
-	return (&profgen.ProfileOptions{GCC: true, ForGCC: s.forGCC}).CheckCompiler(bin)
+	return (&profgen.ProfileOptions{GCC: true, ForGCC: s.forGCC}).CheckBinary(bin)
 }
 
 // writePprof writes counts for go build -pgo and go tool pprof.

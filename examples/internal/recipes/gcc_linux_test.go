@@ -26,4 +26,9 @@ func TestGCC(t *testing.T) {
 	r.wantOutput("./app", appOutput)
 	r.wantMatch(code, inlined)
 	r.wantMatch(dump, never)
+
+	// The sum has the first half's profile too, which alone would pass those checks.
+	r.run("rm app.c.*.afdo; gcc -O2 -g -fauto-profile=today.afdo -fdump-ipa-afdo-details-blocks app.c -o app")
+	r.wantMatch("cat app.c.*.afdo", promoted)
+	r.wantMatch(dump, never)
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/internal/sat"
 	"github.com/pgokit/pgokit/lbr"
+	"github.com/pgokit/pgokit/sampleprof"
 	"github.com/pgokit/pgokit/sampleprof/internal/gcc"
 )
 
@@ -26,6 +27,11 @@ type node struct {
 	fn       *function
 	lines    map[position]*line
 	inlinees map[inlinedCall]*node
+	// entries is how often the function began, if a mark on its first line tells.
+	entries uint64
+	// hasNumberedCopies has the locations whose instructions say which copy of a block they
+	// are, or for how many iterations they stand. The marks of statements do not.
+	hasNumberedCopies map[sampleprof.Location]bool
 }
 
 type inlinedCall struct {
@@ -35,25 +41,32 @@ type inlinedCall struct {
 
 // A line has the counts of one position.
 type line struct {
-	count uint64
+	count   uint64
+	hottest uint64 // the count of its hottest instruction
 	// direct and indirect are the calls by their callees, and allIndirect includes
 	// those of functions that are unknown.
 	direct, indirect map[*function]uint64
 	allIndirect      uint64
+	// indirectInsts is the number of instructions that call through a pointer, or may.
+	indirectInsts int
 }
 
 func newNode(fn *function) *node {
 	return &node{fn: fn, lines: make(map[position]*line), inlinees: make(map[inlinedCall]*node)}
 }
 
+// inlinee returns the node of an inlined call, which it creates if need be.
+func (n *node) inlinee(call inlinedCall) *node {
+	if n.inlinees[call] == nil {
+		n.inlinees[call] = newNode(call.callee)
+	}
+	return n.inlinees[call]
+}
+
 // follow returns the node and the line at the end of a path, which it creates if need be.
 func (n *node) follow(path []step) (*node, *line) {
 	for i, callee := range path[1:] {
-		call := inlinedCall{path[i].at, callee.fn}
-		if n.inlinees[call] == nil {
-			n.inlinees[call] = newNode(callee.fn)
-		}
-		n = n.inlinees[call]
+		n = n.inlinee(inlinedCall{path[i].at, callee.fn})
 	}
 	at := path[len(path)-1].at
 	if n.lines[at] == nil {
@@ -120,6 +133,7 @@ func (b *builder) countLines(counts *lbr.Context) {
 		for inst := range b.table.InstsOf(r) {
 			b.countInst(inst, n)
 		}
+		b.executed = append(b.executed, countedRange{r, n})
 	}
 }
 
@@ -129,8 +143,19 @@ func (b *builder) countInst(inst elfload.Inst, n uint64) {
 	if len(path) == 0 {
 		return
 	}
-	_, l := body.root.follow(path)
-	l.count = max(l.count, sat.Mul(n, path[len(path)-1].factor))
+	inner, l := body.root.follow(path)
+	last := path[len(path)-1]
+	l.hottest = max(l.hottest, sat.Mul(n, last.factor))
+	l.count = l.hottest
+	if last.at.copy != 0 || last.factor > 1 {
+		if inner.hasNumberedCopies == nil {
+			inner.hasNumberedCopies = make(map[sampleprof.Location]bool)
+		}
+		inner.hasNumberedCopies[last.at.Location] = true
+	}
+	if inst.Kind == elfload.IndirectCall || inst.Kind == elfload.IndirectJump {
+		l.indirectInsts++
+	}
 	if inst.Kind == elfload.IndirectCall {
 		l.allIndirect = sat.Add(l.allIndirect, n)
 	}
@@ -184,6 +209,6 @@ func (l *line) addCalls(kind elfload.InstKind, callee *function, n uint64) {
 // is called directly too. The counts tell: such a call is made in place of the indirect
 // one, and an unrelated call in addition.
 func (l *line) canList(direct uint64) bool {
-	excess := sat.Sub(sat.Add(direct, l.allIndirect), l.count)
+	excess := sat.Sub(sat.Add(direct, l.allIndirect), max(l.count, l.hottest))
 	return l.allIndirect == 0 || excess <= min(direct, l.allIndirect)/2
 }

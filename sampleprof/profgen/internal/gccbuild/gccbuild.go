@@ -4,8 +4,8 @@
 // together what the binary has apart. That takes two steps:
 //
 //  1. Each body, which is one function of the debug information, is counted alone
-//     (body.go). In it a line ran as often as its hottest instruction. The cold
-//     section of a function belongs to its body.
+//     (body.go). In it a line ran as often as its statements began (statements.go).
+//     The cold section of a function belongs to its body.
 //  2. The bodies are added up under the names that GCC will look for (sum.go, names.go).
 //     Clones add to their function, and so do the copies of a block that GCC 16 numbers.
 //
@@ -27,6 +27,8 @@ type Config struct {
 	// Release is the one that will read the profile. 0 means the one that built the code.
 	Release  gcc.Release
 	ZeroFill bool
+	// RawWeights says that the counts are of samples, which do not tell how often a statement began.
+	RawWeights bool
 }
 
 // A builder makes one profile. Errors are kept by its table.
@@ -37,10 +39,17 @@ type builder struct {
 	bodies  []*body // in the order in which they were found
 	byEntry map[uint64]*body
 
+	executed []countedRange // disjoint, by address
+
 	functions map[functionKey]*function
 
 	path  []step // the memory behind the results of pathAt
 	decls []elfload.Decl
+}
+
+type countedRange struct {
+	lbr.Range
+	count uint64
 }
 
 // Profile returns the profile of some counts of executions, and notes on what GCC will make
@@ -53,6 +62,11 @@ func Profile(table *symtab.Table, counts *lbr.Context, config Config) (_ *sample
 	}
 	b.release, notes = b.chooseRelease(config.Release)
 	b.countLines(counts)
+	for _, body := range b.bodies {
+		if !config.RawWeights && table.OK() {
+			b.countStatements(body)
+		}
+	}
 	b.countCalls(counts)
 	profile, more := b.sum()
 	return profile, append(notes, more...)

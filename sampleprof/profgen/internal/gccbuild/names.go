@@ -2,6 +2,7 @@ package gccbuild
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -22,13 +23,22 @@ type function struct {
 	baseVariant string
 }
 
-// A place is where a function is defined. The instances of a template share one.
+// A place is a line of a file. That of a function is where it is defined, which the instances of
+// a template share.
 type place struct {
 	file string
 	line int
 }
 
-func (f *function) place() place { return place{f.decl.File, f.decl.Line} }
+// placeOf cleans the path, since units can reach one header in different ways.
+func placeOf(file string, line int) place {
+	if file != "" {
+		file = path.Clean(file)
+	}
+	return place{file, line}
+}
+
+func (f *function) place() place { return placeOf(f.decl.File, f.decl.Line) }
 
 type functionKey struct {
 	// described is the name in the debug information. GCC writes no linkage name there for

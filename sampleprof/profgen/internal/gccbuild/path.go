@@ -18,6 +18,9 @@ type step struct {
 	fn     *function
 	at     position
 	factor uint64 // how many executions of the source one of the code stands for
+
+	source    place // its own line
+	startLine int
 }
 
 // pathAt returns the steps from a body, which may be nil, to the line of an instruction.
@@ -54,6 +57,8 @@ func (b *builder) pathAt(body *body, vaddr uint64) []step {
 func (b *builder) stepOf(body *body, fn *function, frame elfload.Frame) step {
 	d := b.unpack(body, frame.Discriminator)
 	s := step{fn: fn, at: position{copy: d.Copy}, factor: d.Factor}
+	s.source = place{frame.File, frame.Line}
+	s.startLine = frame.StartLine
 	s.at.Line = frame.LineOffset()
 	if b.release.UsesDiscriminators() {
 		s.at.Discriminator = d.Base

@@ -1,9 +1,6 @@
 package gccbuild
 
 import (
-	"strings"
-
-	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/sampleprof"
 )
 
@@ -31,60 +28,45 @@ func (call indirectCall) isPromoted(target string, calls uint64) bool {
 	return false
 }
 
+// A callSite is what the bodies tell of an indirectCall.
+type callSite struct {
+	calls uint64 // of all targets
+	// isAmbiguous says that the line has several indirect calls, which GCC would all promote to
+	// the same function, whatever their signatures.
+	isAmbiguous bool
+}
+
 // inlineUsualTargets adds, at each hot indirect call, a copy of the function that it mostly
 // calls, if that is safe to inline.
 func (a *adder) inlineUsualTargets(b *builder) {
-	isSimple := make(map[string]bool)
+	// A name with bodies in several files gets the file "".
+	files := make(map[string]string)
+	bodies := make(map[string]*body)
 	for _, body := range b.bodies {
 		name := a.name(body.root.fn)
-		others, isKnown := isSimple[name]
-		isSimple[name] = (others || !isKnown) && b.isSimple(body)
+		file := body.root.fn.place().file
+		if other, ok := files[name]; ok && other != file {
+			file = ""
+		}
+		files[name] = file
+		bodies[name] = body
 	}
 	hot := a.profile.Summary().HotThreshold()
-	for call, all := range a.indirectCalls {
+	for call, site := range a.indirectCalls {
+		isTopLevel := a.profile.Function(call.caller.Name()) == call.caller
+		if !isTopLevel || site.isAmbiguous {
+			continue
+		}
 		for name, n := range call.caller.Calls(call.at) {
-			isUsual := n >= all-all/4
-			if n < hot || !isUsual || !isSimple[name] || call.isPromoted(name, n) {
+			isUsual := n >= site.calls-site.calls/4
+			isInSameFile := files[name] != "" && files[name] == files[call.caller.Name()]
+			if n < hot || !isUsual || !isInSameFile || call.isPromoted(name, n) || !b.isSafeToInline(bodies[name]) {
 				continue
 			}
 			callee := a.profile.Function(name)
 			addShare(call.caller.AddInlinee(call.at, name), callee, float64(n)/float64(max(callee.Head, n)))
 		}
 	}
-}
-
-// isSimple reports whether a body is short, and has no loop, no call and no intrinsic. That
-// rules out setjmp, variable arguments, and code for other processors than its caller's.
-func (b *builder) isSimple(body *body) bool {
-	const maxSize = 256
-	span := body.code.Spans[0]
-	if len(body.code.Spans) > 1 || span.End-span.Start > maxSize || body.symbol.IsPart {
-		return false
-	}
-	for inst := range b.table.Insts(span) {
-		isJump := inst.Kind == elfload.Jump || inst.Kind == elfload.CondJump
-		staysInside := span.Start <= inst.Target && inst.Target < span.End
-		if inst.Kind != elfload.Plain && inst.Kind != elfload.Return && (!isJump || !staysInside) {
-			return false
-		}
-		for _, frame := range b.table.Frames(inst.Addr) {
-			if strings.HasSuffix(frame.File, "intrin.h") || strings.Contains(frame.File, "/arm_") {
-				return false
-			}
-		}
-	}
-	return body.root.hottest()/leeway <= body.head
-}
-
-// hottest returns the largest count of a line, in the node or its inlinees.
-func (n *node) hottest() (count uint64) {
-	for _, l := range n.lines {
-		count = max(count, l.count)
-	}
-	for _, inlinee := range n.inlinees {
-		count = max(count, inlinee.hottest())
-	}
-	return count
 }
 
 // addShare adds a share, from 0 to 1, of the lines and inlinees of src to dst.

@@ -61,30 +61,42 @@ func wrongCompilerError(code, compiler string) error {
 		ErrWrongCompiler, code, compiler, gcc.Oldest)
 }
 
-// CheckCompiler fails if a binary's functions are known to be all from other compilers than a
-// supported GCC. It stops at the first that is GCC's.
+// NoteOnOtherCompiler says that a profile for a release is of code that no GCC built.
+func NoteOnOtherCompiler(release gcc.Release, compiler string) string {
+	return fmt.Sprintf("the profile is for GCC %d, but has code that %s built, which inlines, names and numbers "+
+		"it otherwise, so GCC will miss some counts; for the best profile, record a binary that it built",
+		release, compiler)
+}
+
+// CheckCompiler fails if a binary has an [OtherCompiler].
 func CheckCompiler(bin *elfload.File) error {
+	if other := OtherCompiler(bin); other != "" {
+		return wrongCompilerError(cmp.Or(bin.Name(), "the binary"), other)
+	}
+	return nil
+}
+
+// OtherCompiler names a compiler if a binary's functions are known to be all from others than a
+// supported GCC, and otherwise returns "". It stops at the first that is GCC's.
+func OtherCompiler(bin *elfload.File) string {
 	var first string // the name of a compiler
 	var last string  // a producer
 	for sym := range bin.SymbolsIn(0, math.MaxUint64) {
 		fn, funcErr := bin.FuncAt(sym.Addr)
 		producer, err := bin.ProducerAt(sym.Addr)
 		if cmp.Or(funcErr, err) != nil {
-			return nil // Debug information that cannot be read matters only if its code runs.
+			return "" // Debug information that cannot be read matters only if its code runs.
 		}
 		if fn == nil || first != "" && producer == last {
 			continue
 		}
 		if gcc.ReleaseOf(producer) >= gcc.Oldest {
-			return nil
+			return ""
 		}
 		first = cmp.Or(first, compilerName(producer))
 		last = producer
 	}
-	if first == "" {
-		return nil
-	}
-	return wrongCompilerError(cmp.Or(bin.Name(), "the binary"), first)
+	return first
 }
 
 // chooseRelease returns the wanted release, or else the one that built most of the code that ran.
@@ -111,6 +123,8 @@ func (b *builder) chooseRelease(wanted gcc.Release) (release gcc.Release, notes 
 	for _, s := range shares {
 		part := float64(s.weight) / max(total, 1)
 		switch {
+		case wanted != 0 && s.release == 0 && (part >= notableShare || len(shares) == 1):
+			notes = append(notes, NoteOnOtherCompiler(release, s.name))
 		case part < notableShare || s.release == release:
 		case wanted == 0 && (s.release == 0 || s.release.FileVersion() != release.FileVersion()):
 			notes = append(notes, fmt.Sprintf("the profile is for GCC %d, but %s, which cannot read it, built %.0f%% "+

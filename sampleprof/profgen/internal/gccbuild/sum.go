@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/pgokit/pgokit/internal/sat"
 	"github.com/pgokit/pgokit/sampleprof"
@@ -18,7 +19,7 @@ type adder struct {
 	isSplit   map[gcc.Entry]bool   // the functions of which a part ran
 	needsCopy map[*function]bool   // see findCopies
 
-	indirectCalls map[indirectCall]uint64 // with the calls of all targets
+	indirectCalls map[indirectCall]callSite
 }
 
 // sum returns the profile, and notes on what it lacks.
@@ -28,7 +29,7 @@ func (b *builder) sum() (_ *sampleprof.Profile, notes []string) {
 		profile: &sampleprof.Profile{GCCRelease: int(b.release)},
 		isSplit: make(map[gcc.Entry]bool),
 
-		indirectCalls: make(map[indirectCall]uint64),
+		indirectCalls: make(map[indirectCall]callSite),
 	}
 	for _, body := range b.bodies {
 		if body.symbol.IsPart {
@@ -38,7 +39,9 @@ func (b *builder) sum() (_ *sampleprof.Profile, notes []string) {
 	if b.release.UsesFiles() {
 		a.nameByFiles(b)
 	} else {
-		a.needsCopy = b.findCopies()
+		namesakes := b.namesakes()
+		a.shieldNamesakes(b.bodies, namesakes)
+		a.needsCopy = b.findCopies(namesakes)
 	}
 	for _, body := range b.bodies {
 		f := a.profile.AddFunction(a.name(body.root.fn))
@@ -58,6 +61,7 @@ func (b *builder) sum() (_ *sampleprof.Profile, notes []string) {
 		// GCC 11 and 12 take a function without entries to be dead, however hot its loops.
 		f.Head = max(f.Head, min(f.Total, 1))
 	}
+	notes = append(notes, a.noteOnMissingCopies(b.bodies)...)
 	if joined := a.joined(b.bodies); len(joined) > 0 {
 		notes = append(notes, b.release.NoteOnJoined(joined))
 	}
@@ -109,7 +113,10 @@ func (a *adder) add(f *sampleprof.Function, n *node) {
 func (a *adder) addCalls(f *sampleprof.Function, loc sampleprof.Location, l *line) (most uint64) {
 	if len(l.indirect) > 0 {
 		call := indirectCall{f, loc}
-		a.indirectCalls[call] = sat.Add(a.indirectCalls[call], l.allIndirect)
+		site := a.indirectCalls[call]
+		site.calls = sat.Add(site.calls, l.allIndirect)
+		site.isAmbiguous = site.isAmbiguous || l.indirectInsts > 1
+		a.indirectCalls[call] = site
 	}
 	for callee, n := range l.indirect {
 		f.AddCall(loc, a.name(callee), n)
@@ -124,22 +131,37 @@ func (a *adder) addCalls(f *sampleprof.Function, loc sampleprof.Location, l *lin
 	return most
 }
 
-// joined returns the names that have the samples of functions from different places in the source.
+// joined returns the names that have the samples of functions from different places in the
+// source, each with its files.
 func (a *adder) joined(bodies []*body) []string {
-	first := make(map[string]place)
-	joined := make(map[string]bool)
+	places := make(map[string][]place)
 	for _, body := range bodies {
-		if body.weight == 0 {
-			continue
-		}
-		fn := body.root.fn
-		name := a.name(fn)
-		at := fn.place()
-		if other, ok := first[name]; !ok {
-			first[name] = at
-		} else if other != at {
-			joined[name] = true
+		name := a.name(body.root.fn)
+		if at := body.root.fn.place(); body.weight > 0 && !slices.Contains(places[name], at) {
+			places[name] = append(places[name], at)
 		}
 	}
-	return slices.Sorted(maps.Keys(joined))
+	var joined []string
+	for name, list := range places {
+		if len(list) > 1 {
+			joined = append(joined, gcc.ParseSymbol(name).Func+" (in "+someFiles(list)+")")
+		}
+	}
+	slices.Sort(joined)
+	return joined
+}
+
+// someFiles names the first files of some places.
+func someFiles(places []place) string {
+	const most = 3
+	var files []string
+	for _, at := range places {
+		files = append(files, at.file)
+	}
+	slices.Sort(files)
+	files = slices.Compact(files)
+	if len(files) > most {
+		files = append(files[:most], "...")
+	}
+	return strings.Join(files, ", ")
 }
