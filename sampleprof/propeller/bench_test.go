@@ -3,6 +3,7 @@ package propeller_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/pgokit/pgokit/lbr"
@@ -37,19 +38,50 @@ func randomProgram(functions, blocks int) (*toy, *lbr.Counts) {
 	return y, counts
 }
 
+// randomSamples returns a few time samples in each block of a toy. Each has a caller, if there is any.
+func randomSamples(t testing.TB, y *toy) *lbr.Counts {
+	returns := make(map[string][]uint64) // by callee
+	for _, f := range y.funcs {
+		for _, i := range slices.Concat(y.insts[f.name]...) {
+			if i.op == "call" {
+				returns[i.operand] = append(returns[i.operand], i.end())
+			}
+		}
+	}
+	random := rand.New(rand.NewPCG(3, 4))
+	counter := lbr.NewCounter(y.open(t), &lbr.Options{AddressesOnly: true})
+	for _, f := range y.funcs {
+		for _, block := range y.insts[f.name] {
+			for range random.IntN(4) {
+				stack := []uint64{block[random.IntN(len(block))].addr}
+				if callers := returns[f.name]; callers != nil {
+					stack = append(stack, callers[random.IntN(len(callers))])
+				}
+				counter.Add(lbr.Sample{Stack: stack, Weight: 250_000})
+			}
+		}
+	}
+	return counter.Drain()
+}
+
 func BenchmarkLayout(b *testing.B) {
 	for _, size := range []struct{ functions, blocks int }{{10_000, 30}, {1, 20_000}} {
-		b.Run(fmt.Sprintf("functions=%d/blocks=%d", size.functions, size.blocks), func(b *testing.B) {
-			y, counts := randomProgram(size.functions, size.blocks)
-			blockMap := y.blockMap()
-			for b.Loop() {
-				b.StopTimer()
-				bin := y.openWithMap(b, blockMap) // which has decoded nothing yet
-				b.StartTimer()
-				if _, err := propeller.Layout(b.Context(), counts, bin, nil); err != nil {
-					b.Fatal(err)
+		for _, kind := range []string{"branches", "time"} {
+			b.Run(fmt.Sprintf("functions=%d/blocks=%d/%s", size.functions, size.blocks, kind), func(b *testing.B) {
+				y, counts := randomProgram(size.functions, size.blocks)
+				if kind == "time" {
+					counts = randomSamples(b, y)
 				}
-			}
-		})
+				blockMap := y.blockMap()
+				for b.Loop() {
+					b.StopTimer()
+					bin := y.openWithMap(b, blockMap) // which has decoded nothing yet
+					b.StartTimer()
+					if _, err := propeller.Layout(b.Context(), counts, bin, nil); err != nil {
+						b.Fatal(err)
+					}
+				}
+			})
+		}
 	}
 }

@@ -59,7 +59,8 @@ func (o *omissions) notes() (notes []string) {
 			"name; keep the symbols, or build with -g and clang 17 or later", functions(o.nameless)))
 	}
 	for _, r := range o.reasons {
-		notes = append(notes, fmt.Sprintf("did not lay out the blocks of %s: %s; %s", list(o.names[r]), r.cause, r.advice))
+		notes = append(notes, fmt.Sprintf("did not lay out the blocks of %s: %s; %s",
+			list(o.names[r]), r.cause, r.advice))
 	}
 	if len(o.unspellable) > 0 {
 		notes = append(notes, fmt.Sprintf("left out %s: a profile cannot spell such names", list(o.unspellable)))

@@ -26,6 +26,12 @@ func record(addr uint64, sizes ...byte) []byte {
 	return data
 }
 
+// twoBlocks returns the map of a toy's first function, {"jcc 1", "ret"}, with other ids.
+func twoBlocks(first, second byte) []byte {
+	const fallsThrough = 8
+	return append(binary.LittleEndian.AppendUint64([]byte{3, 0}, toyBase), 2, first, 0, 10, fallsThrough, second, 0, 5, 0)
+}
+
 func TestBadInput(t *testing.T) {
 	y := newToy(toyFunc{"f", []string{"jcc 1", "ret"}}, toyFunc{"g", []string{"ret"}})
 	g := y.starts["g"][0]
@@ -50,7 +56,7 @@ func TestBadInput(t *testing.T) {
 		{"counts outside the map", inF, record(g, 5), propeller.ErrNoSamples, "-fbasic-block-address-map"},
 		{"a block that begins within an instruction", inF, record(toyBase, 6, 9), propeller.ErrNoSamples, "does not match"},
 		{"a function that overlaps the next", inF, append(record(toyBase, 10, 7), record(g, 5)...), propeller.ErrNoSamples, "does not match"},
-		{"no block 0", inF, append(record(toyBase)[:10], 2, 7, 0, 10, 8, 1, 0, 5, 0), propeller.ErrNoSamples, "does not match"},
+		{"no block 0", inF, twoBlocks(7, 1), propeller.ErrNoSamples, "does not match"},
 		{"several maps of one address", inF, slices.Repeat(y.blockMap(), 2), propeller.ErrNoSamples, "--icf"},
 		{"a function without a symbol", afterEntry, record(toyBase+1, 9, 5), propeller.ErrNoSamples, "without a symbol"},
 		{"counts of another build", ofApp, y.blockMap(), lbr.ErrOtherBuild, "another build"},
@@ -80,7 +86,7 @@ func TestEntryNeedNotBeBlock0(t *testing.T) {
 	y := newToy(toyFunc{"f", []string{"jcc 1", "ret"}})
 	counts := new(lbr.Counts)
 	y.run(counts, 100, "f", 0, 1)
-	blockMap := append(record(toyBase)[:10], 2, 1, 0, 10, 8, 0, 0, 5, 0)
+	blockMap := twoBlocks(1, 0)
 	if got := layOut(t, counts, y.openWithMap(t, blockMap)).clusters; got != "v1\nf f\nc 1 0\n" {
 		t.Errorf("the file is %q", got)
 	}

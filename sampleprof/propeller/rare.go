@@ -72,11 +72,13 @@ func (p *program) countPerSighting(counts *lbr.Counts) uint64 {
 
 // fewestSamples returns how many samples it takes to give some addresses their weights, if all weigh alike.
 func fewestSamples(sampled *lbr.Context) uint64 {
+	var total uint64
 	least := uint64(math.MaxUint64)
 	for _, weight := range sampled.Ranges() {
+		total = sat.Add(total, weight)
 		least = min(least, max(weight, 1))
 	}
-	return sat.Sum(sampled.Ranges()) / least
+	return total / least
 }
 
 // mayHaveRun marks the entry, the nodes that were seen, and those to which they lead by ways that

@@ -42,8 +42,9 @@ func Executions(ctx context.Context, survey *callstacks.Survey, unit time.Durati
 
 // solved returns the program with its counts, and their scale.
 func solved(ctx context.Context, survey *callstacks.Survey, unit time.Duration) (*program, scale) {
-	scale := scaleOf(survey.Counts(), unit)
-	p := newProgram(survey, scale)
+	sampled := sampledAddresses(survey.Counts())
+	scale := scaleOf(sampled, survey.Counts().Sampling(), unit)
+	p := newProgram(survey, sampled, scale)
 
 	// The first solution shows which of the blocks that no sample hit are needed.
 	// The second gives the others no share of the flow at all.

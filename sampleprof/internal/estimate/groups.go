@@ -58,6 +58,13 @@ func divide(functions []*function, limit int) [][]*function {
 	return groups
 }
 
+func liveBlocksIn(group []*function) (n int) {
+	for _, f := range group {
+		n += f.numLive
+	}
+	return n
+}
+
 // weight says how much a call is used, as far as that is known before solving.
 func (c *call) weight() float64 { return c.samples + c.block.evidence.Samples }
 

@@ -44,7 +44,9 @@ func (p *program) chooseBlocks(detours detourPolicy) {
 		f.numLive = 0
 		for b := range f.liveBlocks() {
 			f.numLive++
-			p.weigh(b)
+			if b.evidence.Cost == 0 { // It is live for the first time.
+				p.weigh(b)
+			}
 			p.addCalls(f, b)
 		}
 	}

@@ -73,6 +73,11 @@ type indirectCall struct {
 
 func newModel(group []*function) *model {
 	m := &model{byFunc: make(map[*function]*functionCounts), calls: make(map[*call]flow.Count)}
+	// A block has a count of its own and usually two ways out, and a function has three counts.
+	const countsEach = 3
+	counts := countsEach * (liveBlocksIn(group) + len(group))
+	m.problem.Grow(counts)
+	m.guesses = make([]float64, 0, counts)
 	for _, f := range group {
 		m.addFunction(f)
 	}

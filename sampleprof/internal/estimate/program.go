@@ -24,17 +24,17 @@ type program struct {
 	live []*function
 }
 
-func newProgram(survey *callstacks.Survey, scale scale) *program {
+func newProgram(survey *callstacks.Survey, sampled []sampledAddress, scale scale) *program {
 	table := survey.Table()
 	p := &program{
 		table:      table,
-		samples:    make(map[uint64]float64),
+		samples:    make(map[uint64]float64, len(sampled)),
 		stackCalls: make(map[uint64][]stackCall),
 		byFunc:     make(map[*elfload.Func]*function),
 	}
-	for r, weight := range survey.Counts().Total().Ranges() {
-		p.samples[r.Start] += scale.samples(weight)
-		p.witness(r.Start)
+	for _, s := range sampled {
+		p.samples[s.addr] += scale.samples(s.weight)
+		p.witness(s.addr)
 	}
 	for _, c := range survey.Calls() {
 		callee := p.function(c.Callee)

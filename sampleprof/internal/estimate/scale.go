@@ -35,23 +35,33 @@ type scale struct {
 	executionsPerSample float64
 }
 
+// A sampledAddress has the weight of its samples, in all contexts.
+type sampledAddress struct{ addr, weight uint64 }
+
+// sampledAddresses returns those of some counts, in order.
+func sampledAddresses(counts *lbr.Counts) (sampled []sampledAddress) {
+	for r, weight := range counts.Total().Ranges() {
+		sampled = append(sampled, sampledAddress{r.Start, weight})
+	}
+	return sampled
+}
+
 // weights sums up those of the sampled addresses.
 type weights struct{ total, least, most uint64 }
 
-func weightsOf(counts *lbr.Counts) weights {
+func weightsOf(sampled []sampledAddress) weights {
 	w := weights{least: math.MaxUint64}
-	for _, n := range counts.Total().Ranges() {
-		w.total = sat.Add(w.total, n)
-		w.least = min(w.least, n)
-		w.most = max(w.most, n)
+	for _, s := range sampled {
+		w.total = sat.Add(w.total, s.weight)
+		w.least = min(w.least, s.weight)
+		w.most = max(w.most, s.weight)
 	}
 	return w
 }
 
 // samplingOf fills in what counts of sampled addresses do not say of their sampling.
 // Their weights are then either nanoseconds or numbers of samples.
-func samplingOf(counts *lbr.Counts, w weights) lbr.Sampling {
-	sampling := counts.Sampling()
+func samplingOf(sampling lbr.Sampling, w weights) lbr.Sampling {
 	var nanoseconds uint64
 	if w.least >= uint64(leastInterval) {
 		sampling.Samples = cmp.Or(sampling.Samples, w.total/w.least)
@@ -66,9 +76,9 @@ func samplingOf(counts *lbr.Counts, w weights) lbr.Sampling {
 	return sampling
 }
 
-func scaleOf(counts *lbr.Counts, unit time.Duration) scale {
-	w := weightsOf(counts)
-	sampling := samplingOf(counts, w)
+func scaleOf(sampled []sampledAddress, stated lbr.Sampling, unit time.Duration) scale {
+	w := weightsOf(sampled)
+	sampling := samplingOf(stated, w)
 	total := float64(max(w.total, 1))
 	weightPerSample := max(total/float64(max(sampling.Samples, 1)), float64(w.most)/mostSamples)
 	executions := float64(sampling.CPUTime) / float64(unit)

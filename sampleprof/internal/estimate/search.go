@@ -27,6 +27,7 @@ func newSearch(neighbours [][]int, costs []int) *search {
 		isFound:    make([]bool, n),
 		distance:   make([]int, n),
 		previous:   make([]int, n),
+		order:      make([]int, 0, n),
 		isQueued:   make([]bool, n),
 	}
 }

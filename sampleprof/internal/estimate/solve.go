@@ -35,10 +35,7 @@ func (p *program) solve(ctx context.Context) {
 
 // solveGroup solves a group as one flow if it can, and otherwise in smaller groups.
 func solveGroup(ctx context.Context, group []*function) {
-	blocks := 0
-	for _, f := range group {
-		blocks += f.numLive
-	}
+	blocks := liveBlocksIn(group)
 	if ctx.Err() != nil || blocks <= maxFunctionBlocks && newModel(group).solve() {
 		return
 	}

@@ -33,7 +33,6 @@ const (
 // But if a few instructions have all the samples, the block is slow and not hot, and
 // it is worth only as much as those few.
 func (p *program) weigh(b *block) {
-	b.evidence = flow.Evidence{}
 	var squares float64
 	share := firstInstShare
 	for _, inst := range b.Insts {

@@ -17,7 +17,10 @@
 // way for cold. Here every count stays positive, and doubt is shared.
 package flow
 
-import "errors"
+import (
+	"errors"
+	"slices"
+)
 
 // ErrTooTangled reports a problem that would take far more than linear time.
 var ErrTooTangled = errors.New("the balances are too tangled to solve")
@@ -34,15 +37,22 @@ type term struct {
 	factor  float64
 }
 
+// usualTerms is how many balances most counts are in: they leave one, and enter another.
+const usualTerms = 2
+
 // A Problem is some counts and the balances among them. The zero value has none.
 type Problem struct {
 	terms    [][]term // by count
 	balances int
+	spare    shortLists[term]
 }
+
+// Grow makes room for some more counts.
+func (p *Problem) Grow(counts int) { p.terms = slices.Grow(p.terms, counts) }
 
 // NewCount adds a count, which is in no balance yet.
 func (p *Problem) NewCount() Count {
-	p.terms = append(p.terms, nil)
+	p.terms = append(p.terms, p.spare.next(usualTerms))
 	return Count(len(p.terms) - 1)
 }
 

@@ -34,6 +34,7 @@ func eliminationOrder(p *Problem) (order []Balance, ties [][]Balance, err error)
 	for b, degree := range g.degree {
 		waiting.Push(Balance(b), degree)
 	}
+	order = make([]Balance, 0, p.balances)
 	ties = make([][]Balance, p.balances)
 	for len(order) < p.balances {
 		next, degree := waiting.Pop()
@@ -62,12 +63,18 @@ type tieGraph struct {
 }
 
 func newTieGraph(balances int) *tieGraph {
-	return &tieGraph{
+	const usualTies = 4
+	g := &tieGraph{
 		neighbours: make([][]Balance, balances),
 		degree:     make([]int, balances),
 		isGone:     make([]bool, balances),
 		isTied:     make(map[uint64]bool, 2*balances),
 	}
+	var spare shortLists[Balance]
+	for b := range g.neighbours {
+		g.neighbours[b] = spare.next(usualTies)
+	}
+	return g
 }
 
 // tie adds an edge, if a is the lower of the two and there is none yet.

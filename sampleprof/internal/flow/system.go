@@ -45,7 +45,7 @@ func newSystem(p *Problem) (*system, error) {
 	}
 	s := &system{
 		order:    order,
-		starts:   []int{0},
+		starts:   make([]int, 1, len(order)+1),
 		byRow:    make([][]entryPlace, len(order)),
 		diagonal: make([]float64, len(order)),
 		work:     make([]float64, len(order)),
@@ -54,6 +54,7 @@ func newSystem(p *Problem) (*system, error) {
 	for row, b := range order {
 		rowOf[b] = row
 	}
+	s.reserve(p, ties, rowOf)
 	for column, b := range order {
 		slices.SortFunc(ties[b], func(x, y Balance) int { return rowOf[x] - rowOf[y] })
 		for _, later := range ties[b] {
@@ -73,6 +74,28 @@ func newSystem(p *Problem) (*system, error) {
 		}
 	}
 	return s, nil
+}
+
+// reserve makes room for all entries and products at once.
+func (s *system) reserve(p *Problem, ties [][]Balance, rowOf []int) {
+	entries, inRow := 0, make([]int, len(rowOf))
+	for _, later := range ties {
+		entries += len(later)
+		for _, b := range later {
+			inRow[rowOf[b]]++
+		}
+	}
+	s.entries = make([]entry, 0, entries)
+	places := make([]entryPlace, entries)
+	for row, n := range inRow {
+		s.byRow[row] = places[:0:n]
+		places = places[n:]
+	}
+	products := 0
+	for _, terms := range p.terms {
+		products += len(terms) * (len(terms) + 1) / 2
+	}
+	s.products = make([]product, 0, products)
 }
 
 func (s *system) column(j int) []entry { return s.entries[s.starts[j]:s.starts[j+1]] }
@@ -125,9 +148,10 @@ const leastPivot = 1e-15
 
 // factor replaces the matrix with L and D, column by column.
 func (s *system) factor() {
+	work := s.work // which the inner loop then need not load anew
 	for j := range s.order {
 		for _, e := range s.column(j) {
-			s.work[e.row] = e.value
+			work[e.row] = e.value
 		}
 		pivot := s.diagonal[j]
 		for _, place := range s.byRow[j] {
@@ -135,7 +159,7 @@ func (s *system) factor() {
 			scaled := Mul(inRow, s.diagonal[place.column])
 			pivot -= Mul(scaled, inRow)
 			for _, e := range s.entries[place.index+1 : s.starts[place.column+1]] {
-				s.work[e.row] -= Mul(scaled, e.value)
+				work[e.row] -= Mul(scaled, e.value)
 			}
 		}
 		if pivot <= Mul(leastPivot, s.diagonal[j]) {
@@ -144,7 +168,7 @@ func (s *system) factor() {
 		s.diagonal[j] = pivot
 		entries := s.column(j)
 		for i := range entries {
-			entries[i].value = s.work[entries[i].row] / pivot
+			entries[i].value = work[entries[i].row] / pivot
 		}
 	}
 }
