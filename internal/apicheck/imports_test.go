@@ -84,7 +84,7 @@ var mayImport = map[string][]string{
 
 	"bolt":      {"elfload", "lbr", "symtab", "estimate"},
 	"layout":    {"minheap"},
-	"propeller": {"elfload", "lbr", "symtab", "estimate", "layout"},
+	"propeller": {"elfload", "lbr", "symtab", "estimate", "layout", "minheap"},
 }
 
 func TestProfilesAreMadeOneWay(t *testing.T) {
