@@ -21,7 +21,7 @@ func checkAnyInput(t *testing.T, binary, debug []byte) {
 		return elfload.Source{Name: "debug", Reader: bytes.NewReader(debug), Size: int64(len(debug))}, nil
 	}
 	_, err := dumpBytes(binary, opts)
-	for _, err := range []error{err, flowError(binary, opts)} {
+	for _, err := range []error{err, flowError(binary, opts), statementError(binary, &opts)} {
 		if _, ok := errors.AsType[*elfload.FormatError](err); err != nil && !ok && !errors.Is(err, elfload.ErrNoDebugInfo) {
 			t.Errorf("an error of no kind: %v", err)
 		}

@@ -1,6 +1,8 @@
 package elfload_test
 
 import (
+	"bytes"
+	"math"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -39,4 +41,22 @@ func TestStatementsAndVariableArguments(t *testing.T) {
 			t.Errorf("IsVariadic(%s) = %t, %v; want %t", name, got, err, want)
 		}
 	}
+}
+
+// statementError reads the statements and parameters of all functions, for the fuzz targets.
+func statementError(binary []byte, opts *elfload.Options) error {
+	f, err := elfload.NewFile(bytes.NewReader(binary), int64(len(binary)), opts)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	for sym := range f.SymbolsIn(0, math.MaxUint64) {
+		if _, err := f.AppendStatements(nil, sym.Addr); err != nil {
+			return err
+		}
+		if _, err := f.IsVariadic(sym.Addr); err != nil {
+			return err
+		}
+	}
+	return nil
 }
