@@ -90,9 +90,7 @@ var allOptimizers = []optimizer{
 		version:    `$GCC --version`,
 		plain:      gccPlain + ` -o $OUT`,
 		format:     "gcc",
-		// GCC 12's vectorizer crashes on some profiles, unless it keeps the cost model of -O2.
-		optimize: gccPlain + ` -fauto-profile=$PROFILE -o $OUT || ` +
-			gccPlain + ` -fauto-profile=$PROFILE -fvect-cost-model=very-cheap -o $OUT`,
+		optimize:   gccPlain + ` -fauto-profile=$PROFILE -o $OUT`,
 		// GCC finds the counts by the name of the object file.
 		reference: `$GCC "$SOURCE"` + gccFlags + " -fprofile-generate -c -o counting.o\n" +
 			"$GCC counting.o -fprofile-generate -lm -o counting\n" +

@@ -32,3 +32,14 @@ func TestGCC(t *testing.T) {
 	r.wantMatch("cat app.c.*.afdo", promoted)
 	r.wantMatch(dump, never)
 }
+
+// GCC 12 crashes on a count of 0 in a loop that it vectorizes.
+func TestGCCVectorizesALoopWithALineThatNeverRan(t *testing.T) {
+	r := follow(t, "gcc.md", "gcc")
+	r.left = nil // TestGCC follows the page.
+	r.copy("loop.c")
+	r.run("gcc -O2 -g loop.c -o loop; stepprof --interval=0 --format=gcc -o loop.afdo -- ./loop")
+	r.wantMatch("gcc -O2 -g -fauto-profile=loop.afdo -fopt-info-vec loop.c -o loop 2>&1", "loop vectorized")
+	// Outside such a loop, a line that never ran keeps its 0.
+	r.wantMatch("profdata merge --sample --text -o - loop.afdo", `(?m)^ 5: 0$`)
+}

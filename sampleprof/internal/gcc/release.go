@@ -54,6 +54,10 @@ func (r Release) UsesDiscriminators() bool { return r >= WithDiscriminators }
 // only where it promotes the call, which it does if the target is an inlinee there too.
 func (r Release) TakesTargets() bool { return r >= WithVersion2 }
 
+// VectorizesZeros reports whether the release can vectorize a loop that has a block with
+// the count 0. GCC 11 and 12 divide by that count.
+func (r Release) VectorizesZeros() bool { return r > WithVersion2 }
+
 // UsesFiles reports whether the release tells functions of one name apart by their source files.
 func (r Release) UsesFiles() bool { return r >= WithVersion3 }
 

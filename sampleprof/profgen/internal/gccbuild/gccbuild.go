@@ -66,6 +66,9 @@ func Profile(table *symtab.Table, counts *lbr.Context, config Config) (_ *sample
 		if !config.RawWeights && table.OK() {
 			b.countStatements(body)
 		}
+		if !b.release.VectorizesZeros() && table.OK() {
+			b.avoidZerosInLoops(body)
+		}
 	}
 	b.countCalls(counts)
 	profile, more := b.sum()
