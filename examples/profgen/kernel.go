@@ -27,7 +27,7 @@ func (c command) kernelFromRecordings(ctx context.Context, named []*elfload.File
 		return err
 	}
 	defer dir.Close()
-	c.count.Find = dir.Find
+	c.count.Find = dir.FindKernel
 	r := new(profgen.Result)
 	r.Profile, r.Report, r.Err = profgen.GenerateKernel(ctx, named, c.sources(), c.generateOptions())
 	return c.finishOne(ctx, r)

@@ -74,7 +74,11 @@ func (c command) manyFromRecordings(ctx context.Context, named []*elfload.File) 
 		return err
 	}
 	defer dir.Close()
-	if c.binaryDir != "" {
+	switch {
+	case c.binaryDir == "":
+	case c.count.Kernel:
+		c.count.Find = dir.FindKernel
+	default:
 		c.count.Find = dir.Find
 	}
 	var results []*profgen.Result

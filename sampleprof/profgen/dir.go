@@ -84,13 +84,18 @@ func (d *Dir) moduleIndex() (*dirIndex, error) {
 // result is an [ErrOtherBuild] and not silence. Of several copies Find prefers
 // one with debug information, and then a file to a symbolic link; two builds that
 // only the name could tell apart are an error. The binary stays open until [Dir.Close].
-//
-// If the only file with a kernel module's name cannot be used, as it is damaged or
-// compressed with xz, the error is that file's [elfload.FormatError].
-func (d *Dir) Find(recorded mmap.File) (*elfload.File, error) {
-	bin, err := d.findIn(&d.programs, recorded)
-	if bin != nil || err != nil || !namesModule(recorded.Path) {
-		return bin, err
+// It finds no kernel module.
+func (d *Dir) Find(recorded mmap.File) (*elfload.File, error) { return d.findIn(&d.programs, recorded) }
+
+// FindKernel is like [Dir.Find], but finds vmlinux and modules, and nothing else. If the only
+// file with a module's name cannot be used, as it is damaged or compressed with xz, the error
+// is that file's [elfload.FormatError].
+func (d *Dir) FindKernel(recorded mmap.File) (*elfload.File, error) {
+	if !match.IsPartOfKernel(recorded) {
+		return nil, nil
+	}
+	if !namesModule(recorded.Path) {
+		return d.Find(recorded)
 	}
 	modules, err := d.moduleIndex()
 	if err != nil {

@@ -17,7 +17,8 @@ import (
 
 // GenerateKernel makes the one profile that a build of Linux takes, of vmlinux and its
 // modules together. They are the given binaries, and those that [CountOptions.Find]
-// has; [CountOptions.Kernel] is implied. Any of them may be missing, even vmlinux.
+// has, which is usually [Dir.FindKernel]. Any of them may be missing, even vmlinux.
+// [CountOptions.Kernel] is implied, and Find is not asked about programs.
 //
 // A module that was not sampled adds nothing. One that cannot be used, as it is another
 // build or has no debug information, is an error if it was given. If it was found, it is
@@ -40,6 +41,7 @@ func GenerateKernel(
 
 	countOptions := opts.countOptions()
 	countOptions.Kernel = true
+	countOptions.Find = onlyForKernel(opts.Count.Find)
 	countOptions.MinUsed = 0 // It is for the whole.
 	config := countOptions.countConfig()
 	config.NeedsLines = opts.Profile.needsLines
@@ -72,6 +74,19 @@ func GenerateKernel(
 		return nil, report, err
 	}
 	return profile, report, nil
+}
+
+// onlyForKernel returns a [CountOptions.Find] that asks another only about parts of the kernel.
+func onlyForKernel(find func(mmap.File) (*elfload.File, error)) func(mmap.File) (*elfload.File, error) {
+	if find == nil {
+		return nil
+	}
+	return func(recorded mmap.File) (*elfload.File, error) {
+		if !match.IsPartOfKernel(recorded) {
+			return nil, nil
+		}
+		return find(recorded)
+	}
 }
 
 // forgetUsedBuilds takes out of a part's other builds those that are parts too, and were used.

@@ -24,7 +24,7 @@ PERF_RECORD_MMAP -1/0: [0xffffffffc0483000(0x5000) @ 0]: x [toy_disk]
 	defer tree.Close()
 
 	recordings := []profgen.Recording{{Name: "perf.txt", Reader: strings.NewReader(text)}}
-	opts := &profgen.Options{Count: profgen.CountOptions{Find: tree.Find}}
+	opts := &profgen.Options{Count: profgen.CountOptions{Find: tree.FindKernel}}
 	profile, report, err := profgen.GenerateKernel(context.Background(), nil, recordings, opts)
 	if err != nil {
 		fmt.Println(err)

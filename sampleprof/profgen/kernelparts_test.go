@@ -204,7 +204,7 @@ func TestTwoBuildsOfAPartAreRefused(t *testing.T) {
 	})
 	for says, other := range map[string]simulate.Kernel{"one vmlinux": ofImage, "one toy_disk": ofModule} {
 		both := slices.Concat(recordKernel(t, k), recordKernel(t, other))
-		opts := &profgen.Options{Count: profgen.CountOptions{Find: dir.Find}}
+		opts := &profgen.Options{Count: profgen.CountOptions{Find: dir.FindKernel}}
 		_, report, err := profgen.GenerateKernel(t.Context(), nil, both, opts)
 		if err == nil || !strings.Contains(err.Error(), says) || strings.Contains(report.String(), "left out") {
 			t.Errorf("recorded: got %v, want an error with %q, and nothing left out:\n%s", err, says, report)
@@ -265,7 +265,15 @@ func TestModulesAreFoundOnlyForAKernel(t *testing.T) {
 		"b/toy-disk.ko": toyFile(t, "other/rebuilt.ko"),
 	})
 	records := k.Record(clock, k.Run(t, numSamples))
-	results, err := profgen.CountAll(t.Context(), nil, asData(t, records), &profgen.CountOptions{Find: dir.Find})
+	askedAboutModule := false
+	find := func(recorded mmap.File) (*elfload.File, error) {
+		askedAboutModule = askedAboutModule || strings.Contains(recorded.Path, "toy")
+		return dir.Find(recorded)
+	}
+	results, err := profgen.CountAll(t.Context(), nil, asData(t, records), &profgen.CountOptions{Find: find})
+	if !askedAboutModule {
+		t.Error("Find was not asked about every sampled file")
+	}
 	if err != nil || len(results) != 1 || results[0].RecordedName() != "vmlinux" {
 		t.Errorf("CountAll = %v, %v; want only vmlinux", results, err)
 	}
@@ -276,14 +284,14 @@ func TestModulesAreReadWhenOneIsAskedFor(t *testing.T) {
 	if _, err := dir.FindOrigin(lbr.Origin{Binary: "app", Build: "0123"}); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("FindOrigin of a program: %v", err)
 	}
-	if bin, err := dir.Find(mmap.File{Path: "/bin/app"}); bin != nil || err != nil {
+	if bin, err := dir.FindKernel(mmap.File{Path: "/bin/app"}); bin != nil || err != nil {
 		t.Errorf("Find of a program = %v, %v", bin, err)
 	}
 	// Had it been read by now, it would have been refused.
 	if err := os.WriteFile(filepath.Join(root, "toy-disk.ko"), toyFile(t, "x86_64/toy-disk.ko"), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	if bin, err := dir.Find(mmap.File{Path: "[toy_disk]"}); bin == nil || err != nil {
+	if bin, err := dir.FindKernel(mmap.File{Path: "[toy_disk]"}); bin == nil || err != nil {
 		t.Errorf("Find of the module = %v, %v", bin, err)
 	}
 }

@@ -185,7 +185,7 @@ func TestOtherBuildsOfAModule(t *testing.T) {
 			if !errors.Is(err, tt.want) || !strings.Contains(err.Error(), tt.mention) {
 				t.Errorf("given, %s: got %v, want %v with %q", event.Name, err, tt.want, tt.mention)
 			}
-			found := &profgen.Options{Count: profgen.CountOptions{Find: tree.Find}}
+			found := &profgen.Options{Count: profgen.CountOptions{Find: tree.FindKernel}}
 			profile, report := generateKernel(t, nil, asData(t, records), found)
 			wasCounted := strings.Contains(text(t, profile), "toy_")
 			if wasCounted || !strings.Contains(report.String(), tt.mention) || report.DroppedFor(tt.reason) == 0 && event == clock {
@@ -381,7 +381,7 @@ func TestModulesInADirectory(t *testing.T) {
 		{map[string][]byte{"toy-disk.ko.debug": toyFile(t, "other/toy-disk.debug")}, "has no code"},
 	} {
 		dir, _ := openFiles(t, tt.files)
-		opts := &profgen.Options{Count: profgen.CountOptions{Find: dir.Find}}
+		opts := &profgen.Options{Count: profgen.CountOptions{Find: dir.FindKernel}}
 		if tt.note != "" {
 			_, report := generateKernel(t, []*elfload.File{k.Image}, asData(t, pathless), opts)
 			if !strings.Contains(report.String(), tt.note) {

@@ -43,8 +43,8 @@ type CountOptions struct {
 
 	// Kernel says that the binary is the recorded kernel's vmlinux. That is
 	// assumed of a binary that is linked into the upper half of memory. Modules
-	// are known as such either way. With it, Find is asked only about parts of the
-	// kernel, and a note names those that were sampled and have no binary.
+	// are known as such either way. With it, a note names the parts of the kernel
+	// that were sampled and have no binary.
 	Kernel bool
 
 	// IgnoreStacks gives flat counts even if samples have call stacks.
@@ -86,8 +86,8 @@ type CountOptions struct {
 	// it is asked once for each sampled file that is none of theirs, and returns
 	// the binary or nil. It is called from one goroutine at a time. See [Dir].
 	//
-	// It is asked about the kernel's modules only with Kernel. For one of those, an
-	// [elfload.FormatError] does not end the run: a note says why it was left out.
+	// With Kernel, an [elfload.FormatError] for a module does not end the run: a note
+	// says why it was left out. See [Dir.FindKernel].
 	Find func(mmap.File) (*elfload.File, error)
 
 	// KeepPartial makes the end of the context end the recordings, and not the run.

@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"github.com/pgokit/pgokit/elfload"
-	"github.com/pgokit/pgokit/internal/arch"
 	"github.com/pgokit/pgokit/mmap"
 )
 
@@ -98,21 +97,12 @@ func (c *Catalog) askMatch(b *Binary, m mmap.Mapping) (mmap.Mapping, bool) {
 	return m.Embedded(at)
 }
 
-// mayFind reports whether the caller's Find is to be asked about a mapping's file.
-func (c *Catalog) mayFind(m mmap.Mapping) bool {
-	if !c.CanGrow() || (mmap.Mapping{Path: m.Path}).IsAnonymous() {
-		return false
-	}
-	if c.config.Kernel {
-		return IsPartOfKernel(fileOf(m))
-	}
-	_, isNamedLikeModule := m.ModuleName()
-	return !isNamedLikeModule || !arch.IsKernel(uint64(m.Start))
-}
-
 // askFind returns the binary that the caller's Find has for a file, or nil. It
 // asks once in a run.
 func (c *Catalog) askFind(file mmap.File) (*Binary, error) {
+	if !c.CanGrow() || (mmap.Mapping{Path: file.Path}).IsAnonymous() {
+		return nil, nil
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if b, asked := c.answers[file]; asked {

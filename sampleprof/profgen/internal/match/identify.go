@@ -71,9 +71,6 @@ func (m *Matcher) checkOnlyBuild(module *Binary, file mmap.File) error {
 
 // byFind returns the candidate that the caller's Find gives a mapping's file, or nil.
 func (m *Matcher) byFind(mapping mmap.Mapping) *Candidate {
-	if !m.catalog.mayFind(mapping) {
-		return nil
-	}
 	file := fileOf(mapping)
 	b, err := m.catalog.askFind(file)
 	m.findErr = cmp.Or(m.findErr, err)
