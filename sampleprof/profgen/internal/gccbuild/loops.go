@@ -23,9 +23,11 @@ func (b *builder) avoidZerosInLoops(body *body) {
 			pending = append(pending, block)
 		}
 	}
-	for i := 0; i < len(pending); i++ {
-		b.raiseZeros(body, pending[i])
-		for _, edge := range pending[i].Edges {
+	for len(pending) > 0 {
+		block := pending[0]
+		pending = pending[1:]
+		b.raiseZeros(body, block)
+		for _, edge := range block.Edges {
 			if isInLoop[edge.To.Index] && !isSeen[edge.To.Index] {
 				isSeen[edge.To.Index] = true
 				pending = append(pending, edge.To)
@@ -69,12 +71,14 @@ func loopsWithoutCalls(graph *cfg.Graph) []bool {
 		hasCall := slices.ContainsFunc(block.Insts, cfg.Inst.IsCall)
 		takeIf(block, hasCall || waysIn[block.Index] == 0 || waysOut[block.Index] == 0)
 	}
-	for i := 0; i < len(taken); i++ {
-		for _, edge := range taken[i].Edges {
+	for len(taken) > 0 {
+		block := taken[0]
+		taken = taken[1:]
+		for _, edge := range block.Edges {
 			waysIn[edge.To.Index]--
 			takeIf(edge.To, waysIn[edge.To.Index] == 0)
 		}
-		for _, source := range sources[taken[i].Index] {
+		for _, source := range sources[block.Index] {
 			waysOut[source.Index]--
 			takeIf(source, waysOut[source.Index] == 0)
 		}
