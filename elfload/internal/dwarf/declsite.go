@@ -4,44 +4,26 @@ import "github.com/pgokit/pgokit/elfload/internal/source"
 
 // Producer returns what the unit of the function at vaddr says of its compiler, or "".
 func (d *Data) Producer(vaddr uint64) (string, error) {
-	t, err := d.functionsAt(vaddr)
-	if t == nil {
+	fn, err := d.functionAt(vaddr)
+	if fn == nil {
 		return "", err
 	}
-	p, ok := find(t.first, vaddr)
-	if !ok {
-		return "", nil
-	}
-	return p.fn.unit.stringAttr(&p.fn.unit.root, atProducer)
+	return fn.unit.stringAttr(&fn.unit.root, atProducer)
 }
 
 // IsVariadic reports whether the entry of the function at vaddr has unspecified parameters.
 func (d *Data) IsVariadic(vaddr uint64) (bool, error) {
 	const tagUnspecifiedParameters = 0x18
-	t, err := d.functionsAt(vaddr)
-	if t == nil {
+	fn, err := d.functionAt(vaddr)
+	if fn == nil {
 		return false, err
 	}
-	p, ok := find(t.first, vaddr)
-	if !ok {
-		return false, nil
-	}
-	r := p.fn.unit.entries(p.fn.offset)
-	for depth := 0; r.Left() > 0; {
-		switch a := r.next(); {
-		case a == nil:
-			depth--
-		case a.tag == tagUnspecifiedParameters && depth == 1:
+	r := fn.unit.entries(fn.offset)
+	for a, depth := range r.subtree {
+		if a.tag == tagUnspecifiedParameters && depth == 1 {
 			return true, nil
-		default:
-			r.skip(a)
-			if a.children {
-				depth++
-			}
 		}
-		if depth <= 0 {
-			break
-		}
+		r.skip(a)
 	}
 	return false, r.Err()
 }

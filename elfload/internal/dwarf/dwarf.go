@@ -81,14 +81,21 @@ func (d *Data) supplementFile() (*file, error) {
 // FuncAt returns the function that holds vaddr, the same each time, or nil.
 // Of two that start at one address it is the first.
 func (d *Data) FuncAt(vaddr uint64) (*source.Func, error) {
+	fn, err := d.functionAt(vaddr)
+	if fn == nil {
+		return nil, err
+	}
+	return fn.describe()
+}
+
+// functionAt returns the function that [Data.FuncAt] describes, or nil.
+func (d *Data) functionAt(vaddr uint64) (*function, error) {
 	t, err := d.functionsAt(vaddr)
 	if t == nil {
 		return nil, err
 	}
-	if p, ok := find(t.first, vaddr); ok {
-		return p.fn.describe()
-	}
-	return nil, nil
+	p, _ := find(t.first, vaddr)
+	return p.fn, nil
 }
 
 // Starts yields where each span of each function starts, in no order, and an

@@ -52,16 +52,6 @@ type Definition struct {
 	sequences []*sequence
 }
 
-// functionAt returns the function that [Data.FuncAt] describes, or nil.
-func (d *Data) functionAt(vaddr uint64) (*function, error) {
-	t, err := d.functionsAt(vaddr)
-	if t == nil {
-		return nil, err
-	}
-	p, _ := find(t.first, vaddr)
-	return p.fn, nil
-}
-
 // OwnUnit returns the offset of the unit of the function at vaddr.
 func (x *TwinFinder) OwnUnit(vaddr uint64) (offset uint64, ok bool, err error) {
 	fn, err := x.data.functionAt(vaddr)

@@ -224,14 +224,14 @@ func (r *reader) checkDepth(depth int) {
 }
 
 // subtree yields the abbreviation of the next entry, and then those of all entries below
-// it. The loop must read or skip each.
-func (r *reader) subtree(yield func(*abbrev) bool) {
+// it, each with its depth below the first. The loop must read or skip each.
+func (r *reader) subtree(yield func(*abbrev, int) bool) {
 	for depth := 0; r.Left() > 0; {
 		a := r.next()
 		switch {
 		case a == nil:
 			depth--
-		case !yield(a):
+		case !yield(a, depth):
 			return
 		case a.children:
 			depth++
