@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pgokit/pgokit/internal/distinct"
 	"github.com/pgokit/pgokit/internal/readpool"
 	"github.com/pgokit/pgokit/sampleprof/internal/gcc"
 )
@@ -229,11 +230,7 @@ type measured struct {
 }
 
 func (r *MergeReport) addNotes(notes []string) {
-	for _, note := range notes {
-		if !slices.Contains(r.Notes, note) {
-			r.Notes = append(r.Notes, note)
-		}
-	}
+	r.Notes = distinct.Append(r.Notes, notes...)
 }
 
 // newestFirst returns the indexes of the inputs, in the order in which they are added.

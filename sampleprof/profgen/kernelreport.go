@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pgokit/pgokit/internal/distinct"
 	"github.com/pgokit/pgokit/internal/sat"
 	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/mmap"
@@ -50,7 +51,7 @@ func (k *kernel) report(counted *count.Result, recordings []Recording, profile *
 	whole.Used = used
 	whole.Dropped = dropsOf(dropped)
 	whole.SamplesWanted, _ = k.samplesWanted()
-	whole.Notes = distinct(slices.Concat(counted.Notes, k.notes(profile), notesOnMissingParts(counted)))
+	whole.Notes = distinct.Of(slices.Concat(counted.Notes, k.notes(profile), notesOnMissingParts(counted)))
 	if profile != nil {
 		whole.Functions = profile.Len()
 		whole.Density = profile.Density(densityCutoff)
@@ -87,7 +88,7 @@ func (p *kernelPart) completeReport(recordings []Recording) {
 // addPart adds the figures of a part that is in the profile.
 func (r *Report) addPart(part *Report) {
 	r.Method = max(r.Method, part.Method)
-	r.Events = distinct(append(r.Events, part.Events...))
+	r.Events = distinct.Append(r.Events, part.Events...)
 	r.Matched = append(r.Matched, part.Matched...)
 	r.Ranges = sat.Add(r.Ranges, part.Ranges)
 	r.BadRanges = sat.Add(r.BadRanges, part.BadRanges)
@@ -123,7 +124,7 @@ func (k *kernel) notes(profile *sampleprof.Profile) []string {
 	if profile != nil {
 		notes = append(notes, noteOnPeak(profile)...)
 	}
-	return distinct(notes)
+	return distinct.Of(notes)
 }
 
 // samplesWanted is the function of that name for all parts together. It also returns
@@ -203,14 +204,4 @@ func isFor(b *count.BinaryResult, file mmap.File) bool {
 		}
 	}
 	return b.Binary.Compare(file) != mmap.NoMatch
-}
-
-// distinct returns the first of each text, in place.
-func distinct(texts []string) []string {
-	seen := make(map[string]bool)
-	return slices.DeleteFunc(texts, func(text string) bool {
-		wasSeen := seen[text]
-		seen[text] = true
-		return wasSeen
-	})
 }

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pgokit/pgokit/internal/distinct"
 	"github.com/pgokit/pgokit/internal/sat"
 	"github.com/pgokit/pgokit/lbr"
 )
@@ -78,7 +79,7 @@ func functions(n int) string {
 // list quotes the first few names.
 func list(names []string) string {
 	const maxListed = 3
-	names = distinct(names)
+	names = distinct.Of(names)
 	var quoted []string
 	for _, name := range names[:min(len(names), maxListed)] {
 		quoted = append(quoted, strconv.Quote(name))

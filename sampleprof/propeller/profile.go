@@ -1,6 +1,10 @@
 package propeller
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/pgokit/pgokit/internal/distinct"
+)
 
 // A Profile is the new layout of a program. It cannot be changed, and is safe for concurrent use.
 // The zero value is empty, and to write it is an [ErrNoSamples].
@@ -55,7 +59,7 @@ func (p *program) profile(ordered []*function) (*Profile, omissions) {
 			coldSymbols = append(coldSymbols, clusters[0].names[0]+coldSuffix)
 		}
 	}
-	prof.symbols = distinct(append(hotSymbols, coldSymbols...))
+	prof.symbols = distinct.Of(append(hotSymbols, coldSymbols...))
 	return prof, omitted
 }
 
@@ -101,17 +105,4 @@ func (p *program) matchesCode(f *function) bool {
 	// The compiler counts from 0. That block need not be the entry: -fsplit-stack puts another before it.
 	hasFirstID := slices.ContainsFunc(f.nodes, func(n node) bool { return slices.Contains(n.ids, 0) })
 	return hasFirstID && !f.hasShrunk
-}
-
-// distinct returns the first of each of the names, in order.
-func distinct(names []string) []string {
-	var kept []string
-	seen := make(map[string]bool, len(names))
-	for _, name := range names {
-		if !seen[name] {
-			seen[name] = true
-			kept = append(kept, name)
-		}
-	}
-	return kept
 }

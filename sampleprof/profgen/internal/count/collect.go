@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"sync"
 
+	"github.com/pgokit/pgokit/internal/distinct"
 	"github.com/pgokit/pgokit/lbr/perf"
 	"github.com/pgokit/pgokit/sampleprof/profgen/internal/stacks"
 )
@@ -97,5 +98,5 @@ func (s *Stream) noteProblems(info perf.Info) {
 	s.counting.Lock()
 	defer s.counting.Unlock()
 	read := reading{name: streamName, info: info, tally: newTally()}
-	s.period.notes = appendNew(s.period.notes, read.inputProblems(&s.config)...)
+	s.period.notes = distinct.Append(s.period.notes, read.inputProblems(&s.config)...)
 }

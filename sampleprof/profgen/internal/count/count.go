@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"github.com/pgokit/pgokit/elfload"
+	"github.com/pgokit/pgokit/internal/distinct"
 	"github.com/pgokit/pgokit/lbr/perf"
 	"github.com/pgokit/pgokit/mmap"
 	"github.com/pgokit/pgokit/sampleprof/profgen/internal/match"
@@ -136,13 +137,13 @@ func (r *Run) add(read *reading, recording *Recording) error {
 	r.progress = read.progress
 	r.inventory.add(read)
 	r.events.add(read)
-	r.notes = appendNew(r.notes, read.inputProblems(&r.config)...)
+	r.notes = distinct.Append(r.notes, read.inputProblems(&r.config)...)
 
 	sum, err := summarize(read, &r.config, r.catalog.WantsBinaries())
 	if err != nil {
 		return err
 	}
-	r.notes = appendNew(r.notes, notesOnEvents(read, sum.chosen, &r.config)...)
+	r.notes = distinct.Append(r.notes, notesOnEvents(read, sum.chosen, &r.config)...)
 	sum.periodUnit = recording.PeriodUnit
 	sum.weight = recording.Weight
 	if err := sum.checkMeasures(); err != nil {

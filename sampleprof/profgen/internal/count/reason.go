@@ -65,16 +65,6 @@ func (h Histogram[K]) Ranked(tie func(a, b K) int) []K {
 	return slices.SortedFunc(maps.Keys(h), func(a, b K) int { return cmp.Or(cmp.Compare(h[b], h[a]), tie(a, b)) })
 }
 
-// appendNew appends those of the texts that the list lacks.
-func appendNew(list []string, texts ...string) []string {
-	for _, text := range texts {
-		if !slices.Contains(list, text) {
-			list = append(list, text)
-		}
-	}
-	return list
-}
-
 // trueFirst orders booleans.
 func trueFirst(a, b bool) int {
 	switch {

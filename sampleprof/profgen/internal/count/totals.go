@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/pgokit/pgokit/internal/distinct"
 	"github.com/pgokit/pgokit/internal/sat"
 	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/mmap"
@@ -92,7 +93,7 @@ func (t *binaryTotals) drop(takenIn mmap.File, reason Reason, n uint64) {
 	t.Fates.add(takenIn, reason, n)
 }
 
-func (t *binaryTotals) note(text string) { t.Notes = appendNew(t.Notes, text) }
+func (t *binaryTotals) note(text string) { t.Notes = distinct.Append(t.Notes, text) }
 
 // add adds the counts of a recording, and accounts for every sample of it.
 func (t *binaryTotals) add(sum *summary, candidates []*judgedCandidate) error {
@@ -114,13 +115,13 @@ func (t *binaryTotals) addDrops(sum *summary, candidates []*judgedCandidate) {
 	t.Err = cmp.Or(t.Err, sum.history.PlacementErr(t.Binary))
 	rest := maps.Clone(sum.byFile)
 	for _, c := range candidates {
-		t.Notes = appendNew(t.Notes, c.Notes...)
+		t.Notes = distinct.Append(t.Notes, c.Notes...)
 		t.dropUnused(sum, c, rest)
 		switch c.Status {
 		case match.Mismatched:
 			t.Mismatches = append(t.Mismatches, c.Why)
 		case match.Replaced:
-			t.Replaced = appendNew(t.Replaced, c.Why)
+			t.Replaced = distinct.Append(t.Replaced, c.Why)
 		default:
 		}
 	}
@@ -167,7 +168,7 @@ func (t *binaryTotals) addCounts(c *judgedCandidate, sum *summary) error {
 	usable := t.byUnit[key]
 	for _, e := range chosen {
 		if e.Name != "" && chosen.counts(e.Event) {
-			usable.Events = appendNew(usable.Events, e.Name)
+			usable.Events = distinct.Append(usable.Events, e.Name)
 		}
 	}
 	usable.Used = sat.Add(usable.Used, c.used)
