@@ -53,9 +53,11 @@ type blockCounts struct {
 	runs    flow.Count
 	// exit is valid if the block has one.
 	exit flow.Count
-	// These ways are nil if the block lacks them, or they lead to no live block.
-	taken, fall, table *flow.Count
+	// These ways are noWay if the block lacks them, or they lead to no live block.
+	taken, fall, table flow.Count
 }
+
+const noWay flow.Count = -1
 
 // A tableWay is the count of the jumps through a table to one of its targets.
 type tableWay struct {
@@ -160,6 +162,9 @@ func (body *body) addBlock(b *block) {
 		in:    body.problem.NewBalance(),
 		out:   body.problem.NewBalance(),
 		runs:  body.newCount(b.guess()),
+		taken: noWay,
+		fall:  noWay,
+		table: noWay,
 	}
 	body.problem.Leave(counts.in, counts.runs)
 	body.problem.Enter(counts.out, counts.runs)
@@ -188,14 +193,14 @@ func (body *body) addWays(from *blockCounts) {
 		body.problem.Enter(to.in, way)
 		switch edge.Kind {
 		case cfg.Taken:
-			from.taken = &way
+			from.taken = way
 		case cfg.FallThrough:
-			from.fall = &way
+			from.fall = way
 		}
 	}
 	if table, ok := body.tableBalance(from.Table); ok {
-		from.table = new(newWay(from.guess()))
-		body.problem.Enter(table, *from.table)
+		from.table = newWay(from.guess())
+		body.problem.Enter(table, from.table)
 	}
 	if from.Exit != cfg.NoExit || from.lacksWayOut {
 		from.exit = newWay(from.guess())

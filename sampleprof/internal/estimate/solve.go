@@ -86,11 +86,11 @@ func (m *model) solve() bool {
 }
 
 func (m *model) store(solver *flow.Solver) {
-	valueOf := func(way *flow.Count) float64 {
-		if way == nil {
+	valueOf := func(way flow.Count) float64 {
+		if way == noWay {
 			return 0
 		}
-		return solver.Value(*way)
+		return solver.Value(way)
 	}
 	for _, b := range m.blocks {
 		b.count = solver.Value(b.runs)
