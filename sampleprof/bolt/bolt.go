@@ -64,7 +64,7 @@ func Write(ctx context.Context, w io.Writer, counts *lbr.Counts, bin *elfload.Fi
 	executed := estimate.Of(ctx, table, counts)
 	p := newProfile(executed.Counts)
 	hasCode := p.touches(bin)
-	if err := cmp.Or(table.Err(), ctx.Err()); err != nil {
+	if err := table.Err(); err != nil {
 		return err
 	}
 	if !hasCode {

@@ -45,6 +45,7 @@ type Format struct {
 	// ignoresContexts says that the optimizer has no use for the callers of branch stacks.
 	ignoresContexts bool
 	// isForGCC says that its sample profile is made by GCC's rules, and not by LLVM's.
+	// The library then ignores contexts by itself.
 	isForGCC bool
 
 	// declareFlags, if set, declares the flags that only this format has.

@@ -30,10 +30,9 @@ var formats = []Format{
 	{Name: "binary", Suffix: ".prof", From: SampleProfile, write: writeOlder(sampleprof.Binary)},
 	{
 		Name: "gcc", Suffix: ".afdo", From: SampleProfile, write: writeOlder(sampleprof.GCC),
-		ignoresContexts: true,
-		isForGCC:        true,
-		declareFlags:    declareGCCFlags,
-		check:           checkBuiltByGCC,
+		isForGCC:     true,
+		declareFlags: declareGCCFlags,
+		check:        checkBuiltByGCC,
 	},
 	{Name: "pprof", Suffix: ".pprof", From: Counts, write: writePprof},
 	{Name: "counts", Suffix: ".counts", From: Counts, write: writeCounts},

@@ -75,15 +75,15 @@ func (r Release) Alike() string {
 }
 
 // producerPattern matches "GNU C17 12.2.0 -O2", and after link-time optimization "GNU GIMPLE 12.2.0".
-var producerPattern = regexp.MustCompile(`^GNU (\S+) (\d{1,3})\.\d`)
+var producerPattern = regexp.MustCompile(`^GNU \S+ (\d{1,3})\.\d`)
 
 // ReleaseOf returns the release that DWARF names as a unit's producer, or 0 for another compiler.
 func ReleaseOf(producer string) Release {
 	match := producerPattern.FindStringSubmatch(producer)
-	if match == nil || match[1] == "AS" { // the assembler, with the version of binutils
+	if match == nil || IsAssembler(producer) { // GNU's assembler has the version of binutils there.
 		return 0
 	}
-	release, _ := strconv.Atoi(match[2])
+	release, _ := strconv.Atoi(match[1])
 	return Release(release)
 }
 

@@ -129,6 +129,5 @@ func (t *Table) partFromSymbol(vaddr uint64) *elfload.Func {
 	if !ok || vaddr-sym.Addr >= sym.Size {
 		return nil
 	}
-	span := elfload.Span{Start: sym.Addr, End: sym.Addr + sym.Size}
-	return &elfload.Func{Name: symname.Origin(sym.Name), Spans: []elfload.Span{span}}
+	return &elfload.Func{Name: symname.Origin(sym.Name), Spans: []elfload.Span{spanOf(sym)}}
 }
