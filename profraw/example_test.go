@@ -85,7 +85,7 @@ func ExampleFile_Write_convert() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(file.Write(io.Discard, &profraw.WriteOptions{Version: profraw.VersionOfLLVM(18)}))
+	fmt.Println(file.Write(io.Discard, &profraw.WriteOptions{Version: profraw.VersionOfLLVM(23)}))
 	fmt.Println(file.Write(io.Discard, &profraw.WriteOptions{Version: profraw.VersionOfLLVM(14)}))
 	// Output:
 	// <nil>

@@ -1,6 +1,7 @@
 package profraw
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -39,7 +40,7 @@ func (f format) unknownFlags() (unknown Flags) {
 	return f.flags & unknown
 }
 
-// fit drops from p and f what the version has no place for.
+// fit drops from p and f what the version has no place for, or would misread.
 func (p *Profile) fit(f *format, allowLoss bool) error {
 	var lost []string
 	lose := func(what string) {
@@ -63,11 +64,15 @@ func (p *Profile) fit(f *format, allowLoss bool) error {
 		lose("vtables")
 		p.VTables = nil
 	}
+	oldVersion := cmp.Or(p.Version, DefaultVersion)
+	if p.source != nil {
+		oldVersion = p.source.version // to change p.Version is to convert, too
+	}
 	if p.Uncorrelated != nil {
-		p.Uncorrelated.fit(*f, lose)
+		p.Uncorrelated.fit(*f, oldVersion, lose)
 	}
 	for i := range p.Functions {
-		p.Functions[i].fit(*f, lose)
+		p.Functions[i].fit(*f, oldVersion, lose)
 	}
 	if unknown != 0 || (len(lost) > 0 && !allowLoss) {
 		return &LossError{Version: f.version, Lost: lost}
@@ -75,9 +80,14 @@ func (p *Profile) fit(f *format, allowLoss bool) error {
 	return nil
 }
 
-func (fn *Function) fit(f format, lose func(what string)) {
-	if !f.has(BitmapSection) && len(fn.Bitmap) > 0 {
+func (fn *Function) fit(f format, oldVersion int, lose func(what string)) {
+	switch {
+	case len(fn.Bitmap) == 0:
+	case !f.has(BitmapSection):
 		lose("MC/DC bitmaps")
+		fn.Bitmap = nil
+	case (oldVersion < pathBitmapVersion) != (f.version < pathBitmapVersion):
+		lose("MC/DC bitmaps (their bits change meaning at version 10, between LLVM 18 and 19)")
 		fn.Bitmap = nil
 	}
 	if !f.has(VTablesSection) && len(fn.Sites.VTables) > 0 {

@@ -26,6 +26,7 @@ const (
 	relativeVersion    = 8 // also pads binary ids
 	coverageVersion    = 8 // the flags from DebugCorrelate to EntryOnly, and Temporal
 	bitmapVersion      = 9
+	pathBitmapVersion  = 10 // a bit stands for a path through a decision, and no longer for a row of its truth table
 	vtableVersion      = 10
 	loopEntriesVersion = 10
 	uniformVersion     = 11

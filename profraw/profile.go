@@ -80,7 +80,8 @@ type Function struct {
 	// 0 and the largest uint64 both mean that it was never called.
 	Timestamp uint64
 
-	// Bitmap has a bit for each MC/DC test vector, from version 9.
+	// Bitmap has a bit for each MC/DC test vector, from version 9. Version 10
+	// numbers the vectors another way, so converting across it loses them.
 	Bitmap []byte
 
 	// UniformCounters and WaveSize come from GPU code, from version 11. There

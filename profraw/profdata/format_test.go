@@ -27,7 +27,7 @@ var (
 
 	sameCounts = cmp.Options{
 		cmpopts.EquateEmpty(),
-		cmpopts.IgnoreFields(profdata.Profile{}, "Format", "Version"),
+		cmpopts.IgnoreFields(profdata.Profile{}, "Format", "Version", "Origin"),
 		cmpopts.SortSlices(func(a, b profdata.Function) bool {
 			return a.Name < b.Name || a.Name == b.Name && a.Hash < b.Hash
 		}),
@@ -185,7 +185,7 @@ func TestOlderVersionsSayWhatIsLost(t *testing.T) {
 		if diff := cmp.Diff(&want, got); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
 		}
-		write(t, p, &profdata.WriteOptions{Version: want.Version + 1})
+		write(t, p, &profdata.WriteOptions{Version: 12})
 	}
 	loops := &profdata.Profile{Flags: profraw.IR | profraw.LoopEntries}
 	if loops.Write(io.Discard, &profdata.WriteOptions{Version: 11, AllowLoss: true}) == nil {

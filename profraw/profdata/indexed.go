@@ -2,12 +2,12 @@ package profdata
 
 import "github.com/pgokit/pgokit/profraw"
 
-// The indexed versions that this package writes. A compiler reads the version
-// that [VersionOfLLVM] gives, and all before it. MaxVersion may grow.
+// The indexed versions that can be asked for. A compiler reads the version that
+// [VersionOfLLVM] gives, and all before it. MaxVersion may grow.
 const (
 	MinVersion     = 7
 	MaxVersion     = 14
-	DefaultVersion = 13 // of LLVM 22
+	DefaultVersion = 13 // of LLVM 22, for counts whose [Origin] is not known
 )
 
 const (
@@ -21,6 +21,7 @@ const (
 
 // The first indexed version with each feature.
 const (
+	summaryVersion     = 4
 	memProfVersion     = 8
 	binaryIDsVersion   = 9
 	tracesVersion      = 10
@@ -30,15 +31,31 @@ const (
 	packedVersion      = 14 // a bitmap byte takes one byte instead of eight
 )
 
+// The indexed versions at which a field keeps its place and changes its meaning.
+const (
+	// Before it, clang's front end gives the operators && and || one counter less.
+	// Versions 5 and 6 each bring another hash, too.
+	operatorCountersVersion = 7
+
+	// Before it, llvm-cov takes a bit of an MC/DC bitmap for a row of a decision's
+	// truth table, and from it on for a path through the decision.
+	pathBitmapVersion = 12
+
+	// From it on, clang's front end cuts its hashes to 60 bits.
+	narrowHashVersion = 13
+)
+
+// firstRelease is the oldest release of LLVM that this package knows.
+const firstRelease = 13
+
 // VersionOfLLVM returns the newest indexed version that a major release of LLVM
 // reads, or 0 for a release that this package does not know.
 func VersionOfLLVM(major int) int {
-	const first = 13
 	versions := [...]int{7, 7, 8, 9, 10, 11, 12, 12, 12, 13, 14}
-	if major < first || major-first >= len(versions) {
+	if major < firstRelease || major-firstRelease >= len(versions) {
 		return 0
 	}
-	return versions[major-first]
+	return versions[major-firstRelease]
 }
 
 // indexedOffsets end the header. Each is where a section begins, or 0.

@@ -39,6 +39,7 @@ func readIndexed(data []byte, maxDecompressedSize int64) (*Profile, error) {
 		c.Array(buckets, 8, "buckets") // only to see that they are there
 	})
 	r.buckets(c, numNames, offsets.table)
+	r.p.Origin = r.p.originBetween(r.p.Version, r.p.Version)
 	r.p.nameTargets(profraw.CallValues, r.names)
 	section(offsets.binaryIDs, r.binaryIDs)
 	section(offsets.vtableNames, r.vtableNames)

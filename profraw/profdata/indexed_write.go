@@ -2,7 +2,6 @@ package profdata
 
 import (
 	"bufio"
-	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -34,12 +33,17 @@ type tableEntry struct {
 
 // writeIndexed writes nothing if it returns an error.
 func (p *Profile) writeIndexed(out *bufio.Writer, opts *WriteOptions) error {
-	w := &indexedWriter{Profile: p, version: cmp.Or(opts.Version, DefaultVersion), flags: p.Flags}
-	if w.version < MinVersion || w.version > MaxVersion {
+	w := &indexedWriter{Profile: p, version: opts.Version, flags: p.Flags}
+	if opts.Version == 0 {
+		w.version, _ = p.SuitedVersion()
+	} else if w.version < MinVersion || w.version > MaxVersion {
 		return fmt.Errorf("%w: indexed version %d; versions %d to %d (LLVM 13 to 23) can be written",
 			ErrUnsupported, w.version, MinVersion, MaxVersion)
 	}
-	lost, vital := w.losses()
+	lost, vital := p.losses(w.version)
+	if opts.Version != 0 && p.hasOtherHashes(w.version) {
+		lost = append(lost, lostHashes)
+	}
 	if vital || (len(lost) > 0 && !opts.AllowLoss) {
 		return &profraw.LossError{Version: w.version, Lost: lost}
 	}
@@ -138,27 +142,6 @@ func (w *indexedWriter) table(buckets [][]tableEntry, start uint64) (table []byt
 	return table, end, nil
 }
 
-// losses lists what the version has no place for, and reports whether the
-// counters would be misread without some of it.
-func (w *indexedWriter) losses() (lost []string, vital bool) {
-	hasBitmap := func(fn Function) bool { return len(fn.Bitmap) > 0 }
-	hasVTables := func(fn Function) bool { return len(fn.Sites.VTables) > 0 }
-	if w.version < tracesVersion && len(w.Traces) > 0 {
-		lost = append(lost, "temporal traces")
-	}
-	if w.version < bitmapVersion && slices.ContainsFunc(w.Functions, hasBitmap) {
-		lost = append(lost, "MC/DC bitmaps")
-	}
-	if w.version < vtableVersion && slices.ContainsFunc(w.Functions, hasVTables) {
-		lost = append(lost, "vtables")
-	}
-	vital = w.version < loopEntriesVersion && w.flags&profraw.LoopEntries != 0
-	if vital {
-		lost = append(lost, "the meaning of its counters (loop entries)")
-	}
-	return lost, vital
-}
-
 // sized returns b after its size, and padded.
 func sized(b []byte) []byte {
 	out := le.AppendUint64s(nil, uint64(len(b)))
@@ -223,13 +206,17 @@ func (w *indexedWriter) bucket(entries []tableEntry) []byte {
 func (w *indexedWriter) appendFunction(b []byte, fn *Function) []byte {
 	b = le.AppendUint64s(b, fn.Hash, uint64(len(fn.Counters)))
 	b = le.AppendUint64s(b, fn.Counters...)
+	bitmap := fn.Bitmap
+	if !w.Origin.suitsBitmaps(w.version) {
+		bitmap = nil
+	}
 	switch {
 	case w.version >= packedVersion:
-		b = append(b, sized(fn.Bitmap)...)
+		b = append(b, sized(bitmap)...)
 		b = le.AppendUint64s(b, 0) // the size of the uniformity bits
 	case w.version >= bitmapVersion:
-		b = le.AppendUint64s(b, uint64(len(fn.Bitmap)))
-		for _, vectors := range fn.Bitmap {
+		b = le.AppendUint64s(b, uint64(len(bitmap)))
+		for _, vectors := range bitmap {
 			b = le.AppendUint64s(b, uint64(vectors))
 		}
 	}

@@ -24,6 +24,7 @@ type Merger struct {
 
 	flags     profraw.Flags
 	firstPath string // of the profile that decided them
+	origin    Origin
 	functions map[functionKey]*sum
 	firsts    map[nameKey]*sum // the first function of each name
 	lastOrder []*sum
@@ -31,6 +32,7 @@ type Merger struct {
 	traces    reservoir
 
 	added     int
+	omissions []Omission
 	conflicts []Conflict
 	reported  map[conflictKey]int // the index in conflicts
 
@@ -72,9 +74,14 @@ func (m *Merger) Add(path string, p *Profile, weight uint64) error {
 	if err := p.validate(); err != nil {
 		return err
 	}
+	origin, err := m.origin.with(p)
+	if err != nil {
+		return err
+	}
 	if err := m.addFlags(path, p); err != nil {
 		return err
 	}
+	m.origin = origin
 	if m.functions == nil {
 		m.makeTables(len(p.Functions))
 	}
@@ -95,6 +102,10 @@ func (m *Merger) Add(path string, p *Profile, weight uint64) error {
 	}
 	for _, id := range p.BinaryIDs {
 		m.binaryIDs[id] = true
+	}
+	for _, omission := range p.Omissions {
+		omission.Path = path
+		m.omissions = append(m.omissions, omission)
 	}
 	m.traces.add(p, weight)
 	return nil
@@ -231,7 +242,12 @@ func (m *Merger) Profile() *Profile { return m.collect((*Function).clone) }
 func (m *Merger) finish() *Profile { return m.collect(func(fn *Function) Function { return *fn }) }
 
 func (m *Merger) collect(take func(*Function) Function) *Profile {
-	p := &Profile{Flags: m.flags, BinaryIDs: slices.Sorted(maps.Keys(m.binaryIDs)), TracesSeen: m.traces.seen}
+	p := &Profile{
+		Origin:     m.origin,
+		Flags:      m.flags,
+		BinaryIDs:  slices.Sorted(maps.Keys(m.binaryIDs)),
+		TracesSeen: m.traces.seen,
+	}
 	for _, t := range m.traces.traces {
 		p.Traces = append(p.Traces, Trace{Weight: t.Weight, Functions: slices.Clone(t.Functions)})
 	}

@@ -37,6 +37,13 @@ type Profile struct {
 	Format  Format
 	Version int
 
+	// Origin says which compilers may have made the counts. Reading and merging
+	// set it, and writing goes by it.
+	Origin Origin
+
+	// Omissions are what reading left out of a raw profile. Writing ignores them.
+	Omissions []Omission
+
 	Flags profraw.Flags
 
 	// Functions are in the file's order after reading, and by name and then

@@ -17,7 +17,7 @@ import (
 // [ErrUnsupported], a counter over [profraw.MaxCounter] gives [ErrMalformed], and
 // profiles that were instrumented in different ways give [ErrKindMismatch].
 func FromRaw(f *profraw.File) (*Profile, error) {
-	p, err := viewRaw(f, nil)
+	p, err := viewRaw(f, nil, new(ReadOptions))
 	if err != nil {
 		return nil, err
 	}
@@ -28,65 +28,112 @@ func FromRaw(f *profraw.File) (*Profile, error) {
 	return p, nil
 }
 
-// viewRaw returns a profile that shares f's counts and still has its addresses.
-// Its functions are appended to room.
-func viewRaw(f *profraw.File, room []Function) (*Profile, error) {
-	p := &Profile{Format: Raw, Functions: room}
-	var stamped []*profraw.Function
-	for _, module := range f.Profiles {
-		if err := module.Flags.Check(); err != nil {
-			return nil, err
-		}
-		if module.Uncorrelated != nil {
-			return nil, errCountersOnly
-		}
-		flags := module.Flags &^ profraw.DebugCorrelate
-		if len(p.Functions) == 0 {
-			p.Flags = flags
-			p.Version = module.Version
-		} else if len(module.Functions) > 0 {
-			if err := checkCompatible(flags, p.Flags, "an earlier module of the file"); err != nil {
-				return nil, err
-			}
-			p.Flags |= flags
-		}
-		p.BinaryIDs = append(p.BinaryIDs, module.BinaryIDs...)
-		start := len(p.Functions)
-		p.Functions = slices.Grow(p.Functions, len(module.Functions))[:start+len(module.Functions)]
-		views := p.Functions[start:]
-		for i := range module.Functions {
-			fn := &module.Functions[i]
-			if err := checkRaw(fn); err != nil {
-				return nil, err
-			}
-			if fn.Timestamp != 0 && fn.Timestamp != math.MaxUint64 {
-				stamped = append(stamped, fn)
-			}
-			view := &views[i]
-			view.Name = fn.Name
-			view.Hash = fn.Hash
-			view.Counters = fn.Counters
-			view.Bitmap = fn.Bitmap
-			view.Sites = fn.Sites
-		}
+// fromRaw is [FromRaw] for a file that the loader owns, so nothing is copied.
+func (l *loader) fromRaw(f *profraw.File) (*Profile, error) {
+	p, err := viewRaw(f, l.functions[:0], &l.opts)
+	if err != nil {
+		return nil, err
 	}
-	if len(stamped) > 0 {
-		p.Traces = []Trace{traceOf(stamped)}
-		p.TracesSeen = 1
-	}
+	p.dropAddresses()
+	l.functions = p.Functions
 	return p, nil
 }
 
-func checkRaw(fn *profraw.Function) error {
+// A rawView collects the modules of a raw file into one profile, which shares
+// their counts and still has their addresses.
+type rawView struct {
+	*Profile
+	opts    *ReadOptions
+	stamped []*profraw.Function // those that have a timestamp
+}
+
+// viewRaw returns the profile of a [rawView]. Its functions are appended to room.
+func viewRaw(f *profraw.File, room []Function, opts *ReadOptions) (*Profile, error) {
+	v := &rawView{Profile: &Profile{Format: Raw, Functions: room}, opts: opts}
+	for _, module := range f.Profiles {
+		if err := v.addModule(module); err != nil {
+			return nil, err
+		}
+	}
+	if len(v.stamped) > 0 {
+		v.Traces = []Trace{traceOf(v.stamped)}
+		v.TracesSeen = 1
+	}
+	return v.Profile, nil
+}
+
+func (v *rawView) addModule(module *profraw.Profile) error {
+	if err := module.Flags.Check(); err != nil {
+		return err
+	}
+	if module.Uncorrelated != nil {
+		return errCountersOnly
+	}
+	if err := v.addFlags(module); err != nil {
+		return err
+	}
+	v.BinaryIDs = append(v.BinaryIDs, module.BinaryIDs...)
+	start := len(v.Functions)
+	v.Functions = slices.Grow(v.Functions, len(module.Functions))
+	for i := range module.Functions {
+		if err := v.addFunction(&module.Functions[i]); err != nil {
+			return err
+		}
+	}
+	added := &Profile{Functions: v.Functions[start:]}
+	added.Origin = added.originBetween(indexedVersionsOf(module))
+	origin, err := v.Origin.with(added)
+	v.Origin = origin
+	return err
+}
+
+func (v *rawView) addFlags(module *profraw.Profile) error {
+	flags := module.Flags &^ profraw.DebugCorrelate
+	if len(v.Functions) == 0 {
+		v.Flags = flags
+		v.Version = module.Version
+	} else if len(module.Functions) > 0 {
+		if err := checkCompatible(flags, v.Flags, "an earlier module of the file"); err != nil {
+			return err
+		}
+		v.Flags |= flags
+	}
+	return nil
+}
+
+func (v *rawView) addFunction(fn *profraw.Function) error {
 	if len(fn.UniformCounters) > 0 {
 		return errUniformity
 	}
 	for i, n := range fn.Counters {
 		if n > profraw.MaxCounter {
-			return fmt.Errorf("%w: counter %d of %q is %#x, so it must have been overwritten",
-				ErrMalformed, i, fn.Name, n)
+			return v.omitOverwritten(fn, i)
 		}
 	}
+	if fn.Timestamp != 0 && fn.Timestamp != math.MaxUint64 {
+		v.stamped = append(v.stamped, fn)
+	}
+	v.Functions = append(v.Functions, Function{
+		Name:     fn.Name,
+		Hash:     fn.Hash,
+		Counters: fn.Counters,
+		Bitmap:   fn.Bitmap,
+		Sites:    fn.Sites,
+	})
+	return nil
+}
+
+// omitOverwritten deals with a function whose i'th counter was overwritten.
+func (v *rawView) omitOverwritten(fn *profraw.Function, i int) error {
+	problem := fmt.Sprintf("counter %d of %q is %#x, so it must have been overwritten", i, fn.Name, fn.Counters[i])
+	if !v.opts.SkipOverwritten {
+		return fmt.Errorf("%w: %s; ReadOptions.SkipOverwritten leaves out just that function", ErrMalformed, problem)
+	}
+	v.Omissions = append(v.Omissions, Omission{
+		Kind:     OverwrittenFunction,
+		Function: fn.Name,
+		Detail:   problem + "; that function is left out",
+	})
 	return nil
 }
 

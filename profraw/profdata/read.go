@@ -29,6 +29,11 @@ type ReadOptions struct {
 	// MaxDecompressedSize limits compressed names, as
 	// [profraw.ReadOptions.MaxDecompressedSize] does. 0 means 256 MiB.
 	MaxDecompressedSize int64
+
+	// SkipOverwritten leaves out each function of a raw profile that has a
+	// counter over [profraw.MaxCounter], and lists it in [Profile.Omissions].
+	// Without it, such a counter makes the whole input bad.
+	SkipOverwritten bool
 }
 
 // Read reads a raw, indexed or text profile up to the end of r, and tells which
@@ -91,13 +96,7 @@ func (l *loader) load(ctx context.Context, r io.Reader) (*Profile, error) {
 	if bad, ok := errors.AsType[*profraw.FormatError](err); ok {
 		return nil, &FormatError{Offset: bad.Offset, Err: bad.Err}
 	}
-	p, err := viewRaw(file, l.functions[:0])
-	if err != nil {
-		return nil, err
-	}
-	p.dropAddresses()
-	l.functions = p.Functions
-	return p, nil
+	return l.fromRaw(file)
 }
 
 // loadText reads text. If that fails and the input looks like another kind of

@@ -19,6 +19,9 @@ type Report struct {
 	// Failed has the inputs that [MergeOptions.SkipBadInputs] passed over.
 	Failed []*InputError
 
+	// Omissions are the parts that were left out of inputs that were added.
+	Omissions []Omission
+
 	// Conflicts are in the order in which they came up.
 	Conflicts []Conflict
 
@@ -111,7 +114,7 @@ func (m *Merger) conflict(kind ConflictKind, path string, fn *Function, first *s
 
 // Report returns what the merger has met so far.
 func (m *Merger) Report() *Report {
-	r := &Report{Merged: m.added, Conflicts: slices.Clone(m.conflicts)}
+	r := &Report{Merged: m.added, Omissions: slices.Clone(m.omissions), Conflicts: slices.Clone(m.conflicts)}
 	for _, s := range m.functions {
 		if s.saturated {
 			r.Saturated = append(r.Saturated, s.Name)

@@ -15,7 +15,7 @@ import (
 )
 
 // WriteOptions adjust writing. A nil pointer and the zero value mean the indexed
-// format at [DefaultVersion].
+// format, at the version that suits the profile.
 type WriteOptions struct {
 	_ [0]func()
 
@@ -23,8 +23,8 @@ type WriteOptions struct {
 	// [profraw.EntryOnly] or for the hashes of targets that have no name.
 	Format Format
 
-	// Version is the indexed version; 0 means DefaultVersion. Binary ids are
-	// left out before version 9.
+	// Version is the indexed version; 0 means [Profile.SuitedVersion]. Binary ids
+	// are left out before version 9.
 	//
 	// clang also takes the version to say how its front end hashed functions,
 	// and that changed in LLVM 22. So write a front-end profile at 13 or later
@@ -32,8 +32,10 @@ type WriteOptions struct {
 	// instrumentation and llvm-cov do not depend on this.
 	Version int
 
-	// AllowLoss drops the counts that the version has no place for. Without it,
-	// they give a [*profraw.LossError].
+	// AllowLoss drops the counts that the version has no place for, or would give
+	// another meaning. Without it, they give a [*profraw.LossError]. So do
+	// front-end hashes that clang would not match in that version; AllowLoss
+	// writes those as they are, since llvm-cov still finds them.
 	AllowLoss bool
 
 	// OmitVTableNames leaves out the names of virtual tables, as llvm-profdata
@@ -94,6 +96,7 @@ func (p *Profile) canonical() (*Profile, error) {
 			ErrMalformed, m.conflicts[0].Name, m.conflicts[0].Kind)
 	}
 	q := m.finish()
+	q.Origin = p.Origin
 	q.Traces = p.Traces
 	q.TracesSeen = p.TracesSeen
 	return q, nil
