@@ -77,7 +77,7 @@ func (c *command) writeProfile(ctx context.Context, allowLoss bool, write writeF
 			return err
 		}
 		if !allowLoss {
-			return fmt.Errorf("%w; choose a later version, or pass --allow-loss", err)
+			return fmt.Errorf("%w; choose another version, or pass --allow-loss", err)
 		}
 		if err := write(w, true); err != nil {
 			return err

@@ -61,6 +61,7 @@ func workspace(t *testing.T) {
 		"unpadded.profraw": mcdc[:len(mcdc)-2],
 		"cut.profraw":      content(t, "ir.profraw")[:300],
 		"empty.profraw":    "",
+		"none.proftext":    ":ir\n",
 		"stale.proftext": ":ir\nbump\n1\n1\n5\n" +
 			"main\n618221438152379972\n4\n1\n9\n1\n0\n1\n0\n1\n1\nbump:3\nnew\n1\n1\n2\n",
 		"runs/a":      content(t, "ir.profraw"),
@@ -107,6 +108,9 @@ func TestStatusAndMessage(t *testing.T) {
 		{"merge ir.profraw cut.profraw -o out", 1, "cut.profraw: offset 160: truncated"},
 		{"merge ir.profraw absent -o out", 1, "absent: "},
 		{"merge --failure-mode=all cut.profraw absent -o out", 1, "no input could be merged"},
+		{"merge --failure-mode=warn cut.profraw -o out", 1, "no input could be merged"},
+		{"merge --failure-mode=warn cut.profraw none.proftext -o out", 1, "holds no function"},
+		{"merge --sample --failure-mode=warn ir.profraw -o out", 1, "no input could be merged"},
 		{"merge empty.profraw -o out", 1, "the file is empty"},
 		{"merge counters-only.profraw -o out", 1, "-profile-correlate"},
 		{"merge unpadded.profraw -o out", 1, "rewrite --repair"},
@@ -122,7 +126,7 @@ func TestStatusAndMessage(t *testing.T) {
 
 		{"check mcdc.profraw", 0, "bitmap                  648          1        7"},
 		{"merge --failure-mode=all cut.profraw ir.profraw -o out", 0, "warning: cut.profraw"},
-		{"merge --failure-mode=warn cut.profraw -o out", 0, "holds no function"},
+		{"merge --failure-mode=warn none.proftext -o out", 0, "holds no function"},
 		{"merge --sample --failure-mode=warn a.prof ir.profraw -o out", 0, "warning: ir.profraw"},
 		{"merge ir.profraw stale.proftext -o out", 0, `stale.proftext: function "bump" differs in its hash`},
 		{"merge --repair unpadded.profraw --text", 0, "in_range"},

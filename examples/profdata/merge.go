@@ -87,6 +87,7 @@ func (m *mergeCommand) declare(f *cli.FlagSet) {
 		"write the indexed format, or with --sample the older binary one")
 	cli.Choice(f, &m.failureMode, "failure-mode",
 		"fail if `any` input is bad (the default), if all are, or only warn", failIfAny, failIfAll, onlyWarn)
+	f.Sets("failure-mode=warn", "ReadOptions.SkipOverwritten")
 	f.Var(&m.only, "function", "keep only the functions that match `regexp`")
 	f.Var(&m.skip, "no-function", "drop the functions that match `regexp`")
 	f.UintVar(&m.workers, "num-threads", 0, "read at most `n` inputs at a time (default: one for each core)")
@@ -144,13 +145,18 @@ func (m *mergeCommand) isFilteredOut(matches func(*pattern) bool) bool {
 	return m.skip.text != "" && matches(&m.skip)
 }
 
-// checkNotEmpty keeps a merge that found nothing from passing for a success.
-func (m *mergeCommand) checkNotEmpty(mergedInputs, functions int) error {
+// checkNotEmpty keeps a merge that found nothing from passing for a success. Only
+// inputs that are sound, and hold no function, may give an empty profile.
+func (m *mergeCommand) checkNotEmpty(mergedInputs, functions int, anyLeftOut bool) error {
 	switch {
-	case functions > 0 || m.failureMode == onlyWarn:
+	case functions > 0:
 		return nil
 	case mergedInputs == 0:
 		return errors.New("no input could be merged")
+	case anyLeftOut:
+		return errors.New("what could be merged holds no function")
+	case m.failureMode == onlyWarn:
+		return nil
 	}
 	return errors.New("the inputs hold no function; --failure-mode=warn writes the empty profile")
 }

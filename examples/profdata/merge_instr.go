@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
@@ -29,7 +30,8 @@ func (o *instrMergeFlags) declare(f *cli.FlagSet) {
 	f.BoolVar(&o.keepVTables, "keep-vtable-symbols", false, "keep the names of virtual tables")
 	f.BoolVar(&o.repair, "repair", false, "read raw profiles as 'rewrite --repair' does")
 	f.Sets("repair", "ReadOptions.Repair")
-	f.IntVar(&o.version, "indexed-version", profdata.DefaultVersion, "write indexed version `n`, from 7 to 14")
+	f.IntVar(&o.version, "indexed-version", 0,
+		"write indexed version `n`, from 7 to 14 (default: the newest that the inputs' compilers read)")
 	f.Sets("indexed-version", "WriteOptions.Version")
 	f.IntVar(&o.llvm, "for-llvm", 0, "write the indexed version of LLVM `release`, from 13 to 23")
 	f.BoolVar(&o.allowLoss, "allow-loss", false, "drop what that version has no place for")
@@ -56,10 +58,14 @@ func (m *mergeCommand) mergeCounters(ctx context.Context) error {
 	if len(p.Functions) == 0 {
 		m.Warnf("the output holds no function")
 	}
-	return m.writeProfile(ctx, m.instrOpts.allowLoss, func(w io.Writer, allowLoss bool) error {
+	err = m.writeProfile(ctx, m.instrOpts.allowLoss, func(w io.Writer, allowLoss bool) error {
 		write.AllowLoss = allowLoss
 		return p.Write(w, write)
 	})
+	if err == nil && write.Format == profdata.Indexed && write.Version == 0 {
+		m.noteUnsureVersion(p)
+	}
+	return err
 }
 
 // instrWriteOptions also checks the flags.
@@ -85,7 +91,7 @@ func (m *mergeCommand) instrWriteOptions() (*profdata.WriteOptions, error) {
 		return nil, cli.Usagef("--indexed-version, --for-llvm and --text exclude one another")
 	case byRelease && opts.Version == 0:
 		return nil, cli.Usagef("LLVM %d is unknown; releases 13 to 23 are supported", o.llvm)
-	case opts.Version < profdata.MinVersion || opts.Version > profdata.MaxVersion:
+	case byVersion && (opts.Version < profdata.MinVersion || opts.Version > profdata.MaxVersion):
 		return nil, cli.Usagef("indexed version %d is unknown; versions %d to %d are supported",
 			opts.Version, profdata.MinVersion, profdata.MaxVersion)
 	case o.traces <= 0 || o.traceLength <= 0:
@@ -102,6 +108,7 @@ func (m *mergeCommand) addCounters(ctx context.Context) (*profdata.Profile, erro
 	}
 	read := m.limits.ofCounters()
 	read.Repair = m.instrOpts.repair
+	read.SkipOverwritten = m.failureMode != failIfAny
 	p, report, err := profdata.Merge(ctx, inputs, &profdata.MergeOptions{
 		Read:           read,
 		SkipBadInputs:  m.failureMode != failIfAny,
@@ -117,9 +124,33 @@ func (m *mergeCommand) addCounters(ctx context.Context) (*profdata.Profile, erro
 		m.Warnf("%v", advise(failure))
 	}
 	warnEach(m.command, "%s: the file is empty, and was passed over", report.Empty)
+	warnEach(m.command, "%v", report.Omissions)
 	warnEach(m.command, "%v", report.Conflicts)
 	warnEach(m.command, "a counter of %q overflowed, and stays at the largest count", report.Saturated)
-	return p, m.checkNotEmpty(report.Merged, len(p.Functions))
+	sound := report.Merged - spoiledInputs(inputs, report)
+	if err := m.checkNotEmpty(report.Merged, len(p.Functions), sound < len(inputs)); err != nil {
+		return nil, err
+	}
+	if sound == 0 && m.failureMode == failIfAll {
+		return nil, errors.New("no input is sound; --failure-mode=warn keeps the functions that are")
+	}
+	return p, nil
+}
+
+// spoiledInputs counts the inputs that were merged without an overwritten function.
+func spoiledInputs(inputs []profdata.Input, report *profdata.Report) (n int) {
+	isSpoiled := map[string]bool{}
+	for _, omission := range report.Omissions {
+		if omission.Kind == profdata.OverwrittenFunction {
+			isSpoiled[omission.Path] = true
+		}
+	}
+	for _, in := range inputs {
+		if isSpoiled[in.Path] {
+			n++
+		}
+	}
+	return n
 }
 
 func warnEach[T any](c *command, format string, items []T) {

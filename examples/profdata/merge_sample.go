@@ -141,7 +141,7 @@ func (m *mergeCommand) addSamples(ctx context.Context) (*sampleprof.Profile, err
 		return nil, errors.New("the weights round every count to 0, which leaves no function; " +
 			"raise them, or pass --normalize")
 	}
-	return p, m.checkNotEmpty(report.Merged, p.Len())
+	return p, m.checkNotEmpty(report.Merged, p.Len(), report.Merged < len(m.inputs))
 }
 
 func (m *mergeCommand) updateSymbols(p *sampleprof.Profile) error {

@@ -7,8 +7,8 @@
 // reads on all cores, in memory that follows the merged profile and not the
 // number of inputs. A [Merger] does the same for profiles that arrive one by one.
 //
-// [Profile.Write] writes the indexed format, at the version that the oldest
-// compiler to read it needs, or LLVM's text format. [Read] takes any of the three
+// [Profile.Write] writes the indexed format, by default at the version that the
+// compilers behind the counts read, or LLVM's text format. [Read] takes any of the three
 // formats. [Profile.Summary] and [Profile.Overlap] describe profiles.
 //
 // Every type but [Merger] is plain data: any number of goroutines may use a value

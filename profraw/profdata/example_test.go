@@ -3,7 +3,6 @@ package profdata_test
 import (
 	"context"
 	"fmt"
-	"io"
 	"log"
 	"os"
 	"strings"
@@ -24,14 +23,13 @@ func Example() {
 	fmt.Println(report.Merged, "inputs,", len(report.Conflicts), "conflicts")
 	fmt.Println(p.Functions[0].Name, p.Functions[0].Counters)
 
-	// p.WriteFile("app.profdata", opts) would save it.
-	opts := &profdata.WriteOptions{Version: profdata.VersionOfLLVM(14)}
-	if err := p.Write(io.Discard, opts); err != nil {
-		log.Fatal(err)
-	}
+	// p.WriteFile("app.profdata", nil) would save it, in this indexed version.
+	version, _ := p.SuitedVersion()
+	fmt.Println("version", version)
 	// Output:
 	// 2 inputs, 0 conflicts
 	// bump [88]
+	// version 7
 }
 
 // A service adds profiles as they arrive. The counts of another build are
