@@ -40,10 +40,14 @@ func (img *image) locate(r *record, c *counts) (problem string) {
 func (img *image) follow(l link, s Section, size uint64) (b []byte, problem string) {
 	data := img.parts[s].data
 	if l.offset > uint64(len(data)) || size > uint64(len(data))-l.offset {
-		return nil, fmt.Sprintf("has %d bytes at offset %d of the %v, which end at %d",
-			size, int64(l.offset), s, len(data))
+		return nil, overrun(s, l.offset, size, uint64(len(data)))
 	}
 	return data[l.offset:][:size], ""
+}
+
+// overrun describes a record that points past the end of a section.
+func overrun(s Section, offset, size, end uint64) (problem string) {
+	return fmt.Sprintf("has %d bytes at offset %d of the %v, which end at %d", size, int64(offset), s, end)
 }
 
 // load decodes c into fn.

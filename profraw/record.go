@@ -23,29 +23,13 @@ type link struct {
 	null   bool
 }
 
-// sitesOffset is where a record's numbers of value sites begin: after its two
-// hashes, its pointers and its number of counters.
-func (f format) sitesOffset() int {
-	pointers := 3 // to the counters, the function and its values
-	if f.has(BitmapSection) {
-		pointers++
-	}
-	if f.has(UniformCountersSection) {
-		pointers++
-	}
-	return 16 + pointers*f.pointerSize + 4
+func (f format) recordFormat() wire.RecordFormat {
+	return wire.RecordFormat{Version: f.version, PointerSize: f.pointerSize, Order: f.order}
 }
 
-func (f format) recordSize() int {
-	size := f.sitesOffset() + 4 // two numbers of sites
-	if f.version >= vtableVersion {
-		size += 4 // a third, and the wave size or alignment in its place
-	}
-	if f.version >= bitmapVersion {
-		size += 4 // the size of the bitmap
-	}
-	return size + wire.Padding(size)
-}
+func (f format) sitesOffset() int { return f.recordFormat().SitesOffset() }
+
+func (f format) recordSize() int { return f.recordFormat().Size() }
 
 func (img *image) numRecordsWithSites() (n int) {
 	offset := img.sitesOffset()
@@ -69,47 +53,27 @@ func (img *image) base(s Section, at int) uint64 {
 	return img.delta[s] - uint64(at)
 }
 
-func (img *image) link(b []byte, s Section, at int) link {
-	pointer := img.pointer(b)
+func (img *image) link(pointer uint64, s Section, at int) link {
 	return link{offset: img.wrap(pointer - img.base(s, at)), null: pointer == 0}
 }
 
 // record decodes the i'th record into r.
 func (img *image) record(i int, r *record) {
-	at := i * img.recordSize()
-	word := img.pointerSize
-	b := img.parts[DataSection].data[at:]
-	*r = record{uniform: link{null: true}, bitmap: link{null: true}}
-	r.nameHash = img.order.Uint64(b)
-	r.hash = img.order.Uint64(b[8:])
-	r.counters = img.link(b[16:], CountersSection, at)
-	b = b[16+word:]
-	if img.has(UniformCountersSection) {
-		r.uniform = img.link(b, UniformCountersSection, at)
-		b = b[word:]
-	}
-	if img.has(BitmapSection) {
-		r.bitmap = img.link(b, BitmapSection, at)
-		b = b[word:]
-	}
-	r.address = img.pointer(b)
-	r.values = img.pointer(b[word:])
-	b = b[2*word:]
-	r.numCounters = img.order.Uint32(b)
-	b = b[4:]
-	for kind := range img.valueKinds() {
-		r.numSites[kind] = img.order.Uint16(b)
-		b = b[2:]
-	}
-	if img.has(UniformCountersSection) {
-		r.waveSize = img.order.Uint16(b)
-	}
-	if img.has(VTablesSection) {
-		b = b[2:] // the wave size, or alignment in its place
-	}
-	if img.has(BitmapSection) {
-		r.bitmapSize = img.order.Uint32(b)
-	}
+	f := img.recordFormat()
+	at := i * f.Size()
+	var raw wire.Record
+	f.Decode(&raw, img.parts[DataSection].data[at:])
+	r.nameHash = raw.NameHash
+	r.hash = raw.Hash
+	r.counters = img.link(raw.Counters, CountersSection, at)
+	r.uniform = img.link(raw.Uniform, UniformCountersSection, at)
+	r.bitmap = img.link(raw.Bitmap, BitmapSection, at)
+	r.address = raw.Address
+	r.values = raw.Values
+	r.numCounters = raw.NumCounters
+	r.bitmapSize = raw.BitmapSize
+	r.numSites = raw.NumSites
+	r.waveSize = raw.WaveSize
 }
 
 // records decodes all the records.
