@@ -1,14 +1,9 @@
 package profraw
 
 import (
-	"bytes"
 	"cmp"
 	"debug/elf"
-	"errors"
 	"fmt"
-	"io"
-	"regexp"
-	"strconv"
 
 	"github.com/pgokit/pgokit/internal/byteorder"
 	"github.com/pgokit/pgokit/profraw/internal/wire"
@@ -19,16 +14,31 @@ import (
 // change get their Address and Size but no Bytes; dump them from the target,
 // or use [Sections.ReadMemory], and call [FromSections].
 //
-// Version and Flags come from the symbol __llvm_profile_raw_version, so the
-// file should not be stripped. Front-end instrumentation with no runtime has no
-// such symbol: then the version follows from the clang named in .comment, and
-// is 0 if there is none.
+// Version and Flags come from the symbol __llvm_profile_raw_version: link with
+// -Wl,--undefined=__llvm_profile_raw_version, and do not strip the file. Without the
+// symbol, a front-end build is recognized as [ELFBuild] describes, and its version
+// follows from the clang named in .comment. Where the file does not tell both the
+// version and all the flags, Version is 0, and the caller must set both fields.
 //
 // No relocation is applied. For the values of a position-independent program,
 // or one of version 7, dump Data as well and set the addresses of that run.
 func ELFSections(f *elf.File) (*Sections, error) {
+	s, build, err := readELF(f)
+	if err != nil {
+		return nil, err
+	}
+	if build.Unknown == 0 {
+		s.Version = build.Version
+		s.Flags = build.Flags
+	}
+	return s, nil
+}
+
+// readELF returns a program's sections, without their Version and Flags, and its build.
+func readELF(f *elf.File) (*Sections, Build, error) {
 	if f.Type == elf.ET_REL {
-		return nil, fmt.Errorf("%w: the records of an object file point nowhere until it is linked", ErrUnsupported)
+		return nil, Build{}, fmt.Errorf("%w: the records of an object file point nowhere until it is linked",
+			ErrUnsupported)
 	}
 	s := &Sections{PointerSize: 8, BigEndian: f.Data == elf.ELFDATA2MSB}
 	if f.Class == elf.ELFCLASS32 {
@@ -44,18 +54,22 @@ func ELFSections(f *elf.File) (*Sections, error) {
 	s.UniformCounters = e.locate("ucnts")
 	s.Values = e.locate("vals")
 	s.ValueNodes = e.locate("vnds")
-	if s.Counters.Size == 0 {
-		return nil, fmt.Errorf("%w: no section __llvm_prf_cnts; instrument the program, "+
-			"and have its linker script keep the __llvm_prf_* sections apart", ErrUnsupported)
+	if s.Counters.Size <= 0 {
+		return nil, Build{}, fmt.Errorf("%w: no section __llvm_prf_cnts; instrument the program, or if it is, %s",
+			ErrUnsupported, keepSection("cnts"))
 	}
 	s.BinaryIDs = e.buildIDs()
-	version, flags := splitVersionWord(e.versionWord())
-	s.Version = int(int32(version))
-	s.Flags = flags
+	build := e.build(s)
 	if e.err != nil {
-		return nil, e.err
+		return nil, Build{}, e.err
 	}
-	return s, nil
+	return s, build, nil
+}
+
+// keepSection is the remedy for a section that the linker has dropped, or has made
+// part of another.
+func keepSection(suffix string) string {
+	return fmt.Sprintf("give its linker script the output section %[1]s : { KEEP(*(%[1]s)) }", sectionPrefix+suffix)
 }
 
 // An elfReader keeps its first error.
@@ -66,8 +80,13 @@ type elfReader struct {
 }
 
 func (e *elfReader) content(section *elf.Section) []byte {
-	if section == nil || section.Flags&elf.SHF_COMPRESSED != 0 {
+	if section == nil || section.Size == 0 || section.Flags&elf.SHF_COMPRESSED != 0 {
 		return nil // none that matters here is ever compressed
+	}
+	if section.Type == elf.SHT_NOBITS {
+		e.err = cmp.Or(e.err, fmt.Errorf("%w: the file lacks the content of section %s; "+
+			"use the image and not its debug file, and do not make that section NOLOAD", ErrUnsupported, section.Name))
+		return nil
 	}
 	b, err := section.Data()
 	if err != nil {
@@ -79,9 +98,26 @@ func (e *elfReader) content(section *elf.Section) []byte {
 // sectionPrefix begins the names of the sections that instrumentation adds.
 const sectionPrefix = "__llvm_prf_"
 
+// section returns one of the sections that instrumentation adds, or nil.
+func (e *elfReader) section(suffix string) (found *elf.Section) {
+	for _, section := range e.file.Sections {
+		if section.Name != sectionPrefix+suffix {
+			continue
+		}
+		switch {
+		case found == nil || found.Size == 0:
+			found = section
+		case section.Size > 0:
+			e.err = cmp.Or(e.err, fmt.Errorf("%w: the program has two sections %s; %s",
+				ErrUnsupported, section.Name, keepSection(suffix)))
+		}
+	}
+	return found
+}
+
 // locate returns where a section lies in the target, without its content.
 func (e *elfReader) locate(suffix string) Dump {
-	section := e.file.Section(sectionPrefix + suffix)
+	section := e.section(suffix)
 	if section == nil {
 		return Dump{}
 	}
@@ -91,7 +127,7 @@ func (e *elfReader) locate(suffix string) Dump {
 // dump returns a section that never changes, with its content.
 func (e *elfReader) dump(suffix string) Dump {
 	d := e.locate(suffix)
-	d.Bytes = e.content(e.file.Section(sectionPrefix + suffix))
+	d.Bytes = e.content(e.section(suffix))
 	return d
 }
 
@@ -119,54 +155,3 @@ func (e *elfReader) buildIDs() (ids []BinaryID) {
 
 // notePadding returns how many bytes bring size to a multiple of 4.
 func notePadding(size uint64) uint64 { return -size & 3 }
-
-var clangRelease = regexp.MustCompile(`^(?:\S+ )?clang version (\d+)\.`)
-
-// versionWord returns the header's second word, or 0 if the file does not tell.
-func (e *elfReader) versionWord() uint64 {
-	symbols, err := e.file.Symbols()
-	if err != nil && !errors.Is(err, elf.ErrNoSymbols) {
-		e.err = cmp.Or(e.err, fmt.Errorf("reading symbols: %w", err))
-	}
-	if len(symbols) == 0 {
-		return 0 // stripped: the symbol may have had flags
-	}
-	for _, symbol := range symbols {
-		defined := symbol.Section != elf.SHN_UNDEF && int(symbol.Section) < len(e.file.Sections)
-		if defined && symbol.Name == "__llvm_profile_raw_version" {
-			return e.wordAt(symbol)
-		}
-	}
-	return uint64(VersionOfLLVM(e.clangMajor()))
-}
-
-// wordAt returns the 8 bytes at a symbol, or 0 if its section does not hold them.
-func (e *elfReader) wordAt(symbol elf.Symbol) uint64 {
-	section := e.file.Sections[symbol.Section]
-	if section.ReaderAt == nil { // it is compressed
-		return 0
-	}
-	var word [8]byte
-	n, err := section.ReadAt(word[:], int64(symbol.Value-section.Addr))
-	if n == len(word) {
-		return e.order.Uint64(word[:])
-	}
-	if err != io.EOF { //nolint:errorlint // A wrapped EOF is a failed read.
-		e.err = cmp.Or(e.err, fmt.Errorf("reading %s: %w", symbol.Name, err))
-	}
-	return 0
-}
-
-// clangMajor returns the major release of the clang that the file names, or 0.
-func (e *elfReader) clangMajor() int {
-	for line := range bytes.SplitSeq(e.content(e.file.Section(".comment")), []byte{0}) {
-		if bytes.HasPrefix(line, []byte("Apple")) {
-			continue // it numbers its releases its own way
-		}
-		if m := clangRelease.FindSubmatch(line); m != nil {
-			major, _ := strconv.Atoi(string(m[1])) // an overflow is no known release
-			return major
-		}
-	}
-	return 0
-}

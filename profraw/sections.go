@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/pgokit/pgokit/profraw/internal/evidence"
 	"github.com/pgokit/pgokit/profraw/internal/wire"
 )
 
@@ -18,7 +19,8 @@ type Sections struct {
 
 	// Version and Flags are the halves of the program's variable
 	// __llvm_profile_raw_version. The compiler decides the version: see
-	// [VersionOfLLVM].
+	// [VersionOfLLVM]. [ELFSections] leaves Version 0 where the file does not tell
+	// both: then set both.
 	Version int
 	Flags   Flags
 
@@ -113,7 +115,9 @@ func VersionOfLLVM(major int) int {
 
 // FromSections returns the file that compiler-rt would have written from s. It
 // keeps no reference to s. Sections that do not fit together give an error that
-// wraps [ErrMalformed]. It ignores opts.Repair.
+// wraps [ErrMalformed], and so do Flags that the data records disprove: no [IR] for
+// the hashes of IR instrumentation, or the wrong size of counter. It ignores
+// opts.Repair.
 func FromSections(s *Sections, opts *ReadOptions) (*File, error) {
 	img, err := s.image()
 	if err != nil {
@@ -141,13 +145,19 @@ func FromSections(s *Sections, opts *ReadOptions) (*File, error) {
 
 func (s *Sections) image() (*image, error) {
 	if s.Version == 0 {
-		return nil, invalidf("Sections.Version is not set; VersionOfLLVM gives a compiler's")
+		return nil, invalidf("Sections.Version is not set: an image without the symbol %s, "+
+			"which --gc-sections, LTO and strip remove, may not tell how it was instrumented; "+
+			"%s, or set both Sections.Version (see VersionOfLLVM) and Sections.Flags",
+			versionSymbol, keepVersionSymbol)
 	}
 	f, err := newFormat(s.Version, s.Flags, s.PointerSize, s.BigEndian)
 	if err != nil {
 		return nil, err
 	}
 	img := &image{format: f, lastKind: uint64(f.valueKinds() - 1)}
+	if err := s.checkFlags(f); err != nil {
+		return nil, err
+	}
 	dumps := [numSections]Dump{
 		DataSection:            s.Data,
 		CountersSection:        s.Counters,
@@ -174,6 +184,9 @@ func (s *Sections) image() (*image, error) {
 		}
 		img.parts[section].data = slices.Clone(dump.Bytes)
 	}
+	if err := s.checkComplete(f); err != nil {
+		return nil, err
+	}
 	if img.numRecords() == 0 {
 		return img, nil // counters only
 	}
@@ -190,6 +203,61 @@ func (s *Sections) image() (*image, error) {
 		}
 	}
 	return img, err
+}
+
+// checkFlags refuses flags that the data records disprove. Hashes and spacings that
+// prove nothing, as made-up ones do, pass with any flags.
+func (s *Sections) checkFlags(f format) error {
+	if len(s.Data.Bytes)%f.recordSize() != 0 {
+		return nil // the version is wrong, which is reported later
+	}
+	records := recordSection{Dump: s.Data}.evidence(f, s.Counters)
+	size := evidence.CounterSize(records, cmp.Or(s.Counters.Size, int64(len(s.Counters.Bytes))))
+	const remedy = "correct that, or " + keepVersionSymbol
+	switch {
+	case s.Flags&IR == 0 && evidence.AreIR(records):
+		return invalidf("the data records have the hashes of IR instrumentation (-fprofile-generate), "+
+			"but Sections.Flags lacks IR; %s", remedy)
+	case size == 1 && s.Flags&ByteCoverage == 0:
+		return invalidf("the data records have single-byte counters, but Sections.Flags lacks ByteCoverage; %s", remedy)
+	case size == evidence.WideCounter && s.Flags&ByteCoverage != 0:
+		return invalidf("the data records have counters of 8 bytes, but Sections.Flags has ByteCoverage; %s", remedy)
+	}
+	return nil
+}
+
+// checkComplete names a section that the others need, and that a linker may have
+// dropped or made part of another.
+func (s *Sections) checkComplete(f format) error {
+	hasData := len(s.Data.Bytes) > 0
+	hasNames := len(s.Names.Bytes) > 0
+	hasBitmap := len(s.Bitmap.Bytes) > 0
+	usesBitmap := f.usesBitmap(s.Data.Bytes)
+	switch {
+	case hasData && !hasNames:
+		return invalidf("the program has data records but no names; %s", keepSection("names"))
+	case hasNames && !hasData && s.Flags&DebugCorrelate == 0:
+		return invalidf("the program has names but no data records; %s", keepSection("data"))
+	case usesBitmap && !hasBitmap:
+		return invalidf("the data records of raw version %d use bytes of the bitmap, and the program has none; %s",
+			f.version, keepSection("bits"))
+	case hasBitmap && !usesBitmap && f.twin().usesBitmap(s.Data.Bytes):
+		return invalidf("the data records are of raw version %d, but Sections.Version gives %d, "+
+			"which would lose the bitmap", f.twin().version, f.version)
+	}
+	return nil
+}
+
+// twin returns the format that differs from f only in where a record has the size of
+// its bitmap, or f if there is none.
+func (f format) twin() format {
+	switch f.version {
+	case bitmapVersion:
+		f.version = vtableVersion
+	case vtableVersion:
+		f.version = bitmapVersion
+	}
+	return f
 }
 
 // inferDelta sets s's delta so that the lowest pointer into it is to its start.

@@ -1,0 +1,129 @@
+package evidence
+
+import (
+	"encoding/binary"
+	"hash/crc32"
+	"slices"
+
+	"github.com/pgokit/pgokit/profraw/internal/wire"
+)
+
+// IR instrumentation hashes a function as
+//
+//	(upper<<28 + lower) mod 2^60
+//
+// where lower is a CRC of its control flow, and upper is a CRC of four numbers:
+// how many selects, indirect calls, copies of memory and edges it has. Those are
+// small, and the edges go with the number of counters. So few values of the top 28
+// bits are possible, and a search finds out whether a hash has one of them.
+//
+// A narrow search misses large functions, but a digest of another kind passes it
+// only about once in ten thousand times: it shows that records are IR's. A wide one
+// misses hardly any function, and still rejects most digests: it shows that they
+// are not. Block coverage hashes its blocks in place of the edges, and passes neither.
+const (
+	narrowSearch = 8  // the most selects, calls and copies together
+	wideSearch   = 40 // likewise
+
+	maxCounters     = 256 // a larger function is no evidence
+	edgesPerCounter = 6
+	spareEdges      = 16
+	maxSample       = 32 // records that are searched
+
+	contextBit = 1 << 60 // marks the hash of context-sensitive counts
+	topShift   = 32      // leaves the bits that lower changes only by a carry
+	topMask    = 1<<28 - 1
+
+	// A packed hash below this has at most six codes. No CRC is so by chance.
+	shortHashLimit = 1 << 36
+)
+
+// AreIR reports whether most records have the hashes of IR instrumentation.
+func AreIR(records []Record) bool {
+	found, searched := countIR(records, narrowSearch)
+	return isMost(found, searched)
+}
+
+// AreFrontEnd reports whether the records, for which [AreIR] is false, have hashes
+// that IR instrumentation does not give.
+func AreFrontEnd(records []Record, counterSize int) bool {
+	if slices.ContainsFunc(records, hasFrontEndHash) {
+		return true
+	}
+	if counterSize != WideCounter {
+		return false
+	}
+	found, searched := countIR(records, wideSearch)
+	return isMost(searched-found, searched)
+}
+
+// AreContextSensitive reports whether any of IR's records has context-sensitive counts.
+func AreContextSensitive(records []Record) bool {
+	return slices.ContainsFunc(records, func(r Record) bool { return r.Hash&contextBit != 0 })
+}
+
+func hasFrontEndHash(r Record) bool {
+	isShort := r.Hash < shortHashLimit && wire.IsPackedHash(r.Hash)
+	return isShort || wire.IsWideHash(r.Hash&^contextBit)
+}
+
+// countIR searches an even sample of the records for hashes of IR instrumentation.
+func countIR(records []Record, limit int) (found, searched int) {
+	edges := newEdgeTable()
+	step := len(records)/maxSample + 1
+	for i := 0; i < len(records); i += step {
+		r := records[i]
+		if r.NumCounters > maxCounters {
+			continue
+		}
+		searched++
+		if !hasFrontEndHash(r) && edges.explain(r, limit) {
+			found++
+		}
+	}
+	return found, searched
+}
+
+// An edgeTable finds a number of edges by the top bits that it flips in a hash. A
+// CRC is linear, so they are the same whatever the other three numbers are.
+type edgeTable map[uint32]int
+
+func newEdgeTable() edgeTable {
+	table := make(edgeTable)
+	none := topBits(0, 0, 0, 0)
+	for edges := 1; edges <= mostEdges(maxCounters); edges++ {
+		table[topBits(0, 0, 0, edges)^none] = edges
+	}
+	return table
+}
+
+func mostEdges(counters int) int { return edgesPerCounter*counters + spareEdges }
+
+// explain reports whether a function with at most limit selects, calls and copies
+// could have r's hash and number of counters.
+func (t edgeTable) explain(r Record, limit int) bool {
+	counters := int(r.NumCounters)
+	top := uint32(r.Hash>>topShift) & topMask
+	beforeCarry := (top - 1) & topMask
+	for selects := 0; selects < counters && selects <= limit; selects++ { // each has a counter
+		for calls := 0; selects+calls <= limit; calls++ {
+			for copies := 0; selects+calls+copies <= limit; copies++ {
+				withoutEdges := topBits(selects, calls, copies, 0)
+				edges := max(t[top^withoutEdges], t[beforeCarry^withoutEdges])
+				if edges > 0 && edges <= mostEdges(counters-selects) {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
+
+// topBits returns the top 28 bits of the upper CRC, which LLVM leaves uninverted.
+func topBits(selects, calls, copies, edges int) uint32 {
+	b := make([]byte, 0, 32)
+	for _, n := range []int{selects, calls, copies, edges} {
+		b = binary.LittleEndian.AppendUint64(b, uint64(n))
+	}
+	return ^crc32.ChecksumIEEE(b) >> 4
+}
