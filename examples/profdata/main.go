@@ -6,6 +6,7 @@
 //	profdata overlap old.profdata app.profdata
 //	profdata check target.profraw
 //	profdata rewrite --repair target.profraw -o fixed.profraw
+//	profdata extract --address=0x20000000 firmware.elf ram.bin -o firmware.profraw
 //
 // With --sample, show, merge and overlap work on sample profiles. Those can also
 // be blended, and shown on one screen or as a flame graph:
@@ -29,6 +30,7 @@ const usage = `Usage: profdata COMMAND [flags] FILE...
   overlap   say how alike two profiles are
   check     print the layout and the faults of raw profiles
   rewrite   copy a raw profile, repairing it or changing its version
+  extract   make a raw profile of a firmware image and a dump of its memory
 
 "profdata COMMAND --help" lists a command's flags. The file "-" is standard
 input or output.
@@ -37,7 +39,7 @@ input or output.
 func main() { cli.Main("profdata", run) }
 
 func run(ctx context.Context, cmd *cli.Command, args []string) error {
-	const expected = "expected merge, show, overlap, check or rewrite"
+	const expected = "expected merge, show, overlap, check, rewrite or extract"
 	if len(args) == 0 {
 		return cli.Usagef("no command; %s", expected)
 	}
@@ -55,6 +57,8 @@ func run(ctx context.Context, cmd *cli.Command, args []string) error {
 		return c.check(ctx, rest)
 	case "rewrite":
 		return c.rewrite(ctx, rest)
+	case "extract":
+		return c.extract(ctx, rest)
 	case "help", "-h", "-help", "--help":
 		_, err := io.WriteString(c.Out, usage)
 		return err
