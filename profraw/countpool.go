@@ -159,20 +159,23 @@ func (pool *countPool) unclaimed() (n int) {
 	return n
 }
 
-// isPadding reports whether the i'th counter, which is not taken, is one of the zeros
-// that align a timestamp. With single-byte counters they look like blocks that ran,
-// but they lie in a gap that is too short for a function.
+// isPadding reports whether the i'th counter, which is in use and not taken, is one of
+// the zeros that align a timestamp. With single-byte counters they look like blocks that
+// ran. But they fill up a word whose start belongs to a function, or to a discarded copy
+// of one, whose bytes are all as the compiler left them.
 func (pool *countPool) isPadding(i int) bool {
 	if pool.flags&ByteCoverage == 0 || pool.flags&Temporal == 0 {
 		return false
 	}
-	start := i
-	end := i + 1
-	for start > 0 && !pool.takenCounters[start-1] && end-start <= pool.timestampSize() {
-		start--
+	const untouched = 0xff
+	start := i - i%pool.timestampSize()
+	for j := i - 1; j >= start; j-- {
+		switch {
+		case pool.takenCounters[j]:
+			return true
+		case pool.counters[j] == 0:
+			return j >= len(pool.original) || pool.original[j] == untouched
+		}
 	}
-	for end < len(pool.counters) && !pool.takenCounters[end] && end-start <= pool.timestampSize() {
-		end++
-	}
-	return end-start <= pool.timestampSize()
+	return false
 }

@@ -130,6 +130,6 @@ func explainLack(f *objfile.File, isSplit bool) string {
 			"before stripping, or its debug file, and build with -g for -profile-correlate=debug-info"
 	}
 	return "it has no section __llvm_covdata, and its debug information describes no counters; " +
-		"build with -g (-gline-tables-only is too little) for -profile-correlate=debug-info, " +
+		"build with -g for -profile-correlate=debug-info, " +
 		"and do not strip that section for -profile-correlate=binary"
 }

@@ -82,8 +82,9 @@ func (w *walker) load(maxSize int64) error {
 		}
 		sections[name] = content
 	}
-	data, err := dwarf.New(sections[".debug_abbrev"], nil, nil, sections[".debug_info"], nil, nil, nil,
-		sections[".debug_str"])
+	clearHeader(sections[".debug_str_offsets"])
+	info := w.appendEmptyUnit(sections[".debug_info"])
+	data, err := dwarf.New(sections[".debug_abbrev"], nil, nil, info, nil, nil, nil, sections[".debug_str"])
 	for _, name := range dwarf5 {
 		if err == nil {
 			err = data.AddSection(name, sections[name])
@@ -95,6 +96,27 @@ func (w *walker) load(maxSize int64) error {
 	w.entries = data.Reader()
 	w.addresses = sections[".debug_addr"]
 	return nil
+}
+
+// clearHeader zeroes the header that begins a table of string offsets. Package dwarf
+// takes it for offsets until it has found a unit's base, and fails if they lead nowhere.
+func clearHeader(offsets []byte) {
+	size := 8
+	if bytes.HasPrefix(offsets, []byte("\xff\xff\xff\xff")) { // 64-bit DWARF
+		size = 16
+	}
+	clear(offsets[:min(size, len(offsets))])
+}
+
+// appendEmptyUnit ends the section with a unit that has no entries. Package dwarf skips
+// a unit without decoding it only if another follows.
+func (w *walker) appendEmptyUnit(info []byte) []byte {
+	const length, version = 7, 4
+	order := w.file.Order
+	info = order.Append(info, 4, length)
+	info = order.Append(info, 2, version)
+	info = order.Append(info, 4, 0) // the offset of its abbreviations
+	return append(info, byte(w.file.PointerSize))
 }
 
 // next returns the next entry, or nil at the end.
@@ -117,9 +139,10 @@ func (w *walker) walk() error {
 		case dwarf.TagCompileUnit, dwarf.TagSkeletonUnit:
 			w.endUnit()
 			w.addressBase, _ = entry.Val(dwarf.AttrAddrBase).(int64)
-			if entry.Tag == dwarf.TagSkeletonUnit || entry.Val(attrGNUDwoName) != nil {
-				w.isSplit = true
-				w.entries.SkipChildren()
+			isGNUSplit := entry.Tag == dwarf.TagCompileUnit && entry.Val(attrGNUDwoName) != nil
+			w.isSplit = w.isSplit || isGNUSplit || entry.Tag == dwarf.TagSkeletonUnit
+			if isGNUSplit {
+				w.entries.SkipChildren() // they have forms that package dwarf does not know
 			}
 		case dwarf.TagVariable:
 			if err := w.readVariable(entry); err != nil {
