@@ -95,48 +95,61 @@ type Extent struct {
 	Padding int64 // bytes between it and the next section, or profile
 }
 
-// Check reads a raw profile up to the end of r, and reports its layout and its
-// faults. Bad input is not an error: only a failure of r is. It ignores
-// opts.Repair.
+// Check reads a raw profile up to the end of r, or to an [Unreadable] fault, and
+// reports its layout and its faults. Bad input is not an error: only a failure
+// of r is. It ignores opts.Repair.
 func Check(r io.Reader, opts *ReadOptions) (*Report, error) {
-	data, err := readAll(r)
-	if err != nil {
-		return nil, err
-	}
 	d := NewDecoder(opts)
+	d.input.Reset(r)
 	report := new(Report)
-	for start := 0; start == 0 || start < len(data); {
-		img, p, err := d.next(data, start, len(report.Layouts))
-		if layout := img.layout(); len(layout.Extents) > 0 {
-			report.Layouts = append(report.Layouts, layout)
-		}
-		if unknown := img.checkFlags(start); unknown != nil {
-			img.faults = nil // which may be another layout
-			err = unknown
-		}
-		if err != nil {
-			img.faultf(Unreadable, err.Offset, "%v", err.Err)
-			report.Faults = append(report.Faults, img.faults...)
-			break
-		}
-		img.checkCounters(p)
-		report.Faults = append(report.Faults, img.faults...)
-		start += img.size()
+	for more := true; more; {
+		more = d.checkNext(report) && d.input.Arrived() > 0
+	}
+	if err := d.input.Err(); err != nil {
+		return nil, err
 	}
 	slices.SortStableFunc(report.Faults, func(a, b Fault) int { return cmp.Compare(a.Offset, b.Offset) })
 	return report, nil
+}
+
+// checkNext adds the next profile to a report, and returns whether it was readable.
+func (d *Decoder) checkNext(report *Report) bool {
+	img, p, err := d.next(&d.input, len(report.Layouts))
+	if unknown := img.checkFlags(); unknown != nil {
+		img.faults = nil // which may be another layout
+		err = unknown
+	}
+	var damage *FormatError
+	if err != nil {
+		damage = img.formatError(err)
+	} else {
+		img.checkCounters(p)
+		damage = img.leave(&d.input)
+	}
+	if layout := img.layout(); len(layout.Extents) > 0 {
+		report.Layouts = append(report.Layouts, layout)
+	}
+	report.Faults = append(report.Faults, img.faults...)
+	if damage != nil {
+		report.Faults = append(report.Faults, Fault{Kind: Unreadable, Offset: damage.Offset, Detail: damage.Err.Error()})
+	}
+	return damage == nil
 }
 
 func (img *image) layout() Layout {
 	l := Layout{Version: img.version, Flags: img.flags, PointerSize: img.pointerSize, BigEndian: bool(img.order)}
 	for s := range numSections {
 		if p := img.parts[s]; p.data != nil {
-			l.Extents = append(l.Extents, Extent{
+			extent := Extent{
 				Section: s,
-				Offset:  int64(p.offset),
+				Offset:  img.start + int64(p.offset),
 				Size:    int64(len(p.data)),
 				Padding: int64(len(p.padding)),
-			})
+			}
+			if s == ValuesSection {
+				extent.Padding = img.zeros
+			}
+			l.Extents = append(l.Extents, extent)
 		}
 	}
 	return l

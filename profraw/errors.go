@@ -37,8 +37,9 @@ func (e *FormatError) Error() string { return fmt.Sprintf("offset %d: %v", e.Off
 // Unwrap returns e.Err.
 func (e *FormatError) Unwrap() error { return e.Err }
 
-func formatError(err *cursor.Error) *FormatError {
-	return &FormatError{Offset: int64(err.Offset), Err: err.Err}
+// formatError places in the file an error at an offset of the image.
+func (img *image) formatError(err *cursor.Error) *FormatError {
+	return &FormatError{Offset: img.start + int64(err.Offset), Err: err.Err}
 }
 
 // A LossError reports what a version has no place for. Nothing was written. It

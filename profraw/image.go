@@ -17,13 +17,15 @@ type image struct {
 	lastKind uint64
 	parts    [numSections]part
 
+	start  int64   // in the file that it was read from
+	zeros  int64   // that followed it there
 	faults []Fault // in its layout
 }
 
 // A part is a section and the padding after it, which need not be zeros:
 // __llvm_profile_write_buffer leaves what was in the buffer.
 type part struct {
-	offset        int // in the file that it was read from
+	offset        int // from the start of the profile, as it was read
 	data, padding []byte
 }
 
@@ -32,6 +34,7 @@ func (img *image) cursor(s Section) cursor.Cursor {
 	return wire.SectionCursor(p.data, p.offset, img.order, "the "+s.String())
 }
 
+// size leaves out the zeros that follow the profile.
 func (img *image) size() (n int) {
 	for _, p := range img.parts {
 		n += len(p.data) + len(p.padding)
@@ -40,7 +43,8 @@ func (img *image) size() (n int) {
 }
 
 func (img *image) faultf(kind FaultKind, offset int, format string, args ...any) {
-	img.faults = append(img.faults, Fault{Kind: kind, Offset: int64(offset), Detail: fmt.Sprintf(format, args...)})
+	detail := fmt.Sprintf(format, args...)
+	img.faults = append(img.faults, Fault{Kind: kind, Offset: img.start + int64(offset), Detail: detail})
 }
 
 // pad gives every section the padding that compiler-rt would.
@@ -99,7 +103,8 @@ func (img *image) setValues(functions []Function) {
 // compiler-rt would.
 func (img image) tidied(p *Profile) *image {
 	img.faults = nil
-	img.parts[HeaderSection].offset = 0
+	img.start = 0
+	img.zeros = 0
 	img.setBinaryIDs(p.BinaryIDs)
 	img.setValues(p.Functions)
 	img.pad()

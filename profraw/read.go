@@ -1,7 +1,6 @@
 package profraw
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -10,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/pgokit/pgokit/internal/cursor"
-	"github.com/pgokit/pgokit/internal/filetype"
 	"github.com/pgokit/pgokit/profraw/internal/wire"
 )
 
@@ -29,25 +27,11 @@ type ReadOptions struct {
 	MaxDecompressedSize int64
 }
 
-// Read reads a raw profile up to the end of r. Bad input gives a [*FormatError].
+// Read reads a raw profile up to the end of r, or to the first damage. Bad input
+// gives a [*FormatError]. Only what the headers account for is kept in memory,
+// and not the zeros that may follow each profile.
 func Read(r io.Reader, opts *ReadOptions) (*File, error) {
-	data, err := readAll(r)
-	if err != nil {
-		return nil, err
-	}
-	return NewDecoder(opts).Decode(data)
-}
-
-// readAll reads all of a raw profile, but only the start of anything else.
-func readAll(r io.Reader) ([]byte, error) {
-	head, err := io.ReadAll(io.LimitReader(r, magicSize))
-	if err != nil {
-		return nil, err
-	}
-	if _, ok := sniff(head); !ok {
-		r = io.LimitReader(r, filetype.TextHeadSize) // enough to tell what it is
-	}
-	return io.ReadAll(io.MultiReader(bytes.NewReader(head), r))
+	return NewDecoder(opts).Read(r)
 }
 
 // ReadFile is [Read] for the file at path. Its errors name the file.
@@ -72,6 +56,7 @@ type Decoder struct {
 	_ [0]func()
 
 	opts    ReadOptions
+	input   cursor.Input
 	names   wire.NameReader
 	known   []nameTable // for each profile of the last file
 	targets targetIndex
@@ -88,26 +73,44 @@ func NewDecoder(opts *ReadOptions) *Decoder {
 	return &Decoder{opts: *opts, names: wire.NameReader{Limit: opts.MaxDecompressedSize}}
 }
 
+// Read is the function [Read]. The result is valid until the next call of Read
+// or Decode; its strings are valid for good.
+func (d *Decoder) Read(r io.Reader) (*File, error) {
+	d.input.Reset(r)
+	f, err := d.decodeFile(&d.input)
+	if readErr := d.input.Err(); readErr != nil {
+		return nil, readErr
+	}
+	return f, err
+}
+
 // Decode is [Read] for a file in memory. The result is valid until the next
 // call, and while data is unchanged; its strings are valid for good.
 func (d *Decoder) Decode(data []byte) (*File, error) {
+	return d.decodeFile(cursor.InMemory(data))
+}
+
+func (d *Decoder) decodeFile(in *cursor.Input) (*File, error) {
 	d.reset()
 	f := &File{}
-	for start := 0; start == 0 || start < len(data); {
-		img, p, err := d.next(data, start, len(f.Profiles))
+	for len(f.Profiles) == 0 || in.Arrived() > 0 {
+		img, p, err := d.next(in, len(f.Profiles))
 		// Under an unknown flag, what seems to be a fault may be another layout.
-		if unknown := img.checkFlags(start); unknown != nil && (err != nil || len(img.faults) > 0) {
+		if unknown := img.checkFlags(); unknown != nil && (err != nil || len(img.faults) > 0) {
 			err = unknown
 		}
 		if err != nil {
-			return nil, formatError(err)
+			return nil, img.formatError(err)
 		}
-		start += img.size()
+		if err := refusal(img.faults); err != nil && !d.opts.Repair {
+			return nil, err
+		}
+		if err := img.leave(in); err != nil {
+			return nil, err
+		}
 		if d.opts.Repair && len(img.faults) > 0 {
 			f.Repaired = append(f.Repaired, img.faults...)
 			p.source = img.tidied(p)
-		} else if err := refusal(img.faults); err != nil {
-			return nil, err
 		}
 		f.Profiles = append(f.Profiles, p)
 	}
@@ -115,13 +118,13 @@ func (d *Decoder) Decode(data []byte) (*File, error) {
 	return f, nil
 }
 
-// checkFlags reports the unknown flags of a profile that begins at start.
-func (img *image) checkFlags(start int) *cursor.Error {
+// checkFlags reports the unknown flags of a profile.
+func (img *image) checkFlags() *cursor.Error {
 	if checkVersion(int64(img.version)) != nil {
 		return nil // which says more
 	}
 	if err := img.flags.Check(); err != nil {
-		return &cursor.Error{Offset: start + magicSize, Err: err}
+		return &cursor.Error{Offset: magicSize, Err: err}
 	}
 	return nil
 }
@@ -135,15 +138,15 @@ func (d *Decoder) reset() {
 	d.values.Reset()
 }
 
-// next reads a file's index'th profile, which begins at start. If no writer's
-// style fits, the image and the error are those for a correct writer.
-func (d *Decoder) next(data []byte, start, index int) (*image, *Profile, *cursor.Error) {
+// next reads a file's index'th profile, which begins at the origin of in. If no
+// writer's style fits, the image and the error are those for a correct writer.
+func (d *Decoder) next(in *cursor.Input, index int) (*image, *Profile, *cursor.Error) {
 	kept := d.names.Kept
 	used := d.names.Used
 	var first *image
 	var firstErr *cursor.Error
 	for _, style := range writerStyles {
-		img, err := split(data, start, style)
+		img, err := split(in, style)
 		// A later guess that shows no fault of its own is the first guess again.
 		isNewGuess := first == nil || refusal(img.faults) != nil
 		if err == nil && isNewGuess {

@@ -1,10 +1,9 @@
 package profraw
 
 import (
-	"bytes"
-
 	"github.com/pgokit/pgokit/internal/cursor"
 	"github.com/pgokit/pgokit/internal/filetype"
+	"github.com/pgokit/pgokit/internal/sat"
 	"github.com/pgokit/pgokit/profraw/internal/wire"
 )
 
@@ -31,17 +30,21 @@ var writerStyles = [...]writerStyle{
 	{never, asDeclared}, {never, never}, {never, toOffset},
 }
 
-// split cuts the profile that begins at start of file into sections. With an
-// error, the image has those that were found before it.
-func split(file []byte, start int, style writerStyle) (*image, *cursor.Error) {
-	c := new(wire.FileCursor(file, start))
+// split cuts the profile that begins at the origin of file into sections. With
+// an error, the image has those that were found before it.
+func split(file *cursor.Input, style writerStyle) (*image, *cursor.Error) {
+	c := new(wire.FileCursor(file))
 	img, h := splitHeader(c)
-	if c.OK() && start%8 != 0 && img.version >= relativeVersion {
-		img.faultf(MissingPadding, start, "a profile begins at an offset that is not a multiple of 8")
+	img.start = file.Origin()
+	if c.OK() && img.start%8 != 0 && img.version >= relativeVersion {
+		img.faultf(MissingPadding, 0, "a profile begins at an offset that is not a multiple of 8")
 	}
 	for s := BinaryIDsSection; s < ValuesSection && c.OK(); s++ {
 		if !img.has(s) {
 			continue
+		}
+		if !file.Ended() && h.count[s] > 0 {
+			img.preview(c, h, s)
 		}
 		p := &img.parts[s]
 		p.offset = c.Offset()
@@ -62,22 +65,57 @@ func split(file []byte, start int, style writerStyle) (*image, *cursor.Error) {
 	return img, c.Err()
 }
 
+// preview looks at the start of a section that has yet to be read. Where zeros or
+// junk follow a header, that spares reading all that the header announces.
+func (img *image) preview(c *cursor.Cursor, h *header, s Section) {
+	switch s {
+	case BinaryIDsSection:
+		ahead := *c
+		ids := ahead.Stream(h.count[s], s.String())
+		wire.ReadID[BinaryID](&ids, false)
+		c.Fail(ids.Err())
+	case DataSection:
+		first := *img
+		first.parts[s].data = c.Peek(img.recordSize())
+		if first.numRecords() == 0 {
+			return
+		}
+		var r record
+		first.record(0, &r)
+		room := h.count[CountersSection]
+		if r.numCounters == 0 || r.counters.offset/uint64(img.counterSize())+uint64(r.numCounters) > room {
+			c.Failf(ErrMalformed, "the first data record does not point to any of the %d counters", room)
+		}
+		// One buffer is to hold all the sections.
+		if size := h.sizeFrom(s, img.format); size <= uint64(c.Len()) {
+			c.Peek(int(size))
+		}
+	}
+}
+
+// sizeFrom returns the bytes that h announces in the sections from first on.
+func (h *header) sizeFrom(first Section, f format) (size uint64) {
+	for s := first; s < numSections; s++ {
+		size = sat.Add(size, sat.Mul(h.count[s], uint64(f.unit(s))))
+	}
+	return size
+}
+
 func splitHeader(c *cursor.Cursor) (*image, *header) {
-	all := c.Rest()
-	start := c.Offset()
-	f, ok := sniff(all)
+	whole := *c
+	magic := c.Peek(magicSize)
+	f, ok := sniff(magic)
 	if !ok {
 		checkNotForeign(c)
 	}
 	c.Bytes(magicSize, "the magic number")
 	if !ok && c.OK() {
-		c.Fail(cursor.Errorf(start, ErrMalformed,
-			"expected the magic number of a raw profile, found %q", all[:magicSize]))
+		c.Fail(cursor.Errorf(0, ErrMalformed, "expected the magic number of a raw profile, found %q", magic))
 	}
 	c.Order = f.order
 	version, flags := splitVersionWord(c.Uint(8, "the version"))
 	if err := checkVersion(int64(version)); err != nil {
-		c.Fail(&cursor.Error{Offset: start + magicSize, Err: err})
+		c.Fail(&cursor.Error{Offset: magicSize, Err: err})
 	}
 	f.version = int(version)
 	f.flags = flags
@@ -94,14 +132,14 @@ func splitHeader(c *cursor.Cursor) (*image, *header) {
 	if c.OK() {
 		img.delta = h.delta
 		img.lastKind = h.lastKind
-		img.parts[HeaderSection] = part{offset: start, data: all[:c.Offset()-start]}
+		img.parts[HeaderSection] = part{data: whole.Peek(c.Offset())}
 	}
 	return img, h
 }
 
 // checkNotForeign fails if c is at a well-known file of another kind.
 func checkNotForeign(c *cursor.Cursor) {
-	kind := filetype.Identify(c.Rest())
+	kind := filetype.Identify(c.Peek(filetype.TextHeadSize))
 	// A raw profile gets here with a magic number that is cut, or damaged near its end.
 	if kind != filetype.Unknown && kind != filetype.RawProfile {
 		c.Failf(ErrUnsupported, "only a raw profile will do, and this is %s", kind.Describe())
@@ -120,7 +158,7 @@ func (img *image) splitPadding(c *cursor.Cursor, s Section, declared uint64, rul
 	case rule == never, rule == toOffset && unwritten:
 		size = 0
 	case rule == toOffset:
-		size = uint64(wire.Padding(at - img.parts[HeaderSection].offset))
+		size = uint64(wire.Padding(at))
 	}
 	p.padding = c.Bytes(size, "padding after the "+s.String())
 	want := wire.Padding(len(p.data))
@@ -138,37 +176,79 @@ func (img *image) splitPadding(c *cursor.Cursor, s Section, declared uint64, rul
 	}
 }
 
-// splitValues finds the value data, whose size no field gives, and the zeros
-// between it and the next profile.
+// splitValues finds the value data, whose size no field gives, and sees that the
+// profile ends there.
 func (img *image) splitValues(c *cursor.Cursor) {
 	blocks := img.numRecordsWithSites()
-	if _, ended := trailer(c.Rest()); ended && blocks > 0 {
+	if _, ended := trailer(c); ended && blocks > 0 {
 		img.faultf(MissingValueData, c.Offset(),
 			"value sites are declared by %d of the functions, but there is no value data", blocks)
 		blocks = 0
 	}
-	all := c.Rest()
+	whole := *c
 	start := c.Offset()
 	for ; blocks > 0 && c.OK(); blocks-- {
+		img.checkBlockSize(c)
 		wire.ValueBlock(c)
 	}
 	if !c.OK() {
 		return
 	}
-	zeros, ended := trailer(c.Rest())
-	img.parts[ValuesSection] = part{offset: start, data: all[:c.Offset()-start], padding: c.Rest()[:zeros]}
-	c.Bytes(uint64(zeros), "padding")
-	if !ended {
+	img.parts[ValuesSection] = part{offset: start, data: whole.Peek(c.Offset() - start)}
+	if zeros, ended := trailer(c); !ended {
+		img.zeros = int64(zeros)
+		c.Bytes(uint64(zeros), "padding")
+		expectProfile(c)
+	}
+}
+
+// checkBlockSize fails if the block of value data at c is large, and larger than
+// any function's sites can fill. No header bounds how much of junk it would take in.
+func (img *image) checkBlockSize(c *cursor.Cursor) {
+	const large = 1 << 20
+	word := c.Peek(4)
+	if len(word) < 4 || img.order.Uint32(word) < large {
+		return
+	}
+	size := uint64(img.order.Uint32(word))
+	var r record
+	for i := range img.numRecords() {
+		img.record(i, &r)
+		if size <= wire.MaxBlockSize(r.totalSites()) {
+			return
+		}
+	}
+	c.Failf(ErrMalformed, "a function's value data has %d bytes, more than its sites can fill", size)
+}
+
+// trailer counts the zeros at c, and reports whether they lead to the end of the
+// file or to another profile. So many that no padding explains them end the
+// profile whatever follows, and are not counted to their end.
+func trailer(c *cursor.Cursor) (zeros int, ended bool) {
+	const many = 4 << 10
+	zeros = cursor.LeadingZeros(c.Peek(many))
+	rest := c.Peek(zeros + magicSize)[zeros:]
+	_, another := sniff(rest)
+	return zeros, another || len(rest) == 0 || zeros == many
+}
+
+// expectProfile fails unless c is at the end of the file or at another profile.
+func expectProfile(c *cursor.Cursor) {
+	if _, another := sniff(c.Peek(magicSize)); !another && c.Len() > 0 {
 		at := c.Offset()
 		c.Bytes(magicSize, "the magic number of another profile")
 		c.Fail(cursor.Errorf(at, ErrMalformed, "expected the end of the file or another profile"))
 	}
 }
 
-// trailer counts the zeros that begin b, and reports whether they lead to the
-// end of the file or to another profile.
-func trailer(b []byte) (zeros int, ended bool) {
-	rest := bytes.TrimLeft(b, "\x00")
-	_, another := sniff(rest)
-	return len(b) - len(rest), another || len(rest) == 0
+// leave moves the origin of file past the profile and the zeros that follow it.
+func (img *image) leave(file *cursor.Input) *FormatError {
+	file.Advance(img.size())
+	img.zeros = file.SkipZeros()
+	c := wire.FileCursor(file)
+	expectProfile(&c)
+	if err := c.Err(); err != nil {
+		return &FormatError{Offset: file.Origin(), Err: err.Err}
+	}
+	return nil
 }

@@ -46,7 +46,9 @@ func (f *File) Write(w io.Writer, opts *WriteOptions) error {
 	}
 	bw := bufio.NewWriter(w)
 	for _, chunk := range chunks {
-		bw.Write(chunk)
+		if err := chunk.write(bw); err != nil {
+			return err
+		}
 	}
 	return bw.Flush()
 }
@@ -62,34 +64,52 @@ func (f *File) Size(opts *WriteOptions) (int64, error) {
 	chunks, err := f.chunks(opts)
 	var size int64
 	for _, chunk := range chunks {
-		size += int64(len(chunk))
+		size += int64(len(chunk.data)) + chunk.zeros
 	}
 	return size, err
 }
 
+// A chunk is a piece of a file: some bytes, and then any number of zeros.
+type chunk struct {
+	data  []byte
+	zeros int64
+}
+
+func (c chunk) write(w io.Writer) error {
+	const blockSize = 64 << 10
+	_, err := w.Write(c.data)
+	block := make([]byte, min(c.zeros, blockSize))
+	for left := c.zeros; left > 0 && err == nil; left -= blockSize {
+		_, err = w.Write(block[:min(left, blockSize)])
+	}
+	return err
+}
+
 // chunks returns the file's bytes, in pieces.
-func (f *File) chunks(opts *WriteOptions) ([][]byte, error) {
+func (f *File) chunks(opts *WriteOptions) ([]chunk, error) {
 	opts = cmp.Or(opts, new(WriteOptions))
 	if len(f.Profiles) == 0 {
 		return nil, invalidf("a file needs at least one profile")
 	}
-	var chunks [][]byte
+	var chunks []chunk
 	var names wire.NameTally
-	offset := 0
+	var offset int64
 	for _, p := range f.Profiles {
 		img, err := p.encode(opts, &names)
 		if err != nil {
 			return nil, err
 		}
 		// LLVM wants each profile aligned, though its version 13 did not see to it.
-		if offset != img.parts[HeaderSection].offset {
-			chunks = append(chunks, wire.AppendPadding(nil, offset))
-			offset += wire.Padding(offset)
+		if offset != img.start {
+			padding := int64(wire.Padding(int(offset % 8)))
+			chunks = append(chunks, chunk{zeros: padding})
+			offset += padding
 		}
 		for _, part := range img.parts {
-			chunks = append(chunks, part.data, part.padding)
+			chunks = append(chunks, chunk{data: part.data}, chunk{data: part.padding})
 		}
-		offset += img.size()
+		chunks = append(chunks, chunk{zeros: img.zeros})
+		offset += int64(img.size()) + img.zeros
 	}
 	if err := names.Check(opts.MaxDecompressedSize); err != nil {
 		return nil, err

@@ -29,9 +29,11 @@ var sentinels = &cursor.Sentinels{Malformed: ErrMalformed, Truncated: ErrTruncat
 // A decoder reads the records that both binary formats have.
 type decoder struct {
 	cursor.Cursor
+	file     *cursor.Input
 	profile  *Profile
 	version  uint64
 	maxDepth int
+	maxName  int      // the longest name outside a section, in bytes
 	allNames []string // of every name table so far
 	names    []string // of the latest
 	contexts []*node
@@ -42,12 +44,29 @@ type decoder struct {
 	announced, found uint64 // functions in the summary, and in the file
 }
 
-func readBinary(data []byte, opts *ReadOptions) (*Profile, error) {
-	d := &decoder{
-		Cursor:   cursor.New(data, 0, "the file", sentinels),
+func newDecoder(file *cursor.Input, opts *ReadOptions) *decoder {
+	return &decoder{
+		Cursor:   file.Cursor("the file", sentinels),
+		file:     file,
 		profile:  new(Profile),
 		maxDepth: limit.Or(opts.MaxDepth, limit.Depth),
+		maxName:  maxNameLength(opts.MaxLineLength),
 	}
+}
+
+// finish returns the error of the reader, or else of the content.
+func (d *decoder) finish() error {
+	if err := d.file.Finish(); err != nil {
+		return err
+	}
+	if err := d.Err(); err != nil {
+		return &FormatError{Offset: int64(err.Offset), Err: err.Err}
+	}
+	return nil
+}
+
+func readBinary(file *cursor.Input, opts *ReadOptions) (*Profile, error) {
+	d := newDecoder(file, opts)
 	format := byte(d.number())
 	d.version = d.number()
 	switch {
@@ -63,14 +82,14 @@ func readBinary(data []byte, opts *ReadOptions) (*Profile, error) {
 			d.version, binaryVersion, latestVersion)
 	case format == magicBinary:
 		d.summary()
-		d.plainNames()
+		d.plainNames(d.boundedName)
 		d.functions()
 	default:
-		d.sections(data, opts.maxDecompressedSize(len(data)))
+		d.sections(opts)
 	}
 	d.checkComplete()
-	if err := d.Err(); err != nil {
-		return nil, &FormatError{Offset: int64(err.Offset), Err: err.Err}
+	if err := d.finish(); err != nil {
+		return nil, err
 	}
 	d.profile.Flags |= inferMD5(slices.Values(d.allNames))
 	return d.profile, nil
@@ -106,22 +125,49 @@ func (d *decoder) location() Location { return Location{d.number32(), d.number32
 func (d *decoder) count(minSize int) int { return d.checkCount(d.number(), minSize) }
 
 // checkCount returns n if the data left can hold so many records of minSize bytes.
+// The data may not have arrived, so only [decoder.backed] may size an allocation.
 func (d *decoder) checkCount(n uint64, minSize int) int {
 	if n > uint64(d.Len()/minSize) {
-		d.Failf(ErrTruncated, "%s announces %d records, but has only %d bytes left", d.Name(), n, d.Len())
+		d.Failf(ErrTruncated, "%s announces %d records, more than it can hold", d.Name(), n)
 		return 0
 	}
 	return int(n)
 }
 
+// backed returns how many of n records may be in the data that has arrived.
+func (d *decoder) backed(n, minSize int) int { return min(n, len(d.Rest())/minSize) }
+
 // times runs a loop n times, or until there is an error.
 func (d *decoder) times(n int) iter.Seq[int] {
 	return func(yield func(int) bool) {
+		const checkEvery, endlessRun = 1 << 16, 1 << 20
 		for i := range n {
+			if i%checkEvery == checkEvery-1 {
+				d.checkNotZeros(endlessRun)
+			}
 			if !d.OK() || !yield(i) {
 				return
 			}
 		}
+	}
+}
+
+// untilEnd runs a loop while there is data left.
+func (d *decoder) untilEnd() iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for i := range d.times(math.MaxInt) {
+			if d.Len() == 0 || !yield(i) {
+				return
+			}
+		}
+	}
+}
+
+// checkNotZeros fails if the next n bytes are zeros. They would read as one empty
+// record over and over, for as long as the input lasts.
+func (d *decoder) checkNotZeros(n int) {
+	if cursor.LeadingZeros(d.Peek(n)) == n {
+		d.Failf(ErrMalformed, "%s has a long run of zeros in place of records", d.Name())
 	}
 }
 
@@ -149,9 +195,26 @@ func (d *decoder) summary() {
 	}
 }
 
-func (d *decoder) plainNames() {
+func (d *decoder) cString() string { return d.CString("a name") }
+
+// boundedName reads a name that only the end of the file would bound otherwise.
+func (d *decoder) boundedName() string {
+	if d.IndexNUL(d.maxName) < 0 && len(d.Rest()) >= d.maxName {
+		d.checkNameLength(uint64(d.maxName))
+	}
+	return d.cString()
+}
+
+// checkNameLength fails if a name with its NUL would take over the limit.
+func (d *decoder) checkNameLength(length uint64) {
+	if length >= uint64(d.maxName) {
+		d.Failf(ErrLimit, "a name takes over %d bytes; raise ReadOptions.MaxLineLength if that is right", d.maxName)
+	}
+}
+
+func (d *decoder) plainNames(read func() string) {
 	d.nameTable(d.count(minNameSize), func() string {
-		name := d.CString("a name")
+		name := read()
 		if name == "" {
 			d.Failf(ErrMalformed, "%v has an empty name", sectionNames)
 		}
@@ -162,7 +225,7 @@ func (d *decoder) plainNames() {
 // nameTable reads a table of n names.
 func (d *decoder) nameTable(n int, read func() string) {
 	start := len(d.allNames)
-	d.allNames = slices.Grow(d.allNames, n)
+	d.allNames = slices.Grow(d.allNames, d.backed(n, 1))
 	for range d.times(n) {
 		d.allNames = append(d.allNames, read())
 	}
@@ -184,7 +247,11 @@ func (d *decoder) reference() *node {
 }
 
 func (d *decoder) functions() {
-	for d.Len() > 0 {
+	const longRun = 1 << 10
+	for range d.untilEnd() {
+		if d.found >= d.announced {
+			d.checkNotZeros(longRun)
+		}
 		var head uint64
 		if !d.composite { // or it is in a block
 			head = d.number()
@@ -231,7 +298,7 @@ func (d *decoder) body(f *Function, depth int) {
 func (d *decoder) counts(f *Function) {
 	f.Total = sat.Add(f.Total, d.number())
 	lines := d.count(minLineSize)
-	f.lines.Reserve(lines)
+	f.lines.Reserve(d.backed(lines, minLineSize))
 	for range d.times(lines) {
 		loc := d.location()
 		f.AddSamples(loc, d.number())

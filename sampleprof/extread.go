@@ -14,14 +14,21 @@ import (
 )
 
 // sections reads the rest of an extbinary file, in the order of its table.
-// Compressed sections may expand to maxSize bytes in all.
-func (d *decoder) sections(file []byte, maxSize uint64) {
-	room := maxSize
-	for _, s := range d.sectionTable(uint64(len(file))) {
+func (d *decoder) sections(opts *ReadOptions) {
+	file := d.file.Cursor("the file", sentinels)
+	table := d.sectionTable(&file)
+	var end, expanded uint64
+	for _, s := range table {
+		end = max(end, s.offset+s.size)
+	}
+	for _, s := range table {
 		if !d.OK() {
 			return
 		}
-		d.Cursor = cursor.New(file[s.offset:][:s.size], int(s.offset), s.kind.String(), sentinels)
+		if s.offset+s.size > uint64(file.Len()) { // as a stream shows only at its end
+			break
+		}
+		d.Cursor = file.Part(int(s.offset), int(s.size), s.kind.String())
 		if !s.kind.isKnown() {
 			d.profile.skipped.add(uint64(s.kind))
 			continue
@@ -31,21 +38,30 @@ func (d *decoder) sections(file []byte, maxSize uint64) {
 			continue
 		}
 		size := d.number()
-		if size > room {
+		expanded = sat.Add(expanded, size)
+		if expanded > opts.maxDecompressedSize(d.file.Arrived()) && opts.MaxDecompressedSize <= 0 {
+			file.Peek(int(end)) // the default depends on the size of the file
+		}
+		if maxSize := opts.maxDecompressedSize(d.file.Arrived()); expanded > maxSize {
 			d.Failf(ErrLimit, "sections expand to more than %d bytes; "+
 				"raise ReadOptions.MaxDecompressedSize if that is right", maxSize)
 			return
 		}
-		room -= size
 		d.compressedSection(s, size)
+	}
+	if d.OK() {
+		file.Bytes(end, "sections") // to see that the skipped ones are there too
+		d.Fail(file.Err())
 	}
 	d.profile.remove(&d.profile.roots, func(*Function) bool { return false }) // frees unused contexts
 }
 
-// sectionTable returns the sections that are not empty. All lie within the file.
-func (d *decoder) sectionTable(fileSize uint64) (table []sectionHeader) {
+// sectionTable returns the sections that are not empty. All lie within the file,
+// as far as its size is known.
+func (d *decoder) sectionTable(file *cursor.Cursor) (table []sectionHeader) {
 	var used uint64
 	for range d.times(d.checkCount(d.word(), sectionHeaderSize)) {
+		fileSize := uint64(file.Len())
 		s := sectionHeader{kind: sectionKind(d.word()), flags: sectionFlags(d.word()), offset: d.word(), size: d.word()}
 		d.checkSupported(s)
 		used += s.size
@@ -55,8 +71,8 @@ func (d *decoder) sectionTable(fileSize uint64) (table []sectionHeader) {
 				d.metadataFlags(s.flags)
 			}
 		case s.offset > fileSize || s.size > fileSize-s.offset:
-			d.Failf(ErrTruncated, "%v takes %d bytes from offset %d, but the file has only %d",
-				s.kind, s.size, s.offset, fileSize)
+			d.Failf(ErrTruncated, "%v takes %d bytes from offset %d, which is beyond the end of the file",
+				s.kind, s.size, s.offset)
 		case used > fileSize:
 			d.Failf(ErrMalformed, "sections overlap")
 		default:
@@ -168,7 +184,7 @@ func (d *decoder) nameSection(flags sectionFlags) {
 	case hashed:
 		d.nameTable(d.count(1), func() string { return formatGUID(d.number()) })
 	default:
-		d.plainNames()
+		d.plainNames(d.cString)
 	}
 	d.profile.Flags &^= MD5Names
 	if hashed {
@@ -194,7 +210,7 @@ func (d *decoder) indexedNames(flags sectionFlags) {
 }
 
 func (d *decoder) symbolSection(flags sectionFlags) {
-	for d.Len() > 0 {
+	for range d.untilEnd() {
 		if flags&symbolsMD5 != 0 {
 			d.profile.AddSymbolHashes(d.word())
 		} else {
@@ -229,7 +245,7 @@ func (d *decoder) metadataFlags(flags sectionFlags) {
 
 func (d *decoder) metadataSection(flags sectionFlags) {
 	d.metadataFlags(flags)
-	for d.Len() > 0 {
+	for range d.untilEnd() {
 		n := d.reference()
 		if d.OK() {
 			d.metadata(n.fn, flags, 1)

@@ -4,7 +4,6 @@ import (
 	"bytes"
 
 	"github.com/pgokit/pgokit/internal/cursor"
-	"github.com/pgokit/pgokit/internal/limit"
 	"github.com/pgokit/pgokit/internal/sat"
 	"github.com/pgokit/pgokit/sampleprof/internal/gcc"
 )
@@ -17,19 +16,18 @@ const (
 	gccMinCallSize = gccWordSize + 2*gccCounterSize
 )
 
+// gccMaxWorkingSetSize is far more than any writer's working set takes.
+const gccMaxWorkingSetSize = 1 << 20
+
 // A gccDecoder reads an AutoFDO file. Its release is the oldest that could use all of what
 // has been read.
 type gccDecoder struct {
-	decoder
+	*decoder
 	release gcc.Release
 }
 
-func readGCC(data []byte, opts *ReadOptions) (*Profile, error) {
-	d := &gccDecoder{decoder: decoder{
-		Cursor:   cursor.New(data, 0, "the file", sentinels),
-		profile:  new(Profile),
-		maxDepth: limit.Or(opts.MaxDepth, limit.Depth),
-	}}
+func readGCC(file *cursor.Input, opts *ReadOptions) (*Profile, error) {
+	d := &gccDecoder{decoder: newDecoder(file, opts)}
 	d.header()
 	if d.release.UsesFiles() {
 		d.skipSummary()
@@ -37,8 +35,8 @@ func readGCC(data []byte, opts *ReadOptions) (*Profile, error) {
 	d.readNames()
 	d.readFunctions()
 	d.readEnd()
-	if err := d.Err(); err != nil {
-		return nil, &FormatError{Offset: int64(err.Offset), Err: err.Err}
+	if err := d.finish(); err != nil {
+		return nil, err
 	}
 	for f := range d.profile.Functions() {
 		f.RecomputeTotal()
@@ -92,6 +90,9 @@ func (d *gccDecoder) string() string {
 	if d.release == gcc.Oldest {
 		size *= gccWordSize
 	}
+	if size > 0 && size <= uint64(d.Len()) {
+		d.checkNameLength(size - 1)
+	}
 	data := d.Bytes(size, "a name")
 	text, padding, isEnded := bytes.Cut(data, []byte{0})
 	isWhole := len(data) == 0 || isEnded && (len(padding) == 0 || d.release == gcc.Oldest)
@@ -133,7 +134,8 @@ func (d *gccDecoder) readNames() {
 // is empty. Its padding then stands where the second one's length should.
 func (d *gccDecoder) checkNotPadded() {
 	const paddedEmptyName = "\x01\x00\x00\x00" + "\x00\x00\x00\x00"
-	names := d.Rest()[min(d.Len(), gccWordSize):]
+	ahead := d.Peek(gccWordSize + len(paddedEmptyName))
+	names := ahead[min(len(ahead), gccWordSize):]
 	if d.release == gcc.WithVersion2 && bytes.HasPrefix(names, []byte(paddedEmptyName)) {
 		d.Failf(ErrMalformed, "the file says version 2 but has the padded names of version 1, on which GCC "+
 			"crashes; an old create_gcov writes that, so pass it -gcov_version=1")
@@ -218,12 +220,15 @@ func (d *gccDecoder) readEnd() {
 	if d.Len() > 0 {
 		d.expectTag(gccTagWorkingSet, "the working set")
 		size := d.uint32() * gccWordSize
-		if d.Len() == gccWorkingSetSize {
+		if len(d.Peek(gccWorkingSetSize+1)) == gccWorkingSetSize {
 			size = gccWorkingSetSize // whatever the length says, as in the other sections
+		}
+		if size > gccMaxWorkingSetSize {
+			d.Failf(ErrMalformed, "the working set announces %d bytes, expected %d", size, gccWorkingSetSize)
 		}
 		d.Bytes(size, "the working set")
 	}
 	if d.Len() > 0 {
-		d.Failf(ErrMalformed, "%d bytes follow the last section; files cannot be joined, but only merged", d.Len())
+		d.Failf(ErrMalformed, "more bytes follow the last section; files cannot be joined, but only merged")
 	}
 }

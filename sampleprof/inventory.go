@@ -53,6 +53,18 @@ func takeInventory(p *Profile, opts *WriteOptions) (*inventory, error) {
 	return inv, inv.err
 }
 
+// checkNameLengths returns an error if a reader might refuse a name for its length.
+func (inv *inventory) checkNameLengths(maxLength int) error {
+	const mostPadding = 4 // with the NUL
+	for _, name := range inv.names {
+		if size := len(name) + mostPadding; size > maxLength {
+			return errorf(ErrLimit, "a name takes %d bytes, and a reader takes %d; "+
+				"raise WriteOptions.MaxLineLength, and read the file with the same limit", size, maxLength)
+		}
+	}
+	return nil
+}
+
 func (inv *inventory) contextSensitive() bool { return inv.Flags&ContextSensitive != 0 }
 
 func (inv *inventory) addContexts(siblings *nodes, depth int) {

@@ -9,7 +9,9 @@ import (
 	"iter"
 	"os"
 
+	"github.com/pgokit/pgokit/internal/cursor"
 	"github.com/pgokit/pgokit/internal/filetype"
+	"github.com/pgokit/pgokit/internal/limit"
 )
 
 // ReadOptions sets the limits of [Read], beyond which it returns [ErrLimit]. Nil
@@ -18,6 +20,8 @@ type ReadOptions struct {
 	_ [0]func()
 
 	// MaxLineLength limits the bytes in a line of text. The default is 16 MiB.
+	// In [Binary] and [GCC], where nothing else bounds a name, the larger of the
+	// two limits that too.
 	MaxLineLength int
 	// MaxDepth limits the frames of a context, and the functions in a chain
 	// of inlinees. The default is 10,000.
@@ -44,13 +48,17 @@ func defaultMaxDecompressedSize(fileSize int) uint64 {
 	return max(ratio*uint64(fileSize), least)
 }
 
+// maxNameLength returns the limit on a name, given that on a line.
+func maxNameLength(maxLineLength int) int { return max(maxLineLength, limit.LineLength) }
+
 func depthError(maxDepth int) error {
 	return errorf(ErrLimit, "calls are nested more than %d deep; raise ReadOptions.MaxDepth if that is right", maxDepth)
 }
 
 // Read reads a whole profile in any [Format], which it tells from the content.
 // It returns either the profile or an error: one of r's, or a [*FormatError].
-// A function that the input lists twice is added up.
+// A function that the input lists twice is added up. Reading stops at the first
+// damage, and soon after the last section of [ExtBinary].
 //
 // It reads versions 103 to 105 of [ExtBinary], and 1 to 3 of [GCC]. Another version, an
 // unknown flag of a section, and a well-known file of another kind give [ErrUnsupported].
@@ -68,6 +76,7 @@ func depthError(maxDepth int) error {
 // names that are all hashes in decimal.
 func Read(r io.Reader, opts *ReadOptions) (*Profile, error) {
 	opts = cmp.Or(opts, new(ReadOptions))
+	size := cursor.SizeOf(r)
 	in := bufio.NewReader(r)
 	head, err := in.Peek(filetype.HeadSize)
 	if err != nil && err != io.EOF { //nolint:errorlint // A wrapped EOF is a failed read.
@@ -75,14 +84,12 @@ func Read(r io.Reader, opts *ReadOptions) (*Profile, error) {
 	}
 	isGCC := filetype.Detect(head) == filetype.AutoFDO
 	if isGCC || hasMagic(head) {
-		data, err := io.ReadAll(in)
-		if err != nil {
-			return nil, err
-		}
+		var file cursor.Input
+		file.Reset(cursor.Sized{Reader: in, Size: size})
 		if isGCC {
-			return readGCC(data, opts)
+			return readGCC(&file, opts)
 		}
-		return readBinary(data, opts)
+		return readBinary(&file, opts)
 	}
 	// A function's name may begin as another kind of file does, so the text is tried first.
 	text := filetype.NewRecorder(in)

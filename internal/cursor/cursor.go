@@ -1,6 +1,6 @@
-// Package cursor reads binary data that is in memory, from front to back. A
-// cursor keeps its first error, so that a parser can read straight down and look
-// for an error once.
+// Package cursor reads binary data from front to back, in memory or as it arrives
+// from an [Input]. A cursor keeps its first error, so that a parser can read
+// straight down and look for an error once.
 package cursor
 
 import (
@@ -49,6 +49,11 @@ type Cursor struct {
 	name      string
 	sentinels *Sentinels
 	err       *Error
+
+	// If in is set, more may arrive than data has: up to the offset end, which
+	// is maxSize for a cursor that ends where the input does.
+	in  *Input
+	end int
 }
 
 // New returns a little-endian cursor over data, which lies at the given offset
@@ -75,11 +80,77 @@ func (c *Cursor) Sub(n uint64, what string) Cursor {
 	}
 }
 
-// Len returns the number of bytes that are left.
-func (c *Cursor) Len() int { return len(c.data) - c.pos }
+// Stream is [Cursor.Sub] for a part that may be large. Its bytes are read only
+// when a cursor comes to them, so they may yet turn out to be Truncated.
+func (c *Cursor) Stream(n uint64, what string) Cursor {
+	if c.in == nil || n > uint64(c.Len()) {
+		return c.Sub(n, what)
+	}
+	sub := *c
+	sub.nested = true
+	sub.name = what
+	sub.end = c.Offset() + int(n)
+	sub.moveTo(c.Offset())
+	c.moveTo(sub.end)
+	return sub
+}
 
-// Rest returns the bytes that are left, and does not move past them.
+// Part returns a cursor over size bytes of c's data, from an offset of the input
+// on. They must be among those that c has left. To read past their end gives
+// Truncated.
+func (c *Cursor) Part(offset, size int, name string) Cursor {
+	rest := *c
+	rest.Stream(uint64(offset-c.Offset()), name)
+	part := rest.Stream(uint64(size), name)
+	part.nested = false
+	return part
+}
+
+// moveTo sets data to what has arrived from offset on.
+func (c *Cursor) moveTo(offset int) {
+	arrived := c.in.data[:min(c.end, len(c.in.data))]
+	c.data = arrived[min(offset, len(arrived)):]
+	c.start = offset
+	c.pos = 0
+}
+
+// load reports whether the next n bytes are there, and brings them into memory
+// if so. It reads nothing if it is known that they are not.
+func (c *Cursor) load(n uint64) bool {
+	if c.in != nil && n <= uint64(max(0, min(c.end, c.in.size())-c.Offset())) {
+		c.in.fill(c.Offset() + int(n))
+		c.moveTo(c.Offset())
+	}
+	return n <= uint64(len(c.Rest()))
+}
+
+// Len returns the number of bytes that are left. For a stream whose end is not
+// yet in sight, that is more than memory can hold.
+func (c *Cursor) Len() int {
+	if c.in == nil {
+		return len(c.data) - c.pos
+	}
+	return c.streamLen()
+}
+
+func (c *Cursor) streamLen() int {
+	if c.end < maxSize {
+		return c.end - c.Offset()
+	}
+	c.in.fill(c.Offset() + 1) // to see whether this is the end
+	return max(0, c.in.size()-c.Offset())
+}
+
+// Rest returns the bytes that are left and have arrived, and does not move past them.
 func (c *Cursor) Rest() []byte { return c.data[c.pos:] }
+
+// Peek returns the next n bytes, or all if fewer are left, and does not move past them.
+func (c *Cursor) Peek(n int) []byte {
+	if n > len(c.Rest()) {
+		c.load(uint64(min(n, c.Len())))
+	}
+	return c.Rest()[:min(n, len(c.Rest()))]
+}
 
 // Offset returns the position in the input.
 func (c *Cursor) Offset() int { return c.start + c.pos }
@@ -100,6 +171,7 @@ func (c *Cursor) Fail(err *Error) {
 	}
 	c.err = err
 	c.start += c.pos
+	c.in = nil
 	c.data = nil
 	c.pos = 0
 }
@@ -117,11 +189,11 @@ func (c *Cursor) Bytes(n uint64, what string) []byte { return c.Array(n, 1, what
 // Array returns the next n items of size bytes each, as [Cursor.Bytes] does.
 func (c *Cursor) Array(n, size uint64, what string) []byte {
 	overflow, total := bits.Mul64(n, size)
-	rest := c.Rest()
-	if overflow != 0 || total > uint64(len(rest)) {
+	if overflow != 0 || total > uint64(len(c.Rest())) && !c.load(total) {
 		c.failArray(n, size, what)
 		return nil
 	}
+	rest := c.Rest()
 	c.pos += int(total)
 	return rest[:total:total]
 }
@@ -134,12 +206,25 @@ func (c *Cursor) failArray(n, size uint64, what string) {
 	if n != 1 && size != 1 {
 		need = fmt.Sprintf("%d times %d", n, size) // the product may overflow
 	}
-	c.Failf(c.endSentinel(), "expected %s bytes of %s, but only %d remain in %s", need, what, c.Len(), c.name)
+	switch {
+	case c.isCut():
+		c.failWithin(what)
+	case c.in != nil && min(c.end, c.in.size()) == maxSize:
+		c.Failf(c.endSentinel(), "expected %s bytes of %s, which is more than memory can hold", need, what)
+	default:
+		c.Failf(c.endSentinel(), "expected %s bytes of %s, but only %d remain in %s", need, what, c.Len(), c.name)
+	}
 }
 
 func (c *Cursor) failWithin(what string) {
+	if c.isCut() {
+		c.Failf(c.sentinels.Truncated, "the input ends at offset %d, before the end of %s", c.in.size(), c.name)
+	}
 	c.Failf(c.endSentinel(), "%s ends within %s", c.name, what)
 }
+
+// isCut reports whether the input has ended before the cursor's stated end.
+func (c *Cursor) isCut() bool { return c.in != nil && c.end < maxSize && c.in.size() < c.end }
 
 // endSentinel returns the sentinel for a read past the end.
 func (c *Cursor) endSentinel() error {
@@ -170,7 +255,7 @@ func (c *Cursor) Uvarint(what string) uint64 {
 		c.pos++
 		return uint64(v)
 	}
-	v, size := binary.Uvarint(c.Rest())
+	v, size := binary.Uvarint(c.Peek(binary.MaxVarintLen64 + 1))
 	switch {
 	case size > 0:
 		c.pos += size
@@ -184,11 +269,25 @@ func (c *Cursor) Uvarint(what string) uint64 {
 
 // CString reads a string and the NUL byte that ends it.
 func (c *Cursor) CString(what string) string {
-	s, _, ok := bytes.Cut(c.Rest(), []byte{0})
-	if !ok {
+	n := c.IndexNUL(maxSize)
+	if n < 0 {
 		c.failWithin(what)
 		return ""
 	}
-	c.pos += len(s) + 1
-	return string(s)
+	s := string(c.Rest()[:n])
+	c.pos += n + 1
+	return s
+}
+
+// IndexNUL returns how many bytes precede the next NUL, or -1 if that is not
+// among the next n bytes.
+func (c *Cursor) IndexNUL(n int) int {
+	for searched := 0; searched < n && c.load(uint64(searched)+1); {
+		arrived := c.Rest()[:min(n, len(c.Rest()))]
+		if i := bytes.IndexByte(arrived[searched:], 0); i >= 0 {
+			return searched + i
+		}
+		searched = len(arrived)
+	}
+	return -1
 }

@@ -12,7 +12,7 @@ const (
 
 const (
 	indexedMagic      = "\xfflprofi\x81"
-	oldestReadVersion = 4 // laid out as 7 is
+	oldestReadVersion = 1
 
 	versionOffset   = len(indexedMagic)
 	fixedHeaderSize = 4 * 8 // the magic number, the version, an unused word and the method of hashing
@@ -21,6 +21,8 @@ const (
 
 // The first indexed version with each feature.
 const (
+	numCountersVersion = 2 // before it, a name has one function, whose counters fill its entry
+	valuesVersion      = 3
 	summaryVersion     = 4
 	memProfVersion     = 8
 	binaryIDsVersion   = 9

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/pgokit/pgokit/internal/cursor"
+	"github.com/pgokit/pgokit/internal/sat"
 	"github.com/pgokit/pgokit/internal/symname"
 	"github.com/pgokit/pgokit/profraw"
 	"github.com/pgokit/pgokit/profraw/internal/wire"
@@ -18,27 +19,28 @@ type indexedReader struct {
 	values wire.ValueReader[profraw.Site, profraw.Value]
 }
 
-func readIndexed(data []byte, maxDecompressedSize int64) (*Profile, error) {
+func readIndexed(in *cursor.Input, maxDecompressedSize int64) (*Profile, error) {
 	r := &indexedReader{p: &Profile{Format: Indexed}, names: map[uint64]string{}}
 	r.blocks.Limit = maxDecompressedSize
-	c := new(wire.FileCursor(data, 0))
+	c := new(wire.FileCursor(in))
 	offsets := r.header(c)
 	// section runs read on the part of the file that begins at an offset.
 	section := func(offset uint64, read func(*cursor.Cursor)) {
 		if c.OK() && offset != 0 {
-			part := wire.FileCursor(data, 0)
+			part := wire.FileCursor(in)
 			part.Bytes(offset, "content before a section that the header points to")
 			read(&part)
 			c.Fail(part.Err())
 		}
 	}
-	var numNames uint64
+	numNames := r.functions(c, offsets.table)
 	section(offsets.table, func(c *cursor.Cursor) {
 		buckets := c.Uint(8, "the number of buckets")
-		numNames = c.Uint(8, "the number of names")
+		if listed := c.Uint(8, "the number of names"); listed != numNames {
+			c.Failf(ErrMalformed, "the hash table announces %d names, but its buckets have %d", listed, numNames)
+		}
 		c.Array(buckets, 8, "buckets") // only to see that they are there
 	})
-	r.buckets(c, numNames, offsets.table)
 	r.p.Origin = r.p.originBetween(r.p.Version, r.p.Version)
 	r.p.nameTargets(profraw.CallValues, r.names)
 	section(offsets.binaryIDs, r.binaryIDs)
@@ -50,6 +52,9 @@ func readIndexed(data []byte, maxDecompressedSize int64) (*Profile, error) {
 	r.p.eachValue(profraw.CallValues, use)
 	r.p.eachValue(profraw.VTableValues, use)
 	c.Fail(r.blocks.CheckUsed(c.Offset()))
+	if err := in.Finish(); err != nil {
+		return nil, err
+	}
 	if err := c.Err(); err != nil {
 		return nil, &FormatError{Offset: int64(err.Offset), Err: err.Err}
 	}
@@ -81,11 +86,10 @@ func (r *indexedReader) header(c *cursor.Cursor) (offsets indexedOffsets) {
 	for _, field := range offsets.fields(r.p.Version) {
 		*field = c.Uint(8, "the header")
 	}
-	for range summaryKinds(r.p.Flags) {
-		fields := c.Uint(8, "the summary")
-		cutoffs := c.Uint(8, "the summary")
-		c.Array(fields, 8, "the summary")
-		c.Array(cutoffs, cutoffSize, "the summary")
+	if r.p.Version >= summaryVersion {
+		for range summaryKinds(r.p.Flags) {
+			skipSummary(c, offsets.table)
+		}
 	}
 	if offsets.table < uint64(c.Offset()) {
 		c.Failf(ErrMalformed, "the hash table is at offset %d, inside the header", offsets.table)
@@ -93,23 +97,34 @@ func (r *indexedReader) header(c *cursor.Cursor) (offsets indexedOffsets) {
 	return offsets
 }
 
-// buckets reads the functions, which lie between c and the table of buckets.
-func (r *indexedReader) buckets(c *cursor.Cursor, numNames, table uint64) {
-	all := c.Sub(table-uint64(c.Offset()), "the functions")
-	for numNames > 0 && all.OK() {
+// functions reads the buckets, which lie between c and the hash table. It returns
+// the number of names.
+func (r *indexedReader) functions(c *cursor.Cursor, table uint64) (numNames uint64) {
+	all := c.Stream(table-uint64(c.Offset()), "the functions")
+	for all.Len() >= 8 { // less is padding
 		n := all.Uint(2, "a bucket's length")
-		if n == 0 || n > numNames {
-			all.Failf(ErrMalformed, "a bucket has %d names, expected 1 to %d", n, numNames)
+		if n == 0 {
+			all.Failf(ErrMalformed, "a bucket has no names")
 		}
 		for ; n > 0 && all.OK(); n-- {
 			r.entry(&all)
-			numNames--
+			numNames++
 		}
 	}
-	if all.Len() >= 8 { // less is padding
-		all.Failf(ErrMalformed, "%d bytes of functions are not in the hash table", all.Len())
-	}
 	c.Fail(all.Err())
+	return numNames
+}
+
+// skipSummary passes over a summary, which can be computed again.
+func skipSummary(c *cursor.Cursor, table uint64) {
+	fields := c.Uint(8, "the summary")
+	cutoffs := c.Uint(8, "the summary")
+	size := sat.Add(sat.Mul(fields, 8), sat.Mul(cutoffs, cutoffSize))
+	if size > table && size <= uint64(c.Len()) { // so that junk is not read as far as it says
+		c.Failf(ErrMalformed, "a summary of %d bytes overlaps the hash table at offset %d", size, table)
+	}
+	c.Array(fields, 8, "the summary")
+	c.Array(cutoffs, cutoffSize, "the summary")
 }
 
 // entry reads all the functions of one name.
@@ -135,7 +150,11 @@ func (r *indexedReader) entry(c *cursor.Cursor) {
 
 func (r *indexedReader) function(c *cursor.Cursor, name string) Function {
 	fn := Function{Name: name, Hash: c.Uint(8, "a function's hash")}
-	counters := c.Array(c.Uint(8, "the number of counters"), 8, "counters")
+	numCounters := uint64(c.Len()+7) / 8
+	if r.p.Version >= numCountersVersion {
+		numCounters = c.Uint(8, "the number of counters")
+	}
+	counters := c.Array(numCounters, 8, "counters")
 	if len(counters) == 0 {
 		c.Failf(ErrMalformed, "function %q has no counters", name)
 	}
@@ -155,7 +174,9 @@ func (r *indexedReader) function(c *cursor.Cursor, name string) Function {
 			fn.Bitmap = append(fn.Bitmap, word[0])
 		}
 	}
-	fn.setKinds(r.values.Read(c))
+	if r.p.Version >= valuesVersion {
+		fn.setKinds(r.values.Read(c))
+	}
 	return fn
 }
 

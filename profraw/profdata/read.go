@@ -2,15 +2,14 @@ package profdata
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 
+	"github.com/pgokit/pgokit/internal/cursor"
 	"github.com/pgokit/pgokit/internal/filetype"
 	"github.com/pgokit/pgokit/internal/readpool"
 	"github.com/pgokit/pgokit/profraw"
@@ -37,8 +36,11 @@ type ReadOptions struct {
 }
 
 // Read reads a raw, indexed or text profile up to the end of r, and tells which
-// by its content. Indexed versions 4 to 14 are read. Bad input gives a
+// by its content. Indexed versions 1 to 14 are read. Bad input gives a
 // [*FormatError]; a raw profile may also give the errors of [FromRaw].
+//
+// Reading stops at the first damage, and soon after the last section of an indexed
+// profile. As by LLVM, what follows that is ignored.
 func Read(r io.Reader, opts *ReadOptions) (*Profile, error) {
 	return newLoader(opts).load(context.Background(), r)
 }
@@ -61,7 +63,7 @@ func ReadFile(path string, opts *ReadOptions) (*Profile, error) {
 type loader struct {
 	opts      ReadOptions
 	in        *bufio.Reader
-	data      bytes.Buffer
+	indexed   cursor.Input
 	raw       *profraw.Decoder
 	functions []Function
 }
@@ -74,6 +76,7 @@ func newLoader(opts *ReadOptions) *loader {
 
 // load returns a profile that is valid until the next call.
 func (l *loader) load(ctx context.Context, r io.Reader) (*Profile, error) {
+	size := cursor.SizeOf(r)
 	l.in.Reset(readpool.WithContext(ctx, r))
 	head, err := l.in.Peek(filetype.HeadSize)
 	switch {
@@ -84,17 +87,17 @@ func (l *loader) load(ctx context.Context, r io.Reader) (*Profile, error) {
 	case !isBinary(head), filetype.Detect(head) == filetype.MemProf: // Its magic number begins alike.
 		return l.loadText()
 	}
-	l.data.Reset()
-	l.data.Grow(sizeOf(r) + bytes.MinRead)
-	if _, err := l.data.ReadFrom(l.in); err != nil {
-		return nil, err
+	content := cursor.Sized{Reader: l.in, Size: size}
+	if beginsLike(head, indexedMagic) {
+		l.indexed.Reset(content)
+		return readIndexed(&l.indexed, l.opts.MaxDecompressedSize)
 	}
-	if bytes.HasPrefix(l.data.Bytes(), []byte(indexedMagic)) {
-		return readIndexed(l.data.Bytes(), l.opts.MaxDecompressedSize)
-	}
-	file, err := l.raw.Decode(l.data.Bytes())
+	file, err := l.raw.Read(content)
 	if bad, ok := errors.AsType[*profraw.FormatError](err); ok {
 		return nil, &FormatError{Offset: bad.Offset, Err: bad.Err}
+	}
+	if err != nil {
+		return nil, err
 	}
 	return l.fromRaw(file)
 }
@@ -117,20 +120,15 @@ func (l *loader) loadText() (*Profile, error) {
 // magic number. They all begin so, in one byte order or the other.
 func isBinary(head []byte) bool {
 	for _, start := range []string{"\xfflprof", "\x81rforp", "\x81Rforp"} {
-		if n := min(len(head), len(start)); string(head[:n]) == start[:n] {
+		if beginsLike(head, start) {
 			return true
 		}
 	}
 	return false
 }
 
-// sizeOf returns the size of a file, so that it is read without copying, or 0.
-func sizeOf(r io.Reader) int {
-	const largestHint = 1 << 30
-	if f, ok := r.(fs.File); ok {
-		if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
-			return int(max(0, min(info.Size(), largestHint)))
-		}
-	}
-	return 0
+// beginsLike reports whether head begins with start, or was cut from it.
+func beginsLike(head []byte, start string) bool {
+	n := min(len(head), len(start))
+	return string(head[:n]) == start[:n]
 }

@@ -9,17 +9,22 @@ import (
 func ReadIDs[ID ~string](c *cursor.Cursor, padded bool) []ID {
 	var ids []ID
 	for c.Len() > 0 {
-		size := c.Uint(8, "a binary id's length")
-		if size == 0 {
-			c.Failf(ErrMalformed, "a binary id is empty")
-		}
-		id := c.Bytes(size, "a binary id")
-		if padded {
-			SkipPadding(c, len(id))
-		}
-		ids = append(ids, ID(id))
+		ids = append(ids, ReadID[ID](c, padded))
 	}
 	return ids
+}
+
+// ReadID reads one binary id.
+func ReadID[ID ~string](c *cursor.Cursor, padded bool) ID {
+	size := c.Uint(8, "a binary id's length")
+	if size == 0 {
+		c.Failf(ErrMalformed, "a binary id is empty")
+	}
+	id := c.Bytes(size, "a binary id")
+	if padded {
+		SkipPadding(c, len(id))
+	}
+	return ID(id)
 }
 
 // AppendIDs is the inverse of [ReadIDs].

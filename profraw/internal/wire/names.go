@@ -116,8 +116,7 @@ func (r *NameReader) Read(c *cursor.Cursor, wanted map[uint64]string) {
 			missing--
 		}
 		// Linkers may align each object's block.
-		zeros := c.Len() - len(bytes.TrimLeft(c.Rest(), "\x00"))
-		c.Bytes(uint64(zeros), "padding")
+		c.Bytes(uint64(cursor.LeadingZeros(c.Rest())), "padding")
 	}
 }
 

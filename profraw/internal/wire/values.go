@@ -14,6 +14,13 @@ const (
 // valueSize is the bytes of a value and its count.
 const valueSize = 16
 
+// MaxBlockSize returns the most bytes that the value data of a function with so
+// many sites can need.
+func MaxBlockSize(sites int) uint64 {
+	const headers = 8 + NumKinds*16 // the block's, and each kind's with its padding
+	return headers + uint64(sites)*(1+MaxValues*valueSize)
+}
+
 // A value has the fields of profraw.Value, which this package cannot import.
 type value = struct {
 	Name         string

@@ -19,10 +19,8 @@ var (
 
 var sentinels = &cursor.Sentinels{Malformed: ErrMalformed, Truncated: ErrTruncated}
 
-// FileCursor returns a little-endian cursor over the rest of a file, from offset on.
-func FileCursor(file []byte, offset int) cursor.Cursor {
-	return cursor.New(file[offset:], offset, "the file", sentinels)
-}
+// FileCursor returns a little-endian cursor over a file, from its origin on.
+func FileCursor(file *cursor.Input) cursor.Cursor { return file.Cursor("the file", sentinels) }
 
 // SectionCursor returns a cursor over a whole section, which lies at offset.
 func SectionCursor(data []byte, offset int, order byteorder.Order, name string) cursor.Cursor {
