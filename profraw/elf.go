@@ -132,26 +132,10 @@ func (e *elfReader) dump(suffix string) Dump {
 }
 
 func (e *elfReader) buildIDs() (ids []BinaryID) {
-	const gnuBuildID = 3
 	for _, section := range e.file.Sections {
-		if section.Type != elf.SHT_NOTE {
-			continue
-		}
-		c := wire.SectionCursor(e.content(section), 0, e.order, "a note section")
-		for c.Len() > 0 {
-			nameSize := c.Uint(4, "a note")
-			size := c.Uint(4, "a note")
-			kind := c.Uint(4, "a note")
-			name := c.Bytes(nameSize+notePadding(nameSize), "a note")
-			id := c.Bytes(size, "a note")
-			if kind == gnuBuildID && string(name) == "GNU\x00" && len(id) > 0 {
-				ids = append(ids, BinaryID(id))
-			}
-			c.Bytes(notePadding(size), "a note")
+		if section.Type == elf.SHT_NOTE {
+			ids = append(ids, wire.BuildIDs[BinaryID](e.content(section), e.order)...)
 		}
 	}
 	return ids
 }
-
-// notePadding returns how many bytes bring size to a multiple of 4.
-func notePadding(size uint64) uint64 { return -size & 3 }

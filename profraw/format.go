@@ -23,13 +23,13 @@ func splitVersionWord(word uint64) (version uint32, flags Flags) {
 
 // The first version with each feature.
 const (
-	relativeVersion    = 8 // also pads binary ids
-	coverageVersion    = 8 // the flags from DebugCorrelate to EntryOnly, and Temporal
-	bitmapVersion      = 9
+	relativeVersion    = wire.RelativeVersion // also pads binary ids
+	coverageVersion    = 8                    // the flags from DebugCorrelate to EntryOnly, and Temporal
+	bitmapVersion      = wire.BitmapVersion
 	pathBitmapVersion  = 10 // a bit stands for a path through a decision, and no longer for a row of its truth table
-	vtableVersion      = 10
+	vtableVersion      = wire.VTableVersion
 	loopEntriesVersion = 10
-	uniformVersion     = 11
+	uniformVersion     = wire.UniformVersion
 )
 
 // A format is all that decides how a profile is encoded.
