@@ -28,7 +28,7 @@ func (c *command) check(ctx context.Context, args []string) error {
 			}
 			report, err := readInput(c, path, profraw.Check, c.limits.ofRaw())
 			if err == nil {
-				err = printCheck(w, path, report)
+				err = c.printCheck(w, path, report)
 			}
 			problems = append(problems, err)
 		}
@@ -37,7 +37,7 @@ func (c *command) check(ctx context.Context, args []string) error {
 }
 
 // printCheck prints a report, and returns its first fault.
-func printCheck(w *bufio.Writer, path string, report *profraw.Report) error {
+func (c *command) printCheck(w *bufio.Writer, path string, report *profraw.Report) error {
 	fmt.Fprintf(w, "%s:\n", path)
 	for i, l := range report.Layouts {
 		order := "little"
@@ -58,7 +58,7 @@ func printCheck(w *bufio.Writer, path string, report *profraw.Report) error {
 	}
 	repairable := true
 	for _, fault := range report.Faults {
-		fmt.Fprintf(w, "fault at %v\n", fault)
+		fmt.Fprintf(w, "fault at %s\n", c.Flags.Reword(fault.String()))
 		if !fault.Kind.Repairable() {
 			repairable = false
 		}

@@ -61,7 +61,7 @@ func (s *showCommand) showCounters(ctx context.Context, path string) error {
 		return !s.selects(fn.Name) || p.IsContextSensitive(&fn) != s.cs
 	})
 	return s.WriteFile(ctx, s.output, func(w io.Writer) error {
-		return p.Write(w, &profdata.WriteOptions{Format: profdata.Text})
+		return p.Write(w, &profdata.WriteOptions{Format: profdata.Text, MaxLineLength: s.limits.lineLength})
 	})
 }
 
