@@ -13,6 +13,8 @@ type command struct {
 	limits limits
 	sample bool // whether the inputs are sample profiles
 
+	binaries []string // the paths that describe counters-only profiles
+
 	// The flags that apply to only one kind of profile.
 	instrFlags, sampleFlags []string
 
@@ -33,7 +35,10 @@ func (c *command) declareOutput(defaultPath string) {
 func (c *command) declareKinds(declareInstr, declareSample func(*cli.FlagSet)) {
 	cli.Selector(c.Flags, &c.sample, false, "instr", "work on instrumentation profiles (the default)")
 	cli.Selector(c.Flags, &c.sample, true, "sample", "work on sample profiles")
-	c.instrFlags = c.Flags.Group("(--instr)", declareInstr)
+	c.instrFlags = c.Flags.Group("(--instr)", func(f *cli.FlagSet) {
+		declareInstr(f)
+		c.declareBinaries(f)
+	})
 	c.sampleFlags = c.Flags.Group("(--sample)", func(f *cli.FlagSet) {
 		declareSample(f)
 		c.limits.declareDepth(f)

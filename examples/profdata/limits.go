@@ -19,7 +19,8 @@ type limits struct {
 func (l *limits) declareSize(f *cli.FlagSet) {
 	cli.Number(f, &l.decompressedSize, "max-decompressed-size",
 		"the most `bytes` that a file's sections or names may expand to", cli.Range{Min: 1, Max: math.MaxInt64})
-	f.Sets("max-decompressed-size", "ReadOptions.MaxDecompressedSize", "WriteOptions.MaxDecompressedSize")
+	f.Sets("max-decompressed-size",
+		"ReadOptions.MaxDecompressedSize", "WriteOptions.MaxDecompressedSize", "Options.MaxDecompressedSize")
 }
 
 // declareLineLength is for the commands that read text.

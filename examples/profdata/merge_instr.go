@@ -106,7 +106,10 @@ func (m *mergeCommand) addCounters(ctx context.Context) (*profdata.Profile, erro
 	for i, in := range m.inputs {
 		inputs[i] = profdata.Input{Path: in.path, Weight: in.weight, Open: m.opener(in)}
 	}
-	read := m.limits.ofCounters()
+	read, err := m.instrReadOptions(ctx)
+	if err != nil {
+		return nil, err
+	}
 	read.Repair = m.instrOpts.repair
 	read.SkipOverwritten = m.failureMode != failIfAny
 	p, report, err := profdata.Merge(ctx, inputs, &profdata.MergeOptions{

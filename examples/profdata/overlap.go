@@ -61,10 +61,16 @@ func (o *overlapCommand) named(name string) bool {
 }
 
 func (o *overlapCommand) compareCounters(ctx context.Context) error {
-	base, test, err := readBoth(o, profdata.Read, o.limits.ofCounters())
+	opts, err := o.instrReadOptions(ctx)
 	if err != nil {
 		return err
 	}
+	base, test, err := readBoth(o, profdata.Read, opts)
+	if err != nil {
+		return err
+	}
+	o.warnOfOmissions(o.base, base)
+	o.warnOfOmissions(o.test, test)
 	overlap, err := base.Overlap(test, &o.opts)
 	if err != nil {
 		return fmt.Errorf("%s: %w", o.test, err)

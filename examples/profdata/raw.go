@@ -79,6 +79,7 @@ func (c *command) rewrite(ctx context.Context, args []string) error {
 	c.Flags.Sets("raw-version", "WriteOptions.Version")
 	allowLoss := c.Flags.Bool("allow-loss", false, "drop what that version has no place for")
 	c.Flags.Sets("allow-loss", "WriteOptions.AllowLoss")
+	c.declareBinaries(c.Flags)
 	files, err := c.parse("rewrite [--repair] [--raw-version=N] FILE -o OUT", args, 1)
 	switch {
 	case err != nil:
@@ -98,6 +99,9 @@ func (c *command) rewrite(ctx context.Context, args []string) error {
 		if err := p.Flags.Check(); err != nil {
 			return inputError(files[0], err)
 		}
+	}
+	if err := c.correlateFile(ctx, files[0], file); err != nil {
+		return err
 	}
 	err = c.writeProfile(ctx, *allowLoss, func(w io.Writer, allowLoss bool) error {
 		return file.Write(w, &profraw.WriteOptions{

@@ -47,10 +47,15 @@ func (s *showCommand) showCounters(ctx context.Context, path string) error {
 	if s.json {
 		return cli.Usagef("--show-format=json needs --sample")
 	}
-	p, err := readInput(s.command, path, profdata.Read, s.limits.ofCounters())
+	opts, err := s.instrReadOptions(ctx)
 	if err != nil {
 		return err
 	}
+	p, err := readInput(s.command, path, profdata.Read, opts)
+	if err != nil {
+		return err
+	}
+	s.warnOfOmissions(path, p)
 	if p.Flags&profraw.IR == 0 {
 		s.cs = false // only IR-level profiles have context-sensitive counts
 	}

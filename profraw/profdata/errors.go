@@ -26,8 +26,7 @@ var (
 	errEmpty      = fmt.Errorf("%w: the file is empty", ErrTruncated)
 
 	errCountersOnly = fmt.Errorf("%w: it holds only counters, because the program was built with -profile-correlate "+
-		"and its functions are described in the binary; use llvm-profdata merge with --binary-file or --debug-info, "+
-		"or build without that option", ErrUnsupported)
+		"and its functions are described in the binary; give that with ReadOptions.Binaries", ErrUnsupported)
 )
 
 // A FormatError reports input that cannot be read. It is never changed once returned.

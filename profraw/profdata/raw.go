@@ -66,8 +66,9 @@ func (v *rawView) addModule(module *profraw.Profile) error {
 	if err := module.Flags.Check(); err != nil {
 		return err
 	}
-	if module.Uncorrelated != nil {
-		return errCountersOnly
+	module, err := v.correlate(module)
+	if err != nil {
+		return err
 	}
 	if err := v.addFlags(module); err != nil {
 		return err
@@ -82,8 +83,7 @@ func (v *rawView) addModule(module *profraw.Profile) error {
 	}
 	added := &Profile{Functions: v.Functions[start:]}
 	added.Origin = added.originBetween(indexedVersionsOf(module))
-	origin, err := v.Origin.with(added)
-	v.Origin = origin
+	v.Origin, err = v.Origin.with(added)
 	return err
 }
 

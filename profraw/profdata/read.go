@@ -33,6 +33,11 @@ type ReadOptions struct {
 	// counter over [profraw.MaxCounter], and lists it in [Profile.Omissions].
 	// Without it, such a counter makes the whole input bad.
 	SkipOverwritten bool
+
+	// Binaries describes the functions of counters-only profiles, which programs
+	// built with -profile-correlate write. Without it, those give [ErrUnsupported].
+	// Package [github.com/pgokit/pgokit/profraw/correlate] has one.
+	Binaries RecordSource
 }
 
 // Read reads a raw, indexed or text profile up to the end of r, and tells which
