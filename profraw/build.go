@@ -3,6 +3,7 @@ package profraw
 import (
 	"bytes"
 	"cmp"
+	"debug/dwarf"
 	"debug/elf"
 	"errors"
 	"fmt"
@@ -64,6 +65,9 @@ func (e *elfReader) build(s *Sections) Build {
 		data = recordSection{Dump: Dump{Bytes: e.content(e.file.Section("__llvm_covdata"))}, absolute: true}
 	}
 	version, records := data.choose(s, e.clangVersions())
+	if len(data.Bytes) == 0 {
+		records = e.annotatedRecords()
+	}
 	counterSize := e.counterSize(s, records)
 	hasCoverage := e.file.Section("__llvm_covmap") != nil || e.file.Section("__llvm_covfun") != nil
 
@@ -74,6 +78,9 @@ func (e *elfReader) build(s *Sections) Build {
 		b.Unknown = LoopEntries | EntryFirst | EntryOnly | Temporal
 		if evidence.AreContextSensitive(records) {
 			b.Flags |= ContextSensitive
+		}
+		if len(data.Bytes) == 0 {
+			b.Flags |= DebugCorrelate
 		}
 	case hasCoverage, evidence.AreFrontEnd(records, counterSize):
 	default:
@@ -111,6 +118,40 @@ func (e *elfReader) counterSize(s *Sections, records []evidence.Record) int {
 		return evidence.WideCounter
 	}
 	return evidence.CounterSize(records, s.Counters.Size)
+}
+
+// annotatedRecords returns the records that -profile-correlate=debug-info leaves in
+// the debug information, without their offsets. Damaged DWARF is no evidence.
+func (e *elfReader) annotatedRecords() (records []evidence.Record) {
+	const tagAnnotation dwarf.Tag = 0x6000 // DW_TAG_LLVM_annotation
+	if e.file.Section(".debug_info") == nil {
+		return nil
+	}
+	data, err := e.file.DWARF()
+	if err != nil {
+		if _, isDamaged := errors.AsType[dwarf.DecodeError](err); !isDamaged {
+			e.err = cmp.Or(e.err, fmt.Errorf("reading debug information: %w", err))
+		}
+		return nil
+	}
+	var hash uint64
+	for r := data.Reader(); ; {
+		entry, err := r.Next()
+		if err != nil || entry == nil {
+			return records
+		}
+		if entry.Tag != tagAnnotation {
+			continue
+		}
+		name, _ := entry.Val(dwarf.AttrName).(string)
+		value, _ := entry.Val(dwarf.AttrConstValue).(int64)
+		switch name {
+		case "CFG Hash":
+			hash = uint64(value)
+		case "Num Counters": // it comes last
+			records = append(records, evidence.Record{Hash: hash, NumCounters: uint32(value)})
+		}
+	}
 }
 
 // A recordSection holds data records of a version that is not yet known.

@@ -22,13 +22,17 @@ import (
 // misses hardly any function, and still rejects most digests: it shows that they
 // are not. Block coverage hashes its blocks in place of the edges, and passes neither.
 const (
-	narrowSearch = 8  // the most selects, calls and copies together
-	wideSearch   = 40 // likewise
+	// Selects, calls and copies, all together.
+	fewSites  = 8
+	manySites = 40
 
-	maxCounters     = 256 // a larger function is no evidence
+	// Edges. Without optimization, a few counters can have a long chain of blocks.
 	edgesPerCounter = 6
 	spareEdges      = 16
-	maxSample       = 32 // records that are searched
+	longChain       = 1000
+
+	maxCounters = 256 // a larger function is no evidence
+	maxSample   = 32  // records that are searched
 
 	contextBit = 1 << 60 // marks the hash of context-sensitive counts
 	topShift   = 32      // leaves the bits that lower changes only by a carry
@@ -40,7 +44,7 @@ const (
 
 // AreIR reports whether most records have the hashes of IR instrumentation.
 func AreIR(records []Record) bool {
-	found, searched := countIR(records, narrowSearch)
+	found, searched := countIR(records, edgeTable.searchNarrowly)
 	return isMost(found, searched)
 }
 
@@ -53,7 +57,7 @@ func AreFrontEnd(records []Record, counterSize int) bool {
 	if counterSize != WideCounter {
 		return false
 	}
-	found, searched := countIR(records, wideSearch)
+	found, searched := countIR(records, edgeTable.searchWidely)
 	return isMost(searched-found, searched)
 }
 
@@ -68,7 +72,7 @@ func hasFrontEndHash(r Record) bool {
 }
 
 // countIR searches an even sample of the records for hashes of IR instrumentation.
-func countIR(records []Record, limit int) (found, searched int) {
+func countIR(records []Record, search func(edgeTable, Record) bool) (found, searched int) {
 	edges := newEdgeTable()
 	step := len(records)/maxSample + 1
 	for i := 0; i < len(records); i += step {
@@ -77,7 +81,7 @@ func countIR(records []Record, limit int) (found, searched int) {
 			continue
 		}
 		searched++
-		if !hasFrontEndHash(r) && edges.explain(r, limit) {
+		if !hasFrontEndHash(r) && search(edges, r) {
 			found++
 		}
 	}
@@ -91,17 +95,21 @@ type edgeTable map[uint32]int
 func newEdgeTable() edgeTable {
 	table := make(edgeTable)
 	none := topBits(0, 0, 0, 0)
-	for edges := 1; edges <= mostEdges(maxCounters); edges++ {
+	for edges := 1; edges <= edgesPerCounter*maxCounters+longChain; edges++ {
 		table[topBits(0, 0, 0, edges)^none] = edges
 	}
 	return table
 }
 
-func mostEdges(counters int) int { return edgesPerCounter*counters + spareEdges }
+func (t edgeTable) searchNarrowly(r Record) bool { return t.search(r, fewSites, spareEdges) }
 
-// explain reports whether a function with at most limit selects, calls and copies
-// could have r's hash and number of counters.
-func (t edgeTable) explain(r Record, limit int) bool {
+func (t edgeTable) searchWidely(r Record) bool {
+	return t.search(r, fewSites, longChain) || t.search(r, manySites, spareEdges)
+}
+
+// search reports whether a function could have r's hash, with at most limit selects,
+// calls and copies, and at most spare edges over what its counters account for.
+func (t edgeTable) search(r Record, limit, spare int) bool {
 	counters := int(r.NumCounters)
 	top := uint32(r.Hash>>topShift) & topMask
 	beforeCarry := (top - 1) & topMask
@@ -110,7 +118,7 @@ func (t edgeTable) explain(r Record, limit int) bool {
 			for copies := 0; selects+calls+copies <= limit; copies++ {
 				withoutEdges := topBits(selects, calls, copies, 0)
 				edges := max(t[top^withoutEdges], t[beforeCarry^withoutEdges])
-				if edges > 0 && edges <= mostEdges(counters-selects) {
+				if edges > 0 && edges <= edgesPerCounter*(counters-selects)+spare {
 					return true
 				}
 			}
