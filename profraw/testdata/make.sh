@@ -41,3 +41,17 @@ arm=(clang-22 --target=armebv7ve-linux-musleabi -mcpu=cortex-a15 -O1 -ffreestand
 ld.lld-22 --be8 --build-id -z nostart-stop-gc "$work"/{board,tally}.o -o "$work/board"
 qemu-armeb "$work/board" >board.dump
 install -m 644 "$work/board" board.elf
+
+# The same again, linked as firmware is: that drops __llvm_profile_raw_version unless it is kept.
+board() { # NAME LINKER-FLAG COMPILER-FLAG...
+  "${arm[@]}" -ffunction-sections -fdata-sections "${@:3}" tally.c -o "$work/tally.o"
+  ld.lld-22 --be8 -z nostart-stop-gc --gc-sections --defsym=__{start,stop}___llvm_prf_bits=0 "$2" \
+    "$work"/{board,tally}.o -o "$work/board"
+  qemu-armeb "$work/board" >"board-$1.dump"
+  install -m 644 "$work/board" "board-$1.elf"
+}
+ir=(-fprofile-generate -mllvm -disable-vp)
+board ir --undefined=__llvm_profile_raw_version "${ir[@]}" -mllvm -pgo-instrument-entry
+board bytes --build-id -fprofile-instr-generate -mllvm -enable-single-byte-coverage
+board covdata --build-id "${ir[@]}" -mllvm -profile-correlate=binary
+board dwarf --build-id -fprofile-instr-generate -g -fdebug-compilation-dir=. -mllvm -profile-correlate=debug-info
