@@ -7,6 +7,9 @@ import (
 	"github.com/pgokit/pgokit/profraw/internal/wire"
 )
 
+// manyZeros is a longer run than a wrong guess at some padding can leave over.
+const manyZeros = 4 << 10
+
 // A paddingRule is how a writer pads a section.
 type paddingRule int
 
@@ -38,6 +41,10 @@ func split(file *cursor.Input, style writerStyle) (*image, *cursor.Error) {
 	img.start = file.Origin()
 	if c.OK() && img.start%8 != 0 && img.version >= relativeVersion {
 		img.faultf(MissingPadding, 0, "a profile begins at an offset that is not a multiple of 8")
+	}
+	// Even an empty profile states its kinds of values.
+	if *h == (header{}) && cursor.LeadingZeros(c.Peek(manyZeros)) == manyZeros {
+		c.Fail(cursor.Errorf(2*magicSize, ErrMalformed, "a long run of zeros stands in place of the header"))
 	}
 	for s := BinaryIDsSection; s < ValuesSection && c.OK(); s++ {
 		if !img.has(s) {
@@ -222,14 +229,13 @@ func (img *image) checkBlockSize(c *cursor.Cursor) {
 }
 
 // trailer counts the zeros at c, and reports whether they lead to the end of the
-// file or to another profile. So many that no padding explains them end the
-// profile whatever follows, and are not counted to their end.
+// file or to another profile. A run of manyZeros ends the profile whatever
+// follows, and is not counted to its end.
 func trailer(c *cursor.Cursor) (zeros int, ended bool) {
-	const many = 4 << 10
-	zeros = cursor.LeadingZeros(c.Peek(many))
+	zeros = cursor.LeadingZeros(c.Peek(manyZeros))
 	rest := c.Peek(zeros + magicSize)[zeros:]
 	_, another := sniff(rest)
-	return zeros, another || len(rest) == 0 || zeros == many
+	return zeros, another || len(rest) == 0 || zeros == manyZeros
 }
 
 // expectProfile fails unless c is at the end of the file or at another profile.

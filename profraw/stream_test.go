@@ -46,6 +46,7 @@ func TestDamageEndsReading(t *testing.T) {
 		return header
 	}
 	damaged := map[string][]byte{
+		"a version":                sound[:atVersion+8],
 		"a header":                 sound[:headerSize],
 		"a header of many records": announcing(atNumData, 1<<24),
 		"a header of many counts":  announcing(atNumCounters, 1<<27),

@@ -26,7 +26,7 @@ func (l *limits) declareSize(f *cli.FlagSet) {
 // declareLineLength is for the commands that read text.
 func (l *limits) declareLineLength(f *cli.FlagSet) {
 	cli.Number(f, &l.lineLength, "max-line-length",
-		"the most `bytes` in a line of text (default 16 MiB)", cli.AtLeast(1))
+		"the most `bytes` in a line of text, or a name (default 16 MiB)", cli.AtLeast(1))
 	f.Sets("max-line-length", "ReadOptions.MaxLineLength", "WriteOptions.MaxLineLength")
 }
 

@@ -32,8 +32,8 @@ const usage = `Usage: profdata COMMAND [flags] FILE...
   rewrite   copy a raw profile, repairing it or changing its version
   extract   make a raw profile of a firmware image and a dump of its memory
 
-"profdata COMMAND --help" lists a command's flags. The file "-" is standard
-input or output.
+"profdata COMMAND --help" lists a command's flags, and "profdata --version" prints
+the version. The file "-" is standard input or output.
 `
 
 func main() { cli.Main("profdata", run) }
@@ -59,6 +59,8 @@ func run(ctx context.Context, cmd *cli.Command, args []string) error {
 		return c.rewrite(ctx, rest)
 	case "extract":
 		return c.extract(ctx, rest)
+	case "-version", "--version":
+		return c.PrintVersion()
 	case "help", "-h", "-help", "--help":
 		_, err := io.WriteString(c.Out, usage)
 		return err

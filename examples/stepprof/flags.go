@@ -53,6 +53,7 @@ func parseFlags(cmd *cli.Command, args []string) (*settings, error) {
 	flags.DurationVar(&s.record.Interval, "interval", 0,
 		"a thread's mean run between bursts, in place of the default budget; 0 steps through every instruction")
 
+	cmd.RunsProgram = true
 	var err error
 	s.program, err = cmd.Parse(usage, args)
 	if err != nil {

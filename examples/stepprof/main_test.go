@@ -153,6 +153,9 @@ func TestErrors(t *testing.T) {
 	}{
 		{nil, 2, "no program"},
 		{[]string{"-interval=soon", app}, 2, "-interval"},
+		{[]string{"--version"}, 0, "stepprof version "},
+		{[]string{app, "--version"}, 2, "put -- before"},
+		{[]string{"--", "no-such-program", "--version"}, 1, "not found"},
 		{[]string{"no-such-program"}, 1, "not found"},
 		{[]string{d.build("app.c", "-g0")}, 1, "no debug information"},
 		{[]string{"-o", "missing/app.prof", app, "plain", "1"}, 1, "missing/app.prof"},

@@ -39,6 +39,9 @@ type Command struct {
 	Name string
 	// Flags is empty until the program declares some.
 	Flags *FlagSet
+	// RunsProgram says that the arguments which are no flags are another
+	// program's command line. A --version among them is not the command's.
+	RunsProgram bool
 
 	onInterrupt atomic.Pointer[func()]
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -8,8 +9,10 @@ import (
 
 // Parse parses flags that stand before, between or after the other arguments,
 // and returns the others. Everything after "--" is one of those. For --help it
-// prints usage and the flags, and returns [flag.ErrHelp].
+// prints usage and the flags, and returns [flag.ErrHelp]. For --version it prints
+// the version, and returns the same.
 func (c *Command) Parse(usage string, args []string) ([]string, error) {
+	wantsVersion := c.Flags.Bool("version", false, "print the version of this build, and exit")
 	var others []string
 	for {
 		// Package flag stops after "--", or at the first argument that is no flag.
@@ -20,6 +23,12 @@ func (c *Command) Parse(usage string, args []string) ([]string, error) {
 		}
 		if err != nil {
 			return nil, usageError{err}
+		}
+		if *wantsVersion && c.RunsProgram && len(others) > 0 {
+			return nil, Usagef("--version follows the program; put -- before %s to pass it on", others[0])
+		}
+		if *wantsVersion {
+			return nil, cmp.Or(c.PrintVersion(), flag.ErrHelp)
 		}
 		rest := c.Flags.Args()
 		parsed := args[:len(args)-len(rest)]
