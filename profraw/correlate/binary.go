@@ -81,12 +81,9 @@ func readContents(f *objfile.File, l layout, maxSize int64) (*contents, error) {
 	var c contents
 	var isSplit bool
 	var err error
-	// The pointers in a Mach-O file's records are encoded for the loader.
-	if f.Format != filetype.MachO {
-		c.covData, err = probes.FromCovData(f, l.version, maxSize)
-		if err != nil {
-			return nil, err
-		}
+	c.covData, err = probes.FromCovData(f, l.version, maxSize)
+	if err != nil {
+		return nil, err
 	}
 	c.ordinary, err = probes.FromData(f, l.version, maxSize)
 	if err != nil {
@@ -117,8 +114,7 @@ func explainLack(f *objfile.File, isSplit bool) string {
 		return "it has no records in a section .lcovd; " +
 			"build with -mllvm -profile-correlate=binary, and give the file as it was before stripping"
 	case f.Format == filetype.MachO && f.Range(objfile.CovData).Size > 0:
-		return "-profile-correlate=binary is not supported for Mach-O; " +
-			"build with -g -mllvm -profile-correlate=debug-info"
+		return "the records of -profile-correlate=binary stay in the executable; give that, not its dSYM bundle"
 	case f.Format == filetype.MachO && !f.Has(".debug_info"):
 		return "it has no debug information; build with -g, run dsymutil, and give the dSYM bundle"
 	case f.Has(objfile.CovNames):

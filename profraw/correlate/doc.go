@@ -20,6 +20,6 @@
 // To merge such profiles, just set Binaries in the ReadOptions of package
 // [github.com/pgokit/pgokit/profraw/profdata].
 //
-// The kind of correlation is found from the binary. ELF files may have either, Mach-O
-// files and dSYM bundles debug information, and PE files the binary kind.
+// The kind of correlation is found from the binary. ELF and Mach-O files may have
+// either, and PE files the binary kind.
 package correlate

@@ -10,9 +10,13 @@ import (
 	"github.com/pgokit/pgokit/internal/filetype"
 )
 
+// The load commands that package macho lacks, and their sizes.
 const (
 	loadUUID     = 0x1b // LC_UUID
-	uuidLoadSize = 24   // its command, its size and the UUID
+	loadUUIDSize = 24
+
+	loadFixups     = 0x80000034 // LC_DYLD_CHAINED_FIXUPS
+	loadFixupsSize = 16
 )
 
 func parseMachO(r io.ReaderAt) ([]*File, error) {
@@ -43,8 +47,12 @@ func newMachO(parsed *macho.File) *File {
 		f.PointerSize = 8
 	}
 	for _, load := range parsed.Loads {
-		if raw := load.Raw(); len(raw) == uuidLoadSize && f.Order.Uint32(raw) == loadUUID {
+		raw := load.Raw() // a command, a size and then its fields
+		switch {
+		case len(raw) == loadUUIDSize && f.Order.Uint32(raw) == loadUUID:
 			f.BuildID = string(raw[8:])
+		case len(raw) == loadFixupsSize && f.Order.Uint32(raw) == loadFixups:
+			f.fixups = &fixups{file: parsed, offset: f.Order.Uint32(raw[8:]), size: f.Order.Uint32(raw[12:])}
 		}
 	}
 	for _, s := range parsed.Sections {

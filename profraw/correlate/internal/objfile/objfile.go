@@ -56,6 +56,7 @@ type Header struct {
 type File struct {
 	Header
 	sections map[string]section
+	fixups   *fixups // nil unless it is a Mach-O file with chained fixups
 }
 
 type section struct {

@@ -28,7 +28,7 @@ const (
 	nameAnnotation        = "Function Name"
 	hashAnnotation        = "CFG Hash"
 	numCountersAnnotation = "Num Counters"
-	numBitsAnnotation     = "Num Bitmap Bits"
+	numBitsAnnotation     = "Num BitmapBits"
 )
 
 // The constants of DWARF that package dwarf lacks.

@@ -3,6 +3,7 @@
 package probes
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 
@@ -23,16 +24,41 @@ type Probe struct {
 // FromCovData returns the probes of the objects built with -profile-correlate=binary,
 // whose records have the layout of the given raw version.
 func FromCovData(f *objfile.File, version int, maxSize int64) ([]Probe, error) {
-	return fromRecords(f, objfile.CovData, objfile.CovNames, version, maxSize)
+	if !f.Has(objfile.CovData) {
+		return nil, nil
+	}
+	decode, err := f.Pointers(objfile.CovData)
+	if err != nil {
+		return nil, err
+	}
+	t := table{data: objfile.CovData, names: objfile.CovNames}
+	t.resolve = func(pointer uint64, _ int) (uint64, error) { return decode(pointer) }
+	return t.read(f, version, maxSize)
 }
 
 // FromData is like [FromCovData], for the objects built without -profile-correlate.
+// Their pointers count from the record.
 func FromData(f *objfile.File, version int, maxSize int64) ([]Probe, error) {
-	return fromRecords(f, objfile.Data, objfile.Names, version, maxSize)
+	if version < wire.RelativeVersion {
+		return nil, nil // its runtime always writes them
+	}
+	start := f.Range(objfile.Data).Address
+	mask := uint64(math.MaxUint64) >> (64 - 8*f.PointerSize)
+	t := table{data: objfile.Data, names: objfile.Names}
+	t.resolve = func(pointer uint64, at int) (uint64, error) { return (start + uint64(at) + pointer) & mask, nil }
+	return t.read(f, version, maxSize)
 }
 
-func fromRecords(f *objfile.File, dataSection, namesSection string, version int, maxSize int64) ([]Probe, error) {
-	data, err := f.Read(dataSection, maxSize)
+// A table is a section of data records, and that of their names.
+type table struct {
+	data, names string
+
+	// resolve returns the target of a pointer in the record at the given offset.
+	resolve func(pointer uint64, at int) (address uint64, err error)
+}
+
+func (t table) read(f *objfile.File, version int, maxSize int64) ([]Probe, error) {
+	data, err := f.Read(t.data, maxSize)
 	if err != nil {
 		return nil, err
 	}
@@ -41,31 +67,34 @@ func fromRecords(f *objfile.File, dataSection, namesSection string, version int,
 	if len(data)%format.Size() != 0 {
 		return nil, fmt.Errorf("%w: section %s does not hold records of %d bytes, as raw version %d has; "+
 			"build the program and its profile runtime with one release of LLVM",
-			objfile.ErrMalformed, dataSection, format.Size(), version)
+			objfile.ErrMalformed, t.data, format.Size(), version)
 	}
-	isRelative := dataSection == objfile.Data && version >= wire.RelativeVersion
-	pointerMask := uint64(math.MaxUint64) >> (64 - 8*f.PointerSize)
 	var probes []Probe
 	var nameHashes []uint64
 	for at := 0; at < len(data); at += format.Size() {
 		var r wire.Record
 		format.Decode(&r, data[at:])
-		var base uint64
-		if isRelative {
-			base = f.Range(dataSection).Address + uint64(at)
+		counters, countersErr := t.resolve(r.Counters, at)
+		bitmap, bitmapErr := t.resolve(r.Bitmap, at)
+		if err := cmp.Or(countersErr, bitmapErr); err != nil {
+			return nil, err
 		}
-		p := Probe{Hash: r.Hash, NumCounters: r.NumCounters, BitmapSize: r.BitmapSize}
-		p.CounterAddress = (base + r.Counters) & pointerMask
-		p.BitmapAddress = (base + r.Bitmap) & pointerMask
-		if _, isLive := f.Counters.Offset(p.CounterAddress); isLive {
-			probes = append(probes, p)
-			nameHashes = append(nameHashes, r.NameHash)
+		if _, isLive := f.Counters.Offset(counters); !isLive {
+			continue
 		}
+		probes = append(probes, Probe{
+			Hash:           r.Hash,
+			CounterAddress: counters,
+			NumCounters:    r.NumCounters,
+			BitmapAddress:  bitmap,
+			BitmapSize:     r.BitmapSize,
+		})
+		nameHashes = append(nameHashes, r.NameHash)
 	}
 	if len(probes) == 0 {
 		return nil, nil
 	}
-	names, err := readNames(f, namesSection, nameHashes, maxSize)
+	names, err := readNames(f, t.names, nameHashes, maxSize)
 	if err != nil {
 		return nil, err
 	}
