@@ -54,4 +54,4 @@ ir=(-fprofile-generate -mllvm -disable-vp)
 board ir --undefined=__llvm_profile_raw_version "${ir[@]}" -mllvm -pgo-instrument-entry
 board bytes --build-id -fprofile-instr-generate -mllvm -enable-single-byte-coverage
 board covdata --build-id "${ir[@]}" -mllvm -profile-correlate=binary
-board dwarf --build-id -fprofile-instr-generate -g -fdebug-compilation-dir=. -mllvm -profile-correlate=debug-info
+board dwarf --build-id -fprofile-instr-generate -gdwarf-4 -fdebug-compilation-dir=. -mllvm -profile-correlate=debug-info
