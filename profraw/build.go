@@ -121,7 +121,8 @@ func (e *elfReader) counterSize(s *Sections, records []evidence.Record) int {
 }
 
 // annotatedRecords returns the records that -profile-correlate=debug-info leaves in
-// the debug information, without their offsets. Damaged DWARF is no evidence.
+// the debug information, without their offsets. What package dwarf cannot decode is no
+// evidence.
 func (e *elfReader) annotatedRecords() (records []evidence.Record) {
 	const tagAnnotation dwarf.Tag = 0x6000 // DW_TAG_LLVM_annotation
 	if e.file.Section(".debug_info") == nil {
