@@ -196,7 +196,6 @@ func ExampleELFBuild() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer image.Close()
 	build, err := profraw.ELFBuild(image)
 	if err != nil {
 		log.Fatal(err)

@@ -44,13 +44,15 @@ func spell(flags profraw.Flags) []string {
 	return words
 }
 
+func allWords() string { return frontEnd + ", " + strings.Join(spell(^profraw.Flags(0)), ", ") }
+
 func parseInstrumentation(list string) (profraw.Flags, error) {
 	var flags profraw.Flags
 	words := strings.Split(list, ",")
 	for _, word := range words {
 		i := slices.IndexFunc(instrumentationWords, func(w instrumentationWord) bool { return w.word == word })
 		if i < 0 {
-			return 0, fmt.Errorf("expected a list of %s, %s", frontEnd, strings.Join(spell(^profraw.Flags(0)), ", "))
+			return 0, fmt.Errorf("expected a list of %s", allWords())
 		}
 		flags |= instrumentationWords[i].flags
 	}
@@ -73,13 +75,15 @@ type buildFlags struct {
 func (b *buildFlags) declare(f *cli.FlagSet) {
 	f.Func("llvm", "the major `release` of LLVM that built the image, if that does not tell", b.setLLVM)
 	f.Sets("llvm", "Sections.Version")
-	f.Func("instrumentation", "how the image was instrumented, if it does not tell: a `list` such as ir,entry-first, of "+
-		frontEnd+", "+strings.Join(spell(^profraw.Flags(0)), ", "), func(list string) error {
-		flags, err := parseInstrumentation(list)
-		b.flags = &flags
-		return err
-	})
+	f.Func("instrumentation", "how the image was instrumented, if it does not tell: "+
+		"a `list`, such as ir,entry-first, of "+allWords(), b.setInstrumentation)
 	f.Sets("instrumentation", "Sections.Flags")
+}
+
+func (b *buildFlags) setInstrumentation(list string) error {
+	flags, err := parseInstrumentation(list)
+	b.flags = &flags
+	return err
 }
 
 func (b *buildFlags) setLLVM(value string) error {

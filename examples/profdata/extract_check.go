@@ -99,8 +99,8 @@ func (c constant) check(fw *firmware, numRecords int) error {
 	for i, b := range c.found {
 		at := c.offset + i
 		if b != content[at] && (c.section.Name != dataSection || at%recordSize < hashesSize) {
-			return fmt.Errorf("at %#x it differs from section %s of the image, which never changes: --address is wrong, "+
-				"or the target ran another build; if the target never loads that section, %s",
+			return fmt.Errorf("at %#x it differs from section %s of the image, which never changes: "+
+				"--address is wrong, or the target ran another build; if the target never loads that section, %s",
 				c.section.Addr+uint64(at), c.section.Name, fw.whatToDump())
 		}
 	}

@@ -41,7 +41,7 @@ func newDump(ctx context.Context, input io.Reader) (*dump, error) {
 	d := &dump{ctx: ctx, input: bufio.NewReader(input)}
 	head, err := d.input.Peek(headSize)
 	d.head = slices.Clone(head)
-	if err == io.EOF { //nolint:errorlint // A wrapped EOF is a failed read.
+	if err == io.EOF {
 		err = nil
 	}
 	return d, err
