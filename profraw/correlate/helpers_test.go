@@ -141,13 +141,10 @@ func replaced(t testing.TB, file []byte, old, with string) []byte {
 }
 
 // numbered returns a counters-only profile with no build id, whose counts all differ.
-func numbered(flags profraw.Flags, pointerSize, counters, bitmapSize int) *profraw.Profile {
+func numbered(flags profraw.Flags, pointerSize, counters int) *profraw.Profile {
 	whole := new(profraw.Function)
 	for i := range counters {
 		whole.Counters = append(whole.Counters, uint64(i+1))
-	}
-	for i := range bitmapSize {
-		whole.Bitmap = append(whole.Bitmap, byte(i+1))
 	}
 	return &profraw.Profile{Flags: flags, PointerSize: pointerSize, Uncorrelated: whole}
 }

@@ -229,12 +229,12 @@ func TestCountersAtAddressZero(t *testing.T) {
 	put(t, w.path("script"), []byte("SECTIONS { __llvm_prf_cnts 0 : { *(__llvm_prf_cnts) } .text 0x1000 : { *(.text*) } }"))
 	const link = "ld.lld-22 -T script -e main bare.o tally.o -o app"
 	w.run(link)
-	records, err := open(t, w.path("app")).Records(numbered(0, 4, 13, 0))
+	records, err := open(t, w.path("app")).Records(numbered(0, 4, 13))
 	if len(records) != 6 {
 		t.Errorf("Records = %v, %v; want 6 records", records, err)
 	}
 	w.run(link + " --gc-sections")
-	_, err = open(t, w.path("app")).Records(numbered(0, 4, 11, 0))
+	_, err = open(t, w.path("app")).Records(numbered(0, 4, 11))
 	checkError(t, err, profraw.ErrUnsupported, "address 0")
 }
 
@@ -257,7 +257,7 @@ func TestDSYM(t *testing.T) {
 		w.run("ld64.lld-22 -platform_version macos 13 13 -arch " + arch + " bare-" + arch + " tally-" + arch + " -o " + arch)
 		w.run("dsymutil-22 " + arch)
 	}
-	p := numbered(profraw.IR|profraw.DebugCorrelate, 8, 10, 0)
+	p := numbered(profraw.IR|profraw.DebugCorrelate, 8, 10)
 	check(t, fileOf(p).WriteFile(w.path("raw"), nil))
 	want := w.llvmText(inDWARF, "arm64.dSYM")
 	checkCorrelated(t, open(t, w.path("arm64.dSYM")+"/"), fileOf(p), want)
@@ -283,7 +283,7 @@ func TestPE(t *testing.T) {
 			w.run(clang + "bare.c")
 			w.run(clang + ir + inBinary + "tally.c")
 			w.run("lld-link-22 /nodefaultlib /entry:main /subsystem:console /build-id bare.o tally.o /out:app.exe")
-			p := asOnWindows(numbered(profraw.IR, pointerSize, 10, 0))
+			p := asOnWindows(numbered(profraw.IR, pointerSize, 10))
 			// The tool prints the first three fields of a GUID as numbers.
 			id := []byte(idIn(t, w.run("llvm-readobj-22 --coff-debug-directory app.exe")))
 			for _, field := range [][]byte{id[:4], id[4:6], id[6:8]} {

@@ -129,7 +129,8 @@ func (b *Binaries) answer(q query) ([]profraw.Record, error) {
 			chosen = files[0]
 		case !slices.Equal(found, records):
 			return nil, fmt.Errorf("%w: it has no build id, and both %s and %s have its %d bytes of counters; "+
-				"give only one of them, or link with --build-id", ErrNoBinary, chosen.name, files[0].name, q.countersSize)
+				"give only one of them, or link with --build-id",
+				ErrNoBinary, chosen.name, files[0].name, q.countersSize)
 		}
 	}
 	switch {

@@ -46,7 +46,7 @@ func (w *watchedReader) ReadAt(p []byte, offset int64) (int, error) {
 	switch {
 	case n == len(p):
 		return n, nil
-	case err == io.EOF: //nolint:errorlint // A wrapped EOF is a failed read.
+	case err == io.EOF: // a wrapped EOF is a failed read
 		w.hitEnd = true
 	default:
 		w.err = cmp.Or(w.err, err)
