@@ -131,7 +131,8 @@ func (d *Decoder) checkNext(report *Report) bool {
 	}
 	report.Faults = append(report.Faults, img.faults...)
 	if damage != nil {
-		report.Faults = append(report.Faults, Fault{Kind: Unreadable, Offset: damage.Offset, Detail: damage.Err.Error()})
+		fault := Fault{Kind: Unreadable, Offset: damage.Offset, Detail: damage.Err.Error()}
+		report.Faults = append(report.Faults, fault)
 	}
 	return damage == nil
 }

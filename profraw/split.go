@@ -214,10 +214,13 @@ func (img *image) splitValues(c *cursor.Cursor) {
 func (img *image) checkBlockSize(c *cursor.Cursor) {
 	const large = 1 << 20
 	word := c.Peek(4)
-	if len(word) < 4 || img.order.Uint32(word) < large {
+	if len(word) < 4 {
 		return
 	}
 	size := uint64(img.order.Uint32(word))
+	if size < large || size > uint64(c.Len()) {
+		return
+	}
 	var r record
 	for i := range img.numRecords() {
 		img.record(i, &r)

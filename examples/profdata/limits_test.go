@@ -9,6 +9,7 @@ import (
 
 	"github.com/pgokit/pgokit/examples/internal/cli"
 	"github.com/pgokit/pgokit/profraw"
+	"github.com/pgokit/pgokit/profraw/correlate"
 	"github.com/pgokit/pgokit/profraw/profdata"
 	"github.com/pgokit/pgokit/sampleprof"
 )
@@ -24,6 +25,7 @@ func TestEveryLimitHasAFlag(t *testing.T) {
 		reflect.TypeFor[profraw.ReadOptions](), reflect.TypeFor[profraw.WriteOptions](),
 		reflect.TypeFor[profdata.ReadOptions](), reflect.TypeFor[profdata.WriteOptions](),
 		reflect.TypeFor[sampleprof.ReadOptions](), reflect.TypeFor[sampleprof.WriteOptions](),
+		reflect.TypeFor[correlate.Options](),
 	} {
 		for field := range options.Fields() {
 			name := options.Name() + "." + field.Name

@@ -118,10 +118,21 @@ func (c *Cursor) moveTo(offset int) {
 // if so. It reads nothing if it is known that they are not.
 func (c *Cursor) load(n uint64) bool {
 	if c.in != nil && n <= uint64(max(0, min(c.end, c.in.size())-c.Offset())) {
-		c.in.fill(c.Offset() + int(n))
+		c.in.fill(max(c.Offset()+int(n), c.provenEnd()))
 		c.moveTo(c.Offset())
 	}
 	return n <= uint64(len(c.Rest()))
+}
+
+// provenEnd returns the stated end of a cursor over a file once a fair share of
+// the way there has made sense, and until then 0. To read the rest in one piece
+// spares the memory of a buffer that doubles.
+func (c *Cursor) provenEnd() int {
+	const share = 16
+	if c.in.unread == UnknownSize || c.end == maxSize || c.Offset() < c.end/share {
+		return 0
+	}
+	return c.end
 }
 
 // Len returns the number of bytes that are left. For a stream whose end is not

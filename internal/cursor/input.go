@@ -12,8 +12,9 @@ const (
 	// readAhead is how much more is read than was asked for.
 	readAhead = 64 << 10
 
-	// smallFile is the size up to which a file is read whole, once a parser
-	// has got past its start.
+	// A file of up to tinyFile bytes is read whole at once, and one of up to
+	// smallFile as soon as a parser has got past its start.
+	tinyFile  = 512 << 10
 	smallFile = 64 << 20
 
 	// maxSize is more than memory can hold. An input counts as this long until
@@ -75,6 +76,9 @@ func InMemory(data []byte) *Input { return &Input{data: data} }
 // Reset makes in an input of r, in the memory of the previous one.
 func (in *Input) Reset(r io.Reader) {
 	*in = Input{r: r, data: in.buffer[:0], unread: SizeOf(r), buffer: in.buffer}
+	if in.size() <= tinyFile {
+		in.fill(in.size())
+	}
 	in.fill(1)
 }
 
@@ -199,7 +203,7 @@ func (in *Input) read(end int) {
 	if err != nil {
 		in.r = nil
 	}
-	if err != io.EOF { //nolint:errorlint // A wrapped EOF is a failed read.
+	if err != io.EOF { // A wrapped EOF is a failed read.
 		in.err = err
 	}
 }

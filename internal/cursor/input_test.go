@@ -110,8 +110,11 @@ func TestSizeOfAFile(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer f.Close()
-	f.WriteString("0123456789")
-	f.Seek(3, io.SeekStart)
+	_, writeErr := f.WriteString("0123456789")
+	_, seekErr := f.Seek(3, io.SeekStart)
+	if err := errors.Join(writeErr, seekErr); err != nil {
+		t.Fatal(err)
+	}
 	if got := cursor.SizeOf(f); got != 7 {
 		t.Errorf("SizeOf = %d, want the 7 bytes that are left", got)
 	}

@@ -61,7 +61,7 @@ func TestOldIndexedVersions(t *testing.T) {
 		if diff := cmp.Diff(want, read(t, write(t, p, nil)).Functions, sameCounts); diff != "" {
 			t.Errorf("version %d, once written (-want +got):\n%s", version, diff)
 		}
-		for n := range len(data) {
+		for n := range data {
 			if _, err := profdata.Read(bytes.NewReader(data[:n]), nil); !errors.Is(err, profdata.ErrTruncated) {
 				t.Errorf("version %d, cut at %d: Read = %v, want ErrTruncated", version, n, err)
 			}
