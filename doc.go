@@ -28,6 +28,8 @@
 //   - [github.com/pgokit/pgokit/sampleprof/fit] tells how much of a profile still fits a binary.
 //   - [github.com/pgokit/pgokit/sampleprof/view] shows a sample profile on one screen, or as pprof.
 //   - [github.com/pgokit/pgokit/profraw/profdata] merges instrumentation profiles, as llvm-profdata does.
+//   - [github.com/pgokit/pgokit/profraw/correlate] finds the functions of counters-only profiles
+//     in their binaries.
 //
 // # Manners
 //

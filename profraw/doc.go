@@ -11,7 +11,9 @@
 // versions.
 //
 // To merge raw profiles into the form that compilers read, see package
-// [github.com/pgokit/pgokit/profraw/profdata].
+// [github.com/pgokit/pgokit/profraw/profdata]. A profile that holds only
+// counters gets its functions from package
+// [github.com/pgokit/pgokit/profraw/correlate].
 //
 // # Targets with no runtime
 //

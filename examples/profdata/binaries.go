@@ -21,7 +21,7 @@ const (
 // all mean the same here, since a binary shows how it was built.
 func (c *command) declareBinaries(f *cli.FlagSet) {
 	f.Repeated(&c.binaries, "binary-file",
-		"find the functions of counters-only profiles in the binary, debug file or directory at `path`; may be repeated")
+		"a binary, debug file or directory at `path` that describes counters-only profiles; may be repeated")
 	f.Alias("binary-file", "debug-info", "debug-file-directory")
 	f.Sets("binary-file", "ReadOptions.Binaries")
 	cli.Choice(f, new(correlation), "correlate",

@@ -6,7 +6,7 @@ import (
 	"github.com/pgokit/pgokit/examples/internal/cli"
 )
 
-// A command is what the five commands have in common.
+// A command is what the commands have in common.
 type command struct {
 	*cli.Command
 	output string

@@ -9,10 +9,10 @@ import (
 	"github.com/pgokit/pgokit/profraw/profdata"
 )
 
-// createRaw writes a front-end profile in the given raw version.
-func createRaw(t *testing.T, path string, version int, functions ...profraw.Function) {
+// createRaw writes a front-end profile of raw version 10.
+func createRaw(t *testing.T, path string, functions ...profraw.Function) {
 	t.Helper()
-	file := &profraw.File{Profiles: []*profraw.Profile{{Version: version, Functions: functions}}}
+	file := &profraw.File{Profiles: []*profraw.Profile{{Version: 10, Functions: functions}}}
 	if err := file.WriteFile(path, nil); err != nil {
 		t.Fatal(err)
 	}
@@ -20,8 +20,8 @@ func createRaw(t *testing.T, path string, version int, functions ...profraw.Func
 
 func TestDefaultVersionAndItsNote(t *testing.T) {
 	workspace(t)
-	createRaw(t, "clang22.profraw", 10, profraw.Function{Name: "f", Hash: 1<<60 - 1, Counters: []uint64{1}})
-	createRaw(t, "clang19.profraw", 10, profraw.Function{Name: "f", Hash: 1<<64 - 1, Counters: []uint64{1}})
+	createRaw(t, "clang22.profraw", profraw.Function{Name: "f", Hash: 1<<60 - 1, Counters: []uint64{1}})
+	createRaw(t, "clang19.profraw", profraw.Function{Name: "f", Hash: 1<<64 - 1, Counters: []uint64{1}})
 	for _, tt := range []struct {
 		args    string
 		version int
@@ -53,9 +53,9 @@ func TestOverwrittenCounterInEachFailureMode(t *testing.T) {
 	t.Chdir(t.TempDir())
 	sound := profraw.Function{Name: "sound", Counters: []uint64{777}}
 	spoiled := profraw.Function{Name: "spoiled", Counters: []uint64{1 << 63}}
-	createRaw(t, "some", 10, spoiled, sound)
-	createRaw(t, "all", 10, spoiled)
-	createRaw(t, "none", 10, sound)
+	createRaw(t, "some", spoiled, sound)
+	createRaw(t, "all", spoiled)
+	createRaw(t, "none", sound)
 	for _, tt := range []struct {
 		args   string
 		status int

@@ -6,6 +6,7 @@
 // versions, and returns one [Profile] with a [Report] of what did not fit. It
 // reads on all cores, in memory that follows the merged profile and not the
 // number of inputs. A [Merger] does the same for profiles that arrive one by one.
+// Profiles that hold only counters need [ReadOptions.Binaries].
 //
 // [Profile.Write] writes the indexed format, by default at the version that the
 // compilers behind the counts read, or LLVM's text format. [Read] takes any of the three

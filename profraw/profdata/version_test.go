@@ -165,7 +165,8 @@ func TestAnotherMeaningIsALoss(t *testing.T) {
 			p.Functions = append(p.Functions, profdata.Function{Name: "a", Counters: []uint64{1}})
 			err := p.Write(io.Discard, &profdata.WriteOptions{Version: tt.version})
 			_, isLoss := errors.AsType[*profraw.LossError](err)
-			if tt.lost == "" && err != nil || tt.lost != "" && !(isLoss && strings.Contains(err.Error(), tt.lost)) {
+			isNamed := isLoss && strings.Contains(err.Error(), tt.lost)
+			if tt.lost == "" && err != nil || tt.lost != "" && !isNamed {
 				t.Fatalf("Write = %v, want the loss %q", err, tt.lost)
 			}
 			got := read(t, write(t, p, &profdata.WriteOptions{Version: tt.version, AllowLoss: true}))
