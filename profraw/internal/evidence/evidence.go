@@ -26,7 +26,7 @@ func CounterSize(records []Record, sectionSize int64) int {
 	slices.SortStableFunc(records, func(a, b Record) int { return cmp.Compare(a.Offset, b.Offset) })
 	records = slices.CompactFunc(records, func(a, b Record) bool { return a.Offset == b.Offset })
 
-	var narrow, wide int
+	var bytes, words int
 	for i, r := range records {
 		end := records[0].Offset + sectionSize
 		if i+1 < len(records) {
@@ -36,15 +36,15 @@ func CounterSize(records []Record, sectionSize int64) int {
 		n := int64(r.NumCounters)
 		switch {
 		case n <= room && room < n*WideCounter:
-			narrow++
+			bytes++
 		case room == n*WideCounter && len(records) > 1: // a lone record's room may be padding
-			wide++
+			words++
 		}
 	}
 	switch {
-	case isMost(narrow, len(records)):
+	case isMost(bytes, len(records)):
 		return 1
-	case isMost(wide, len(records)):
+	case isMost(words, len(records)):
 		return WideCounter
 	}
 	return 0

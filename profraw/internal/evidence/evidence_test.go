@@ -28,6 +28,10 @@ func TestKind(t *testing.T) {
 		{"IR with a loop and an indirect call", []Record{loop}, 8, isIR},
 		{"context-sensitive IR", []Record{{Hash: loop.Hash | contextBit, NumCounters: 4}}, 8, isIR},
 		{"IR that only a wide search finds", []Record{longChain}, 8, untold},
+		{"IR with 45 selects", []Record{{Hash: 1140085477567627263, NumCounters: 46}}, 8, untold},
+		{"IR with 50 indirect calls", []Record{{Hash: 1136435459203792895, NumCounters: 1}}, 8, untold},
+		{"IR with 60 copies of memory", []Record{{Hash: 1093991741175889919, NumCounters: 1}}, 8, untold},
+		{"IR among functions that no search finds", []Record{digest, straight, digest}, 8, untold},
 		{"mostly IR", []Record{straight, loop, {Hash: 0x18, NumCounters: 1}}, 8, isIR},
 		{"a function with no statement", []Record{{Hash: 0, NumCounters: 1}}, 1, isFrontEnd},
 		{"a function that returns", []Record{{Hash: 0x18, NumCounters: 1}, digest}, 1, isFrontEnd},
@@ -50,7 +54,7 @@ func TestDigestsSeldomLookLikeIR(t *testing.T) {
 	edges := newEdgeTable()
 	found := 0
 	for range trials {
-		if edges.searchNarrowly(Record{Hash: random.Uint64() >> 4, NumCounters: 1 + random.Uint32N(10)}) {
+		if edges.search(Record{Hash: random.Uint64() >> 4, NumCounters: 1 + random.Uint32N(10)}, narrow[0]) {
 			found++
 		}
 	}

@@ -19,12 +19,14 @@ import (
 //
 // A narrow search misses large functions, but a digest of another kind passes it
 // only about once in ten thousand times: it shows that records are IR's. A wide one
-// misses hardly any function, and still rejects most digests: it shows that they
-// are not. Block coverage hashes its blocks in place of the edges, and passes neither.
+// misses only a function that is extreme in two of the numbers or has hundreds of
+// calls or copies, and still rejects most digests: it shows that they are not. Block
+// coverage hashes its blocks in place of the edges, and passes neither.
 const (
-	// Selects, calls and copies, all together.
+	// Selects, calls and copies.
 	fewSites  = 8
 	manySites = 40
+	mostSites = 256
 
 	// Edges. Without optimization, a few counters can have a long chain of blocks.
 	edgesPerCounter = 6
@@ -42,9 +44,28 @@ const (
 	shortHashLimit = 1 << 36
 )
 
+// A shape is the most that a function has of each number in its hash.
+type shape struct {
+	selects, calls, copies int
+	sites                  int // those three together
+	spareEdges             int // over what its counters account for
+}
+
+// The shapes that the two searches try.
+var (
+	narrow = []shape{{fewSites, fewSites, fewSites, fewSites, spareEdges}}
+	wide   = []shape{
+		{fewSites, fewSites, fewSites, fewSites, longChain},
+		{manySites, manySites, manySites, manySites, spareEdges},
+		{mostSites, fewSites, fewSites, mostSites, spareEdges},
+		{fewSites, mostSites, fewSites, mostSites, spareEdges},
+		{fewSites, fewSites, mostSites, mostSites, spareEdges},
+	}
+)
+
 // AreIR reports whether most records have the hashes of IR instrumentation.
 func AreIR(records []Record) bool {
-	found, searched := countIR(records, edgeTable.searchNarrowly)
+	found, searched := countIR(records, narrow)
 	return isMost(found, searched)
 }
 
@@ -57,7 +78,10 @@ func AreFrontEnd(records []Record, counterSize int) bool {
 	if counterSize != WideCounter {
 		return false
 	}
-	found, searched := countIR(records, edgeTable.searchWidely)
+	if found, _ := countIR(records, narrow); found > 0 {
+		return false // the others may be functions that even the wide search misses
+	}
+	found, searched := countIR(records, wide)
 	return isMost(searched-found, searched)
 }
 
@@ -72,7 +96,7 @@ func hasFrontEndHash(r Record) bool {
 }
 
 // countIR searches an even sample of the records for hashes of IR instrumentation.
-func countIR(records []Record, search func(edgeTable, Record) bool) (found, searched int) {
+func countIR(records []Record, shapes []shape) (found, searched int) {
 	edges := newEdgeTable()
 	step := len(records)/maxSample + 1
 	for i := 0; i < len(records); i += step {
@@ -81,7 +105,8 @@ func countIR(records []Record, search func(edgeTable, Record) bool) (found, sear
 			continue
 		}
 		searched++
-		if !hasFrontEndHash(r) && search(edges, r) {
+		fits := func(s shape) bool { return edges.search(r, s) }
+		if !hasFrontEndHash(r) && slices.ContainsFunc(shapes, fits) {
 			found++
 		}
 	}
@@ -101,24 +126,17 @@ func newEdgeTable() edgeTable {
 	return table
 }
 
-func (t edgeTable) searchNarrowly(r Record) bool { return t.search(r, fewSites, spareEdges) }
-
-func (t edgeTable) searchWidely(r Record) bool {
-	return t.search(r, fewSites, longChain) || t.search(r, manySites, spareEdges)
-}
-
-// search reports whether a function could have r's hash, with at most limit selects,
-// calls and copies, and at most spare edges over what its counters account for.
-func (t edgeTable) search(r Record, limit, spare int) bool {
+// search reports whether a function of the shape s could have r's hash.
+func (t edgeTable) search(r Record, s shape) bool {
 	counters := int(r.NumCounters)
 	top := uint32(r.Hash>>topShift) & topMask
 	beforeCarry := (top - 1) & topMask
-	for selects := 0; selects < counters && selects <= limit; selects++ { // each has a counter
-		for calls := 0; selects+calls <= limit; calls++ {
-			for copies := 0; selects+calls+copies <= limit; copies++ {
+	for selects := 0; selects < counters && selects <= s.selects; selects++ { // each has a counter
+		for calls := 0; calls <= s.calls; calls++ {
+			for copies := 0; copies <= s.copies && selects+calls+copies <= s.sites; copies++ {
 				withoutEdges := topBits(selects, calls, copies, 0)
 				edges := max(t[top^withoutEdges], t[beforeCarry^withoutEdges])
-				if edges > 0 && edges <= edgesPerCounter*(counters-selects)+spare {
+				if edges > 0 && edges <= edgesPerCounter*(counters-selects)+s.spareEdges {
 					return true
 				}
 			}
