@@ -162,7 +162,8 @@ func (fw *firmware) checkHasRecords() error {
 	}
 	return errors.New("the image has counters but no data records; give its linker script the output sections " +
 		"__llvm_prf_data : { KEEP(*(__llvm_prf_data)) } and __llvm_prf_names : { KEEP(*(__llvm_prf_names)) }, " +
-		"or if it was built with -profile-correlate, use it as it was before stripping")
+		"or if it was built with -profile-correlate, use it as it was before stripping, " +
+		"and build with -g for -profile-correlate=debug-info")
 }
 
 // counts returns the sections that the program counts in, in the order of a dump

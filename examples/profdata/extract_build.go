@@ -139,8 +139,14 @@ func describe(known profraw.Build) string {
 // errUntold is the error for an image that does not tell all its flags.
 func errUntold(known profraw.Build, needsRelease bool) error {
 	example := "--instrumentation=" + strings.Join(spell(known.Flags|profraw.IR), ",")
+	if known.Flags&profraw.IR == 0 {
+		// Either kind would be accepted, so suggest neither more than the other.
+		words := slices.Insert(spell(known.Flags), 0, frontEnd)
+		example += " for -fprofile-generate or --instrumentation=" + strings.Join(words, ",") +
+			" for -fprofile-instr-generate"
+	}
 	if needsRelease {
-		example += " --llvm=22"
+		example += ", with a release such as --llvm=22"
 	}
 	return fmt.Errorf("the image lacks the symbol __llvm_profile_raw_version, which --gc-sections, LTO and strip "+
 		"remove, and so does not tell all of how it was instrumented (it has %s); "+

@@ -53,6 +53,8 @@ func firmwareWorkspace(t *testing.T) {
 		"cleared.dump":   strings.Repeat("\x00", len(singleBytes)),
 		"unreached.dump": strings.Repeat("\xff", len(singleBytes)),
 		"lost.elf":       strings.ReplaceAll(ir, "raw_version", "raw_VERSION"),
+		"untold.elf":     strings.ReplaceAll(content(t, "board-dwarf.elf"), "Num Counters", "Num COUNTERS"),
+		"no-g.elf":       strings.ReplaceAll(content(t, "board-dwarf.elf"), ".debug_", ".other_"),
 		"unnamed.elf":    strings.ReplaceAll(content(t, "board.elf"), "clang version", "CLANG version"),
 		"merged.elf":     strings.NewReplacer("prf_data", "prf_gone", "prf_names", "prf_gone_").Replace(ir),
 	} {
@@ -115,6 +117,8 @@ func TestExtractStatusAndMessage(t *testing.T) {
 		{"merged.elf board-ir.dump", 1, "KEEP(*(__llvm_prf_data))"},
 		{"lost.elf board-ir.dump", 1, "-Wl,--undefined=__llvm_profile_raw_version"},
 		{"--llvm=22 lost.elf board-ir.dump", 1, "as in --instrumentation=ir\n"},
+		{"untold.elf board-dwarf.dump", 1, "=ir for -fprofile-generate or --instrumentation=front-end for -fprofile-instr"},
+		{"no-g.elf board-dwarf.dump", 1, "build with -g"},
 		{"unnamed.elf board.dump", 1, "give --llvm="},
 		{"--llvm=18 unnamed.elf board.dump", 1, "of raw version 10, but --llvm gives 9"},
 		{"--llvm=14 board.elf board.dump", 1, "the image has version 10"},
