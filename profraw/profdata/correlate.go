@@ -2,6 +2,7 @@ package profdata
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/pgokit/pgokit/profraw"
 )
@@ -36,15 +37,26 @@ func (v *rawView) correlate(module *profraw.Profile) (*profraw.Profile, error) {
 	if err != nil || unclaimed == 0 {
 		return full, err
 	}
-	advice := "build every object with -g, or with -profile-correlate=binary"
-	if len(records) == 0 {
-		advice = "if a part of the program was built with -profile-correlate, give its binary with ReadOptions.Binaries"
-	}
+	advice := adviseOnUnclaimed(module, records)
 	v.Omissions = append(v.Omissions, Omission{
 		Kind:   UnclaimedCounts,
 		Detail: fmt.Sprintf("%d counts belong to no known function, and are left out; %s", unclaimed, advice),
 	})
 	return full, nil
+}
+
+// adviseOnUnclaimed says why some of a module's counts may have none of the records.
+func adviseOnUnclaimed(module *profraw.Profile, records []profraw.Record) string {
+	_, bitmapSize := module.SectionSizes()
+	hasBitmap := func(r profraw.Record) bool { return r.BitmapSize > 0 }
+	switch {
+	case len(records) == 0:
+		return "if a part of the program was built with -profile-correlate, give its binary with ReadOptions.Binaries"
+	case bitmapSize > 0 && !slices.ContainsFunc(records, hasBitmap):
+		return "the binary describes no MC/DC bitmap, as debug information does not before LLVM 23; " +
+			"build with -profile-correlate=binary"
+	}
+	return "build every object with -g, or with -profile-correlate=binary"
 }
 
 // ownsAllCounters reports whether a module's functions plainly account for its
