@@ -33,7 +33,6 @@ type decoder struct {
 	profile  *Profile
 	version  uint64
 	maxDepth int
-	maxName  int      // the longest name outside a section, in bytes
 	allNames []string // of every name table so far
 	names    []string // of the latest
 	contexts []*node
@@ -50,7 +49,6 @@ func newDecoder(file *cursor.Input, opts *ReadOptions) *decoder {
 		file:     file,
 		profile:  new(Profile),
 		maxDepth: limit.Or(opts.MaxDepth, limit.Depth),
-		maxName:  maxNameLength(opts.MaxLineLength),
 	}
 }
 
@@ -82,7 +80,7 @@ func readBinary(file *cursor.Input, opts *ReadOptions) (*Profile, error) {
 			d.version, binaryVersion, latestVersion)
 	case format == magicBinary:
 		d.summary()
-		d.plainNames(d.boundedName)
+		d.plainNames()
 		d.functions()
 	default:
 		d.sections(opts)
@@ -195,26 +193,9 @@ func (d *decoder) summary() {
 	}
 }
 
-func (d *decoder) cString() string { return d.CString("a name") }
-
-// boundedName reads a name that only the end of the file would bound otherwise.
-func (d *decoder) boundedName() string {
-	if d.IndexNUL(d.maxName) < 0 && len(d.Rest()) >= d.maxName {
-		d.checkNameLength(uint64(d.maxName))
-	}
-	return d.cString()
-}
-
-// checkNameLength fails if a name with its NUL would take over the limit.
-func (d *decoder) checkNameLength(length uint64) {
-	if length >= uint64(d.maxName) {
-		d.Failf(ErrLimit, "a name takes over %d bytes; raise ReadOptions.MaxLineLength if that is right", d.maxName)
-	}
-}
-
-func (d *decoder) plainNames(read func() string) {
+func (d *decoder) plainNames() {
 	d.nameTable(d.count(minNameSize), func() string {
-		name := read()
+		name := d.CString("a name")
 		if name == "" {
 			d.Failf(ErrMalformed, "%v has an empty name", sectionNames)
 		}

@@ -184,7 +184,7 @@ func (d *decoder) nameSection(flags sectionFlags) {
 	case hashed:
 		d.nameTable(d.count(1), func() string { return formatGUID(d.number()) })
 	default:
-		d.plainNames(d.cString)
+		d.plainNames()
 	}
 	d.profile.Flags &^= MD5Names
 	if hashed {

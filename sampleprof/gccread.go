@@ -24,10 +24,11 @@ const gccMaxWorkingSetSize = 1 << 20
 type gccDecoder struct {
 	*decoder
 	release gcc.Release
+	maxName int // in bytes, with the NUL and padding
 }
 
 func readGCC(file *cursor.Input, opts *ReadOptions) (*Profile, error) {
-	d := &gccDecoder{decoder: newDecoder(file, opts)}
+	d := &gccDecoder{decoder: newDecoder(file, opts), maxName: maxNameLength(opts.MaxLineLength)}
 	d.header()
 	if d.release.UsesFiles() {
 		d.skipSummary()
@@ -90,8 +91,8 @@ func (d *gccDecoder) string() string {
 	if d.release == gcc.Oldest {
 		size *= gccWordSize
 	}
-	if size > 0 && size <= uint64(d.Len()) {
-		d.checkNameLength(size - 1)
+	if size > uint64(d.maxName) && size <= uint64(d.Len()) {
+		d.Failf(ErrLimit, "a name takes over %d bytes; raise ReadOptions.MaxLineLength if that is right", d.maxName)
 	}
 	data := d.Bytes(size, "a name")
 	text, padding, isEnded := bytes.Cut(data, []byte{0})

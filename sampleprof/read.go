@@ -20,8 +20,7 @@ type ReadOptions struct {
 	_ [0]func()
 
 	// MaxLineLength limits the bytes in a line of text. The default is 16 MiB.
-	// In [Binary] and [GCC], where nothing else bounds a name, the larger of the
-	// two limits that too.
+	// It also limits a name in the format [GCC], but never to less than the default.
 	MaxLineLength int
 	// MaxDepth limits the frames of a context, and the functions in a chain
 	// of inlinees. The default is 10,000.
@@ -48,7 +47,7 @@ func defaultMaxDecompressedSize(fileSize int) uint64 {
 	return max(ratio*uint64(fileSize), least)
 }
 
-// maxNameLength returns the limit on a name, given that on a line.
+// maxNameLength returns the limit on a name in the format GCC, given that on a line.
 func maxNameLength(maxLineLength int) int { return max(maxLineLength, limit.LineLength) }
 
 func depthError(maxDepth int) error {

@@ -44,6 +44,9 @@ func TestWhatFollowsAHeaderIsNotRead(t *testing.T) {
 	for format, sound := range inBinaryFormats(t, 2) {
 		for tailName, tail := range tails {
 			for _, n := range []int{16, 40, len(sound) / 2, len(sound)} {
+				if format == "binary" && n < len(sound) && !bytes.Contains(tail, errtest.Zeros) {
+					continue // which may be the start of a long name
+				}
 				name := fmt.Sprintf("%d bytes of %s and %s", n, format, tailName)
 				err := errtest.CheckStops(t, name, errtest.Tailed(sound[:n], tail), most, readAndDrop)
 				hasTable := format == "extbinary" || format == "compressed"
@@ -87,18 +90,30 @@ func TestALongStreamReadsAsMemoryDoes(t *testing.T) {
 	}
 }
 
-func TestLongNamesNeedAHigherLimit(t *testing.T) {
+// Released versions wrote names of any length in plain binary.
+func TestPlainBinaryTakesLongNames(t *testing.T) {
+	p := new(sampleprof.Profile)
+	p.AddFunction(strings.Repeat("f", 17<<20)).AddSamples(line(1), 1)
+	file := encode(t, p, asBinary)
+	got, err := sampleprof.Read(errtest.Join(bytes.NewReader(file)), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !bytes.Equal(encode(t, got, asBinary), file) {
+		t.Error("the file reads as another profile")
+	}
+}
+
+func TestLongNamesForGCCNeedAHigherLimit(t *testing.T) {
 	const limit = 17 << 20
-	for format, release := range map[sampleprof.Format]int{sampleprof.Binary: 0, sampleprof.GCC: 13} {
-		p := &sampleprof.Profile{GCCRelease: release}
-		p.AddFunction(strings.Repeat("f", 16<<20)).AddSamples(line(1), 1)
-		if err := p.Write(io.Discard, &sampleprof.WriteOptions{Format: format}); !errors.Is(err, sampleprof.ErrLimit) {
-			t.Errorf("%v: Write = %v, want ErrLimit", format, err)
-		}
-		file := encode(t, p, &sampleprof.WriteOptions{Format: format, MaxLineLength: limit})
-		checkRefused(t, string(file), sampleprof.ErrLimit, "MaxLineLength")
-		if _, err := sampleprof.Read(bytes.NewReader(file), &sampleprof.ReadOptions{MaxLineLength: limit}); err != nil {
-			t.Errorf("%v: Read with the higher limit: %v", format, err)
-		}
+	p := &sampleprof.Profile{GCCRelease: 13}
+	p.AddFunction(strings.Repeat("f", 16<<20)).AddSamples(line(1), 1)
+	if err := p.Write(io.Discard, &sampleprof.WriteOptions{Format: sampleprof.GCC}); !errors.Is(err, sampleprof.ErrLimit) {
+		t.Errorf("Write = %v, want ErrLimit", err)
+	}
+	file := encode(t, p, &sampleprof.WriteOptions{Format: sampleprof.GCC, MaxLineLength: limit})
+	checkRefused(t, string(file), sampleprof.ErrLimit, "MaxLineLength")
+	if _, err := sampleprof.Read(bytes.NewReader(file), &sampleprof.ReadOptions{MaxLineLength: limit}); err != nil {
+		t.Errorf("Read with the higher limit: %v", err)
 	}
 }

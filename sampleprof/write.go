@@ -89,7 +89,7 @@ func (p *Profile) Write(w io.Writer, opts *WriteOptions) error {
 		return errorf(ErrUnsupported, "the profile is for GCC, which does not read %v, and clang would misread "+
 			"its discriminators; write the format GCC, or set Profile.GCCRelease to 0", opts.Format)
 	}
-	if opts.Format == Binary || opts.Format == GCC {
+	if opts.Format == GCC {
 		if err := inv.checkNameLengths(maxNameLength(opts.MaxLineLength)); err != nil {
 			return err
 		}

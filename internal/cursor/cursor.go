@@ -280,7 +280,7 @@ func (c *Cursor) Uvarint(what string) uint64 {
 
 // CString reads a string and the NUL byte that ends it.
 func (c *Cursor) CString(what string) string {
-	n := c.IndexNUL(maxSize)
+	n := c.indexNUL()
 	if n < 0 {
 		c.failWithin(what)
 		return ""
@@ -290,11 +290,10 @@ func (c *Cursor) CString(what string) string {
 	return s
 }
 
-// IndexNUL returns how many bytes precede the next NUL, or -1 if that is not
-// among the next n bytes.
-func (c *Cursor) IndexNUL(n int) int {
-	for searched := 0; searched < n && c.load(uint64(searched)+1); {
-		arrived := c.Rest()[:min(n, len(c.Rest()))]
+// indexNUL returns how many bytes precede the next NUL, or -1 if there is none.
+func (c *Cursor) indexNUL() int {
+	for searched := 0; c.load(uint64(searched) + 1); {
+		arrived := c.Rest()
 		if i := bytes.IndexByte(arrived[searched:], 0); i >= 0 {
 			return searched + i
 		}
