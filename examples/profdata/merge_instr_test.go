@@ -22,6 +22,7 @@ func TestDefaultVersionAndItsNote(t *testing.T) {
 	workspace(t)
 	createRaw(t, "clang22.profraw", profraw.Function{Name: "f", Hash: 1<<60 - 1, Counters: []uint64{1}})
 	createRaw(t, "clang19.profraw", profraw.Function{Name: "f", Hash: 1<<64 - 1, Counters: []uint64{1}})
+	succeed(t, "merge", "--text", "clang19.profraw", "-o", "clang19.proftext")
 	for _, tt := range []struct {
 		args    string
 		version int
@@ -31,6 +32,7 @@ func TestDefaultVersionAndItsNote(t *testing.T) {
 		{"ir.profraw", 12, ""},
 		{"ir.profdata", 13, ""},
 		{"clang19.profraw", 12, ""},
+		{"clang19.proftext", 13, "--for-llvm="},
 		{"clang22.profraw", 13, "may come from LLVM 19 to 22. The output has indexed version 13, that of LLVM 22,"},
 		{"clang22.profraw", 13, "--for-llvm=19"},
 		{"clang22.profraw --for-llvm=20", 12, ""},

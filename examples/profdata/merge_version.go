@@ -21,8 +21,9 @@ func (m *mergeCommand) noteUnsureVersion(p *profdata.Profile) {
 	}
 	oldest, newest := p.Origin.Oldest, p.Origin.Newest
 	if oldest == 0 {
-		m.Logf("note: text does not tell which LLVM made its MC/DC bitmaps, and indexed version %d suits "+
-			"those of 19 and later; if it was LLVM 18, give --for-llvm=18", version)
+		m.Logf("note: text does not tell which LLVM made it. The output has indexed version %d, in which MC/DC "+
+			"bitmaps are those of LLVM 19 and later, and front-end hashes those of 22. Name the release that "+
+			"built the program, as in --for-llvm=18", version)
 		return
 	}
 	m.Logf("note: the inputs may come from %s. The output has indexed version %d, that of %s, which may not "+

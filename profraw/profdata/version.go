@@ -2,6 +2,7 @@ package profdata
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/pgokit/pgokit/profraw"
 	"github.com/pgokit/pgokit/profraw/internal/wire"
@@ -13,24 +14,26 @@ import (
 // its version, or in 4 if it is older still.
 //
 // If isSure is false, the version may not suit the compiler that built the
-// program, and the user should name that compiler. There are three such cases.
+// program, and the user should name that compiler. These are the cases.
 //
 //   - clang takes the version to say how its front end hashed functions, and LLVM
 //     22 changed the hash but not the raw version. The choice between 12 and 13 then
 //     goes by what the hashes look like.
 //   - The counts come from several compilers, and no version suits them all.
 //   - There are MC/DC bitmaps of unknown origin, which are taken to be of LLVM 19 or later.
+//   - There are front-end hashes of unknown origin that clang 22 cannot have made.
 func (p *Profile) SuitedVersion() (version int, isSure bool) {
 	origin := p.Origin
 	isSure = origin.Bitmaps != 0 || !p.hasBitmaps()
 	if origin.Oldest == 0 {
-		return DefaultVersion, isSure
+		hasOlderHashes := p.isFrontEnd() && p.hasWideHash() && !p.hasRust()
+		return DefaultVersion, isSure && !hasOlderHashes
 	}
 	version = min(max(origin.Oldest, summaryVersion), MaxVersion)
 	if p.isFrontEnd() && hashScheme(origin.Oldest) != hashScheme(origin.Newest) {
 		// Only the older hash can be wide, and the two agree on packed ones.
 		isLastOfWideHashes := version == narrowHashVersion-1
-		isSure = isSure && isLastOfWideHashes && p.hasWideHash()
+		isSure = isSure && isLastOfWideHashes && p.hasWideHash() && !p.mayMixRustAndClang22()
 		if isLastOfWideHashes && p.hasOnlyNarrowDigests() {
 			version = narrowHashVersion
 		}
@@ -98,6 +101,20 @@ func (p *Profile) isFrontEnd() bool { return p.Flags&profraw.IR == 0 }
 
 func (p *Profile) hasWideHash() bool {
 	return slices.ContainsFunc(p.Functions, func(fn Function) bool { return wire.IsWideHash(fn.Hash) })
+}
+
+// isRust goes by the mangling that rustc uses when it instruments for coverage.
+func isRust(fn Function) bool { return strings.HasPrefix(fn.Name, "_R") }
+
+func (p *Profile) hasRust() bool { return slices.ContainsFunc(p.Functions, isRust) }
+
+// mayMixRustAndClang22 reports whether the wide hashes may all be rustc's, which
+// makes them in any release, while clang 22 made some narrow digest.
+func (p *Profile) mayMixRustAndClang22() bool {
+	isOfClang22 := func(fn Function) bool {
+		return !isRust(fn) && !wire.IsWideHash(fn.Hash) && !wire.IsPackedHash(fn.Hash)
+	}
+	return p.hasRust() && slices.ContainsFunc(p.Functions, isOfClang22)
 }
 
 // hasOnlyNarrowDigests reports whether some hashes are digests and none is wide.

@@ -30,6 +30,7 @@ type input struct {
 	hash    uint64
 	bitmap  []byte
 	vtables bool
+	prefix  string // of the name
 }
 
 func rawInput(version int, flags profraw.Flags, hash uint64) input {
@@ -45,6 +46,11 @@ func (in input) withBitmap() input {
 	return in
 }
 
+func (in input) ofRust() input {
+	in.prefix = "_RNvC"
+	return in
+}
+
 func (in input) withVTables() input {
 	in.vtables = true
 	return in
@@ -52,6 +58,7 @@ func (in input) withVTables() input {
 
 func (in input) encode(t *testing.T, name string) []byte {
 	t.Helper()
+	name = in.prefix + name
 	fn := profraw.Function{Name: name, Hash: in.hash, Counters: []uint64{1}, Bitmap: in.bitmap}
 	if in.vtables {
 		fn.Sites.VTables = []profraw.Site{nil}
@@ -90,6 +97,8 @@ func sumOf(t *testing.T, inputs []input) (*profdata.Profile, error) {
 func TestDefaultVersionFollowsTheInputs(t *testing.T) {
 	const ir = profraw.IR
 	text := input{format: profdata.Text}
+	wideText := input{format: profdata.Text, hash: wideDigest}
+	rust := rawInput(10, 0, wideDigest).ofRust()
 	for _, tt := range []struct {
 		name   string
 		inputs []input
@@ -112,6 +121,10 @@ func TestDefaultVersionFollowsTheInputs(t *testing.T) {
 		{"front end of LLVM 14 to 17", []input{rawInput(8, 0, narrowDigest)}, 7, true},
 		{"a wide hash rules out LLVM 22", []input{rawInput(10, 0, narrowDigest), rawInput(10, 0, wideDigest)}, 12, true},
 		{"narrow digests suggest LLVM 22", []input{rawInput(10, 0, packedHash), rawInput(10, 0, narrowDigest)}, 13, false},
+		{"Rust alone", []input{rust, rawInput(10, 0, narrowDigest).ofRust()}, 12, true},
+		{"Rust does not rule out clang 22", []input{rust, rawInput(10, 0, narrowDigest)}, 12, false},
+		{"text of an older clang", []input{wideText}, profdata.DefaultVersion, false},
+		{"text of Rust", []input{wideText.ofRust()}, profdata.DefaultVersion, true},
 		{"packed hashes tell nothing", []input{rawInput(10, 0, packedHash)}, 12, false},
 		{"front ends of both hashes", []input{rawInput(9, 0, wideDigest), rawInput(11, 0, narrowDigest)}, 11, false},
 
