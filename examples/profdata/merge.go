@@ -87,7 +87,6 @@ func (m *mergeCommand) declare(f *cli.FlagSet) {
 		"write the indexed format, or with --sample the older binary one")
 	cli.Choice(f, &m.failureMode, "failure-mode",
 		"fail if `any` input is bad (the default), if all are, or only warn", failIfAny, failIfAll, onlyWarn)
-	f.Sets("failure-mode=warn", "ReadOptions.SkipOverwritten")
 	f.Var(&m.only, "function", "keep only the functions that match `regexp`")
 	f.Var(&m.skip, "no-function", "drop the functions that match `regexp`")
 	f.UintVar(&m.workers, "num-threads", 0, "read at most `n` inputs at a time (default: one for each core)")

@@ -64,7 +64,7 @@ func TestOverwrittenCounterInEachFailureMode(t *testing.T) {
 		says   string
 		count  string // of the sound function
 	}{
-		{"some", 1, "--failure-mode=warn leaves out just that function", ""},
+		{"some", 1, "--failure-mode=warn' leaves out just that function", ""},
 		{"--failure-mode=warn some", 0, `some: counter 0 of "spoiled"`, "777"},
 		{"--failure-mode=warn all", 1, "holds no function", ""},
 		{"--failure-mode=all some", 1, "no input is sound", ""},
@@ -79,6 +79,18 @@ func TestOverwrittenCounterInEachFailureMode(t *testing.T) {
 		}
 		if status != tt.status || !strings.Contains(stderr, tt.says) || out.String() != want {
 			t.Errorf("merge %s: status %d, with %q and the output\n%s", tt.args, status, stderr, &out)
+		}
+	}
+}
+
+func TestOverwrittenCounterNamesTheCommandThatSkipsIt(t *testing.T) {
+	t.Chdir(t.TempDir())
+	createRaw(t, "bad", profraw.Function{Name: "spoiled", Counters: []uint64{1 << 63}})
+	const want = "'profdata merge --failure-mode=warn' leaves out"
+	for _, args := range []string{"show bad", "overlap bad bad"} {
+		status, stderr := execute(t.Context(), "", io.Discard, strings.Fields(args)...)
+		if status != 1 || !strings.Contains(stderr, want) {
+			t.Errorf("%s: status %d and %q, want 1 and %q", args, status, stderr, want)
 		}
 	}
 }

@@ -3,8 +3,9 @@ package cli
 import "strings"
 
 // commandsFor pairs the library's words for the reader of a kind of file with the
-// commands that take such a file.
+// commands that take such a file, and likewise for a spoiled one.
 var commandsFor = strings.NewReplacer(
+	"ReadOptions.SkipOverwritten", "'profdata merge --failure-mode=warn'",
 	"which package elfload reads", "which profgen takes as --binary",
 	"which package profgen reads as a recording", "which profgen takes as --perfdata or --perfscript",
 	"which packages lbr and profgen read", "which profgen takes as --unsymbolized-profile",
@@ -14,7 +15,7 @@ var commandsFor = strings.NewReplacer(
 )
 
 // NameCommands returns err, with commands in place of the package that it
-// recommends for a file of the wrong kind.
+// recommends for a file of the wrong kind, and of the option that only a merge has.
 func NameCommands(err error) error {
 	if err == nil {
 		return nil
