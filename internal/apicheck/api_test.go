@@ -68,7 +68,7 @@ func flagFeatures(t *testing.T) []string {
 	var lines []string
 	for _, command := range []string{
 		"profgen", "quickstart", "stepprof",
-		"profdata show", "profdata merge", "profdata overlap", "profdata check", "profdata rewrite",
+		"profdata show", "profdata merge", "profdata overlap", "profdata check", "profdata rewrite", "profdata extract",
 	} {
 		words := strings.Fields(command)
 		help, _ := testenv.RunCmd(t, exec.Command(filepath.Join(dir, words[0]), append(words[1:], "--help")...))

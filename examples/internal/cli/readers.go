@@ -6,7 +6,7 @@ import "strings"
 // commands that take such a file, and likewise for a spoiled one.
 var commandsFor = strings.NewReplacer(
 	"ReadOptions.SkipOverwritten", "'profdata merge --failure-mode=warn'",
-	"which package elfload reads", "which profgen takes as --binary",
+	"which package elfload reads", "which profgen takes as --binary, and profdata as --binary-file",
 	"which package profgen reads as a recording", "which profgen takes as --perfdata or --perfscript",
 	"which packages lbr and profgen read", "which profgen takes as --unsymbolized-profile",
 	"which package profdata reads", "which profdata show, merge and overlap take without --sample",
