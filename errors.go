@@ -18,6 +18,6 @@ var (
 	// ErrUnsupported reports input of a kind or a version that is not read, or
 	// data that the chosen output format cannot hold.
 	ErrUnsupported = errors.New("unsupported input")
-	// ErrLimit reports input that exceeds a limit, which an option can mostly raise.
+	// ErrLimit reports input that exceeds a limit. An option can raise most limits.
 	ErrLimit = errors.New("limit exceeded")
 )

@@ -7,8 +7,8 @@ import (
 	"github.com/pgokit/pgokit/internal/atomicfile"
 )
 
-// WriteFile gives the named file what fill writes, whole or not at all, as the
-// WriteFile functions of the other packages do.
+// WriteFile replaces the file at path with what fill writes. The file is replaced
+// whole or not at all, as by the WriteFile functions of the other packages.
 //
 // The bytes go, unbuffered, to a temporary file in the same directory. Once fill
 // has returned nil, that file is synced and renamed to path. On any error, or if

@@ -14,11 +14,12 @@ import (
 // ErrNoBlockMap means that a binary was built without LLVM's basic-block address map.
 var ErrNoBlockMap = errors.New("no basic-block address map")
 
-// A BlockMap is the basic blocks of one function, as clang's -fbasic-block-address-map
-// lists them. It belongs to the caller.
+// A BlockMap lists the basic blocks of one function, as clang's -fbasic-block-address-map
+// records them. The caller may keep and change it.
 type BlockMap struct {
 	_ [0]func()
-	// Version is that of the encoding, from 1 (clang 15 and 16) to 5 (clang 22).
+	// Version is the version of the map's encoding, from 1 (clang 15 and 16) to 5 (clang
+	// 22).
 	Version int
 	// Ranges are the parts of the function's code. The first begins at its entry. There
 	// are more only if the compiler has split the function.
@@ -28,7 +29,7 @@ type BlockMap struct {
 // A BlockRange is a part of a function that lies in one piece.
 type BlockRange struct {
 	_ [0]func()
-	// Span ends where the last block does.
+	// Span is the addresses of this part. It ends where the last block does.
 	Span Span
 	// Blocks are sorted by address, and may have padding between them. There are none,
 	// and the span is empty, if the compiler was told to list only the functions.
@@ -39,7 +40,7 @@ type BlockRange struct {
 // Blocks are comparable.
 type Block struct {
 	_ struct{}
-	// Addr and Size are its code. The size may be 0.
+	// Addr is its virtual address, and Size its length in bytes, which may be 0.
 	Addr, Size uint64
 	// ID is the compiler's number for it within the function, which stays the same when the
 	// blocks are rearranged. Copies of a block share one. The entry is 0, unless the compiler
@@ -56,8 +57,8 @@ type Block struct {
 // debug file, and decodes them anew on each call. Code that the linker discarded is left out.
 // Where it has folded identical functions, one map may stand for all of them.
 //
-// An error ends the sequence. A binary without a map has only an [ErrNoBlockMap], which
-// names the build flag.
+// An error ends the sequence. For a binary without a map it yields only an
+// [ErrNoBlockMap], whose message names the build flag.
 func (f *File) BlockMaps() iter.Seq2[*BlockMap, error] {
 	return func(yield func(*BlockMap, error) bool) {
 		sections, err := f.blockMapSections()

@@ -14,14 +14,17 @@ type branchFacts struct {
 	handlesSignals lazy.Map[struct{}, bool] // It has one key, for the sake of [remember].
 }
 
-// FitBranch reports whether the instruction at from can branch to to: a direct branch
-// to its target, and any other branch to anywhere but the middle of an instruction. It
-// is true if from is not in the binary's code.
+// FitBranch reports whether a recorded branch fits the code: whether the instruction at
+// from can branch to the address to. A direct branch can go only to its target, and any
+// other branch to anywhere but the middle of an instruction. If from is not in the binary's
+// code, ok is true.
 //
-// It allows for code that is patched while it runs, by the tables of Linux, of XRay and
-// of patchable function entries. A patch may move the boundaries of instructions, so it
-// also returns the instructions of the file that stand for the two ends. A comparison
-// stands for the conditional jump with which x86-64 processors fuse it.
+// It allows for code that is patched while it runs, as the tables of Linux, of XRay and of
+// patchable function entries describe it. A patch may move the boundaries of instructions.
+// So FitBranch also returns source and target, the addresses of the file's instructions
+// that stand for the two ends. An x86-64 processor may fuse a comparison with the
+// conditional jump after it, and record the comparison's address; source is then the
+// address of the jump.
 func (f *File) FitBranch(from, to uint64) (source, target uint64, ok bool) {
 	if f.codeAt(from) == nil {
 		return from, f.patchedTarget(to), true
@@ -38,9 +41,10 @@ func (f *File) FitBranch(from, to uint64) (source, target uint64, ok bool) {
 	return from, target, false
 }
 
-// CallsOrReturns tells whether a branch that [File.FitBranch] accepts was a call or a
-// return. At a patch site it goes by what the instruction must have become. The return
-// from an interrupt to the binary's own code is neither, since it ends no call.
+// CallsOrReturns reports whether a branch that [File.FitBranch] accepts was a call or a
+// return. Where the code is patched while it runs, it goes by what the instruction must
+// have become. A return from an interrupt to the binary's own code is neither, since it
+// ends no call.
 func (f *File) CallsOrReturns(from, to uint64) (isCall, isReturn bool) {
 	branch, _ := f.recordedBranch(from, to)
 	if branch.Kind == Return && f.codeAt(to) != nil && f.endsInterrupt(from) {
@@ -104,14 +108,16 @@ func (f *File) fusedJump(first Inst, target uint64) (Inst, bool) {
 	return jump, true
 }
 
-// MayLackEntries reports whether a branch that does not fit the code, or that follows
-// itself though it cannot, is explained by entries that its branch stack lacks:
+// MayLackEntries reports whether a seemingly impossible entry of a branch stack can be
+// explained by other entries that are missing from that stack. Such an entry does not fit
+// the code, or comes twice in a row although the code does not allow that. These cases are
+// known:
 //
-//   - A conditional jump closes a loop, and only calls lie between its target and it.
-//   - A call or a jump goes to a stub or a linker's thunk, and is recorded with where that
-//     may lead: to its function, or back into the middle of the caller.
+//   - A conditional jump closes a loop, and only calls lie between its target and the jump.
+//   - A call or a jump goes to a stub or a linker's thunk, but is recorded with the address
+//     to which that leads: its function, or back into the middle of the caller.
 //   - An instruction that is no branch leads to a function, in a binary that may install
-//     signal handlers. The way through the kernel is missing then.
+//     signal handlers. The way through the kernel is then missing.
 func (f *File) MayLackEntries(from, to uint64) bool {
 	i, ok := f.InstAt(from)
 	if !ok || !f.IsInstruction(to) {

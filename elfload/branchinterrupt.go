@@ -12,9 +12,10 @@ import (
 )
 
 // MayInterrupt reports whether something other than a branch can take control from the
-// instruction at from to to. From any instruction, an interrupt, an exception or a signal
-// leads outside the binary or to a kernel's entry code, and an abort leads to the handler
-// of a transaction or of a restartable sequence. A system call or a trap leads anywhere.
+// instruction at from to the address to. At any instruction, an interrupt, an exception or
+// a signal can lead outside the binary or to a kernel's entry code. Likewise an abort can
+// lead to the handler of a transaction or of a restartable sequence. A system call or a
+// trap can lead anywhere.
 func (f *File) MayInterrupt(from, to uint64) bool {
 	switch {
 	case !f.IsInstruction(from) && len(f.sitesAt(from)) == 0:

@@ -6,9 +6,10 @@ import (
 	"encoding/hex"
 )
 
-// BuildKey returns what identifies this build, stripped or not, in stored counts.
-// That is the GNU build id in lower-case hexadecimal. For a binary without one it is
-// "code-" and a hash, for which all of its code is read once.
+// BuildKey returns the string by which stored counts name this build. It is the same before
+// and after the binary is stripped. It is the GNU build id in lower-case hexadecimal. For a
+// binary without one it is "code-" and a hash of the code, for which all of the code is
+// read once.
 func (f *File) BuildKey() (string, error) {
 	if len(f.binary.BuildID) > 0 {
 		return hex.EncodeToString(f.binary.BuildID), nil

@@ -7,9 +7,9 @@ import (
 	"github.com/pgokit/pgokit/elfload/internal/source"
 )
 
-// A Decl says where a function is defined in the source. Decls are comparable. Those of
-// a function's own code and of its inlined copies are equal, within a unit of compilation,
-// and those of two instances of a template are not.
+// A Decl says where a function is defined in the source. Decls are comparable. Within one
+// compile unit, a function's own code and its inlined copies have equal Decls. Two
+// instances of a template have different ones, even though File and Line agree.
 type Decl struct {
 	_ struct{}
 	// File and Line are zero if they are unknown. A member function for which DWARF has
@@ -21,7 +21,8 @@ type Decl struct {
 }
 
 // AppendDecls appends to dst a Decl for each frame that [File.AppendFrames] would find in
-// DWARF, in the same order. It appends nothing after an error.
+// DWARF at vaddr, in the same order, and returns the extended slice. With an error it
+// appends nothing.
 func (f *File) AppendDecls(dst []Decl, vaddr uint64) ([]Decl, error) {
 	data, err := f.dwarfAt(vaddr)
 	if data == nil {
@@ -42,9 +43,9 @@ func (f *File) AppendDecls(dst []Decl, vaddr uint64) ([]Decl, error) {
 	return dst, nil
 }
 
-// ProducerAt returns how DWARF names the compiler of the function at vaddr, such as
-// "GNU C17 12.2.0 -O2 -g" or "clang version 22.1.0", or "" if it does not. Unlike the
-// section .comment, that tells nothing of other objects that were linked in.
+// ProducerAt returns the name that DWARF gives for the compiler of the function at vaddr,
+// such as "GNU C17 12.2.0 -O2 -g" or "clang version 22.1.0", or "" if it gives none. The
+// section .comment, by contrast, names the compilers of all the objects that were linked.
 func (f *File) ProducerAt(vaddr uint64) (string, error) {
 	data, err := f.dwarfAt(vaddr)
 	if data == nil {

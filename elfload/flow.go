@@ -8,15 +8,16 @@ import (
 	"github.com/pgokit/pgokit/internal/cfg"
 )
 
-// JumpTables returns the targets of a function's indirect jumps, by the address
-// of the jump. The function is given as all parts of its code, the first of
-// which begins at its entry. Each call analyses it anew.
+// JumpTables returns the targets of a function's indirect jumps, in a map whose keys are
+// the addresses of the jumps. The argument is all parts of the function's code, the first
+// of which begins at its entry. Each call analyses the function anew, and returns a new
+// map.
 //
-// The targets of a jump are distinct and sorted, and jumps through one table
-// share a slice. A jump is left out if its table is not found, or holds other
-// functions. Where a comparison tells the length of a table, some targets may lie
-// outside the parts that were given. Otherwise the table is read for as long
-// as it leads into them, and so may get a target too many.
+// The targets of a jump are distinct and sorted, and jumps through one table share a slice.
+// A jump is left out if its table is not found, or holds other functions. Where a
+// comparison tells the length of a table, some targets may lie outside the parts that were
+// given. Otherwise the table is read for as long as its entries lead into those parts, so
+// it may get a target too many.
 func (f *File) JumpTables(function []Span) map[uint64][]uint64 {
 	spans := make([]cfg.Span, len(function))
 	for i, s := range function {
@@ -33,10 +34,12 @@ func (f *File) JumpTables(function []Span) map[uint64][]uint64 {
 	return jumptable.Find(bin, spans)
 }
 
-// LandingPad returns where an exception lands that is thrown under the call at
-// call: the code that catches it or cleans up, which may be in a cold part. It
-// knows the tables that C, C++ and Rust have in .gcc_except_table. These give
-// ranges of code, so a call that cannot throw may have the pad of its neighbours.
+// LandingPad takes the address of a call, and returns where control goes if the callee
+// throws an exception. That is the code that catches it or cleans up, which may be in a
+// cold part of the function. If the call has no such code, ok is false.
+//
+// It reads the tables that C, C++ and Rust have in .gcc_except_table. These describe ranges
+// of code, so a call that cannot throw may have the landing pad of its neighbours.
 func (f *File) LandingPad(call uint64) (pad uint64, ok bool) {
 	mark := f.markAt(call)
 	if !isCall(mark) {

@@ -11,9 +11,10 @@ import (
 	"github.com/pgokit/pgokit/internal/symname"
 )
 
-// An Unfolder tells apart the functions that identical code folding gave one copy of
-// their code. It remembers what it has read for that. It and its folds are for one
-// goroutine, and the zero value is not usable: call [File.Unfolder].
+// An Unfolder tells apart functions that share one copy of their code, as they do after a
+// linker's identical code folding. It keeps what it has read for later calls. Neither it
+// nor its folds are safe for concurrent use. The zero value is not usable: call
+// [File.Unfolder].
 type Unfolder struct {
 	file *File
 
@@ -33,8 +34,8 @@ func (f *File) Unfolder() *Unfolder {
 	return &Unfolder{file: f, relocs: make(map[string][]symbolReloc)}
 }
 
-// A Fold is code that several functions share, which are called twins. The zero value
-// is not usable: call [Unfolder.FoldOf].
+// A Fold is code that several functions share. Those functions are called its twins. The
+// zero value is not usable: call [Unfolder.FoldOf].
 type Fold struct {
 	_ [0]func()
 	// Names has the linkage name of each twin. The first is the one that [File.FuncAt] finds.
@@ -59,10 +60,12 @@ type member struct {
 	twin       *Twin
 }
 
-// FoldOf returns the fold that a function's entry is in, or nil if it has its code to
-// itself. Other names of the same function, such as a constructor's, are no twins.
+// FoldOf returns the fold that holds a function's entry, or nil if the function shares its
+// code with no other. Other names of the same function, such as a constructor has, do not
+// count as twins.
 //
-// It reads the unit of the function, and others only if the binary shows signs of folding.
+// It reads the function's compile unit, and other units only if the binary shows signs of
+// folding.
 func (u *Unfolder) FoldOf(fn *Func) (*Fold, error) {
 	if fn == nil || len(fn.Spans) == 0 {
 		return nil, nil

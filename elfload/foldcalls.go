@@ -9,11 +9,12 @@ import (
 )
 
 // Callee returns the index in Names of the twin that the call or jump at vaddr was compiled
-// to reach. It goes by the debug information's entry for the call, and else by a
-// relocation that --emit-relocs has kept. It is not ok if neither names a twin, as with a
-// call through a pointer.
+// to reach. It goes by the debug information's entry for the call, or else by a relocation
+// that --emit-relocs has kept. If neither names a twin, as with a call through a pointer,
+// ok is false.
 //
-// If the instruction is itself in a fold, caller is the twin that ran it. Otherwise it is nil.
+// If the instruction is itself in a fold, pass the twin that ran it as caller. Otherwise
+// pass nil.
 func (fold *Fold) Callee(vaddr uint64, caller *Twin) (twin int, ok bool, err error) {
 	u := fold.unfolder
 	inst, isInst := u.file.InstAt(vaddr)

@@ -1,5 +1,5 @@
 package elfload
 
-// HasSection reports whether the binary itself, apart from its debug files, has a
-// section of the given name. That tells how it was linked or rewritten.
+// HasSection reports whether the binary has a section of the given name, which can tell how
+// it was linked or rewritten. The sections of its debug files do not count.
 func (f *File) HasSection(name string) bool { return f.binary.Section(name) != nil }

@@ -2,9 +2,10 @@ package elfload
 
 import "slices"
 
-// Inlinees returns the names of the functions that are inlined into fn, at any depth, sorted
-// and without duplicates. It is many times cheaper than asking for the frames of all of fn's
-// instructions. A function of which no instruction is left may be among them, or not.
+// Inlinees returns the names of the functions that are inlined into fn, at any depth,
+// sorted and without duplicates. It is many times cheaper than asking for the frames of all
+// of fn's instructions. It is unspecified whether they include a function of which no
+// instruction is left.
 func (f *File) Inlinees(fn *Func) ([]string, error) {
 	if fn == nil || len(fn.Spans) == 0 {
 		return nil, nil

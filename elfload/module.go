@@ -8,14 +8,14 @@ import (
 	"github.com/pgokit/pgokit/internal/arch"
 )
 
-// A Module describes a loadable module of Linux, a .ko file. It is a plain value, and
-// the zero value is that of no module.
+// A Module describes a loadable module of Linux, a .ko file. It is a plain value, and the
+// zero value stands for no module.
 //
-// Nothing in such a file has an address. A [File] gives its first section of code,
-// which is usually .text, the address 0xffffffffa0000000, and the others those that
-// follow when x86-64's loader places them. The code that is freed once the module has
-// started, such as .init.text, comes last. Symbols, branches, tables and debug
-// information are all relocated to those addresses.
+// Nothing in such a file has an address, so a [File] assigns addresses. The first section
+// of code, which is usually .text, gets 0xffffffffa0000000. The others follow it as
+// x86-64's loader would place them. The code that is freed once the module has started,
+// such as .init.text, comes last. Symbols, branches, tables and debug information are all
+// relocated to those addresses.
 type Module struct {
 	_ [0]func()
 
@@ -48,10 +48,10 @@ func (f *File) Module() (Module, bool) {
 
 func (f *File) isModule() bool { return f.binary.Module != nil }
 
-// ImportedCallee returns the function of the kernel, or of another module, to which a
-// module's direct call or jump at vaddr leads. It is false for any other instruction, and
-// for one that stands for something else and is patched, such as a call of __fentry__, a
-// static call, or a jump to a thunk that returns.
+// ImportedCallee returns the name of the function that a kernel module's direct call or
+// jump at vaddr leads to, if that function is in the kernel or in another module. For any
+// other instruction ok is false. It is also false for a placeholder that the kernel
+// patches, such as a call of __fentry__, a static call, or a jump to a thunk that returns.
 func (f *File) ImportedCallee(vaddr uint64) (name string, ok bool) {
 	if !f.isModule() {
 		return "", false

@@ -8,14 +8,14 @@ import (
 	"github.com/pgokit/pgokit/internal/arch"
 )
 
-// NeverReturns reports whether the instruction at vaddr is a trap, or a call of
-// a function that never returns. Such a call may still throw an exception.
+// NeverReturns reports whether the instruction at vaddr is a trap, or a call of a function
+// that never returns. Such a call may still throw an exception.
 //
-// A function of another binary is known by its name, if it is one of the C or
-// C++ runtime such as abort or __cxa_throw. One of this binary is judged by its
-// code: it has no return instruction, and each way out of it leads to code that
-// never returns. In doubt, a function returns. So does a trap in a kernel,
-// which goes on after those of its warnings.
+// A function of another binary is known by its name, if it belongs to the C or C++ runtime,
+// as abort and __cxa_throw do. A function of this binary never returns if it has no return
+// instruction, and each way out of it leads to code that never returns. In doubt the result
+// is false. It is also false for a trap in a kernel, since a kernel goes on after the traps
+// of its warnings.
 func (f *File) NeverReturns(vaddr uint64) bool {
 	mark := f.markAt(vaddr)
 	switch {

@@ -35,9 +35,9 @@ type Options struct {
 	// binary, DebugFile, DWP and those that it returns.
 	Resolver Resolver
 
-	// Descriptors, if set, holds the descriptors of all files that are opened by
-	// path. Otherwise the binary, its debug file, its packages and its
-	// supplementary file each keep one until [File.Close].
+	// Descriptors, if set, manages the file descriptors of all files that are opened by
+	// path. Otherwise the binary, its debug file, its DWARF packages and its supplementary
+	// file each keep a descriptor open until [File.Close].
 	Descriptors *DescriptorPool
 
 	// MaxDepth bounds the nesting of inlined calls and of the entries that

@@ -5,9 +5,9 @@ import (
 	"strings"
 )
 
-// MayFallThrough is like [File.FallsThrough] for the code as it may have run. It also
-// passes a jump or a call that may have been patched away, such as a kernel's jump
-// label or call of __fentry__.
+// MayFallThrough is like [File.FallsThrough], but allows for code that is patched while it
+// runs. So the way from start to end may also pass a jump or a call that may have been
+// patched away, such as a kernel's jump label or its call of __fentry__.
 func (f *File) MayFallThrough(start, end uint64) bool {
 	if f.FallsThrough(start, end) {
 		return true
@@ -38,9 +38,10 @@ func (f *File) mayVanish(i Inst) bool {
 	return slices.ContainsFunc(f.sitesAt(i.Addr), patchSite.mayVanish)
 }
 
-// MayCallBefore is like [File.CallBefore] for the code as it may have run. It also
-// finds a call that may have been patched in. It takes a target that [File.FitBranch]
-// has returned, and returns what that gives as the call's source.
+// MayCallBefore is like [File.CallBefore], but allows for code that is patched while it
+// runs, so it also finds a call that may have been patched in. Its argument is a target
+// that [File.FitBranch] has returned. Its result is the source that FitBranch returns for
+// the call.
 func (f *File) MayCallBefore(returnAddr uint64) (call uint64, ok bool) {
 	if call, ok := f.CallBefore(returnAddr); ok {
 		return call, true

@@ -12,10 +12,10 @@ type ProbeDesc struct {
 	Checksum uint64
 }
 
-// ProbeDescs returns a description of each function that was compiled with pseudo
-// probes, in the order of the file. That includes functions of which no code is left.
-// A name may come more than once, and with other checksums if static functions share
-// it. A binary without probes has none. An error ends the sequence.
+// ProbeDescs yields a description of each function that was compiled with pseudo probes, in
+// the order of the file. That includes functions of which no code is left. A name may come
+// more than once, with different checksums if static functions share it. For a binary
+// without probes it yields nothing. An error ends the sequence.
 func (f *File) ProbeDescs() iter.Seq2[ProbeDesc, error] {
 	return func(yield func(ProbeDesc, error) bool) {
 		t, err := f.probes.Get(f.readProbeTable)

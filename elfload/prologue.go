@@ -7,16 +7,16 @@ import (
 	"github.com/pgokit/pgokit/elfload/internal/lazy"
 )
 
-// SetsFramePointer reports whether an instruction that points the frame pointer
-// into the stack begins at vaddr, such as "mov %rsp,%rbp" or "add x29, sp, #16".
-// A function that keeps a frame pointer has one in its prologue.
+// SetsFramePointer reports whether the instruction at vaddr points the frame pointer into
+// the stack, as "mov %rsp,%rbp" and "add x29, sp, #16" do. A function that keeps a frame
+// pointer has such an instruction in its prologue.
 func (f *File) SetsFramePointer(vaddr uint64) bool {
 	return f.askIndex(vaddr, (*inst.Index).SetsFramePointer)
 }
 
-// RestoresFramePointer reports whether an instruction that loads the frame pointer
-// from the stack begins at vaddr, such as "pop %rbp" or "ldp x29, x30, [sp], #16".
-// After it, a function that keeps a frame pointer runs without its frame.
+// RestoresFramePointer reports whether the instruction at vaddr loads the frame pointer
+// from the stack, as "pop %rbp" and "ldp x29, x30, [sp], #16" do. After it, a function that
+// keeps a frame pointer runs without its frame.
 func (f *File) RestoresFramePointer(vaddr uint64) bool {
 	return f.askIndex(vaddr, (*inst.Index).RestoresFramePointer)
 }

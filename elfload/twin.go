@@ -10,19 +10,21 @@ import (
 	"github.com/pgokit/pgokit/internal/symname"
 )
 
-// A Twin is the shared code of a [Fold] as one of its functions has it. It must not be
-// changed, and is safe for concurrent use. The zero value is not usable: call [Fold.Twin].
+// A Twin is one of the functions that share the code of a [Fold]. It describes that code
+// with the function's own name, lines and probes. It must not be changed, and is safe for
+// concurrent use. The zero value is not usable: call [Fold.Twin].
 type Twin struct {
 	_ [0]func()
 	// Func has the twin's name and declaration, and the spans of the shared code.
 	Func *Func
 	// HasLines says that the debug information still has the twin's own lines.
 	HasLines bool
-	// Probes are as those of [File.Probes], with the twin's own tree first. If the linker
-	// has dropped that, it is made from the tree that was kept, as far as the two functions'
-	// checksums and lines show them to be alike. At the least it has the probe of the entry.
+	// Probes are like those of [File.Probes], with the twin's own tree first. If the linker
+	// has dropped that tree, it is rebuilt from the tree of the function that was kept, as
+	// far as the two functions' checksums and lines show them to be alike. It has at least
+	// the probe of the entry.
 	Probes []*ProbeNode
-	// LacksProbes says that Probes were made so, and that the kept function has more.
+	// LacksProbes says that Probes were rebuilt, and that the kept function has more.
 	LacksProbes bool
 
 	file       *File
@@ -31,7 +33,8 @@ type Twin struct {
 	body       *dwarf.TwinBody   // or nil
 }
 
-// Twin returns the twin that has that index in Names, as the same pointer each time.
+// Twin returns the twin whose name has the given index in Names. Each call with that index
+// returns the same pointer.
 func (fold *Fold) Twin(index int) (*Twin, error) {
 	if index < 0 || index >= len(fold.members) {
 		return nil, fmt.Errorf("twin %d of a fold that has %d", index, len(fold.members))
@@ -66,8 +69,9 @@ func (fold *Fold) Twin(index int) (*Twin, error) {
 	return t, nil
 }
 
-// AppendFrames is [File.AppendFrames] for the twin. It appends nothing where the twin's
-// line is unknown or in doubt. A twin without lines has its first line at its entry.
+// AppendFrames is like [File.AppendFrames], but gives the twin's own frames. It appends
+// nothing where the twin's line is unknown or in doubt. A twin without lines has a frame
+// only at its entry, with the function's first line.
 func (t *Twin) AppendFrames(dst []Frame, vaddr uint64) ([]Frame, error) {
 	entry := t.Func.Spans[0]
 	switch {

@@ -12,15 +12,14 @@ import (
 // life of the File; [File.Watch] tells of one series alone.
 func (f *File) Err() error { return f.firstErr.load() }
 
-// Watch begins a series of questions, such as one run over a File that serves
-// many. The function that it returns is like [File.Err], but knows only the
-// errors that are met after the call of Watch, by any goroutine. A fault of the
-// format counts each time that it is met. So does a read that fails in
-// [File.CheckDebugInfo], whose result is often taken for a yes or no.
+// Watch returns a function that is like [File.Err], but reports only the errors that are
+// met after the call of Watch, by any goroutine. It is for one task on a File that serves
+// many. Damage in the file is reported each time that it is met. So is a read that fails in
+// [File.CheckDebugInfo], whose result is often taken for a plain yes or no.
 //
-// The function is cheap, and may be called any number of times or not at all. A
-// long series should stop at its first error, since each further question may
-// try the failed read again.
+// The function is cheap, and may be called any number of times or not at all. A long task
+// should stop at its first error, since each further call on the File may try the failed
+// read again.
 func (f *File) Watch() func() error {
 	// Watchers share a slot for as long as it is empty. Only a full one is
 	// replaced, so no watcher misses an error, and none sees an earlier one.

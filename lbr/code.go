@@ -57,13 +57,15 @@ type Verifier interface {
 	// MayInterrupt reports whether something other than a branch, such as an
 	// interrupt or an aborted transaction, can take control from from to to.
 	MayInterrupt(from, to uint64) bool
-	// MayLackEntries reports whether an entry that does not fit, or that follows
-	// itself though it cannot, is explained by entries that the stack lacks.
+	// MayLackEntries reports whether entries that are missing from the branch stack
+	// can explain an entry that does not fit the code, or that comes twice in a row
+	// although the code does not allow that.
 	MayLackEntries(from, to uint64) bool
 	// MayFallThrough is [Code.FallsThrough] for code that may have been patched.
 	MayFallThrough(start, end uint64) bool
 	// MayCallBefore is [Code.CallBefore] for code that may have been patched. It
-	// takes a target of FitBranch, and returns a source of it.
+	// takes a target that FitBranch has returned, and returns the call as FitBranch
+	// gives its source.
 	MayCallBefore(returnAddr uint64) (call uint64, ok bool)
 }
 

@@ -12,14 +12,15 @@ import (
 // It is the same error as those of its name in packages mmap and profgen.
 var ErrOtherBuild = sentinel.ErrOtherBuild
 
-// An Origin says what some [Counts] are of. With it they cannot be added to counts
-// of another build or unit, or be applied to another build. It is a plain value, and
-// an empty field means unknown.
+// An Origin says which build some [Counts] are of, and what they count. It keeps them from
+// being added to the counts of another build or unit, and from being applied to another
+// build. It is a plain value, and an empty field means unknown.
 type Origin struct {
 	_ [0]func()
-	// Build is that of the binary whose addresses were counted.
+	// Build identifies the binary whose addresses were counted.
 	Build Build
-	// Binary is the base name of that binary's file. It identifies nothing.
+	// Binary is the base name of that binary's file. It is for people, and does not
+	// identify the binary.
 	Binary string
 	// Events are the names of the events that were sampled, such as "cycles:u".
 	Events []string
@@ -32,8 +33,8 @@ type Origin struct {
 // code. The BuildKey method of an *elfload.File returns it.
 type Build string
 
-// A Unit is what a count of 1 stands for. Sampled addresses are weighed by their
-// periods, so any event's name can be one.
+// A Unit is what a count of 1 stands for. A sampled address counts as many events as its
+// sample stands for, so the name of any event can be a Unit.
 type Unit string
 
 // The usual units.

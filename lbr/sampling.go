@@ -6,9 +6,9 @@ import (
 	"github.com/pgokit/pgokit/internal/sat"
 )
 
-// A Sampling says how much recording lies behind some [Counts]. With it, an
-// output can be given a unit that does not depend on the event or the rate of
-// sampling. It is a plain, comparable value, and the zero value means unknown.
+// A Sampling says how many samples and how much CPU time some [Counts] stand for. With it,
+// a profile can be given a unit that does not depend on the event or the rate of sampling.
+// It is a plain, comparable value, and the zero value means unknown.
 type Sampling struct {
 	_ struct{}
 	// Samples is the number of samples that were counted.

@@ -58,9 +58,9 @@ func (c *Counts) stored() []byte {
 	return binary.LittleEndian.AppendUint32(data, checksum(data))
 }
 
-// UnmarshalBinary replaces the counts with those that [Counts.MarshalBinary] wrote.
-// Several that were joined end to end add up. Every error is a [*FormatError], and
-// leaves the counts as they were.
+// UnmarshalBinary replaces the counts with those that [Counts.MarshalBinary] wrote. If data
+// holds several results of MarshalBinary end to end, they are added up. Every error is a
+// [*FormatError], and leaves the counts as they were.
 func (c *Counts) UnmarshalBinary(data []byte) error {
 	counts, err := readStored(bytes.NewReader(data))
 	if err != nil {
@@ -70,8 +70,9 @@ func (c *Counts) UnmarshalBinary(data []byte) error {
 	return nil
 }
 
-// ReadEach yields each of the stored counts that were joined end to end in r, which may
-// be of different builds. An error is a [*FormatError], and is the last thing yielded.
+// ReadEach reads results of [Counts.MarshalBinary] that were joined end to end, and yields
+// them one by one, in order. They may be of different builds. An error is a [*FormatError],
+// and ends the sequence.
 func ReadEach(r io.Reader) iter.Seq2[*Counts, error] {
 	return func(yield func(*Counts, error) bool) {
 		in := storedReader{in: bufio.NewReader(r)}

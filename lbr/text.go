@@ -32,7 +32,8 @@ var (
 type FormatError struct {
 	_    struct{}
 	Line int // of text, from 1; it is 0 for stored counts
-	// Offset is the position in stored counts.
+	// Offset is the position in bytes, if the input is in the binary form of
+	// [Counts.MarshalBinary].
 	Offset int64
 	Err    error
 }

@@ -1,8 +1,8 @@
 package mmap
 
-// An Inode tells a file from the others that have had its path, as when a program
-// is replaced while it runs. It is a plain, comparable value, and means something
-// only on the machine where it was recorded. The zero value stands for none.
+// An Inode identifies a file on disk. It tells apart files that have had the same path, as
+// when a program is replaced while it runs. It is a plain, comparable value, and means
+// something only on the machine where it was recorded. The zero value stands for no inode.
 type Inode struct {
 	_ struct{}
 	// Major and Minor are the numbers of the file system's device.
@@ -12,11 +12,12 @@ type Inode struct {
 	Generation uint64
 }
 
-// IsZero reports whether the inode stands for none.
+// IsZero reports whether i stands for no inode, which it does if its Number is 0.
 func (i Inode) IsZero() bool { return i.Number == 0 }
 
-// Differs reports whether both inodes are present and are surely of two files on one
-// device. Devices prove nothing, since a file can be mounted in several ways.
+// Differs reports whether the two inodes are surely of different files. It is false if
+// either is zero. It is also false if their devices differ, since one file can be mounted
+// in several ways.
 func (i Inode) Differs(other Inode) bool {
 	if i.IsZero() || other.IsZero() || i.Major != other.Major || i.Minor != other.Minor {
 		return false

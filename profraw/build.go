@@ -22,32 +22,36 @@ const versionSymbol = "__llvm_profile_raw_version"
 // keepVersionSymbol is the remedy for an image that has lost it.
 const keepVersionSymbol = "link with -Wl,--undefined=" + versionSymbol + " and do not strip the image"
 
-// A Build is what a linked program tells of how it was instrumented. It is plain
+// A Build says how a linked program was instrumented, as far as its file shows. It is plain
 // data, and comparable.
 type Build struct {
 	_ struct{}
 
 	Version int // the raw version, or 0 if the program does not tell
 
-	// Flags are those that the program is known to have, and Unknown those that it
-	// may have or not. It has no others.
+	// Flags are the flags that the program is known to have, and Unknown those that it may
+	// or may not have. It has no others.
 	Flags   Flags
 	Unknown Flags
 }
 
-// Allows reports whether the program may have just these flags.
+// Allows reports whether the program can have exactly these flags: all of b.Flags, any of
+// b.Unknown, and no others.
 func (b Build) Allows(flags Flags) bool { return flags&^b.Unknown == b.Flags }
 
-// ELFBuild returns what a linked program tells of its version and flags, even where
+// ELFBuild returns what a linked program shows of its raw version and flags, even where
 // that is too little for [ELFSections] to set them.
 //
-// The symbol __llvm_profile_raw_version tells all. But front-end instrumentation
-// mostly defines none, and where no runtime refers to it, --gc-sections and LTO
-// drop it. Then the version is that of the clang named in .comment, or among several
-// the only one that fits the data records. A front-end build is known by its coverage
-// mapping or its functions' hashes, and single-byte counters by their initial content
-// or their spacing. An IR build is known by its hashes too, but flags such as
-// [EntryFirst] leave no trace, and stay Unknown.
+// The symbol __llvm_profile_raw_version holds both. But front-end instrumentation mostly
+// does not define it, and --gc-sections and link-time optimization drop it where no runtime
+// refers to it. Without the symbol, the version is that of the clang which the section
+// .comment names. If it names several, it is that of the only one which fits the data
+// records.
+//
+// Front-end instrumentation is then recognized by its coverage mapping or by its functions'
+// hashes, and single-byte counters by their initial content or their spacing. IR
+// instrumentation is recognized by its hashes too, but flags such as [EntryFirst] leave no
+// trace, and are returned in [Build.Unknown].
 func ELFBuild(f *elf.File) (Build, error) {
 	_, build, err := readELF(f)
 	return build, err

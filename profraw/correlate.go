@@ -26,9 +26,9 @@ type Record struct {
 	BitmapSize   uint32
 }
 
-// SectionSizes returns the sizes in bytes of the sections that a [Record] points
-// into: those that Uncorrelated holds, or else those that p was read with. Any
-// other profile has none.
+// SectionSizes returns the sizes in bytes of the two sections that a [Record] points into.
+// They are the sections in p.Uncorrelated, or else those of the file that p was read from.
+// For any other profile both sizes are 0.
 func (p *Profile) SectionSizes() (counters, bitmap int64) {
 	switch {
 	case p.Uncorrelated != nil:
@@ -41,18 +41,18 @@ func (p *Profile) SectionSizes() (counters, bitmap int64) {
 	return 0, 0
 }
 
-// Correlate returns an ordinary profile that has p's functions, and then one for
-// each of the records, in order. It has no [DebugCorrelate] flag and no
-// Uncorrelated. Correlate does not change p, but the two share their counts, so
-// the result is valid only as long as p is.
+// Correlate gives a counters-only profile its functions. It returns an ordinary profile
+// that has p's own functions, and then one for each of the records, in order. The result
+// has no [DebugCorrelate] flag and no Uncorrelated. Correlate does not change p, but the
+// two share their counts, so the result is valid only as long as p is.
 //
-// It also completes a profile that has some functions, because only a part of the
-// program was built with -profile-correlate. A record is passed over if its
-// counters already belong to a function of p or to an earlier record.
+// It also completes a profile that has some functions, because only a part of the program
+// was built with -profile-correlate. A record is passed over if its counters already belong
+// to a function of p or to an earlier record.
 //
-// unclaimed is the number of counters and bitmap bytes that the program has changed
-// and that belong to no function, as when an object file was built without -g.
-// What they counted is lost. With no records, that is all that Correlate finds out.
+// The result unclaimed is the number of counters and bitmap bytes that the program has
+// changed but that belong to no function, as when an object file was built without -g. What
+// they counted is lost. Call Correlate with no records to learn only that number.
 //
 // A record that does not fit the profile gives [ErrMalformed].
 func (p *Profile) Correlate(records []Record) (full *Profile, unclaimed int, err error) {

@@ -73,8 +73,8 @@ func NewDecoder(opts *ReadOptions) *Decoder {
 	return &Decoder{opts: *opts, names: wire.NameReader{Limit: opts.MaxDecompressedSize}}
 }
 
-// Read is the function [Read]. The result is valid until the next call of Read
-// or Decode; its strings are valid for good.
+// Read is like the function [Read], but reuses the Decoder's memory. So the result is valid
+// only until the next call of Read or Decode. Its strings stay valid.
 func (d *Decoder) Read(r io.Reader) (*File, error) {
 	d.input.Reset(r)
 	f, err := d.decodeFile(&d.input)

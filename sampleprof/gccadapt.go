@@ -19,21 +19,29 @@ func (p *Profile) checkFitsGCC(release gcc.Release) error {
 	return nil
 }
 
-// AdaptToGCC makes the profile one for a release of GCC, from 11 on, and sets
+// AdaptToGCC changes the profile to suit a release of GCC, from 11 on, and sets
 // [Profile.GCCRelease]. It returns a note on each kind of detail that it gave up, or that
-// the release may misread. Functions obtained earlier must no longer be used.
+// the release may misread. A [*Function] that was obtained before the call must not be used
+// after it.
 //
-// GCC ignores suffixes such as ".constprop.0" and ".cold", and lets the last function or
-// line that is left with the same name or location replace the others. So this adds up a
-// function's clones and parts under its own name, where only clones add to its Head.
-// For GCC 11 and 12, which ignore discriminators, a line gets the count of its hottest
-// block. Before GCC 16, functions of one name are added up whatever their source files.
-// From 16 on, one without a file is left out if several with files have its name.
-// For GCC 11, which can crash on them, calls are left out unless the callee is an inlinee too.
-// So adapt a profile again after a step that changes its inlinees, such as [Profile.Flatten].
+// GCC ignores suffixes such as ".constprop.0" and ".cold". Where several functions or lines
+// are then left with one name or location, the last replaces the others. So these changes
+// are made:
 //
-// A profile that is [ContextSensitive], [ProbeBased] or [FlowSensitive], or has [MD5Names],
-// gives [ErrUnsupported], and is unchanged. So does an older release.
+//   - A function's clones and parts are added up under its own name. Only the clones add to
+//     its Head.
+//   - For GCC 11 and 12, which ignore discriminators, a line gets the count of its hottest
+//     block.
+//   - Before GCC 16, functions of one name are added up whatever their source files. From
+//     16 on, a function without a file is left out if several functions with files have its
+//     name.
+//   - For GCC 11, which can crash on calls, a call is left out unless the callee is an
+//     inlinee too. So adapt a profile again after a step that changes its inlinees, such as
+//     [Profile.Flatten].
+//
+// If the profile is [ContextSensitive], [ProbeBased] or [FlowSensitive] or has [MD5Names],
+// or if the release is older than 11, the error is [ErrUnsupported] and the profile is
+// unchanged.
 func (p *Profile) AdaptToGCC(release int) (notes []string, err error) {
 	a := adapter{from: p, release: gcc.Release(release)}
 	if err := p.checkFitsGCC(a.release); err != nil {

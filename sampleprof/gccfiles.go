@@ -14,14 +14,15 @@ type origin struct {
 }
 
 // SourceFile returns the base name of the file that defines the named function, or "".
-// Only a profile for GCC 16 or later has any. That compiler gives the samples only to
-// a function of this file, or without a file to all functions of the name.
+// Only a profile for GCC 16 or later has source files. That compiler gives the samples only
+// to the function in this file. If no file is named, it gives them to all functions of the name.
 //
 // Where functions of several files share a name, [Read] and [Profile.Merge] number
 // them in the order of their files, as GCC does: "f.lto_priv.0" and "f.lto_priv.1".
 func (p *Profile) SourceFile(function string) string { return p.origins[function].file }
 
-// SetSourceFile sets what [Profile.SourceFile] returns, from a path.
+// SetSourceFile sets the file that defines the named function. [Profile.SourceFile] then
+// returns the base name of path.
 func (p *Profile) SetSourceFile(function, path string) {
 	known := p.origins[function]
 	known.file = gcc.BaseName(path)

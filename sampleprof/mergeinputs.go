@@ -77,19 +77,19 @@ type MergeOptions struct {
 	// was merged or passed over.
 	Progress func(done, total int)
 
-	// Normalize gives each input a share of the result in proportion to its
-	// Weight times its Factor, whatever its unit or length. A share is one of
+	// Normalize gives each input a share of the result in proportion to its Weight times
+	// its Factor, whatever its unit and however long it was recorded. The shares are of
 	// [Summary.Total], the sum of the lines' counts. The result is scaled to a
-	// [Profile.PeakCount] of about 2^30: it fits a compiler's 32 bits, and loses
-	// as little as can be to rounding.
+	// [Profile.PeakCount] of about 2^30, so that it fits a compiler's 32 bits and loses as
+	// little as possible to rounding.
 	Normalize bool
 
 	// HalfLife, if not 0, halves an input's factor for each HalfLife of its Age,
 	// and lowers it smoothly in between.
 	HalfLife time.Duration
 
-	// ForGCC, if not 0, is a release of GCC to which each input is adapted before it
-	// is added, as by [Profile.AdaptToGCC]. An input that cannot be is bad.
+	// ForGCC, if not 0, is a release of GCC to which each input is adapted before it is
+	// added, as by [Profile.AdaptToGCC]. An input that cannot be adapted is a bad input.
 	ForGCC int
 }
 
@@ -114,42 +114,44 @@ type MergeReport struct {
 	// an input that was not added.
 	Shares []float64
 
-	// Swamped has the indexes of the inputs that the one with the largest share
-	// outweighs more than 10 times, both before and after weighting, and not for their
-	// age. They have little say in what the compiler takes to be hot. The usual cause is
-	// another unit or length, and the remedy [MergeOptions.Normalize], with which it is empty.
+	// Swamped has the indexes of the inputs that have little say in what the compiler takes
+	// to be hot. The input with the largest share outweighs each of them more than 10
+	// times, both before and after weighting, and their age is not the cause. Usually they
+	// have another unit, or are of a shorter recording. The remedy is
+	// [MergeOptions.Normalize], with which Swamped is empty.
 	Swamped []int
 
-	// Notes has each distinct note of adapting the inputs to [MergeOptions.ForGCC]. Without
-	// that option, it has one if the inputs are for releases of GCC that go by different rules.
-	// Another names the functions that were left out of a sum for GCC 16 or later, because
-	// their input has no source files and others have that name in several.
+	// Notes are remarks for people, each given once. With [MergeOptions.ForGCC] they are
+	// the notes of [Profile.AdaptToGCC]. Without it, a note says if the inputs are for
+	// releases of GCC that go by different rules. Another names the functions that were
+	// left out of a sum for GCC 16 or later, because their input has no source files while
+	// other inputs have that name in several files.
 	Notes []string
 }
 
-// Merge reads the inputs in parallel, and adds them up as [Profile.Merge] does:
-// from the lowest Age to the highest, and otherwise in their order. So the first
-// of them that has a function decides the kind of the profile, and the first
-// checksum of a function wins. Without inputs the profile is empty.
+// Merge reads the inputs in parallel, and adds them up as [Profile.Merge] does. It adds
+// them from the lowest Age to the highest, and otherwise in their order. So the first input
+// that has a function decides the kind of the profile, and the first checksum of a function
+// wins. Without inputs the profile is empty.
 //
-// With whole weights alone, the sums are exact. With a Factor, a HalfLife or
-// Normalize they are rounded once, at the end, to the nearest whole number. But a
-// count that only one input has falls as in [Profile.Scale], unless that input is
-// some hours old, fewer than 12, and loses less than 1%. So a blend that is merged
-// again each day with a factor of 0.999 or less forgets, in the end, the functions
-// that no longer run. A Factor that is negative or not finite, or a negative Age,
-// is an [*InputError] before anything is read.
+// With whole weights alone, the sums are exact. With a Factor, a HalfLife or Normalize the
+// merge is a blend, whose sums are rounded once, at the end, to the nearest whole number.
+// There is one exception. A count that only one input has is lowered as [Profile.Scale]
+// would lower it, so that a blend which is merged again each day with a factor of 0.999 or
+// less in the end forgets the functions that no longer run. That exception does not apply
+// to an input that is some hours old, but fewer than 12, and loses less than 1%.
 //
-// In such a blend, and wherever inputs have ages, the first checksum of a function
-// also wins over older versions in other contexts and inlinees.
+// In a blend, and wherever inputs have ages, the first checksum of a function also wins
+// over older versions of it in other contexts and inlinees.
 //
-// An input is bad if it cannot be opened or read, or gives [ErrKindMismatch].
-// Nothing of a bad input is added. The first one ends the merge with an
-// [*InputError], unless opts say to skip it. Checksums that differ do not make an
-// input bad: see [MergeReport.Mismatched].
+// A Factor that is negative or not finite, or a negative Age, gives an [*InputError] before
+// anything is read. An input is bad if it cannot be opened or read, or gives
+// [ErrKindMismatch]. Nothing of a bad input is added. The first one ends the merge with an
+// [*InputError], unless [MergeOptions.SkipBadInputs] is set. Checksums that differ do not
+// make an input bad: see [MergeReport.Mismatched].
 //
-// When ctx ends, Merge returns its error as soon as the reads under way return.
-// With any error the profile is nil, and the report tells of the inputs so far.
+// When ctx ends, Merge returns its error as soon as the reads under way return. With any
+// error the profile is nil, and the report describes the inputs so far.
 func Merge(ctx context.Context, inputs []Input, opts *MergeOptions) (*Profile, *MergeReport, error) {
 	opts = cmp.Or(opts, new(MergeOptions))
 	report := new(MergeReport)

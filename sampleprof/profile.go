@@ -111,10 +111,11 @@ func (p *Profile) DeleteFunc(del func(*Function) bool) {
 	})
 }
 
-// SkippedSections returns, in order, the types of the sections that [Read] passed
-// over because it does not know them, in this profile's file or in that of one
-// merged into it. [ExtBinary] lets a later writer add sections that a reader may
-// skip, as LLVM's does. They are not written again.
+// SkippedSections yields, in order, the types of the sections that [Read] passed over
+// because it does not know them. They were in this profile's file, or in that of a profile
+// that was merged into it. The format [ExtBinary] lets a later writer add sections that a
+// reader may skip, and LLVM's reader skips them too. They are lost when the profile is
+// written.
 func (p *Profile) SkippedSections() iter.Seq[uint64] {
 	return p.skipped.sorted()
 }

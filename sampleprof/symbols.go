@@ -15,12 +15,13 @@ func (p *Profile) AddSymbols(names ...string) { p.symbols.add(names...) }
 // Symbols returns the names in the symbol list, sorted and without duplicates.
 func (p *Profile) Symbols() iter.Seq[string] { return p.symbols.sorted() }
 
-// AddSymbolHashes adds symbols of which only the [GUID] is known. LLVM after 22 can
-// store the symbol list so. To write them, set [WriteOptions.MD5Symbols].
+// AddSymbolHashes adds symbols to the symbol list when only their [GUID] is known. Releases
+// of LLVM after 22 can store the list in that form. To write such symbols, set
+// [WriteOptions.MD5Symbols].
 func (p *Profile) AddSymbolHashes(guids ...uint64) { p.symbolHashes.add(guids...) }
 
-// SymbolHashes returns the rest of the symbol list, sorted: the hashes that belong
-// to none of the names in [Profile.Symbols].
+// SymbolHashes yields, sorted, the hashes in the symbol list that belong to none of the
+// names in [Profile.Symbols].
 func (p *Profile) SymbolHashes() iter.Seq[uint64] {
 	nameless := maps.Clone(p.symbolHashes)
 	if len(nameless) > 0 {

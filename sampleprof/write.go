@@ -26,9 +26,10 @@ const (
 	// only, and refuses a profile that is [ContextSensitive] or [ProbeBased].
 	Binary
 	// GCC is the AutoFDO format that gcc takes with -fauto-profile. It holds lines, calls
-	// and inlinees, and refuses a profile without a [Profile.GCCRelease]. That gives the
-	// version: 1 for GCC 11, 2 for GCC 12 to 15, and from GCC 16 on 3, which also holds
-	// each [Profile.SourceFile]. Of the other formats, only Text takes such a profile.
+	// and inlinees. The profile must have a [Profile.GCCRelease], which chooses the version
+	// of the format: 1 for GCC 11, 2 for GCC 12 to 15, and 3 from GCC 16 on. Version 3 also
+	// holds each [Profile.SourceFile]. The only other format in which such a profile can be
+	// written is Text.
 	GCC
 )
 

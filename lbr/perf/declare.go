@@ -5,7 +5,7 @@ import (
 	"github.com/pgokit/pgokit/lbr/perf/internal/fault"
 )
 
-// An Attr tells a [Decoder] of one event. The zero Attr is not valid.
+// An Attr describes one event to a [Decoder]. The zero Attr is not valid.
 type Attr struct {
 	_ [0]func()
 	// Data is the perf_event_attr that the event was opened with, of any version. For

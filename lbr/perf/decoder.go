@@ -58,9 +58,9 @@ type Decoder struct {
 
 var errNoDecoder = errors.New("the Decoder was not made by NewDecoder")
 
-// NewDecoder returns a Decoder for the records of some events, mostly one. The leader
-// of a group comes first, and then its members in their order. The error is a
-// [*FormatError].
+// NewDecoder returns a Decoder for the records of the given events, of which there is
+// usually one. For a group of events, give the leader first, and then the members in their
+// order. Any error is a [*FormatError].
 func NewDecoder(attrs []Attr, opts *DecoderOptions) (*Decoder, error) {
 	opts = cmp.Or(opts, new(DecoderOptions))
 	reader := newReader(&ReadOptions{MaxReorderSize: opts.MaxReorderSize})
@@ -84,10 +84,10 @@ func orderOf(order binary.ByteOrder) byteorder.Order {
 	return byteorder.LittleEndian
 }
 
-// Write takes in a copy of a ring's next bytes: records with their headers, as they
-// lie between data_tail and data_head. They may be cut anywhere, so bytes that wrap
-// round the ring's end are simply two calls. But a ring's last record must be whole
-// before another ring's bytes follow, as it always is at data_head.
+// Write copies the next bytes of a ring into the Decoder. They are records with their
+// headers, as they lie between data_tail and data_head. They may be cut anywhere, so bytes
+// that wrap round the ring's end simply take two calls. But a ring's last record must be
+// whole before another ring's bytes follow, as it always is at data_head.
 func (d *Decoder) Write(p []byte) (n int, err error) {
 	if d.reader == nil {
 		return 0, errNoDecoder
@@ -104,8 +104,9 @@ func (d *Decoder) Write(p []byte) (n int, err error) {
 	return n, d.err
 }
 
-// WriteRecord takes in a copy of one record whose header another library has read:
-// kind and misc are that header's type and misc, and body is all that follows it.
+// WriteRecord copies one record into the Decoder, for a caller whose library has already
+// read the record's header. The arguments kind and misc are that header's type and misc,
+// and body is all that follows it.
 func (d *Decoder) WriteRecord(kind uint32, misc uint16, body []byte) error {
 	if err := d.checkBoundary(); err != nil {
 		return err
@@ -174,8 +175,8 @@ func (d *Decoder) checkBoundary() error {
 	return d.err
 }
 
-// EndRound says that every ring has been looked at since the last call, and that all
-// which it held was written. That makes the records of the round before ready, since
+// EndRound tells the Decoder that, since the last call, every ring has been visited and all
+// of its bytes have been written. That makes the records of the previous round ready, since
 // nothing older can come any more. A round with no records counts too.
 //
 // If the last record is not whole, the error wraps [ErrTruncated].
@@ -187,9 +188,10 @@ func (d *Decoder) EndRound() error {
 	return err
 }
 
-// Flush makes all whole records ready, even if it returns an error, which is that of
-// [Decoder.EndRound]. Samples stop waiting for their deferred call stacks. It is for the
-// end, when the events are disabled: records that are written later may come out of order.
+// Flush makes all whole records ready, including the samples that still wait for a deferred
+// call stack. It does so even if it returns an error, which is the one that
+// [Decoder.EndRound] would return. Call it at the end, when the events are disabled.
+// Records that are written later may come out of order.
 func (d *Decoder) Flush() error {
 	if d.reader != nil {
 		d.data.queue.releaseAll()

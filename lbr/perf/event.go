@@ -17,9 +17,9 @@ import (
 type Event struct {
 	_    [0]func()
 	Name string
-	// PMU is the kernel's number for the unit that counted, or 0 if the recording
-	// does not tell. A machine with several kinds of core has one for each kind.
-	// A [Writer] keeps only the Name.
+	// PMU is the kernel's number for the performance monitoring unit that counted the
+	// event, or 0 if the recording does not tell. A machine with several kinds of core has
+	// one unit for each kind. A [Writer] does not save it, and keeps only the Name.
 	PMU uint32
 	// BranchFilter says which branches the branch stacks hold.
 	BranchFilter BranchFilter
@@ -31,8 +31,9 @@ type Event struct {
 	// takes over from there. So it does if a member of a group is declared with
 	// other stacks than those of the samples that hold its counter.
 	HasBranches, HasStacks bool
-	// IPDoubts says why [Sample.IP] may not be where the samples were taken. Only
-	// text with a header has any: perf script prints a call stack in place of the ip.
+	// IPDoubts says why [Sample.IP] may not be where the samples were taken. That can
+	// happen in text, where perf script prints a call stack in place of the sampled
+	// address. It is set only for text that has a header.
 	IPDoubts IPDoubts
 }
 

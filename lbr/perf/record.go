@@ -64,17 +64,18 @@ type Sample struct {
 	// Branches is the branch stack, newest first, without the entries that are
 	// all zero, marked as not taken, or on a wrong path.
 	Branches []lbr.Branch
-	// Mispredicted has the indexes in Branches, rising, of the entries that the
-	// recording marks as mispredicted. Not every processor tells.
+	// Mispredicted has, in rising order, the indexes in Branches of the entries that the
+	// recording marks as mispredicted. Not every processor marks them.
 	Mispredicted []int
-	// WrongPathEntries is the number of entries that were left out of Branches
-	// because the CPU only speculated them, and they never ran. AMD's record those.
+	// WrongPathEntries is the number of entries that were left out of Branches because the
+	// processor only speculated them, and they never ran. AMD's processors record such
+	// entries.
 	WrongPathEntries int
 }
 
-// UnknownKernelIP is the IP of a sample of text that was taken in the kernel, at
-// an address that the text does not show. It is in the kernel's half of the
-// address space, and no machine has code there.
+// UnknownKernelIP is the [Sample.IP] of a sample that was taken in the kernel, if the text
+// of perf script does not show its address. It is in the kernel's half of the address
+// space, and no machine has code there.
 const UnknownKernelIP uint64 = 1 << 63
 
 // An Mmap says that a process mapped a file, or changed a mapping.

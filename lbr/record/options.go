@@ -18,7 +18,8 @@ import (
 // [pgokit.ErrUnsupported].
 var ErrUnsupported = sentinel.New(pgokit.ErrUnsupported, "recording needs Linux, on x86-64 or AArch64")
 
-// DefaultOverhead is the budget of a recording whose [Options] set no pace.
+// DefaultOverhead is the budget of a recording whose [Options] set neither Overhead nor
+// Interval.
 const DefaultOverhead = 0.05
 
 // Options configure a recording. Nil and the zero value mean the defaults.
@@ -26,14 +27,17 @@ type Options struct {
 	_ [0]func()
 
 	// Overhead is the budget: the CPU time that recording may cost, as a share of the
-	// recorded programs' own, up to 1. Threads are held for less than that share of their time.
-	// The default is [DefaultOverhead], or no budget if Interval is set.
+	// recorded programs' own CPU time, up to 1. Their threads are stopped for less than
+	// that share of their time. The default is [DefaultOverhead], or no budget if Interval
+	// is set.
 	//
-	// Programs that are mostly idle are taken to use a tenth of one processor.
+	// The budget of programs that are mostly idle is worked out as if they used a tenth of
+	// one processor.
 	Overhead float64
 
-	// Interval is the mean time for which a thread runs between two bursts, unless
-	// Overhead is set too and asks for more. By default it follows from the budget.
+	// Interval is the mean time for which a thread runs between two bursts. If Overhead is
+	// set too, the interval grows where the budget demands it. By default it follows from
+	// the budget.
 	Interval time.Duration
 
 	// Duration ends the recording after so long, as [Recorder.Stop] does. By default
@@ -44,17 +48,18 @@ type Options struct {
 	// began are found by frame pointers, so programs should be built with those.
 	Stacks bool
 
-	// Files, if there are any, spare the descendants that are of no interest: one is stopped
-	// only while it maps one of these, by build id or by name. So the other programs of a build
-	// or a test suite run wholly undisturbed. The command, or the processes that were
-	// attached to, are always recorded, and so is everything under EveryInstruction.
+	// Files, if not empty, are the binaries of interest, which are matched by build id or
+	// by name. A descendant process is stopped only while it maps one of them, so the other
+	// programs of a build or a test suite run undisturbed. The command itself, or the
+	// processes that were attached to, are always recorded. Under EveryInstruction, all
+	// processes are.
 	Files []mmap.File
 
 	// EveryInstruction records all that a command runs from its entry point on, by real
-	// single steps. It is for tests and very short runs: the program is ten thousand times
-	// slower, waits when its records are not read, and dies if the recorder does. It loses a
-	// SIGTRAP handler of its own, which Linux resets when it is stepped through. This goes
-	// with neither Overhead, Interval nor [Attach].
+	// single steps. It is for tests and very short runs. The program is ten thousand times
+	// slower, waits while its records are not read, and dies if the recorder does. It also
+	// loses any SIGTRAP handler of its own, which Linux resets when it is stepped through.
+	// This option cannot be combined with Overhead, Interval or [Attach].
 	EveryInstruction bool
 }
 

@@ -17,8 +17,8 @@ import (
 // A Recorder is a recording that is under way, or has ended. Its methods are safe
 // for concurrent use. Only [Start] and [Attach] make a usable one.
 //
-// Its records should be read as they come. Only some thousands are kept waiting;
-// after that no bursts are taken, and a [perf.Lost] says so.
+// Read its records as they come. It buffers only some thousands. While that buffer is
+// full it takes no bursts, and a [perf.Lost] record says so.
 type Recorder struct {
 	_       [0]func()
 	event   *perf.Event
@@ -54,8 +54,8 @@ func Start(ctx context.Context, cmd *exec.Cmd, opts *Options) (*Recorder, error)
 // must not be waited for until the recording has ended.
 //
 // If ctx is done, the recording fails with its error. The error for a process that
-// may not be traced matches [io/fs.ErrPermission] and names the likely cause, and
-// that for one which does not exist matches [io/fs.ErrNotExist].
+// may not be traced matches [io/fs.ErrPermission] and names the likely cause. If
+// a process does not exist, the error matches [io/fs.ErrNotExist].
 func Attach(ctx context.Context, pids []mmap.PID, opts *Options) (*Recorder, error) {
 	opts = opts.clone()
 	if len(pids) == 0 {
@@ -114,12 +114,13 @@ func begin(ctx context.Context, opts *Options, record recordFunc) (*Recorder, er
 // does when its context is done. After the last record it returns [io.EOF], or that
 // context's error.
 //
-// A sample has up to 32 branches, in user mode. It begins with the branch that ended
-// the sample before, unless that is a call, so that no range between them is lost.
-// Its Repeat is its weight, and must be honoured. Its Period is the CPU time, in
-// nanoseconds, that each repeat stands for, or 1 if that is unknown. Every process has
-// its own [perf.Mmap] records for its executable mappings, from before its first sample
-// in them.
+// A sample has up to 32 branches, in user mode. Its oldest branch is the newest of the
+// sample before, unless that is a call, so that the code which ran between two samples
+// is not lost. A sample must be counted as many times as its Repeat says. Its Period is
+// the CPU time, in nanoseconds, that each repeat stands for, or 1 if that is unknown.
+//
+// Every process has its own [perf.Mmap] record for each executable mapping, which comes
+// before the first sample in that mapping.
 func (r *Recorder) ReadBatch(b *perf.Batch) error { return r.journal.Read(b) }
 
 // Info describes the recording as a [perf.Reader] does. Its Events and Arch are

@@ -14,17 +14,20 @@ import (
 type Report struct {
 	_ [0]func()
 
-	// Processes and Threads count those that were followed.
+	// Processes and Threads are the numbers of processes and threads that were followed.
 	Processes, Threads int
-	// Bursts counts the stretches of looking ahead, and Instructions what they ran. With
-	// [Options.EveryInstruction] there are no bursts, and Instructions counts the steps.
+	// Bursts is how often the recorder interpreted ahead of a thread, and Instructions how
+	// many instructions it interpreted. With [Options.EveryInstruction] there are no
+	// bursts, and Instructions counts the single steps.
 	Bursts, Instructions uint64
-	// Samples counts those that were delivered, each as often as its Repeat says.
+	// Samples is the number of samples that were delivered, each counted as often as its
+	// Repeat says.
 	Samples uint64
 	// Endings say how the bursts ended, the most frequent first.
 	Endings []Ending
-	// StartUpOnly is set if a command ended before three bursts were taken. Then its start-up,
-	// which otherwise has no more weight than its time gives it, was recorded whole.
+	// StartUpOnly is set if a command ended before three bursts were taken. The recording
+	// then has the whole of the command's start-up, which otherwise weighs only as much as
+	// the time that it took.
 	StartUpOnly bool
 
 	// InKernel counts the stops that found their thread in the kernel, and began no burst.
@@ -48,15 +51,18 @@ type Report struct {
 	Notes []string
 }
 
-// An Ending is one way in which bursts ended. Endings are comparable.
+// An Ending counts the bursts that ended in one way. Endings are comparable.
 type Ending struct {
 	_      struct{}
 	Reason Reason
-	// Instruction is the mnemonic of the instruction before which they ended, if one is to
-	// blame. For bytes that have no mnemonic it has the first few, in hexadecimal.
+	// Instruction is the mnemonic of the instruction at which the bursts ended, if that
+	// instruction was the cause. For one without a mnemonic it is the first few bytes, in
+	// hexadecimal.
 	Instruction string
-	// Origin is, if an unknown value ended them, the last instruction that had made one.
+	// Origin is set if a value that cannot be computed ended the bursts. It names the last
+	// instruction that had produced such a value.
 	Origin string
+	// Bursts is the number of bursts that ended in this way.
 	Bursts uint64
 }
 
@@ -65,10 +71,10 @@ type Reason uint8
 
 // The reasons.
 const (
-	Complete       Reason = iota // it had its whole length
+	Complete       Reason = iota // the burst reached its full length
 	SystemCall                   // the thread was not followed through a system call, such as an exit or a long sleep
 	UnknownBranch                // a branch depended on a value that cannot be computed
-	UnknownAddress               // so did the address of a store
+	UnknownAddress               // the address of a store depended on such a value
 	Unsupported                  // the interpreter does not know the instruction
 	Fault                        // the instruction traps, or uses memory that cannot be read at once
 	CodeChanged                  // the thread wrote to a page of code that it was running
@@ -106,7 +112,8 @@ func publicReason(internal interp.Reason) Reason {
 	return Unsupported
 }
 
-// Report returns the report so far. It is final once the recording has ended.
+// Report returns the report so far, which the caller may keep. It is final once the
+// recording has ended.
 func (r *Recorder) Report() *Report {
 	f := r.stats.Figures()
 	report := &Report{

@@ -17,7 +17,8 @@ var ErrNoBinary = errors.New("no binary for the counters-only profile")
 type Options struct {
 	_ [0]func()
 
-	// Inputs are more binaries, which need not be files. They count as named.
+	// Inputs are more binaries, which need not be files. Each is treated like a file whose
+	// own path was given to Open.
 	Inputs []Input
 
 	// MaxDecompressedSize limits, in bytes, the names of a binary's functions and
@@ -48,13 +49,14 @@ type Binaries struct {
 	answers memo[query, []profraw.Record]
 }
 
-// Open finds the binaries at the given paths. Each is an executable, a shared library,
-// a separate debug file, or a directory. A directory is searched to any depth, through
-// symbolic links too, and whatever is no instrumented binary is passed over. A file that
-// is named itself must be one, and so must something in a named dSYM bundle.
+// Open finds the binaries at the given paths. Each path is that of an executable, a shared
+// library, a separate debug file, or a directory. A directory is searched to any depth,
+// through symbolic links too, and its files that are not instrumented binaries are passed
+// over. A file whose own path is given must be an instrumented binary, and a dSYM bundle
+// whose path is given must hold one.
 //
-// Open reads only headers. A binary's records are read when a profile first needs them,
-// and then kept. The context bounds only this call.
+// Open reads only headers. A binary's records are read when a profile first needs them, and
+// then kept. The context bounds only this call.
 func Open(ctx context.Context, paths []string, opts *Options) (*Binaries, error) {
 	opts = cmp.Or(opts, new(Options))
 	s := &search{
@@ -68,18 +70,19 @@ func Open(ctx context.Context, paths []string, opts *Options) (*Binaries, error)
 	return s.found, nil
 }
 
-// Records returns the records that [profraw.Profile.Correlate] needs for p, in the order
-// of their counters. Calls share the result, which must not be changed.
+// Records returns the records that [profraw.Profile.Correlate] needs for p, in the order of
+// their counters. Calls share the result, which must not be changed.
 //
-// A profile with a build id takes only the files with that id, of which some may be
-// stripped. One without takes the named file whose counters have the size of its own.
-// If there is none, or there are several that differ, the error is [ErrNoBinary]. A
-// binary that lacks the records gives [profraw.ErrUnsupported], and a damaged one
-// another of that package's errors.
+// For a profile with a build id, Records uses only the files with that id, some of which
+// may be stripped. For a profile without one, it uses the file whose counters section has
+// the same size as the profile's, among the files whose own paths were given to [Open]. If
+// no file matches, or several that differ do, the error is [ErrNoBinary]. A binary that
+// lacks the records gives [profraw.ErrUnsupported], and a damaged one gives another of that
+// package's errors.
 //
-// A profile that has its own functions needs no binary. But if only a part of its
-// program was built with -profile-correlate and the binary is here, Records returns
-// the records of that part. Otherwise it returns nil and no error.
+// A profile that has its own functions needs no binary, and Records returns nil and no
+// error for it. But if a part of its program was built with -profile-correlate, and the
+// binary is in the set, Records returns the records of that part.
 func (b *Binaries) Records(p *profraw.Profile) ([]profraw.Record, error) {
 	if err := p.Flags.Check(); err != nil {
 		return nil, err

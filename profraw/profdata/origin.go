@@ -7,9 +7,9 @@ import (
 	"github.com/pgokit/pgokit/profraw"
 )
 
-// An Origin says which compilers may have made a profile's counts. It gives each
-// as the indexed version that it reads; see [VersionOfLLVM]. It is comparable. The
-// zero value is an unknown origin, such as that of text.
+// An Origin says which compilers may have made a profile's counts. Each compiler is given
+// as the version of the indexed format that it reads; see [VersionOfLLVM]. Origins are
+// comparable. The zero value is an unknown origin, such as that of a profile in text.
 type Origin struct {
 	_ struct{}
 
@@ -18,8 +18,8 @@ type Origin struct {
 	// comes from LLVM 19 to 22, and so has the bounds 12 and 13.
 	Oldest, Newest int
 
-	// Bitmaps is a version in which the MC/DC bitmaps mean what they did in the
-	// program, or 0 if there is none or that is not known.
+	// Bitmaps is an indexed version in which the bitmaps of MC/DC coverage mean what they
+	// meant in the program. It is 0 if there is no such version, or if it is not known.
 	Bitmaps int
 }
 

@@ -42,16 +42,16 @@ const (
 	firstWithTraces = 21
 )
 
-// Write writes a binary's counts to w as BOLT's pre-aggregated profile, and leaves
-// them as they are. The same counts always give the same bytes. BOLT has no use for
-// calling contexts, so they are added up.
+// Write writes a binary's counts to w as BOLT's pre-aggregated profile. It does not change
+// the counts, and the same counts always give the same bytes. BOLT has no use for calling
+// contexts, so their counts are added up.
 //
-// From sampled addresses it estimates how often each branch was taken, and writes that
-// as if branch stacks had shown it.
+// From counts of sampled addresses it estimates how often each branch was taken, and writes
+// that as if branch stacks had shown it.
 //
-// It fails before it writes anything if [Check] does. Counts in none of the binary's
-// code are an [ErrNoSamples], and counts whose [lbr.Origin] names another build are an
-// [lbr.ErrOtherBuild].
+// If [Check] fails, Write returns that error and writes nothing. The error is
+// [ErrNoSamples] if nothing was counted in the binary's code, and [lbr.ErrOtherBuild] if
+// the [lbr.Origin] of the counts names another build.
 func Write(ctx context.Context, w io.Writer, counts *lbr.Counts, bin *elfload.File, opts *Options) error {
 	opts = cmp.Or(opts, new(Options))
 	if err := Check(bin, opts); err != nil {

@@ -20,12 +20,12 @@ const (
 	translationSection = ".note.bolt_bat"
 )
 
-// Check returns an [ErrUnfit] that names the remedy if a profile of the binary would
-// be of no use to BOLT, or another error for bad options. [Write] does the same, but a
-// profiler can ask before it records.
+// Check tells whether BOLT could use a profile of the binary. If not, it returns an
+// [ErrUnfit] whose message names the remedy. Bad options give another error. [Write] makes
+// the same check, but with Check a profiler can fail before it records.
 //
-// A binary that BOLT has rewritten is fit if it has the table of -enable-bat, with
-// which perf2bolt turns its profile into one of the original.
+// A binary that BOLT has already rewritten passes if it was rewritten with -enable-bat.
+// That flag adds a table, with which perf2bolt turns its profile into one of the original.
 func Check(bin *elfload.File, opts *Options) error {
 	opts = cmp.Or(opts, new(Options))
 	if opts.ForLLVM != 0 && opts.ForLLVM < firstWithBOLT {

@@ -16,9 +16,9 @@ import (
 var (
 	// ErrEmpty reports a profile that has nothing that a compiler could apply.
 	ErrEmpty = errors.New("empty profile")
-	// ErrKindMismatch reports a binary that cannot take a profile of this kind: only one
-	// of the two has pseudo probes, or only the profile is of a Go program.
-	// It is the same error as [sampleprof.ErrKindMismatch].
+	// ErrKindMismatch reports a binary that cannot take a profile of this kind. Either only
+	// one of the two has pseudo probes, or the profile is of a Go program and the binary is
+	// not. It is the same error as [sampleprof.ErrKindMismatch].
 	ErrKindMismatch = sampleprof.ErrKindMismatch
 )
 
@@ -39,14 +39,14 @@ func (o *Options) workers() int {
 	return limit.Or(cmp.Or(o, new(Options)).Workers, runtime.GOMAXPROCS(0))
 }
 
-// Check tells how much of a sample profile, LLVM's or GCC's, applies to the source from which
-// the binaries were built. They are taken together, as a program and its libraries: a
-// function may be in any of them. The profile is not changed.
+// Check tells how much of a sample profile, for LLVM or GCC, applies to the source from
+// which the binaries were built. The binaries are taken together, as a program and its
+// libraries, so a function may be in any of them. The profile is not changed.
 //
-// A profile by probes needs binaries with pseudo probes, and one by lines binaries
-// without; otherwise the error is [ErrKindMismatch]. By lines they also need debug
-// information with the lines on which functions start, or the error is
-// [elfload.ErrNoDebugInfo]. A profile without counts gives [ErrEmpty].
+// A profile that counts by pseudo probes needs binaries with probes, and one that counts by
+// lines needs binaries without them. Otherwise the error is [ErrKindMismatch]. For lines,
+// the binaries also need debug information that says on which line each function starts, or
+// the error is [elfload.ErrNoDebugInfo]. A profile without counts gives [ErrEmpty].
 func Check(ctx context.Context, prof *sampleprof.Profile, bins []*elfload.File, opts *Options) (*Report, error) {
 	c := newSampleCheck(prof, bins)
 	if c.total == 0 {

@@ -14,13 +14,14 @@ import (
 	"github.com/pgokit/pgokit/sampleprof"
 )
 
-// CheckGo is [Check] for a CPU profile of a Go program, such as a default.pgo. The binaries
-// need neither DWARF nor symbols.
+// CheckGo is like [Check], for a CPU profile of a Go program, such as a default.pgo. The
+// binaries need neither DWARF nor symbols.
 //
-// It weighs what Go's compiler does: the calls in the last two locations of each sample,
-// known by their caller, their callee and their line's offset in the caller. A profile
-// without such calls gives [ErrEmpty], and one that the compiler would refuse
-// [sampleprof.ErrUnsupported]. If no binary is from Go, the error is [ErrKindMismatch].
+// It weighs what Go's compiler reads: the calls in the last two locations of each sample. A
+// call is identified by its caller, its callee and the offset of its line in the caller. A
+// profile without such calls gives [ErrEmpty], and one that the compiler would refuse gives
+// [sampleprof.ErrUnsupported]. If Go built none of the binaries, the error is
+// [ErrKindMismatch].
 func CheckGo(ctx context.Context, prof *profile.Profile, bins []*elfload.File, opts *Options) (*Report, error) {
 	index, err := compilersSampleType(prof)
 	if err != nil {

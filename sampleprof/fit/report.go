@@ -16,18 +16,18 @@ import (
 type Report struct {
 	_ [0]func()
 
-	// Kind says by what the profile was matched.
+	// Kind says whether the profile was matched by lines, by probes or by calls.
 	Kind Kind `json:"kind"`
 	// Share is Fitting divided by Total: from 0 to 1.
 	Share float64 `json:"share"`
 	// Total is the profile's weight, and Fitting the part of it that still applies.
 	Total   uint64 `json:"total"`
 	Fitting uint64 `json:"fitting"`
-	// Unchecked is the part of Fitting in functions that the binaries have, but without
-	// lines to compare.
+	// Unchecked is the part of Fitting that is only assumed to fit. The binaries have its
+	// functions, but no lines of them to compare.
 	Unchecked uint64 `json:"unchecked"`
-	// Stale has each function that loses weight, by falling loss and then by name. The
-	// losses add up to Total less Fitting.
+	// Stale has each function that loses weight, the largest loss first, and then by name.
+	// The losses add up to Total minus Fitting.
 	Stale []Function `json:"stale"`
 	// Notes are sentences for people, such as a likely cause. Their wording may change.
 	Notes []string `json:"notes,omitempty"`
@@ -80,7 +80,7 @@ type Reason uint8
 const (
 	_               Reason = iota
 	Gone                   // no binary has the function: it was renamed or removed
-	ChecksumChanged        // the function has another control flow than its probes were counted in
+	ChecksumChanged        // the function's control flow has changed since its probes were counted
 	Moved                  // lines or call sites are no longer where the profile has them
 )
 

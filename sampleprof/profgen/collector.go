@@ -23,32 +23,35 @@ import (
 type CollectorOptions struct {
 	_ [0]func()
 
-	// Count says which samples count. Its Read, Workers, Progress and KeepPartial do
-	// not apply. Its Find is asked again after each drain, and an error of that is
-	// the result of that one file.
+	// Count says which samples count. Its fields Read, Workers, Progress and KeepPartial
+	// are ignored. Its Find is asked about a file again after each drain. An error from
+	// Find does not stop the Collector, and becomes the [Result] of that one file.
 	Count CountOptions
 
-	// Local says that the records are of this Linux machine, and of now. The Collector
-	// then reads the mappings of a process that it has not seen start from /proc, and
-	// opens each mapped file to learn its build, even in a container or once it is
-	// deleted. Unless it is given binaries or a Find, it counts all those files.
+	// Local says that the records come live from this Linux machine. For a process that it
+	// has not seen start, the Collector then reads the mappings from /proc. It also opens
+	// each mapped file to learn its build, even if the file is in a container or has been
+	// deleted. Unless it is given binaries or a Find, it counts the samples of all those
+	// files.
 	Local bool
 
-	// MaxProcesses is the most that are followed; 0 means 32,768. Beyond that the ones
-	// that have been silent for longest are forgotten, as their ends may have been lost.
+	// MaxProcesses is the most processes whose mappings are kept; 0 means 32,768. Beyond
+	// that, those with no record for the longest time are forgotten, since the records of
+	// their exits may have been lost.
 	MaxProcesses int
 }
 
 const defaultMaxProcesses = 1 << 15
 
-// A Collector counts the samples of one machine for as long as an agent runs. Add
-// records as they come, and drain the counts whenever it suits. It keeps the processes
-// and their mappings between drains, and nothing else. So its memory follows the
-// processes that are alive, and the code that has run since the last drain.
+// A Collector counts the samples of one machine for as long as a profiling agent runs. Add
+// records as they come, and call [Collector.Drain] from time to time to take the counts.
+// Between drains it keeps the processes and their mappings, and nothing else. So its memory
+// depends on the processes that are alive, and on the code that has run since the last
+// drain.
 //
 // A Collector is safe for concurrent use, and counts on the goroutines that call it. A
-// mapping must be added before the samples that fall in it. Only [NewCollector] makes a
-// usable one.
+// mapping must be added before the samples that fall in it. The zero value is not usable:
+// call [NewCollector].
 type Collector struct {
 	opts   CountOptions
 	stream *count.Stream
@@ -60,8 +63,8 @@ type Collector struct {
 	unusable map[mmap.File]error
 }
 
-// NewCollector returns a Collector for some binaries, and for those that the options
-// find. It does not close them.
+// NewCollector returns a Collector that counts the samples of the given binaries, and of
+// those that the options find. Closing the Collector does not close the given binaries.
 func NewCollector(bins []*elfload.File, opts *CollectorOptions) *Collector {
 	opts = cmp.Or(opts, new(CollectorOptions))
 	bins = slices.Clone(bins)
@@ -99,8 +102,9 @@ func (c *Collector) newCatalog(bins []*elfload.File) *match.Catalog {
 	return match.NewCatalog(bins, config)
 }
 
-// Add counts a sample, or follows a side-band record. It keeps no reference to the
-// record, but for a sample's Event. It fails only after [Collector.Close].
+// Add counts a sample, or applies a record of another kind, such as a mapping or a fork. It
+// keeps no reference to the record, except to a sample's Event. It fails only after
+// [Collector.Close].
 func (c *Collector) Add(record perf.Record) error { return c.stream.AddRecord(record) }
 
 // AddBatch is [Collector.Add] for each record of a batch, and faster.
@@ -108,12 +112,12 @@ func (c *Collector) AddBatch(batch *perf.Batch) error {
 	return c.stream.AddBatch(batch, new(stacks.Style))
 }
 
-// Collect adds the records of a source until that ends, and then returns nil.
+// Collect adds the records of a source until the source ends, and then returns nil.
 //
-// If ctx ends first, Collect returns its error soon after. A ReadBatch that is blocked is
-// left to return by itself, and its records are still added. Another Collect of that source
-// waits for it. To lose no sample, stop the source rather than the context, and drain
-// once Collect has returned.
+// If ctx ends first, Collect returns its error soon after. A call of the source's ReadBatch
+// that is blocked at that time is left to return by itself, and its records are still
+// added. Another Collect of the same source waits for that call. To lose no sample, stop
+// the source rather than the context, and drain once Collect has returned.
 func (c *Collector) Collect(ctx context.Context, source Source) error {
 	if c.closed.Load() {
 		return count.ErrClosed
@@ -121,11 +125,12 @@ func (c *Collector) Collect(ctx context.Context, source Source) error {
 	return c.stream.Collect(ctx, source)
 }
 
-// Run is the loop of an agent. It collects a source, drains at each tick and once more at
-// the end, and gives each result to store. An error of [Collector.Drain] comes as a
-// result too, with an empty report. Run returns what [Collector.Collect] does.
+// Run is the main loop of an agent. It adds the records of a source as [Collector.Collect]
+// does, and returns what that returns. It drains at each tick and once more at the end, and
+// calls store with each result. If [Collector.Drain] fails, store gets a result with that
+// error and an empty report. With a nil tick, Run drains only at the end.
 //
-// Counting goes on while store works. The results come from Run's own goroutine.
+// The function store is called on Run's own goroutine, and counting goes on meanwhile.
 func (c *Collector) Run(ctx context.Context, source Source, tick <-chan time.Time, store func(*Result)) error {
 	drain := func() {
 		results, err := c.Drain()
@@ -152,17 +157,18 @@ func (c *Collector) Run(ctx context.Context, source Source, tick <-chan time.Tim
 	}
 }
 
-// Drain returns what has been counted since the last drain, and starts afresh. Each
-// sample is in one drain only, even while other goroutines add more.
+// Drain returns what has been counted since the last drain, and starts afresh. Each sample
+// is in exactly one drain, even while other goroutines add more.
 //
-// There is a result for each build that was sampled and each event, or for the events of
-// [CountOptions.Events] together. Each report accounts for all the samples. A result's
-// Counts know their [github.com/pgokit/pgokit/lbr.Origin], or else its Err says why
-// it has none. A sampled file that could not be opened has such an error, and no Binary.
-// A Binary that the Collector has opened itself stays open until the next drain.
+// There is one result for each sampled build and each event. The events of
+// [CountOptions.Events] share a result. Each result's report accounts for all the samples.
+// A result has either Counts, whose [github.com/pgokit/pgokit/lbr.Origin] is set, or
+// an Err that says why it has none. For a sampled file that could not be opened it has an
+// Err and no Binary. A Binary that the Collector has opened itself stays open until the
+// next drain.
 //
-// With no samples there are no results. If there were samples, and none is of a binary
-// that is to be counted, the error is an [ErrNoSamples] that says what they are of.
+// With no samples there are no results. If there were samples, but none is of a binary that
+// is to be counted, the error is an [ErrNoSamples] whose message says where they fell.
 func (c *Collector) Drain() ([]*Result, error) {
 	c.draining.Lock()
 	defer c.draining.Unlock()

@@ -142,8 +142,9 @@ func (d *Dir) findIn(x *dirIndex, recorded mmap.File) (*elfload.File, error) {
 	return d.openBest(paths)
 }
 
-// FindOrigin returns the binary that some counts are of. If there is none, the error
-// matches [fs.ErrNotExist]. Of several copies it prefers one with debug information.
+// FindOrigin returns the binary whose build the [lbr.Origin] of some counts names. Of
+// several copies it prefers one with debug information. If there is none, the error matches
+// [fs.ErrNotExist].
 func (d *Dir) FindOrigin(o lbr.Origin) (*elfload.File, error) {
 	if o.Build == "" {
 		return nil, sentinel.New(fs.ErrNotExist, "the counts name no build")

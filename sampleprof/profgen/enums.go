@@ -24,7 +24,7 @@ const (
 	Malformed           // it could not be decoded
 	InGuest             // it was taken inside a virtual machine
 	BadEntries          // none of its branches can have run
-	Unplaced            // it lies in a kernel module's mapping, where no code is sure to be
+	Unplaced            // it lies in a kernel module, at an address that is not surely code
 )
 
 func (Reason) names() []string {

@@ -104,9 +104,10 @@ func GenerateAll(ctx context.Context, bins []*elfload.File, recordings []Recordi
 	return results, nil
 }
 
-// CheckBinary returns an error if no recording could give a binary its profile, so that a program
-// can fail before it records: [elfload.ErrNoDebugInfo], [ErrWrongCompiler], or that of a bad
-// option. [Generate] checks this itself. A nil o means the defaults.
+// CheckBinary returns an error if these options cannot make a profile of the binary from
+// any recording. With it a program can fail before it records; [Generate] makes the same
+// check itself. The error is [elfload.ErrNoDebugInfo], [ErrWrongCompiler], or one about a
+// bad option. A nil o means the defaults.
 func (o *ProfileOptions) CheckBinary(bin *elfload.File) error {
 	o = cmp.Or(o, new(ProfileOptions))
 	if err := o.checkRelease(); err != nil {

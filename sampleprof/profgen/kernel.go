@@ -15,22 +15,23 @@ import (
 	"github.com/pgokit/pgokit/sampleprof/profgen/internal/match"
 )
 
-// GenerateKernel makes the one profile that a build of Linux takes, of vmlinux and its
-// modules together. They are the given binaries, and those that [CountOptions.Find]
-// has, which is usually [Dir.FindKernel]. Any of them may be missing, even vmlinux.
-// [CountOptions.Kernel] is implied, and Find is not asked about programs.
+// GenerateKernel makes the single profile that a build of Linux takes, for vmlinux and its
+// modules together. Those are called the parts of the kernel. They are the given binaries,
+// and the ones that [CountOptions.Find] returns, which is usually [Dir.FindKernel]. Any
+// part may be missing, even vmlinux. [CountOptions.Kernel] is implied, and Find is not
+// asked about user programs.
 //
-// A module that was not sampled adds nothing. One that cannot be used, as it is another
-// build or has no debug information, is an error if it was given. If it was found, it is
-// left out, and the report says why. A vmlinux that cannot be used is always an error,
-// and so are two builds of one part that were both sampled.
+// A module that was not sampled adds nothing. A module cannot be used if it is another
+// build or has no debug information. That is an error if the module was given. If it came
+// from Find, it is left out, and the report says why. A vmlinux that cannot be used is
+// always an error, and so are two builds of one part that were both sampled.
 //
 // The counts of all parts have one scale, and what is hot or cold is decided for the whole.
-// A flat profile for LLVM has the calls from one part to another: a module's direct calls
-// always, and indirect ones from branch stacks.
+// A flat profile for LLVM also has the calls from one part to another: always a module's
+// direct calls, and indirect calls if there are branch stacks.
 //
-// The report accounts for each sample once, and has those of the parts. An error
-// comes with a report if the recordings could be read, and otherwise with nil.
+// The report accounts for each sample once, and [Report.Parts] has a report for each part.
+// An error comes with a report if the recordings could be read, and otherwise with nil.
 func GenerateKernel(
 	ctx context.Context, bins []*elfload.File, recordings []Recording, opts *Options,
 ) (*sampleprof.Profile, *Report, error) {

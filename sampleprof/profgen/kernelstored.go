@@ -28,15 +28,17 @@ type SymbolizeKernelOptions struct {
 	Find func(lbr.Origin) (*elfload.File, error)
 }
 
-// SymbolizeKernel is [GenerateKernel] for counts that were stored, and has its rules for the
-// parts that were given and those that were found. The counts may be of any binaries, and
-// are left as they are. Each must name its build, and those of one build are added up.
+// SymbolizeKernel is like [GenerateKernel], but starts from counts, such as stored ones. It
+// has the same rules for the parts that were given and those that were found. The counts
+// may be of any binaries, and are not changed. The [lbr.Origin] of each must name its
+// build, and the counts of one build are added up. A vmlinux that is given must have
+// counts.
 //
-// [ProfileOptions.Note] is told of all counts that are left out: those of a program, of a
-// build for which there is no binary, and of a module that was found and cannot be used.
-// A vmlinux that is given must have counts.
+// [ProfileOptions.Note] is told of all counts that are left out: those of a user program,
+// of a build for which there is no binary, and of a module that was found but cannot be
+// used.
 //
-// Counts do not say where an indirect call went in another part, so the profile
+// Counts do not say which function of another part an indirect call reached, so the profile
 // lacks those targets.
 func SymbolizeKernel(
 	ctx context.Context, bins []*elfload.File, counts []*lbr.Counts, opts *SymbolizeKernelOptions,

@@ -37,8 +37,9 @@ type CountOptions struct {
 	// is one event.
 	Event string
 
-	// Events names more events in the same way, whose samples are all added up.
-	// Each recording must have one of them, and some recording each of them.
+	// Events names more events, in the same way as Event, and the samples of all of them
+	// are added up. Each recording must have at least one of them, and each of them must be
+	// in at least one recording.
 	Events []string
 
 	// Kernel says that the binary is the recorded kernel's vmlinux. That is
@@ -50,9 +51,10 @@ type CountOptions struct {
 	// IgnoreStacks gives flat counts even if samples have call stacks.
 	IgnoreStacks bool
 
-	// FlatBranches counts branch stacks as if they had been recorded without call stacks,
-	// for the optimizers that know no calling contexts. Unlike IgnoreStacks, it counts the
-	// samples in a prologue too, and leaves time samples their stacks, which the estimate needs.
+	// FlatBranches counts branch stacks as if they had been recorded without call stacks.
+	// It is for optimizers that have no use for calling contexts. It differs from
+	// IgnoreStacks in two ways: samples in a prologue count too, and samples without branch
+	// stacks keep their call stacks, which the estimate needs.
 	FlatBranches bool
 
 	// MaxStackFrames bounds the memory that the call stacks of sampled addresses
@@ -90,8 +92,9 @@ type CountOptions struct {
 	// says why it was left out. See [Dir.FindKernel].
 	Find func(mmap.File) (*elfload.File, error)
 
-	// KeepPartial makes the end of the context end the recordings, and not the run.
-	// The run then finishes with what it has counted, and [Report.Partial] says so.
+	// KeepPartial changes what happens when the context ends. The run then stops reading
+	// its recordings but does not fail. It finishes with what it has counted, and
+	// [Report.Partial] says so.
 	KeepPartial bool
 
 	// Workers is the number of goroutines that count; 0 means GOMAXPROCS.
@@ -133,10 +136,10 @@ type ProfileOptions struct {
 	// describes (--load-function-from-symbol=0).
 	IgnoreSymbols bool
 
-	// RawWeights takes the weights of sampled addresses for counts, such as
-	// nanoseconds for executions. By default it is estimated from them how often
-	// the code ran, which llvm-profgen does not do. It has no effect on counts of
-	// branch stacks.
+	// RawWeights puts the weights of sampled addresses, such as nanoseconds, into the
+	// profile as if they were numbers of executions. By default, profgen estimates from the
+	// weights how often the code ran, which llvm-profgen does not do. The option has no
+	// effect on counts of branch stacks.
 	RawWeights bool
 
 	// ZeroFill gives a flat profile every function of the binary, those that
@@ -182,7 +185,8 @@ type ProfileOptions struct {
 	// ZeroFill, TrimCold with its thresholds, and Note.
 	GCC bool
 
-	// ForGCC names that release instead, from 11 on, whatever built the binary. It implies GCC.
+	// ForGCC, if not 0, is the release of GCC that the profile is for, from 11 on, whatever
+	// built the binary. It implies GCC.
 	ForGCC int
 }
 

@@ -39,11 +39,13 @@ func baseName(bin *elfload.File) string {
 	return ""
 }
 
-// RecordedName returns the base name under which the binary was recorded, which its file
-// here need not have. Of several it prefers the binary's own, and then the one with most
-// samples. The kernel, and code that was moved to anonymous memory, have only their own.
-// A module has the one that it gives itself, as in "dm_mod.ko".
-// It is the name in the [lbr.Origin] of the counts.
+// RecordedName returns the base name under which the binary was recorded, which may differ
+// from the name of its file here. It is also the name in the [lbr.Origin] of the counts.
+//
+// If the binary was recorded under several names, it prefers the name of the file here, and
+// then the one with most samples. For the kernel, and for code that was moved to anonymous
+// memory, it is always the name of the file here. For a module it is the name that the
+// module gives itself, as in "dm_mod.ko".
 func (r *Result) RecordedName() string {
 	if r.Binary != nil && isModule(r.Binary) {
 		return filepath.Base(match.ModulePath(r.Binary))

@@ -52,9 +52,10 @@ type Report struct {
 	Functions int     `json:"functions"`
 	Density   float64 `json:"density"`
 
-	// SamplesWanted is, if a profile is made from too few sampled addresses, the
-	// least number that would do. Otherwise it is 0. Density cannot tell that,
-	// since the counts of such a profile follow the time and not the samples.
+	// SamplesWanted is the least number of samples that would be enough, if the profile was
+	// made from too few sampled addresses. Otherwise it is 0. Density cannot show that
+	// shortage, since the counts of such a profile grow with the recorded time, and not
+	// with the number of samples.
 	SamplesWanted uint64 `json:"samples_wanted,omitempty"`
 
 	// Halvings is how often the counts from sampled addresses were halved to fit
@@ -83,14 +84,15 @@ type Drop struct {
 	Samples uint64 `json:"samples"`
 }
 
-// Entries are the entries of branch stacks that did not run as they were recorded;
-// docs/branch-entries.md has the rules. It is a plain, comparable value, and the
-// zero value counts none.
+// Entries counts the entries of branch stacks that did not run as they were recorded. The
+// file docs/branch-entries.md has the rules. It is a plain, comparable value, and the zero
+// value counts none.
 type Entries struct {
 	_ struct{}
 	// WrongPath were left out because the processor only speculated them.
 	WrongPath uint64 `json:"wrong_path,omitempty"`
-	// Repeated were left out as copies of a neighbour that cannot follow itself.
+	// Repeated were left out as copies of their neighbour, where the code does not let that
+	// branch be taken twice in a row.
 	Repeated uint64 `json:"repeated,omitempty"`
 	// Impossible were left out because their instructions cannot have made them.
 	Impossible uint64 `json:"impossible,omitempty"`

@@ -123,8 +123,9 @@ func (u *Unsymbolized) addBlock(block *countstext.Block, base uint64) error {
 	return nil
 }
 
-// Counts returns a copy of the counts. Contexts that a text gave as function names
-// have no place there, so with any of those the counts are flat.
+// Counts returns a copy of the counts that have been read. An [lbr.Counts] cannot hold a
+// context that the text gave as function names. If there was such a context, the copy is
+// flat: it has no contexts at all.
 func (u *Unsymbolized) Counts() *lbr.Counts {
 	counts := u.counts.Clone()
 	if len(u.named) > 0 {

@@ -9,8 +9,8 @@ import (
 	"github.com/pgokit/pgokit/lbr"
 )
 
-// ErrWrongBase reports unsymbolized counts that fit the binary, but only with other
-// [TextOptions] than they were read with. It also matches [ErrMismatch].
+// ErrWrongBase reports unsymbolized counts that do not fit the binary as they were read,
+// but would fit with other [TextOptions]. It also matches [ErrMismatch].
 var ErrWrongBase = sentinel.New(ErrMismatch, "the counts were read with the wrong base")
 
 // textBases are the settings that a text may have been written with. Of those that

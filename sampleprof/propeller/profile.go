@@ -6,8 +6,8 @@ import (
 	"github.com/pgokit/pgokit/internal/distinct"
 )
 
-// A Profile is the new layout of a program. It cannot be changed, and is safe for concurrent use.
-// The zero value is empty, and to write it is an [ErrNoSamples].
+// A Profile is the new layout of a program. It cannot be changed, and is safe for
+// concurrent use. The zero value is empty, and writing it fails with [ErrNoSamples].
 type Profile struct {
 	syntax   *syntax
 	clusters []cluster

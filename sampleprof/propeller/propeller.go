@@ -26,13 +26,14 @@ type Options struct {
 	Note func(text string)
 }
 
-// Layout makes a profile from a binary's counts, which it leaves as they are. From counts of sampled
-// addresses it first estimates how often each branch was taken. The same counts always give the
-// same profile, which shares nothing with them or the binary.
+// Layout chooses an order of a binary's blocks and functions from its counts. From counts
+// of sampled addresses it first estimates how often each branch was taken. It does not
+// change the counts. The same counts always give the same profile, which shares no memory
+// with them or with the binary.
 //
-// A binary without the basic-block address map is an [elfload.ErrNoBlockMap], and counts that fall
-// in no function that can be laid out are an [ErrNoSamples]. Counts whose [lbr.Origin] names another
-// build are an [lbr.ErrOtherBuild].
+// The error is [elfload.ErrNoBlockMap] if the binary lacks the basic-block address map,
+// [ErrNoSamples] if nothing was counted in a function that can be laid out, and
+// [lbr.ErrOtherBuild] if the [lbr.Origin] of the counts names another build.
 func Layout(ctx context.Context, counts *lbr.Counts, bin *elfload.File, opts *Options) (*Profile, error) {
 	opts = cmp.Or(opts, new(Options))
 	if err := symtab.CheckOrigin(counts, bin); err != nil {

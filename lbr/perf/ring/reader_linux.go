@@ -44,8 +44,8 @@ func (o *Options) ringSize() (int, error) {
 }
 
 // A Reader delivers the records of a process that is being sampled, in time order. It starts
-// no goroutine: the rings are emptied only while it is read. What finds no room in them is
-// dropped by the kernel, be it a sample or a mapping, and a [perf.Lost] says so.
+// no goroutine, so the ring buffers are emptied only while it is read. When one is full, the
+// kernel drops samples and mappings alike, and a [perf.Lost] record says so.
 //
 // One goroutine at a time may read it, and any may call Stop, Info and Close meanwhile.
 // Only [Open] makes a usable one.
@@ -69,28 +69,29 @@ type Reader struct {
 }
 
 // Open begins to sample a process: all of its threads and descendants, present and future, on
-// every online CPU that has the event. It takes a file descriptor for each pair of a
-// present thread and a CPU. Only in a process that starts threads or children all the time
-// can one that is born during the call be missed.
+// every online CPU that has the event. It uses a file descriptor for each pair of a
+// present thread and a CPU. It can miss a thread or a child that starts during the call,
+// but only in a process that starts them all the time. The caller must close the Reader.
 //
 // The attribute says what to sample, and how often:
 //
 //	&unix.PerfEventAttr{
 //		Type:   unix.PERF_TYPE_SOFTWARE,
 //		Config: unix.PERF_COUNT_SW_CPU_CLOCK,
-//		Sample: 1000, // a second
+//		Sample: 1000, // samples a second
 //		Bits:   unix.PerfBitFreq | unix.PerfBitExcludeKernel,
 //	}
 //
 // Add PERF_SAMPLE_CALLCHAIN to its Sample_type for call stacks, and set its Branch_sample_type
-// for branch stacks. With the flag inherit_thread, child processes are left out. Open adds the
-// rest to a copy: the size, each sample's address, thread, time and period, and records of
-// tasks and of mappings with their build ids. Times are of CLOCK_MONOTONIC, unless another
-// clock is given. PerfBitDisabled counts only beside PerfBitEnableOnExec.
+// for branch stacks. With the flag inherit_thread, child processes are left out. Open does not
+// change attr. In a copy it sets the size, and asks for each sample's address, thread, time and
+// period, and for records of tasks and of mappings with their build ids. Times are of
+// CLOCK_MONOTONIC, unless another clock is given. PerfBitDisabled is ignored unless
+// PerfBitEnableOnExec is set too.
 //
 // Where sampling is forbidden, the error matches [fs.ErrPermission] and names the likely cause.
-// That for a process which does not exist matches [fs.ErrNotExist], and that for an event which
-// the machine lacks matches [perf.ErrUnsupported].
+// It matches [fs.ErrNotExist] if the process does not exist, and [perf.ErrUnsupported] if the
+// machine lacks the event.
 func Open(attr *unix.PerfEventAttr, pid mmap.PID, opts *Options) (*Reader, error) {
 	r, err := open(attr, &opener{root: pid, perfEventOpen: unix.PerfEventOpen}, cmp.Or(opts, new(Options)))
 	if err != nil {
