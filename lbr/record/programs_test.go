@@ -4,7 +4,10 @@ package record_test
 
 import (
 	"bufio"
+	"context"
+	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -30,11 +33,30 @@ var roles = map[string]func(args []string) error{
 func TestMain(m *testing.M) {
 	role := roles[os.Getenv(roleVariable)]
 	if role == nil {
+		if err := tryRecording(); errors.Is(err, fs.ErrPermission) {
+			testenv.SkipExamples(err)
+		}
+		testenv.SkipExamplesWithoutDemo()
 		os.Exit(m.Run())
 	}
 	if err := role(os.Args[1:]); err != nil {
 		_, _ = io.WriteString(os.Stdout, err.Error())
 	}
+}
+
+// tryRecording attaches to a child, which is forbidden wherever starting a recorded one is.
+func tryRecording() error {
+	child := exec.Command("sleep", "60")
+	if err := child.Start(); err != nil {
+		return err
+	}
+	recorder, err := record.Attach(context.Background(), []mmap.PID{mmap.PID(child.Process.Pid)}, nil)
+	if err == nil {
+		recorder.Stop()
+	}
+	_ = child.Process.Kill()
+	_ = child.Wait() // It says that the child was killed.
+	return err
 }
 
 func inRole(t testing.TB, role string, args ...string) *exec.Cmd {

@@ -1,6 +1,7 @@
 package ring_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,38 +11,100 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/lbr/perf"
 	"github.com/pgokit/pgokit/lbr/perf/ring"
 	"github.com/pgokit/pgokit/mmap"
+	"github.com/pgokit/pgokit/sampleprof/profgen"
 )
 
-// This samples a shell until it exits.
+// A small C++ program that adds up the areas of shapes.
+const demo = "../../../examples/quickstart/testdata/demo"
+
+// Sample a running process until it exits, and make its profile for clang's -fprofile-sample-use.
 func Example() {
-	cmd := exec.Command("sh", "-c", "i=0; while [ $i -lt 200000 ]; do i=$((i+1)); done")
-	if err := cmd.Start(); err != nil {
-		log.Fatal(err)
+	// This stands for a server. It waits for a request, runs the program, and exits.
+	server := exec.Command("sh", "-c", "read request; exec "+demo)
+	requests, err := server.StdinPipe()
+	if err != nil {
+		log.Panic(err)
+	}
+	if err := server.Start(); err != nil {
+		log.Panic(err)
+	}
+
+	source, err := ring.Open(&unix.PerfEventAttr{
+		Type:   unix.PERF_TYPE_SOFTWARE,
+		Config: unix.PERF_COUNT_SW_CPU_CLOCK,
+		Sample: 1000, // samples a second
+		Bits:   unix.PerfBitFreq | unix.PerfBitExcludeKernel,
+	}, mmap.PID(server.Process.Pid), nil)
+	if err != nil {
+		log.Panic(err)
+	}
+	defer source.Close()
+	fmt.Fprintln(requests, "work")
+
+	bin, err := elfload.Open(demo, nil)
+	if err != nil {
+		log.Panic(err)
+	}
+	defer bin.Close()
+	recordings := []profgen.Recording{{Name: "server", Source: source}}
+	profile, report, err := profgen.Generate(context.Background(), bin, recordings, nil)
+	if err != nil {
+		log.Panic(err)
+	}
+	if err := server.Wait(); err != nil {
+		log.Panic(err)
+	}
+
+	// profile.WriteFile("demo.prof", nil) would save it. Its counts differ from run to run.
+	fmt.Println("counted by", report.Method)
+	fmt.Println("digitSum ran:", profile.Function("_ZN8geometry8digitSumIjEET_S1_") != nil)
+	// Output:
+	// counted by addresses
+	// digitSum ran: true
+}
+
+// Read the samples of a busy shell, and stop sampling once there are enough.
+func ExampleReader_ReadBatch() {
+	ctx, kill := context.WithCancel(context.Background())
+	shell := exec.CommandContext(ctx, "sh", "-c", "while :; do :; done")
+	defer kill()
+	if err := shell.Start(); err != nil {
+		log.Panic(err)
 	}
 	source, err := ring.Open(&unix.PerfEventAttr{
 		Type:   unix.PERF_TYPE_SOFTWARE,
 		Config: unix.PERF_COUNT_SW_CPU_CLOCK,
-		Sample: 1000, // a second
+		Sample: 1000, // samples a second
 		Bits:   unix.PerfBitFreq | unix.PerfBitExcludeKernel,
-	}, mmap.PID(cmd.Process.Pid), nil)
+	}, mmap.PID(shell.Process.Pid), nil)
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer source.Close()
 
 	var batch perf.Batch
 	var sample perf.Sample
-	for source.ReadBatch(&batch) == nil {
+	var addresses []mmap.Addr
+	for len(addresses) < 20 {
+		if err := source.ReadBatch(&batch); err != nil {
+			log.Panic(err) // It is io.EOF if the shell has exited.
+		}
 		for i := range batch.Len() {
 			if batch.SideBand(i) == nil && batch.Sample(i, &sample) == nil {
-				fmt.Printf("thread %d was at %#x\n", sample.TID, sample.IP)
+				addresses = append(addresses, mmap.Addr(sample.IP))
 			}
 		}
 	}
-	fmt.Println("the shell failed:", cmd.Wait() != nil)
+	fmt.Println("the samples are of the shell:", sample.PID == mmap.PID(shell.Process.Pid))
+	kill()
+	fmt.Println(shell.Wait())
+	// Output:
+	// the samples are of the shell: true
+	// signal: killed
 }
 
 // An agent can tell why it gets no samples.

@@ -17,6 +17,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/pgokit/pgokit/internal/testenv"
 	"github.com/pgokit/pgokit/mmap"
 )
 
@@ -26,6 +27,10 @@ const obeyVariable = "RING_TEST_OBEY"
 
 func TestMain(m *testing.M) {
 	if os.Getenv(obeyVariable) == "" {
+		if isRefused, err := tryEvents(); isRefused {
+			testenv.SkipExamples(err)
+		}
+		testenv.SkipExamplesWithoutDemo()
 		os.Exit(m.Run())
 	}
 	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {

@@ -31,16 +31,26 @@ func everyFault() *unix.PerfEventAttr {
 	}
 }
 
-// needEvents skips the test where this process may not sample its own children.
-func needEvents(t testing.TB) {
-	t.Helper()
+// tryEvents opens an event and closes it. The error is a refusal if this process may not
+// sample its own children.
+func tryEvents() (isRefused bool, err error) {
 	attr := cpuClock()
 	attr.Bits |= unix.PerfBitDisabled
 	fd, err := unix.PerfEventOpen(attr, 0, -1, -1, unix.PERF_FLAG_FD_CLOEXEC)
-	if errors.Is(err, fs.ErrPermission) || errors.Is(err, unix.ENOSYS) || lacksEvent(err) {
+	if err != nil {
+		return errors.Is(err, fs.ErrPermission) || errors.Is(err, unix.ENOSYS) || lacksEvent(err), err
+	}
+	return false, unix.Close(fd)
+}
+
+// needEvents skips the test where this process may not sample its own children.
+func needEvents(t testing.TB) {
+	t.Helper()
+	isRefused, err := tryEvents()
+	if isRefused {
 		t.Skip("perf_event_open is refused here:", err)
 	}
-	if err := errors.Join(err, unix.Close(fd)); err != nil {
+	if err != nil {
 		t.Fatal(err)
 	}
 }
