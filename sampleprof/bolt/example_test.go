@@ -18,6 +18,7 @@ const (
 	demoData = demo + ".data.gz"
 )
 
+// Turn a recording into the profile that llvm-bolt reads.
 func Example() {
 	ctx := context.Background()
 	bin, err := elfload.Open(demo, nil)
@@ -47,6 +48,7 @@ func Example() {
 	// T 20127a 201350 201355 4171
 }
 
+// Find out before recording that a binary must be linked again.
 func ExampleCheck() {
 	bin, err := elfload.Open(demo, nil)
 	if err != nil {
@@ -54,7 +56,9 @@ func ExampleCheck() {
 	}
 	defer bin.Close()
 
-	err = bolt.Check(bin, nil)
-	fmt.Println(errors.Is(err, bolt.ErrUnfit), strings.Contains(err.Error(), "-Wl,--emit-relocs"))
-	// Output: true true
+	if err := bolt.Check(bin, nil); errors.Is(err, bolt.ErrUnfit) {
+		fmt.Println(err)
+	}
+	// Output:
+	// BOLT cannot use the binary: ../../examples/quickstart/testdata/demo has no relocations; link it with -Wl,--emit-relocs, or do without moving its functions (Options.WithoutRelocations)
 }
