@@ -79,6 +79,11 @@ func flagFeatures(t *testing.T) []string {
 	return lines
 }
 
+// isPublic reports whether a package is one of this module that another module can import.
+func isPublic(name, path string) bool {
+	return strings.HasPrefix(path+"/", module) && name != "main" && !strings.Contains(path, "/internal/")
+}
+
 // packageFeatures returns the lines of every package that another module can import.
 func packageFeatures(t *testing.T) []string {
 	exports := make(map[string]string)
@@ -88,7 +93,7 @@ func packageFeatures(t *testing.T) []string {
 		fields := strings.SplitN(strings.TrimRight(line, "\r\n"), " ", 3)
 		name, path := fields[0], fields[1]
 		exports[path] = fields[2]
-		if strings.HasPrefix(path+"/", module) && name != "main" && !strings.Contains(path, "/internal/") {
+		if isPublic(name, path) {
 			public = append(public, path)
 		}
 	}

@@ -1,3 +1,4 @@
 // Package apicheck holds the tests that keep the module's promises: that its
-// exported API only grows, and that its packages stay independent.
+// exported API only grows, that its packages stay independent, and that the comment of
+// each shows its use and names its Examples.
 package apicheck

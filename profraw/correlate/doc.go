@@ -1,25 +1,34 @@
-// Package correlate finds the functions of a counters-only raw profile in the binary
-// that wrote it.
+// Package correlate finds the functions of a counters-only raw profile in the binary that
+// wrote it.
 //
 // A program built with clang's -mllvm -profile-correlate=binary or =debug-info writes
-// nothing but counters. Which function they belong to is left in sections that are not
-// loaded, or in the debug information, so the program can ship without any names.
-// [Binaries] holds the unstripped files, and picks the right one by its build id:
+// nothing but its counters. The records that say which function each counter belongs to
+// stay in sections that are not loaded, or in the debug information. So the program can
+// ship without any names. A [Binaries] holds the unstripped files, and picks the one whose
+// build id the profile names:
 //
 //	binaries, err := correlate.Open(ctx, []string{"app.debug", "/srv/symbols"}, nil)
-//	...
-//	file, err := profraw.ReadFile("default.profraw", nil)
-//	...
-//	for i, p := range file.Profiles {
-//		records, err := binaries.Records(p)
-//		...
-//		file.Profiles[i], unclaimed, err = p.Correlate(records)
-//		...
+//	if err != nil {
+//		return err
 //	}
+//	opts := &profdata.ReadOptions{Binaries: binaries}
+//	profile, err := profdata.ReadFile("default.profraw", opts)
+//	if err != nil {
+//		return err
+//	}
+//	return profile.WriteFile("app.profdata", nil)
 //
-// To merge such profiles, just set Binaries in the ReadOptions of package
-// [github.com/pgokit/pgokit/profraw/profdata].
+// That uses package [github.com/pgokit/pgokit/profraw/profdata], which also merges
+// such profiles. To get an ordinary raw profile instead, pass the result of
+// [Binaries.Records] to [github.com/pgokit/pgokit/profraw.Profile.Correlate].
 //
-// The kind of correlation is found from the binary. ELF and Mach-O files may have
-// either, and PE files the binary kind.
+// The package tells from the binary which of the two flags built it. ELF and Mach-O files
+// may have been built with either, and PE files only with =binary.
+//
+// # Examples
+//
+// The go doc command prints no Examples, so read them in the package's directory:
+//
+//   - example_test.go: Example completes a raw profile, and ExampleOpen reads one for the
+//     compiler.
 package correlate
