@@ -45,9 +45,9 @@ func (s *sampledStacks) add(sampled Range, returnAddrs []uint64, weight uint64) 
 		callers = s.counts.folding.fold(callers, weight)
 	}
 	x := s.counts.context(callers)
-	itemsBefore := len(x.items)
-	x.add(item{rangeKind, sampled.Start, sampled.End}, weight)
-	s.frames += x.framesPerItem() * (len(x.items) - itemsBefore)
+	if isNew := x.items.addOften(item{rangeKind, sampled.Start, sampled.End}, weight); isNew {
+		s.frames += x.framesPerItem()
+	}
 
 	canFold := s.counts.folding == nil || s.counts.folding.depth > 0
 	if s.maxFrames > 0 && s.frames > s.maxFrames && canFold {

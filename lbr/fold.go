@@ -2,7 +2,6 @@ package lbr
 
 import (
 	"iter"
-	"maps"
 	"slices"
 
 	"github.com/pgokit/pgokit/internal/sat"
@@ -69,9 +68,11 @@ func (c *Counts) Folded() (weight uint64, outerCalls int) {
 	if c.folding == nil {
 		return 0, 0
 	}
-	for _, x := range c.contexts {
-		if slices.Contains(x.Callers(), External) {
-			weight = sat.Add(weight, x.weight())
+	var callers []uint64
+	for _, x := range c.contexts.list {
+		callers = x.AppendCallers(callers[:0])
+		if slices.Contains(callers, External) {
+			weight = sat.Add(weight, x.items.sum())
 		}
 	}
 	return weight, c.folding.depth
@@ -91,14 +92,15 @@ func (c *Counts) NestedCalls() iter.Seq2[Branch, uint64] {
 		var all Context
 		if c.folding != nil {
 			for pair, n := range c.folding.pairs {
-				all.add(item{branchKind, pair.From, pair.To}, n)
+				all.items.add(item{branchKind, pair.From, pair.To}, n)
 			}
 		}
-		for _, x := range c.contexts {
-			callers := x.Callers()
-			weight := x.weight()
+		var callers []uint64
+		for _, x := range c.contexts.list {
+			callers = x.AppendCallers(callers[:0])
+			weight := x.items.sum()
 			for pair := range pairsOf(callers, 0, len(callers)) {
-				all.add(item{branchKind, pair.From, pair.To}, weight)
+				all.items.add(item{branchKind, pair.From, pair.To}, weight)
 			}
 		}
 		all.Branches()(yield)
@@ -125,17 +127,14 @@ func pairsOf(callers []uint64, start, end int) iter.Seq[Branch] {
 // frames returns the number of frames in all distinct stacks.
 func (c *Counts) frames() int {
 	frames := 0
-	for _, x := range c.contexts {
-		frames += x.framesPerItem() * len(x.items)
+	for _, x := range c.contexts.list {
+		frames += x.framesPerItem() * len(x.items.all())
 	}
 	return frames
 }
 
 // framesPerItem returns the number of callers, and one for the sampled address.
-func (x *Context) framesPerItem() int { return len(x.callers)/callerSize + 1 }
-
-// weight returns the sum of a context's counts.
-func (x *Context) weight() uint64 { return sat.Sum(maps.All(x.items)) }
+func (x *Context) framesPerItem() int { return x.depth() + 1 }
 
 // foldTo folds all stacks to a depth, unless they have been folded further.
 func (c *Counts) foldTo(depth int) {
@@ -143,7 +142,7 @@ func (c *Counts) foldTo(depth int) {
 		c.folding = &folding{depth: depth, pairs: make(map[Branch]uint64)}
 	}
 	c.folding.depth = min(c.folding.depth, depth)
-	c.rekey(func(x *Context) []uint64 { return c.folding.fold(x.Callers(), x.weight()) })
+	c.contexts.rekey(func(x *Context, callers []uint64) []uint64 { return c.folding.fold(callers, x.items.sum()) })
 }
 
 // fold shortens the callers of samples with the given weight, in place.

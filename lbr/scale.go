@@ -26,15 +26,24 @@ func (c *Counts) Scale(factor float64) error {
 	}
 	var byKind [numKinds]scaler
 	for _, x := range c.contextsAndDetails() {
-		for _, it := range slices.SortedFunc(maps.Keys(x.items), compareItems) {
-			scaleEntry(&byKind[it.kind], x.items, it, factor)
+		var scaled itemCounts
+		for _, e := range x.items.all() {
+			if n, isLeft := byKind[e.kind].scaleCount(e.count, factor); isLeft {
+				scaled.add(e.item, n)
+			}
 		}
+		x.items = scaled
 	}
-	maps.DeleteFunc(c.contexts, func(_ string, x *Context) bool { return len(x.items) == 0 })
+	isEmpty := func(x *Context) bool { return x.items.isEmpty() }
+	c.contexts = newContextSet(slices.DeleteFunc(slices.Clone(c.contexts.list), isEmpty))
 	if c.folding != nil {
 		var pairs scaler
 		for _, pair := range slices.SortedFunc(maps.Keys(c.folding.pairs), compareBranches) {
-			scaleEntry(&pairs, c.folding.pairs, pair, factor)
+			n, isLeft := pairs.scaleCount(c.folding.pairs[pair], factor)
+			c.folding.pairs[pair] = n
+			if !isLeft {
+				delete(c.folding.pairs, pair)
+			}
 		}
 	}
 	nanoseconds := new(scaler).scale(uint64(max(c.sampling.CPUTime, 0)), factor)
@@ -42,27 +51,21 @@ func (c *Counts) Scale(factor float64) error {
 	return nil
 }
 
-// scaleEntry scales one count of a table, and removes it if nothing of it is left.
-func scaleEntry[K item | Branch](s *scaler, table map[K]uint64, key K, factor float64) {
-	if table[key] == 0 {
-		return
-	}
-	table[key] = s.scale(table[key], factor)
-	if table[key] == 0 {
-		delete(table, key)
-	}
-}
-
 func compareBranches(p, q Branch) int {
 	return cmp.Or(cmp.Compare(p.From, q.From), cmp.Compare(p.To, q.To))
 }
 
-func compareItems(p, q item) int {
-	return cmp.Or(cmp.Compare(p.kind, q.kind), cmp.Compare(p.a, q.a), cmp.Compare(p.b, q.b))
-}
-
 // A scaler scales one count after another, and carries each error of rounding to the next.
 type scaler struct{ carry float64 }
+
+// scaleCount also reports whether the count is left. One that was 0 before is.
+func (s *scaler) scaleCount(n uint64, factor float64) (scaled uint64, isLeft bool) {
+	if n == 0 {
+		return 0, true
+	}
+	scaled = s.scale(n, factor)
+	return scaled, scaled > 0
+}
 
 func (s *scaler) scale(n uint64, factor float64) uint64 {
 	// The conversion keeps a compiler from fusing the two operations on some machines.

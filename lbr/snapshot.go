@@ -72,42 +72,81 @@ func (c *Counter) snapshot() *Counts {
 	counts := c.sampled.counts.Clone()
 	counts.contextual = c.opts.Contexts
 	counts.addressesOnly = c.opts.AddressesOnly
+
+	var flat, details []entry // which have no callers, and no context
+	if !c.opts.Contexts {
+		flat = make([]entry, 0, c.edges.used+c.spans.used)
+	}
 	edges := make([]Branch, c.edges.used+1) // by id
 	for s := range c.edges.all() {
 		e := &s.value
 		b := c.ends(e, Branch{s.a, s.b})
 		edges[e.id] = b
-		c.addDetails(counts, e, Branch{s.a, s.b})
+		details = c.appendDetails(details, e, Branch{s.a, s.b})
 		c.endStreak(&e.streak, branchKind)
 		// Nothing is known of the callers of external code.
 		hasNoContext := e.fromOut || !c.opts.Contexts
 		if e.count > 0 && !e.toOut && e.verdict != impossible && hasNoContext {
-			counts.AddBranch(nil, b, e.count)
+			flat = append(flat, entry{item{branchKind, b.From, b.To}, e.count})
 		}
 	}
 	spans := make([]Range, c.spans.used+1)
 	for s := range c.spans.all() {
-		r := Range{s.a, s.b}
-		spans[s.value.id] = r
+		spans[s.value.id] = Range{s.a, s.b}
 		c.endStreak(&s.value.streak, rangeKind)
 		if s.value.count > 0 && s.value.valid && !c.opts.Contexts {
-			counts.AddRange(nil, r, s.value.count)
+			flat = append(flat, entry{item{rangeKind, s.a, s.b}, s.value.count})
 		}
 	}
+	counts.details.items.sorted = sortEntries(details)
 
-	contexts := make([]*Context, len(c.stack.nodes)+1)
-	var callers []uint64
-	for t := range c.byContext.all() {
-		node, k := splitContextKey(t.a)
-		if contexts[node] == nil {
-			callers = c.stack.appendCallers(callers[:0], node)
-			contexts[node] = counts.context(callers)
-		}
-		if k == branchKind {
-			contexts[node].add(item{k, edges[t.b].From, edges[t.b].To}, t.value)
-		} else {
-			contexts[node].add(item{k, spans[t.b].Start, spans[t.b].End}, t.value)
-		}
+	contexts := c.unwoundContexts(edges, spans)
+	if len(flat) > 0 {
+		contexts = append(contexts, &Context{items: itemCounts{sorted: sortEntries(flat)}})
+	}
+	if len(contexts) > 0 {
+		counts.contexts = newContextSet(append(contexts, counts.contexts.list...))
 	}
 	return counts
+}
+
+// unwoundContexts returns the contexts of the table byContext, given the edges and
+// the spans by id.
+func (c *Counter) unwoundContexts(edges []Branch, spans []Range) []*Context {
+	// All entries lie in one slice, in the order of their nodes. starts first counts
+	// each node's, then marks where they end, and so ends up where they start.
+	starts := make([]uint32, c.stack.contexts.len()+1)
+	numContexts := 0
+	for s := range c.byContext.all() {
+		node, _ := splitContextKey(s.a)
+		if starts[node] == 0 {
+			numContexts++
+		}
+		starts[node]++
+	}
+	for i := 1; i < len(starts); i++ {
+		starts[i] += starts[i-1]
+	}
+	entries := make([]entry, c.byContext.used)
+	for s := range c.byContext.all() {
+		node, k := splitContextKey(s.a)
+		var it item
+		if k == branchKind {
+			it = item{k, edges[s.b].From, edges[s.b].To}
+		} else {
+			it = item{k, spans[s.b].Start, spans[s.b].End}
+		}
+		starts[node]--
+		entries[starts[node]] = entry{it, s.value}
+	}
+
+	contexts := make([]*Context, 0, numContexts+1)
+	keys := keyMaker{trie: &c.stack.contexts}
+	for node := c.stack.contexts.len() - 1; node >= 0; node-- {
+		if own := entries[starts[node]:starts[node+1]]; len(own) > 0 {
+			x := &Context{callers: keys.of(nodeID(node)), items: itemCounts{sorted: sortEntries(own)}}
+			contexts = append(contexts, x)
+		}
+	}
+	return contexts
 }

@@ -139,13 +139,13 @@ func (d *decoder) addCounts(callers []uint64) {
 		it := lookUp(d, d.items, number, "item")
 		n := sat.Mul(d.Uvarint("a count"), d.step)
 		if it.kind.isDetail() {
-			d.counts.details.add(it, n)
+			d.counts.details.items.add(it, n)
 			continue
 		}
 		if x == nil {
 			x = d.counts.context(callers)
 		}
-		x.add(it, n)
+		x.items.add(it, n)
 	}
 }
 

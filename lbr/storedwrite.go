@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"maps"
 	"slices"
+
+	"github.com/pgokit/pgokit/internal/prefix"
 )
 
 // An encoder writes the body of stored counts.
@@ -22,13 +24,16 @@ func encodeBody(c *Counts) []byte {
 		itemNumbers: make(map[item]uint64),
 		callNumbers: make(map[uint64]uint64),
 	}
+	var callers, previous []uint64
 	for _, x := range contexts {
-		for it := range x.items {
-			e.itemNumbers[it] = 0
+		for _, counted := range x.items.all() {
+			e.itemNumbers[counted.item] = 0
 		}
-		for _, call := range x.Callers() {
+		callers = x.AppendCallers(callers[:0])
+		for _, call := range callers[prefix.Len(previous, callers):] {
 			e.callNumbers[call] = 0
 		}
+		previous, callers = callers, previous
 	}
 	e.description(c)
 	e.itemTable()
@@ -45,8 +50,8 @@ func encodeBody(c *Counts) []byte {
 func commonDivisor(contexts []*Context) uint64 {
 	var divisor uint64
 	for _, x := range contexts {
-		for _, n := range x.items {
-			for n > 0 {
+		for _, counted := range x.items.all() {
+			for n := counted.count; n > 0; {
 				divisor, n = n, divisor%n
 			}
 		}
@@ -130,38 +135,32 @@ func (e *encoder) callTable() {
 func (e *encoder) contexts(contexts []*Context) {
 	e.length(len(contexts))
 	start := len(e.data)
-	var previous []uint64
+	var callers, previous []uint64
 	var sharedSoFar uint64
 	for _, x := range contexts {
-		callers := x.Callers()
+		callers = x.AppendCallers(callers[:0])
 		allowed := sharedPerByte*uint64(len(e.data)-start) - sharedSoFar
-		shared := int(min(uint64(commonPrefix(previous, callers)), allowed))
+		shared := int(min(uint64(prefix.Len(previous, callers)), allowed))
 		e.length(shared)
 		e.length(len(callers) - shared)
 		for _, call := range callers[shared:] {
 			e.number(e.callNumbers[call])
 		}
 		e.counts(x)
-		previous = callers
+		previous, callers = callers, previous
 		sharedSoFar += uint64(shared)
 	}
 }
 
-func commonPrefix(a, b []uint64) int {
-	n := 0
-	for n < min(len(a), len(b)) && a[n] == b[n] {
-		n++
-	}
-	return n
-}
-
 func (e *encoder) counts(x *Context) {
-	e.length(len(x.items))
+	entries := x.items.all()
+	e.length(len(entries))
 	var previous uint64
-	for _, it := range slices.SortedFunc(maps.Keys(x.items), compareItems) {
-		e.number(e.itemNumbers[it] - previous)
-		e.number(x.items[it] / e.step)
-		previous = e.itemNumbers[it]
+	for _, counted := range entries {
+		number := e.itemNumbers[counted.item]
+		e.number(number - previous)
+		e.number(counted.count / e.step)
+		previous = number
 	}
 }
 

@@ -42,8 +42,8 @@ func (c *Counts) TakenBranches() iter.Seq[TakenBranch] {
 				continue
 			}
 			// Scaling rounds each figure by itself.
-			mispredicted := min(c.details.items[item{mispredictedKind, b.From, b.To}], n)
-			newest := min(c.details.items[item{newestKind, b.From, b.To}], n)
+			mispredicted := min(c.details.items.countOf(item{mispredictedKind, b.From, b.To}), n)
+			newest := min(c.details.items.countOf(item{newestKind, b.From, b.To}), n)
 			if !yield(TakenBranch{Branch: b, Count: n, Mispredicted: mispredicted, Newest: newest}) {
 				return
 			}
@@ -52,16 +52,8 @@ func (c *Counts) TakenBranches() iter.Seq[TakenBranch] {
 }
 
 func (c *Counts) takenCounts() map[Branch]uint64 {
-	taken := make(map[Branch]uint64)
-	for _, x := range c.contexts {
-		for it, n := range x.items {
-			if it.kind == branchKind {
-				b := Branch{it.a, it.b}
-				taken[b] = sat.Add(taken[b], n)
-			}
-		}
-	}
-	border := sorted(&c.details, borderKind, func(a, b uint64) Branch { return Branch{a, b} })
+	taken := maps.Collect(c.Total().Branches())
+	border := c.details.branches(borderKind)
 	// The contexts have a branch from a stub as one from outside.
 	for b, n := range border {
 		fromOutside := Branch{External, b.To}
@@ -94,11 +86,11 @@ func (c *Counter) countMispredicted(s *Sample, weight uint64) {
 	}
 }
 
-// addDetails adds to counts what their contexts do not hold of an edge, which was
+// appendDetails appends what the contexts do not hold of an edge, which was
 // recorded as b.
-func (c *Counter) addDetails(counts *Counts, e *edge, b Branch) {
+func (c *Counter) appendDetails(details []entry, e *edge, b Branch) []entry {
 	if e.count == 0 || e.verdict == impossible || e.effect == interrupts {
-		return
+		return details
 	}
 	ends := c.ends(e, b)
 	if e.fromOut && c.isStub(b.From) {
@@ -108,11 +100,11 @@ func (c *Counter) addDetails(counts *Counts, e *edge, b Branch) {
 		ends.To = b.To
 	}
 	if ends == (Branch{External, External}) {
-		return
+		return details
 	}
 	add := func(k kind, n uint64) {
 		if n > 0 {
-			counts.details.add(item{k, ends.From, ends.To}, n)
+			details = append(details, entry{item{k, ends.From, ends.To}, n})
 		}
 	}
 	if e.toOut || e.fromOut && ends.From != External {
@@ -122,6 +114,7 @@ func (c *Counter) addDetails(counts *Counts, e *edge, b Branch) {
 	if !e.toOut {
 		add(newestKind, c.details[e.id-1].newest)
 	}
+	return details
 }
 
 func (c *Counter) isStub(addr uint64) bool {
@@ -132,7 +125,7 @@ func (c *Counter) isStub(addr uint64) bool {
 // any, as one more context with no callers.
 func (c *Counts) contextsAndDetails() []*Context {
 	all := slices.Collect(c.Contexts())
-	if len(c.details.items) > 0 {
+	if !c.details.items.isEmpty() {
 		all = append(all, &c.details)
 	}
 	return all

@@ -147,7 +147,7 @@ func (c *Counts) Write(w io.Writer, opts *WriteOptions) error {
 		return fmt.Errorf("%w: the text has no form for sampled addresses; set WriteOptions.Stored", ErrUnsupported)
 	}
 	var blocks []countstext.Block
-	for _, x := range c.contexts {
+	for _, x := range c.contexts.list {
 		var callers []string
 		for _, call := range x.Callers() {
 			callers = append(callers, fmt.Sprintf("%#x", call-opts.Base))

@@ -1,10 +1,6 @@
 package lbr
 
-import (
-	"slices"
-
-	"github.com/pgokit/pgokit/internal/arch"
-)
+import "github.com/pgokit/pgokit/internal/arch"
 
 // A callStack is the callers of the code that the walk of a branch stack has
 // reached, outermost first. The innermost function itself is not on it.
@@ -18,19 +14,10 @@ type callStack struct {
 	lastEffect      effect // of the branch that was undone last
 	depthBeforeLast int    // len(frames) before that
 
-	// Contexts form a trie, so that a count's key is one small number.
-	nodes    []node       // context n is nodes[n-1]
-	children table[frame] // by context and return address
+	contexts trie
+	calls    table[uint64] // by return address: the call before it, External or noCall
 
 	mayReturn table[bool] // [Outline.MayReturnTo], by exit and call
-}
-
-// A nodeID names a context; 0 is that with no callers.
-type nodeID uint32
-
-type node struct {
-	parent nodeID
-	call   uint64
 }
 
 type frame struct {
@@ -82,20 +69,25 @@ func (s *callStack) push(returnAddr uint64, undone bool) {
 
 // child returns the frame of the call before returnAddr, in the current context.
 func (s *callStack) child(returnAddr uint64) frame {
-	parent := s.context()
-	f, added := s.children.at(uint64(parent), returnAddr)
-	if !added {
-		return *f
+	call, added := s.calls.at(returnAddr, 0)
+	if added {
+		*call = s.callBefore(returnAddr)
 	}
+	if *call == External || *call == noCall {
+		return frame{call: *call}
+	}
+	return frame{call: *call, context: s.contexts.child(s.context(), *call)}
+}
+
+func (s *callStack) callBefore(returnAddr uint64) uint64 {
 	returnAddr = targetOf(s.code, returnAddr)
 	if !s.code.IsInstruction(returnAddr) {
-		f.call = External
-	} else if call, ok := s.code.CallBefore(returnAddr); ok {
-		s.nodes = append(s.nodes, node{parent, call})
-		f.call = call
-		f.context = nodeID(len(s.nodes))
+		return External
 	}
-	return *f
+	if call, ok := s.code.CallBefore(returnAddr); ok {
+		return call
+	}
+	return noCall
 }
 
 func (s *callStack) onTop(call uint64) bool {
@@ -197,19 +189,8 @@ func (s *callStack) undoCall(call uint64) {
 	}
 }
 
-// appendCallers appends a context's calls, outermost first.
-func (s *callStack) appendCallers(dst []uint64, id nodeID) []uint64 {
-	start := len(dst)
-	for ; id != 0; id = s.nodes[id-1].parent {
-		dst = append(dst, s.nodes[id-1].call)
-	}
-	slices.Reverse(dst[start:])
-	return dst
-}
-
 // forgetContexts frees the ids of all contexts.
 func (s *callStack) forgetContexts() {
 	s.clear()
-	s.nodes = s.nodes[:0]
-	s.children.reset()
+	s.contexts.reset()
 }

@@ -8,7 +8,7 @@ import "slices"
 // limit if that is negative. It works in place.
 func Compress[T comparable](frames []T, maxCycle int) []T {
 	for size := 1; size <= len(frames)/2 && (maxCycle < 0 || size <= maxCycle); size++ {
-		if !mayRepeat(frames, size) {
+		if !hasRepeat(frames, size) {
 			continue
 		}
 		kept := size
@@ -28,11 +28,20 @@ func Compress[T comparable](frames []T, maxCycle int) []T {
 	return frames
 }
 
-// mayRepeat looks at only one frame in each size: a run that long has one of
-// them. So all sizes together cost n log n, where most have no repetition.
-func mayRepeat[T comparable](frames []T, size int) bool {
-	for i := 0; i+size < len(frames); i += size {
-		if frames[i] == frames[i+size] {
+// hasRepeat reports whether a run of size frames is repeated at once. Such a run holds
+// one of the frames whose index is a multiple of size, so only those are looked at
+// first. All sizes together then cost n log n, where most have no repetition.
+func hasRepeat[T comparable](frames []T, size int) bool {
+	later := frames[size:]
+	for i := 0; i < len(later); i += size {
+		if frames[i] != later[i] {
+			continue
+		}
+		start := i
+		for start > max(0, i-size) && frames[start-1] == later[start-1] {
+			start--
+		}
+		if start+size <= len(later) && slices.Equal(frames[i:start+size], later[i:start+size]) {
 			return true
 		}
 	}

@@ -45,12 +45,13 @@ type callerWeights struct {
 
 func weighCallers(bin *elfload.File, counts *lbr.Counts) callerWeights {
 	var weights callerWeights
+	var callers []uint64
+	callees := make(map[uint64]elfload.Symbol) // by the address of the call
 	for x := range counts.Contexts() {
-		callers := x.Callers()
+		callers = x.AppendCallers(callers[:0])
 		var callee elfload.Symbol
 		if len(callers) > 0 {
-			call, _ := bin.InstAt(callers[len(callers)-1])
-			callee, _ = bin.SymbolAt(call.Target)
+			callee = calleeOf(bin, callers[len(callers)-1], callees)
 		}
 		for r, n := range x.Ranges() {
 			weights.total = sat.Add(weights.total, n)
@@ -62,6 +63,17 @@ func weighCallers(bin *elfload.File, counts *lbr.Counts) callerWeights {
 		}
 	}
 	return weights
+}
+
+// calleeOf returns the function that a direct call leads to, and remembers it.
+func calleeOf(bin *elfload.File, call uint64, known map[uint64]elfload.Symbol) elfload.Symbol {
+	callee, isKnown := known[call]
+	if !isKnown {
+		inst, _ := bin.InstAt(call)
+		callee, _ = bin.SymbolAt(inst.Target)
+		known[call] = callee
+	}
+	return callee
 }
 
 // sampledCode describes main and the functions that ran.

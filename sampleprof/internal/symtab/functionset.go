@@ -1,6 +1,9 @@
 package symtab
 
-import "github.com/pgokit/pgokit/lbr"
+import (
+	"github.com/pgokit/pgokit/internal/prefix"
+	"github.com/pgokit/pgokit/lbr"
+)
 
 // A FunctionSet keeps functions in the order in which they were first added. The
 // zero value is empty.
@@ -38,12 +41,15 @@ func (s *FunctionSet) AddHit(t *Table, counts *lbr.Context) {
 // AddCallers adds the functions that hold the calls of any context.
 func (s *FunctionSet) AddCallers(t *Table, counts *lbr.Counts) {
 	seen := make(map[uint64]bool)
+	var callers, previous []uint64
 	for x := range counts.Contexts() {
-		for _, call := range x.Callers() {
+		callers = x.AppendCallers(callers[:0])
+		for _, call := range callers[prefix.Len(previous, callers):] {
 			if !seen[call] {
 				seen[call] = true
 				s.Add(t.FunctionAt(call))
 			}
 		}
+		previous, callers = callers, previous
 	}
 }

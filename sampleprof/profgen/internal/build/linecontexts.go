@@ -77,7 +77,7 @@ func (l *lineContexts) addByAddresses(counts *lbr.Counts) {
 		if !l.builder.table.OK() {
 			return
 		}
-		l.enter(x.Callers())
+		l.enter(x)
 		for r, n := range x.Ranges() {
 			l.addRange(r, n)
 		}
@@ -90,19 +90,19 @@ func (l *lineContexts) addByAddresses(counts *lbr.Counts) {
 
 // enter starts on a context. A caller without debug information cuts it, as an
 // external one does.
-func (l *lineContexts) enter(calls []uint64) {
+func (l *lineContexts) enter(x *lbr.Context) {
 	clear(l.inlined)
-	l.callers.cut()
-	for _, call := range calls {
-		pos := l.positions.ofBranch(call)
-		if pos.chain == nil {
-			l.callers.cut()
-			continue
+	callers := &l.callers
+	callers.rewind(callers.load(x))
+	for _, call := range callers.calls[callers.numDone():] {
+		if pos := l.positions.ofBranch(call); pos.chain == nil {
+			callers.cut()
+		} else {
+			callers.enter(pos.chain.role)
+			callers.push(pos.chain.callers...)
+			callers.push(ctxtree.Frame{Func: pos.fn, Site: l.builder.location(pos.raw)})
 		}
-		l.callers.enter(pos.chain.role)
-		call := ctxtree.Frame{Func: pos.fn, Site: l.builder.location(pos.raw)}
-		l.callers.frames = append(l.callers.frames, pos.chain.callers...)
-		l.callers.frames = append(l.callers.frames, call)
+		callers.endCall()
 	}
 }
 

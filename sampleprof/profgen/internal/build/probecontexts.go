@@ -16,15 +16,14 @@ type probeCounter struct {
 	index   probeIndex
 	tails   *tailCalls
 
-	// The context of addresses at hand, and its number from 1.
-	calls []uint64
-	visit int
+	sites map[uint64]*callSite // by address
 
-	// callers are those calls as frames. The tail calls among them depend on the
-	// function that they lead to, so they hold only for that one, in that context.
-	callers      callerStack
-	callersVisit int
-	callersOfFn  *symtab.Function
+	visit int // the number of the context of addresses at hand, from 1
+
+	// callers are its calls as frames. The tail calls after a call depend on the
+	// function that they lead to, so those after the last hold only for callee.
+	callers callerStack
+	callee  *symtab.Function
 
 	scratch []ctxtree.Frame
 }
@@ -36,6 +35,7 @@ func (b *Builder) countProbes(root *ctxtree.Node, counts *lbr.Counts, total *lbr
 		tree:    b.newFinder(root),
 		index:   index,
 		tails:   newTailCalls(b.table, total.Branches(), b.config.MaxTailCalls),
+		sites:   make(map[uint64]*callSite),
 	}
 	for x := range counts.Contexts() {
 		if !b.table.OK() {
@@ -46,7 +46,7 @@ func (b *Builder) countProbes(root *ctxtree.Node, counts *lbr.Counts, total *lbr
 }
 
 func (c *probeCounter) add(x *lbr.Context) {
-	c.calls = x.Callers()
+	c.callers.rewind(max(0, c.callers.load(x)-1))
 	c.visit++
 	for r, n := range lbr.Disjoint(x.Ranges()) {
 		for _, probe := range c.index.in(r) {
@@ -128,31 +128,70 @@ func (c *probeCounter) nameOf(in *instance) *ctxtree.Name {
 	return in.name
 }
 
-// callersOf returns the frames of the calls that led to callee. A call without
-// a probe, as the merging of calls leaves them, cuts the context.
+// callersOf returns the frames of the calls that led to callee.
 func (c *probeCounter) callersOf(callee *symtab.Function) *callerStack {
-	if c.callersVisit == c.visit && c.callersOfFn == callee {
-		return &c.callers
+	callers := &c.callers
+	if c.tails.mayBeMissing() && callee != c.callee {
+		callers.rewind(max(0, len(callers.calls)-1))
 	}
-	c.callersVisit = c.visit
-	c.callersOfFn = callee
-	c.callers.cut()
-	for _, call := range c.tails.complete(c.calls, callee) {
-		probe, ok := c.index.callAt(call)
-		if !ok && c.callsOwnPiece(call) {
-			c.callers.enter(c.builder.table.RoleAt(call))
-			continue
+	c.callee = callee
+	for i := callers.numDone(); i < len(callers.calls); i++ {
+		call := callers.calls[i]
+		c.enter(call)
+		if c.tails.mayBeMissing() {
+			next := callee
+			if i+1 < len(callers.calls) {
+				next = c.callSiteAt(callers.calls[i+1]).function
+			}
+			for _, jump := range c.tails.between(call, next) {
+				c.enter(jump)
+			}
 		}
-		if !ok {
-			c.callers.cut()
-			continue
-		}
+		callers.endCall()
+	}
+	return callers
+}
+
+// A callSite is what a call, or a tail call, adds to a context.
+type callSite struct {
+	function *symtab.Function // that holds it
+	role     symname.Role     // of its code
+
+	cuts   bool // the callers before it are lost
+	frames []ctxtree.Frame
+}
+
+// enter adds a call to the callers.
+func (c *probeCounter) enter(call uint64) {
+	site := c.callSiteAt(call)
+	c.callers.enter(site.role)
+	if site.cuts {
+		c.callers.cut()
+	}
+	c.callers.push(site.frames...)
+}
+
+// callSiteAt looks a call up. One without a probe, as the merging of calls leaves
+// them, cuts the context.
+func (c *probeCounter) callSiteAt(call uint64) *callSite {
+	if site := c.sites[call]; site != nil {
+		return site
+	}
+	site := &callSite{function: c.builder.table.FunctionAt(call)}
+	c.sites[call] = site
+	probe, ok := c.index.callAt(call)
+	switch {
+	case ok:
 		c.place(probe)
-		c.callers.enter(probe.role)
-		c.callers.frames = c.appendInliners(c.callers.frames, probe.instance)
-		c.callers.frames = append(c.callers.frames, c.frame(probe.instance, probe.Index))
+		site.role = probe.role
+		site.cuts = probe.hasLostInliners()
+		site.frames = append(c.appendInliners(nil, probe.instance), c.frame(probe.instance, probe.Index))
+	case c.callsOwnPiece(call):
+		site.role = c.builder.table.RoleAt(call)
+	default:
+		site.cuts = true
 	}
-	return &c.callers
+	return site
 }
 
 // callsOwnPiece reports whether a function calls code that was outlined from it.

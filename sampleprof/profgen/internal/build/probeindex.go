@@ -39,6 +39,12 @@ type instance struct {
 	zeroed   bool
 }
 
+// hasLostInliners reports whether one of the calls that the instance was inlined
+// through has lost its probe.
+func (in *instance) hasLostInliners() bool {
+	return in.inliner != nil && (in.node.CallIndex == 0 || in.inliner.hasLostInliners())
+}
+
 func (b *Builder) indexProbes(functions []*symtab.Function) probeIndex {
 	// Code that was inlined without a trace of its call has a record of its own.
 	// It would seem to have been called by its inliner's caller, and is left out

@@ -14,15 +14,13 @@ import (
 // The search follows the algorithm of LLVM's MissingFrameInferrer, so that the
 // two give equal profiles.
 type tailCalls struct {
-	table    *symtab.Table
 	maxDepth int // negative for no limit
 
 	callees map[uint64][]*symtab.Function   // by the address of the call
 	jumps   map[*symtab.Function][]tailCall // by the function that they leave
 
-	functionAt map[uint64]*symtab.Function // by the address of a call
-	known      map[routeEnds]routes
-	onPath     map[*symtab.Function]bool // of the search under way
+	known  map[routeEnds]routes
+	onPath map[*symtab.Function]bool // of the search under way
 }
 
 type tailCall struct {
@@ -54,13 +52,11 @@ func (r *routes) ambiguous() bool { return r.count > 1 }
 
 func newTailCalls(table *symtab.Table, branches branchCounts, maxDepth int) *tailCalls {
 	t := &tailCalls{
-		table:      table,
-		maxDepth:   maxDepth,
-		callees:    make(map[uint64][]*symtab.Function),
-		jumps:      make(map[*symtab.Function][]tailCall),
-		functionAt: make(map[uint64]*symtab.Function),
-		known:      make(map[routeEnds]routes),
-		onPath:     make(map[*symtab.Function]bool),
+		maxDepth: maxDepth,
+		callees:  make(map[uint64][]*symtab.Function),
+		jumps:    make(map[*symtab.Function][]tailCall),
+		known:    make(map[routeEnds]routes),
+		onPath:   make(map[*symtab.Function]bool),
 	}
 	for b := range branches {
 		from := table.FunctionAt(b.From)
@@ -84,33 +80,8 @@ func newTailCalls(table *symtab.Table, branches branchCounts, maxDepth int) *tai
 	return t
 }
 
-// complete returns calls, which lead to leaf, with the tail calls among them.
-func (t *tailCalls) complete(calls []uint64, leaf *symtab.Function) []uint64 {
-	if len(t.jumps) == 0 || t.maxDepth == 0 {
-		return calls
-	}
-	const usualTailCalls = 2
-	full := make([]uint64, 0, len(calls)+usualTailCalls)
-	for i, call := range calls {
-		next := leaf
-		if i+1 < len(calls) {
-			next = t.callerAt(calls[i+1])
-		}
-		full = append(full, call)
-		full = append(full, t.between(call, next)...)
-	}
-	return full
-}
-
-// callerAt returns the function that holds a call.
-func (t *tailCalls) callerAt(call uint64) *symtab.Function {
-	f, known := t.functionAt[call]
-	if !known {
-		f = t.table.FunctionAt(call)
-		t.functionAt[call] = f
-	}
-	return f
-}
+// mayBeMissing reports whether any tail calls are to be put back.
+func (t *tailCalls) mayBeMissing() bool { return len(t.jumps) > 0 && t.maxDepth != 0 }
 
 // between returns the tail calls by which a call must have reached a function.
 func (t *tailCalls) between(call uint64, to *symtab.Function) []uint64 {

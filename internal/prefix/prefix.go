@@ -1,0 +1,14 @@
+// Package prefix measures what two call stacks have in common. Stacks that are
+// visited in order mostly begin alike, so work on that part need not be repeated.
+package prefix
+
+// Len returns the number of elements with which both a and b begin.
+func Len[T comparable](a, b []T) int {
+	a = a[:min(len(a), len(b))]
+	for i := range a {
+		if a[i] != b[i] {
+			return i
+		}
+	}
+	return len(a)
+}
