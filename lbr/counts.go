@@ -125,7 +125,8 @@ func (c *Counts) LimitDepth(depth int) {
 // one copy, so that A B C B C D becomes A B C D, and adds up the contexts that
 // become equal. A negative maxCycle is no limit.
 func (c *Counts) CompressRecursion(maxCycle int) {
-	c.contexts.rekey(func(_ *Context, callers []uint64) []uint64 { return recursion.Compress(callers, maxCycle) })
+	compressor := recursion.Compressor[uint64]{MaxCycle: maxCycle}
+	c.contexts.rekey(func(_ *Context, callers []uint64) []uint64 { return compressor.Compress(callers) })
 }
 
 // context returns the context with the given callers, which it creates if need be.

@@ -1,6 +1,10 @@
 package lbr
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/pgokit/pgokit/internal/grow"
+)
 
 // A trie numbers calling contexts, so that the key of a count is one small number.
 // A context's number is greater than its caller's. The zero value has only the
@@ -44,10 +48,7 @@ func (t *trie) child(parent nodeID, call uint64) nodeID {
 }
 
 func (t *trie) add(parent nodeID, call uint64) nodeID {
-	if len(t.nodes) == cap(t.nodes) {
-		t.nodes = slices.Grow(t.nodes, len(t.nodes)) // append's smaller steps leave more garbage
-	}
-	t.nodes = append(t.nodes, node{call: call, parent: parent})
+	t.nodes = grow.Append(t.nodes, node{call: call, parent: parent})
 	return nodeID(len(t.nodes))
 }
 

@@ -48,7 +48,7 @@ func (b *Builder) countProbes(root *ctxtree.Node, counts *lbr.Counts, total *lbr
 func (c *probeCounter) add(x *lbr.Context) {
 	c.callers.rewind(max(0, c.callers.load(x)-1))
 	c.visit++
-	for r, n := range lbr.Disjoint(x.Ranges()) {
+	for r, n := range x.Ranges() {
 		for _, probe := range c.index.in(r) {
 			if probe.Kind == elfload.ProbeBlock && n > 0 {
 				c.addBlock(probe, n)
@@ -75,6 +75,7 @@ func (c *probeCounter) addBlock(probe indexedProbe, n uint64) {
 		// A probe that did not run is cold. One that is missing was optimized
 		// away, and the compiler infers its count.
 		probe.zeroed = true
+		f.Grow(len(probe.Node.Probes))
 		for i := range probe.Node.Probes {
 			f.AddSamples(probeLocation(&probe.Node.Probes[i]), 0)
 		}

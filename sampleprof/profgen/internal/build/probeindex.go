@@ -53,18 +53,32 @@ func (b *Builder) indexProbes(functions []*symtab.Function) probeIndex {
 	for _, f := range functions {
 		ran[f.Name] = true
 	}
-	var index probeIndex
+	var roots []*elfload.ProbeNode
+	size := 0
 	seen := make(map[*elfload.ProbeNode]bool)
 	for _, f := range functions {
 		for _, root := range b.table.ProbeRoots(f) {
 			if ran[root.Func] && !seen[root] && b.table.OK() {
 				seen[root] = true
-				index.add(root, nil)
+				roots = append(roots, root)
+				size += numProbes(root)
 			}
 		}
 	}
+	index := make(probeIndex, 0, size)
+	for _, root := range roots {
+		index.add(root, nil)
+	}
 	slices.SortStableFunc(index, func(a, b indexedProbe) int { return cmp.Compare(a.addr, b.addr) })
 	return index
+}
+
+func numProbes(node *elfload.ProbeNode) int {
+	n := len(node.Probes)
+	for _, child := range node.Children {
+		n += numProbes(child)
+	}
+	return n
 }
 
 func (x *probeIndex) add(node *elfload.ProbeNode, inliner *instance) {

@@ -1,9 +1,8 @@
 package build
 
 import (
-	"cmp"
 	"iter"
-	"slices"
+	"sort"
 
 	"github.com/pgokit/pgokit/internal/sat"
 	"github.com/pgokit/pgokit/lbr"
@@ -51,9 +50,7 @@ func addHead(f *sampleprof.Function, n uint64) { f.Head = sat.Add(f.Head, n) }
 
 // within returns the items in r, of a slice that is sorted by address.
 func within[T any](items []T, r lbr.Range, addr func(T) uint64) []T {
-	first, _ := slices.BinarySearchFunc(items, r.Start, func(item T, start uint64) int {
-		return cmp.Compare(addr(item), start)
-	})
+	first := sort.Search(len(items), func(i int) bool { return addr(items[i]) >= r.Start })
 	end := first
 	for end < len(items) && addr(items[end]) <= r.End {
 		end++

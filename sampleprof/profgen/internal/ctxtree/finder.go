@@ -1,6 +1,7 @@
 package ctxtree
 
 import (
+	"github.com/pgokit/pgokit/internal/prefix"
 	"github.com/pgokit/pgokit/internal/recursion"
 	"github.com/pgokit/pgokit/sampleprof"
 )
@@ -20,25 +21,34 @@ type Finder struct {
 	// MaxDepth the most callers that a context keeps. A negative number is no limit.
 	MaxCycle, MaxDepth int
 
-	last []*Node
+	compressor recursion.Compressor[Frame]
+	last       []Frame // the last context,
+	lastNodes  []*Node // and the node of each of its frames
 }
 
 // Find returns the node of fn under callers, which it creates if need be. It
 // changes callers in place.
 func (f *Finder) Find(callers []Frame, fn *Name) *Node {
-	callers = recursion.Compress(callers, f.MaxCycle)
+	f.compressor.MaxCycle = f.MaxCycle
+	callers = f.compressor.Compress(callers)
 	if f.MaxDepth >= 0 {
 		callers = callers[max(0, len(callers)-f.MaxDepth):]
 	}
-	node := f.Root
-	var site sampleprof.Location
-	for i, next := range append(callers, Frame{Func: fn}) {
-		asLast := i < len(f.last) && f.last[i].Func == next.Func && f.last[i].Site == site
-		if !asLast {
-			f.last = append(f.last[:i], node.Child(site, next.Func))
-		}
-		node = f.last[i]
-		site = next.Site
+	context := append(callers, Frame{Func: fn})
+	// The node of a frame does not depend on where that frame calls the next.
+	shared := prefix.Len(f.last, context)
+	if shared < min(len(f.last), len(context)) && f.last[shared].Func == context[shared].Func {
+		shared++
 	}
-	return node
+	f.lastNodes = f.lastNodes[:shared]
+	for i := shared; i < len(context); i++ {
+		if i == 0 {
+			f.lastNodes = append(f.lastNodes, f.Root.Child(sampleprof.Location{}, context[i].Func))
+		} else {
+			f.lastNodes = append(f.lastNodes, f.lastNodes[i-1].Child(context[i-1].Site, context[i].Func))
+		}
+	}
+	unchanged := max(0, shared-1)
+	f.last = append(f.last[:unchanged], context[unchanged:]...)
+	return f.lastNodes[len(context)-1]
 }

@@ -28,7 +28,8 @@ type Tree[V any] struct {
 	Children []*Tree[V] // by rank
 	Value    V
 
-	rank uint64
+	// firstChild is the memory behind Children while there is only one, as on most of a deep stack.
+	firstChild [1]*Tree[V]
 }
 
 // rankOf orders siblings. The pre-inliner's results depend on their order, so
@@ -42,8 +43,8 @@ func rankOf(site sampleprof.Location, fn *Name) uint64 {
 // it is there.
 func (t *Tree[V]) Search(site sampleprof.Location, fn *Name) (int, bool) {
 	return slices.BinarySearchFunc(t.Children, rankOf(site, fn), func(child *Tree[V], rank uint64) int {
-		if child.rank != rank {
-			return cmp.Compare(child.rank, rank)
+		if own := rankOf(child.Site, child.Func); own != rank {
+			return cmp.Compare(own, rank)
 		}
 		return child.Site.Compare(site)
 	})
@@ -61,7 +62,10 @@ func (t *Tree[V]) Find(site sampleprof.Location, fn *Name) *Tree[V] {
 func (t *Tree[V]) Child(site sampleprof.Location, fn *Name) *Tree[V] {
 	i, ok := t.Search(site, fn)
 	if !ok {
-		child := &Tree[V]{Func: fn, Site: site, Parent: t, rank: rankOf(site, fn)}
+		child := &Tree[V]{Func: fn, Site: site, Parent: t}
+		if t.Children == nil && t.firstChild[0] == nil {
+			t.Children = t.firstChild[:0]
+		}
 		t.Children = slices.Insert(t.Children, i, child)
 	}
 	return t.Children[i]

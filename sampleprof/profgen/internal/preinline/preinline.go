@@ -9,8 +9,11 @@
 package preinline
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
+	"github.com/pgokit/pgokit/internal/grow"
 	"github.com/pgokit/pgokit/internal/sat"
 	"github.com/pgokit/pgokit/sampleprof"
 	"github.com/pgokit/pgokit/sampleprof/profgen/internal/ctxtree"
@@ -50,6 +53,7 @@ type Inliner struct {
 // A contextRef follows the samples of a context as they move in the tree.
 type contextRef struct {
 	node    *ctxtree.Node // nil once the samples have been added to others
+	depth   int32         // at which the context began
 	inlined bool
 }
 
@@ -62,15 +66,26 @@ func New(root *ctxtree.Node) *Inliner {
 		slots:  make(map[*ctxtree.Name][]int),
 		counts: make(callCounts),
 	}
-	for node := range root.BreadthFirst() {
+	in.note(root, 0)
+	// The contexts of a function take their turns level by level.
+	byDepth := func(a, b int) int { return cmp.Or(cmp.Compare(in.refs[a].depth, in.refs[b].depth), cmp.Compare(a, b)) }
+	for _, slots := range in.slots {
+		slices.SortFunc(slots, byDepth)
+	}
+	return in
+}
+
+// note deals with the contexts below a node.
+func (in *Inliner) note(parent *ctxtree.Node, depth int32) {
+	for _, node := range parent.Children {
 		in.counts.add(node)
 		if node.Value.Function != nil {
 			node.Value.Slot = len(in.refs)
-			in.refs = append(in.refs, contextRef{node: node})
+			in.refs = grow.Append(in.refs, contextRef{node: node, depth: depth})
 			in.slots[node.Func] = append(in.slots[node.Func], node.Value.Slot)
 		}
+		in.note(node, depth+1)
 	}
-	return in
 }
 
 // Run leaves samples only in the bases, and in the contexts that should be
