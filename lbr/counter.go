@@ -146,6 +146,7 @@ type Counter struct {
 	edges     table[edge]
 	moved     table[Branch] // the ends of the edges that are counted at other addresses
 	spans     table[span]
+	steps     table[step]
 	prologues table[bool]   // by sampled address
 	byContext table[uint64] // by contextKey, and the id of an edge or a span
 	stack     callStack
@@ -199,7 +200,16 @@ func (c *Counter) Add(s Sample) Outcome {
 func (c *Counter) walk(branches []Branch, weight uint64) Outcome {
 	var seen findings
 	var newer Branch // the last branch that touched the binary
-	for i, b := range branches {
+	for i := 0; i < len(branches); i++ {
+		if n := c.countSteps(branches[i:], newer, weight); n > 0 {
+			seen |= entered | goodRange
+			i += n
+			newer = branches[i-1]
+			if i == len(branches) {
+				break
+			}
+		}
+		b := branches[i]
 		if b.From|b.To <= External { // Each end is external, or empty.
 			continue
 		}
@@ -239,6 +249,9 @@ func (c *Counter) walk(branches []Branch, weight uint64) Outcome {
 			if s.valid {
 				seen |= goodRange
 				c.countSpan(s, weight)
+				if !e.unusual {
+					c.addStep(b, r.End, e, s)
+				}
 				break
 			}
 			seen |= badRange

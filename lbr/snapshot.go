@@ -33,6 +33,7 @@ func (c *Counter) Drain() *Counts {
 func (c *Counter) Stats() Stats {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.settleSteps()
 	stats := c.repeats
 	for s := range c.edges.all() {
 		e := &s.value
@@ -69,6 +70,7 @@ func (s *Stats) addSource(from uint64, e *edge, n uint64) {
 }
 
 func (c *Counter) snapshot() *Counts {
+	c.settleSteps()
 	counts := c.sampled.counts.Clone()
 	counts.contextual = c.opts.Contexts
 	counts.addressesOnly = c.opts.AddressesOnly

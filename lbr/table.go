@@ -29,17 +29,25 @@ func hash(a, b uint64) int {
 // at returns the value for a key, and whether it was just added as a zero.
 // The pointer is good until the next call.
 func (t *table[V]) at(a, b uint64) (v *V, added bool) {
+	if v := t.find(a, b); v != nil {
+		return v, false
+	}
+	return t.add(a, b), true
+}
+
+// find returns the value for a key, or nil.
+func (t *table[V]) find(a, b uint64) *V {
 	slots := t.slots
 	for i := hash(a, b); len(slots) > 0; i++ {
 		s := &slots[i&(len(slots)-1)]
-		if s.a == a && s.b == b {
-			return &s.value, false
-		}
 		if s.empty() {
 			break
 		}
+		if s.a == a && s.b == b {
+			return &s.value
+		}
 	}
-	return t.add(a, b), true
+	return nil
 }
 
 // add adds a key that is not there yet.

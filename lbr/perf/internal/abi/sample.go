@@ -1,6 +1,7 @@
 package abi
 
 import (
+	"encoding/binary"
 	"slices"
 
 	"github.com/pgokit/pgokit/internal/byteorder"
@@ -209,6 +210,12 @@ func (e *Entries) Decode(data []byte, order byteorder.Order) {
 	}
 	e.Branches = slices.Grow(e.Branches, len(data)/BranchEntrySize)
 	for ; len(data) >= BranchEntrySize; data = data[BranchEntrySize:] {
+		if order == byteorder.LittleEndian {
+			data = e.decodePlain(data)
+			if len(data) < BranchEntrySize {
+				break
+			}
+		}
 		from, to := order.Uint64(data), order.Uint64(data[WordSize:])
 		switch flags := bitFields(data[2*WordSize:], order); {
 		case from|to == 0:
@@ -218,4 +225,23 @@ func (e *Entries) Decode(data []byte, order byteorder.Order) {
 			e.Add(lbr.Branch{From: from, To: to}, flags&BranchMispredicted != 0)
 		}
 	}
+}
+
+// decodePlain appends little-endian entries for as long as they were taken, predicted
+// and on the right path, as nearly all are. It returns the data from the first other.
+// Branches must have room for them.
+func (e *Entries) decodePlain(data []byte) []byte {
+	branches := e.Branches[:cap(e.Branches)]
+	n := len(e.Branches)
+	for ; len(data) >= BranchEntrySize && n < len(branches); data = data[BranchEntrySize:] {
+		from := binary.LittleEndian.Uint64(data)
+		flags := binary.LittleEndian.Uint64(data[2*WordSize:])
+		if from == 0 || flags&(branchNotTaken|BranchMispredicted) != 0 || flags&branchSpec == branchWrongPath {
+			break
+		}
+		branches[n] = lbr.Branch{From: from, To: binary.LittleEndian.Uint64(data[WordSize:])}
+		n++
+	}
+	e.Branches = branches[:n]
+	return data
 }

@@ -176,8 +176,11 @@ func (w *worker) translate(s *perf.Sample) {
 		return w.translateSlowly(addr, &window)
 	}
 	branches := slices.Grow(w.translated.branches[:0], len(s.Branches))[:len(s.Branches)]
-	for i, b := range s.Branches {
-		branches[i] = lbr.Branch{From: translate(b.From), To: translate(b.To)}
+	for i := 0; i < len(branches); i++ {
+		i += translateInside(branches[i:], s.Branches[i:], &window)
+		if i < len(branches) {
+			branches[i] = lbr.Branch{From: translate(s.Branches[i].From), To: translate(s.Branches[i].To)}
+		}
 	}
 	ip := translate(s.IP)
 	stack := w.translated.stack[:0]
@@ -188,6 +191,20 @@ func (w *worker) translate(s *perf.Sample) {
 		stack = append(stack, translate(frame))
 	}
 	w.translated = translatedSample{ip, stack, branches}
+}
+
+// translateInside translates the first branches for as long as a window holds both of
+// their ends, and returns their number.
+func translateInside(dst, branches []lbr.Branch, window *match.Window) int {
+	first, span, delta := window.First, window.Span, window.Delta
+	dst = dst[:len(branches)]
+	for i, b := range branches {
+		if max(b.From-first, b.To-first) > span {
+			return i
+		}
+		dst[i] = lbr.Branch{From: b.From + delta, To: b.To + delta}
+	}
+	return len(branches)
 }
 
 // translateSlowly looks addr up. If it is the current candidate's, its window
