@@ -146,11 +146,14 @@ type Counter struct {
 	edges     table[edge]
 	moved     table[Branch] // the ends of the edges that are counted at other addresses
 	spans     table[span]
-	steps     table[step]
 	prologues table[bool]   // by sampled address
 	byContext table[uint64] // by contextKey, and the id of an edge or a span
 	stack     callStack
 	sampled   sampledStacks
+
+	steps          table[step]
+	stepFacts      []stepFacts   // those of step n are stepFacts[n-1]
+	stepsByContext table[uint64] // by stepContexts.key, and the id of a step
 }
 
 // NewCounter returns an empty Counter for a binary. It makes use of the

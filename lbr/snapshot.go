@@ -1,6 +1,10 @@
 package lbr
 
-import "github.com/pgokit/pgokit/internal/sat"
+import (
+	"iter"
+
+	"github.com/pgokit/pgokit/internal/sat"
+)
 
 // Snapshot returns the counts so far, which share nothing with c.
 func (c *Counter) Snapshot() *Counts {
@@ -24,6 +28,7 @@ func (c *Counter) Drain() *Counts {
 	clear(c.details)
 	c.repeats = Stats{}
 	c.byContext.reset()
+	c.stepsByContext.reset()
 	c.stack.forgetContexts()
 	c.sampled.reset()
 	return counts
@@ -102,7 +107,7 @@ func (c *Counter) snapshot() *Counts {
 	}
 	counts.details.items.sorted = sortEntries(details)
 
-	contexts := c.unwoundContexts(edges, spans)
+	contexts := c.stack.contexts.contextsOf(c.unwoundEntries(edges, spans))
 	if len(flat) > 0 {
 		contexts = append(contexts, &Context{items: itemCounts{sorted: sortEntries(flat)}})
 	}
@@ -112,43 +117,29 @@ func (c *Counter) snapshot() *Counts {
 	return counts
 }
 
-// unwoundContexts returns the contexts of the table byContext, given the edges and
-// the spans by id.
-func (c *Counter) unwoundContexts(edges []Branch, spans []Range) []*Context {
-	// All entries lie in one slice, in the order of their nodes. starts first counts
-	// each node's, then marks where they end, and so ends up where they start.
-	starts := make([]uint32, c.stack.contexts.len()+1)
-	numContexts := 0
-	for s := range c.byContext.all() {
-		node, _ := splitContextKey(s.a)
-		if starts[node] == 0 {
-			numContexts++
-		}
-		starts[node]++
-	}
-	for i := 1; i < len(starts); i++ {
-		starts[i] += starts[i-1]
-	}
-	entries := make([]entry, c.byContext.used)
-	for s := range c.byContext.all() {
-		node, k := splitContextKey(s.a)
-		var it item
+// unwoundEntries yields what has been counted by context, given the edges and the spans
+// by id. An item may come more than once for a context.
+func (c *Counter) unwoundEntries(edges []Branch, spans []Range) iter.Seq2[nodeID, entry] {
+	entryOf := func(k kind, id uint32, n uint64) entry {
 		if k == branchKind {
-			it = item{k, edges[s.b].From, edges[s.b].To}
-		} else {
-			it = item{k, spans[s.b].Start, spans[s.b].End}
+			return entry{item{k, edges[id].From, edges[id].To}, n}
 		}
-		starts[node]--
-		entries[starts[node]] = entry{it, s.value}
+		return entry{item{k, spans[id].Start, spans[id].End}, n}
 	}
-
-	contexts := make([]*Context, 0, numContexts+1)
-	keys := keyMaker{trie: &c.stack.contexts}
-	for node := c.stack.contexts.len() - 1; node >= 0; node-- {
-		if own := entries[starts[node]:starts[node+1]]; len(own) > 0 {
-			x := &Context{callers: keys.of(nodeID(node)), items: itemCounts{sorted: sortEntries(own)}}
-			contexts = append(contexts, x)
+	return func(yield func(nodeID, entry) bool) {
+		for s := range c.byContext.all() {
+			context, k := splitContextKey(s.a)
+			if !yield(context, entryOf(k, uint32(s.b), s.value)) {
+				return
+			}
+		}
+		for s := range c.stepsByContext.all() {
+			contexts := splitStepContexts(s.a)
+			facts := &c.stepFacts[s.b-1]
+			if !yield(contexts.ofBranch, entryOf(branchKind, facts.edge, s.value)) ||
+				!yield(contexts.ofRange, entryOf(rangeKind, facts.span, s.value)) {
+				return
+			}
 		}
 	}
-	return contexts
 }

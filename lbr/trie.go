@@ -1,6 +1,7 @@
 package lbr
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/pgokit/pgokit/internal/grow"
@@ -56,6 +57,38 @@ func (t *trie) add(parent nodeID, call uint64) nodeID {
 func (t *trie) reset() {
 	t.nodes = t.nodes[:0]
 	t.children.reset()
+}
+
+// contextsOf returns a context for each node that has entries. It goes through them twice.
+func (t *trie) contextsOf(all iter.Seq2[nodeID, entry]) []*Context {
+	// The entries lie in one slice, in the order of their nodes. starts first counts
+	// each node's, then marks where they end, and so ends up where they start.
+	starts := make([]uint32, t.len()+1)
+	numContexts := 0
+	for node := range all {
+		if starts[node] == 0 {
+			numContexts++
+		}
+		starts[node]++
+	}
+	for i := 1; i < len(starts); i++ {
+		starts[i] += starts[i-1]
+	}
+	entries := make([]entry, starts[t.len()])
+	for node, e := range all {
+		starts[node]--
+		entries[starts[node]] = e
+	}
+
+	contexts := make([]*Context, 0, numContexts+1) // The caller may have one more.
+	keys := keyMaker{trie: t}
+	for node := t.len() - 1; node >= 0; node-- {
+		if own := entries[starts[node]:starts[node+1]]; len(own) > 0 {
+			x := &Context{callers: keys.of(nodeID(node)), items: itemCounts{sorted: sortEntries(own)}}
+			contexts = append(contexts, x)
+		}
+	}
+	return contexts
 }
 
 // A keyMaker makes the strings of [Context.callers]. If it is asked for contexts

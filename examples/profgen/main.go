@@ -17,7 +17,6 @@ import (
 )
 
 func main() {
-	paceCollector()
 	cli.Main("profgen", run)
 }
 
