@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"iter"
 	"slices"
+	"strings"
 )
 
 // A Context is the counts under one chain of callers. It belongs to its
@@ -34,16 +35,32 @@ func (x *Context) depth() int { return len(x.callers) / callerSize }
 // Callers returns the addresses of the calls that led here, outermost first,
 // in a new slice. Inlined calls have no address, and are not among them.
 // [External] stands for the calls that [Counts.FoldStacks] took out.
-func (x *Context) Callers() []uint64 { return x.AppendCallers(make([]uint64, 0, x.depth())) }
+func (x *Context) Callers() []uint64 { return appendCallers(make([]uint64, 0, x.depth()), x.callers) }
 
-// AppendCallers appends to dst what [Context.Callers] returns. It lets a loop over
-// many deep contexts use one slice for all.
-func (x *Context) AppendCallers(dst []uint64) []uint64 {
-	dst = slices.Grow(dst, x.depth())
-	for rest := x.callers; len(rest) >= callerSize; rest = rest[callerSize:] {
-		dst = append(dst, binary.BigEndian.Uint64([]byte(rest[:callerSize])))
+// appendCallers is the inverse of appendKey.
+func appendCallers(callers []uint64, key string) []uint64 {
+	for ; len(key) >= callerSize; key = key[callerSize:] {
+		callers = append(callers, binary.BigEndian.Uint64([]byte(key[:callerSize])))
 	}
-	return dst
+	return callers
+}
+
+// withCallers yields contexts with their callers, in one slice that the loop must not change.
+func withCallers(contexts []*Context) iter.Seq2[*Context, []uint64] {
+	return func(yield func(*Context, []uint64) bool) {
+		var callers []uint64
+		var key string // of those callers
+		for _, x := range contexts {
+			if !strings.HasPrefix(x.callers, key) {
+				key = ""
+			}
+			callers = appendCallers(callers[:len(key)/callerSize], x.callers[len(key):])
+			key = x.callers
+			if !yield(x, slices.Clip(callers)) {
+				return
+			}
+		}
+	}
 }
 
 // Ranges yields each range and its count, by address. Ranges may overlap; see

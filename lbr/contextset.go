@@ -114,7 +114,7 @@ func (s *contextSet) rekey(change func(x *Context, callers []uint64) []uint64) {
 	// key is then mostly the beginning of the last one made.
 	var lastKey string
 	for _, x := range slices.Backward(list) {
-		callers = x.AppendCallers(callers[:0])
+		callers = appendCallers(callers[:0], x.callers)
 		key = appendKey(key[:0], change(x, callers))
 		switch {
 		case string(key) == x.callers:

@@ -95,6 +95,13 @@ func (c *Counts) Contexts() iter.Seq[*Context] {
 	}
 }
 
+// ContextsWithCallers yields what [Counts.Contexts] does, each with what its method
+// [Context.Callers] returns. Where call stacks are deep, that is much faster than to
+// ask each context. The loop must not change the slice, nor keep it for a later turn.
+func (c *Counts) ContextsWithCallers() iter.Seq2[*Context, []uint64] {
+	return func(yield func(*Context, []uint64) bool) { withCallers(c.contexts.sorted())(yield) }
+}
+
 // Total returns the sum over all contexts, as a new Context with no callers.
 func (c *Counts) Total() *Context { return &Context{items: sumOf(c.contexts.list)} }
 

@@ -68,9 +68,7 @@ func (c *Counts) Folded() (weight uint64, outerCalls int) {
 	if c.folding == nil {
 		return 0, 0
 	}
-	var callers []uint64
-	for _, x := range c.contexts.list {
-		callers = x.AppendCallers(callers[:0])
+	for x, callers := range withCallers(c.contexts.list) {
 		if slices.Contains(callers, External) {
 			weight = sat.Add(weight, x.items.sum())
 		}
@@ -95,9 +93,7 @@ func (c *Counts) NestedCalls() iter.Seq2[Branch, uint64] {
 				all.items.add(item{branchKind, pair.From, pair.To}, n)
 			}
 		}
-		var callers []uint64
-		for _, x := range c.contexts.list {
-			callers = x.AppendCallers(callers[:0])
+		for x, callers := range withCallers(c.contexts.list) {
 			weight := x.items.sum()
 			for pair := range pairsOf(callers, 0, len(callers)) {
 				all.items.add(item{branchKind, pair.From, pair.To}, weight)

@@ -24,16 +24,14 @@ func encodeBody(c *Counts) []byte {
 		itemNumbers: make(map[item]uint64),
 		callNumbers: make(map[uint64]uint64),
 	}
-	var callers, previous []uint64
-	for _, x := range contexts {
+	var previous prefix.Memory[uint64]
+	for x, callers := range withCallers(contexts) {
 		for _, counted := range x.items.all() {
 			e.itemNumbers[counted.item] = 0
 		}
-		callers = x.AppendCallers(callers[:0])
-		for _, call := range callers[prefix.Len(previous, callers):] {
+		for _, call := range callers[previous.Replace(callers):] {
 			e.callNumbers[call] = 0
 		}
-		previous, callers = callers, previous
 	}
 	e.description(c)
 	e.itemTable()
@@ -135,19 +133,17 @@ func (e *encoder) callTable() {
 func (e *encoder) contexts(contexts []*Context) {
 	e.length(len(contexts))
 	start := len(e.data)
-	var callers, previous []uint64
+	var previous prefix.Memory[uint64]
 	var sharedSoFar uint64
-	for _, x := range contexts {
-		callers = x.AppendCallers(callers[:0])
+	for x, callers := range withCallers(contexts) {
 		allowed := sharedPerByte*uint64(len(e.data)-start) - sharedSoFar
-		shared := int(min(uint64(prefix.Len(previous, callers)), allowed))
+		shared := int(min(uint64(previous.Replace(callers)), allowed))
 		e.length(shared)
 		e.length(len(callers) - shared)
 		for _, call := range callers[shared:] {
 			e.number(e.callNumbers[call])
 		}
 		e.counts(x)
-		previous, callers = callers, previous
 		sharedSoFar += uint64(shared)
 	}
 }

@@ -12,3 +12,13 @@ func Len[T comparable](a, b []T) int {
 	}
 	return len(a)
 }
+
+// A Memory is the last of a series of stacks. The zero value is an empty one.
+type Memory[T comparable] []T
+
+// Replace remembers a copy of next, and returns how much of it the last stack had too.
+func (m *Memory[T]) Replace(next []T) (shared int) {
+	shared = Len(*m, next)
+	*m = append((*m)[:shared], next[shared:]...)
+	return shared
+}

@@ -45,10 +45,8 @@ type callerWeights struct {
 
 func weighCallers(bin *elfload.File, counts *lbr.Counts) callerWeights {
 	var weights callerWeights
-	var callers []uint64
 	callees := make(map[uint64]elfload.Symbol) // by the address of the call
-	for x := range counts.Contexts() {
-		callers = x.AppendCallers(callers[:0])
+	for x, callers := range counts.ContextsWithCallers() {
 		var callee elfload.Symbol
 		if len(callers) > 0 {
 			callee = calleeOf(bin, callers[len(callers)-1], callees)

@@ -41,15 +41,13 @@ func (s *FunctionSet) AddHit(t *Table, counts *lbr.Context) {
 // AddCallers adds the functions that hold the calls of any context.
 func (s *FunctionSet) AddCallers(t *Table, counts *lbr.Counts) {
 	seen := make(map[uint64]bool)
-	var callers, previous []uint64
-	for x := range counts.Contexts() {
-		callers = x.AppendCallers(callers[:0])
-		for _, call := range callers[prefix.Len(previous, callers):] {
+	var previous prefix.Memory[uint64]
+	for _, callers := range counts.ContextsWithCallers() {
+		for _, call := range callers[previous.Replace(callers):] {
 			if !seen[call] {
 				seen[call] = true
 				s.Add(t.FunctionAt(call))
 			}
 		}
-		previous, callers = callers, previous
 	}
 }

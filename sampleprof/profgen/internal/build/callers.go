@@ -3,7 +3,6 @@ package build
 import (
 	"github.com/pgokit/pgokit/internal/prefix"
 	"github.com/pgokit/pgokit/internal/symname"
-	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/sampleprof/profgen/internal/ctxtree"
 )
 
@@ -11,7 +10,7 @@ import (
 // them for calls when it loads a profile. One context mostly begins as the last one
 // did, so the stack can be taken back to where it was after any of the calls.
 type callerStack struct {
-	calls, lastCalls []uint64 // of the context at hand, and of the one before
+	calls prefix.Memory[uint64] // of the context at hand
 
 	// all has the frames of every call, even those that were cut off later.
 	all   []ctxtree.Frame
@@ -23,12 +22,6 @@ type callerStack struct {
 type callerMark struct {
 	start, end int
 	lastCall   int // the first frame of the innermost call instruction
-}
-
-// load starts on a context, and returns how many of its calls the last one had too.
-func (s *callerStack) load(x *lbr.Context) (shared int) {
-	s.calls, s.lastCalls = x.AppendCallers(s.lastCalls[:0]), s.calls
-	return prefix.Len(s.calls, s.lastCalls)
 }
 
 // rewind keeps the frames of at most n calls.

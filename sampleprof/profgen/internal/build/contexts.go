@@ -1,8 +1,6 @@
 package build
 
 import (
-	"sync"
-
 	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/sampleprof/internal/symtab"
 	"github.com/pgokit/pgokit/sampleprof/profgen/internal/ctxtree"
@@ -26,12 +24,11 @@ func (b *Builder) Contexts(counts *lbr.Counts, named []NamedCounts) *Contexts {
 	c.unfold()
 	c.ran.AddHit(b.table, c.total)
 	if b.table.ByProbes() {
-		var group sync.WaitGroup
-		group.Go(func() { b.ShortenCalls(c.counts) })
-		for _, f := range c.ran.List() {
-			b.table.ProbeRoots(f) // This decodes the probes meanwhile.
+		// Recursion alone is compressed on the way into the tree, which saves sorting
+		// the contexts again. A limit on the depth also decides which functions are callers.
+		if b.limitsDepth() {
+			b.ShortenCalls(c.counts)
 		}
-		group.Wait()
 		c.ran.AddCallers(b.table, c.counts)
 	}
 	return c
@@ -57,6 +54,8 @@ func (b *Builder) ShortenCalls(counts *lbr.Counts) {
 	counts.LimitDepth(b.config.MaxDepth)
 	counts.LimitDepth(b.config.MaxCallDepth)
 }
+
+func (b *Builder) limitsDepth() bool { return b.config.MaxDepth >= 0 || b.config.MaxCallDepth >= 0 }
 
 // Functions returns the functions that ran.
 func (c *Contexts) Functions() []*symtab.Function { return c.ran.List() }

@@ -73,11 +73,11 @@ func (l *lineContexts) addByNames(named []NamedCounts) {
 }
 
 func (l *lineContexts) addByAddresses(counts *lbr.Counts) {
-	for x := range counts.Contexts() {
+	for x, calls := range counts.ContextsWithCallers() {
 		if !l.builder.table.OK() {
 			return
 		}
-		l.enter(x)
+		l.enter(calls)
 		for r, n := range x.Ranges() {
 			l.addRange(r, n)
 		}
@@ -90,11 +90,11 @@ func (l *lineContexts) addByAddresses(counts *lbr.Counts) {
 
 // enter starts on a context. A caller without debug information cuts it, as an
 // external one does.
-func (l *lineContexts) enter(x *lbr.Context) {
+func (l *lineContexts) enter(calls []uint64) {
 	clear(l.inlined)
 	callers := &l.callers
-	callers.rewind(callers.load(x))
-	for _, call := range callers.calls[callers.numDone():] {
+	callers.rewind(callers.calls.Replace(calls))
+	for _, call := range calls[callers.numDone():] {
 		if pos := l.positions.ofBranch(call); pos.chain == nil {
 			callers.cut()
 		} else {

@@ -2,6 +2,7 @@ package build
 
 import (
 	"github.com/pgokit/pgokit/elfload"
+	"github.com/pgokit/pgokit/internal/recursion"
 	"github.com/pgokit/pgokit/internal/symname"
 	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/sampleprof"
@@ -37,16 +38,23 @@ func (b *Builder) countProbes(root *ctxtree.Node, counts *lbr.Counts, total *lbr
 		tails:   newTailCalls(b.table, total.Branches(), b.config.MaxTailCalls),
 		sites:   make(map[uint64]*callSite),
 	}
-	for x := range counts.Contexts() {
+	compressor := recursion.Compressor[uint64]{MaxCycle: b.config.MaxCycle}
+	var calls []uint64
+	for x, callers := range counts.ContextsWithCallers() {
 		if !b.table.OK() {
 			return
 		}
-		c.add(x)
+		calls = append(calls[:0], callers...)
+		if !b.limitsDepth() { // Otherwise the counts have been shortened already.
+			calls = compressor.Compress(calls)
+		}
+		c.add(x, calls)
 	}
 }
 
-func (c *probeCounter) add(x *lbr.Context) {
-	c.callers.rewind(max(0, c.callers.load(x)-1))
+func (c *probeCounter) add(x *lbr.Context, calls []uint64) {
+	shared := c.callers.calls.Replace(calls)
+	c.callers.rewind(max(0, shared-1))
 	c.visit++
 	for r, n := range x.Ranges() {
 		for _, probe := range c.index.in(r) {

@@ -22,8 +22,8 @@ type Finder struct {
 	MaxCycle, MaxDepth int
 
 	compressor recursion.Compressor[Frame]
-	last       []Frame // the last context,
-	lastNodes  []*Node // and the node of each of its frames
+	last       prefix.Memory[Frame] // the last context,
+	lastNodes  []*Node              // and the node of each of its frames
 }
 
 // Find returns the node of fn under callers, which it creates if need be. It
@@ -36,8 +36,8 @@ func (f *Finder) Find(callers []Frame, fn *Name) *Node {
 	}
 	context := append(callers, Frame{Func: fn})
 	// The node of a frame does not depend on where that frame calls the next.
-	shared := prefix.Len(f.last, context)
-	if shared < min(len(f.last), len(context)) && f.last[shared].Func == context[shared].Func {
+	shared := f.last.Replace(context)
+	if shared < min(len(f.lastNodes), len(context)) && f.lastNodes[shared].Func == context[shared].Func {
 		shared++
 	}
 	f.lastNodes = f.lastNodes[:shared]
@@ -48,7 +48,5 @@ func (f *Finder) Find(callers []Frame, fn *Name) *Node {
 			f.lastNodes = append(f.lastNodes, f.lastNodes[i-1].Child(context[i-1].Site, context[i].Func))
 		}
 	}
-	unchanged := max(0, shared-1)
-	f.last = append(f.last[:unchanged], context[unchanged:]...)
 	return f.lastNodes[len(context)-1]
 }

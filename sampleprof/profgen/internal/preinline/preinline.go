@@ -106,13 +106,19 @@ func (in *Inliner) Run(ctx context.Context, config Config) error {
 			in.inlineInto(base)
 		}
 	}
-	in.root.DepthFirst(func(node *ctxtree.Node) {
-		if !in.refOf(node).inlined && !node.IsBase() {
-			node.Value.Function = nil
-		}
-		node.Value.Slot = 0
-	})
+	for _, base := range in.root.Children {
+		in.keepInlined(base)
+	}
 	return in.err
+}
+
+// keepInlined removes the contexts below a node that are not to be inlined.
+func (in *Inliner) keepInlined(node *ctxtree.Node) {
+	node.Value.Slot = 0
+	node.Children = slices.DeleteFunc(node.Children, func(callee *ctxtree.Node) bool { return !in.refOf(callee).inlined })
+	for _, callee := range node.Children {
+		in.keepInlined(callee)
+	}
 }
 
 func (in *Inliner) refOf(node *ctxtree.Node) *contextRef { return &in.refs[node.Value.Slot] }
