@@ -79,10 +79,6 @@ func (f *Function) AddSamples(loc Location, n uint64) {
 	*l = line{loc, sat.Add(l.count, n)}
 }
 
-// Grow is a hint that a function without lines is about to get n of them. It saves
-// memory and time where many small functions are made, and changes no result.
-func (f *Function) Grow(n int) { f.lines.Reserve(n) }
-
 // Samples returns the count of the line at loc, and whether there is one.
 func (f *Function) Samples(loc Location) (n uint64, ok bool) {
 	if l := f.lines.Find(loc); l != nil {

@@ -43,9 +43,10 @@ type Config struct {
 
 // A Builder makes one profile. Errors are kept by its table.
 type Builder struct {
-	table  *symtab.Table
-	config Config
-	names  ctxtree.Names
+	table   *symtab.Table
+	config  Config
+	names   ctxtree.Names
+	callees map[uint64]*ctxtree.Name // see [Builder.calleeAt]
 
 	// flowSensitive says that the binary has flow-sensitive discriminators, which
 	// a profile has whole.
@@ -56,7 +57,12 @@ type Builder struct {
 
 // New returns a Builder for the program of a table.
 func New(table *symtab.Table, config Config) *Builder {
-	return &Builder{table: table, config: config, flowSensitive: config.FlowSensitive || IsFlowSensitive(table.File())}
+	return &Builder{
+		table:         table,
+		config:        config,
+		callees:       make(map[uint64]*ctxtree.Name),
+		flowSensitive: config.FlowSensitive || IsFlowSensitive(table.File()),
+	}
 }
 
 // IsFlowSensitive reports whether a binary, which may be nil, has flow-sensitive discriminators.
@@ -164,11 +170,23 @@ func (b *Builder) location(raw sampleprof.Location) sampleprof.Location {
 	return raw
 }
 
-// countLine notes that an instruction ran n times. A line ran as often as its
-// hottest instruction.
-func (b *Builder) countLine(f *sampleprof.Function, raw sampleprof.Location, n uint64) {
+// lineCount returns the line of an instruction that ran n times, and how often that makes
+// the line run. A line ran as often as its hottest instruction.
+func (b *Builder) lineCount(raw sampleprof.Location, n uint64) (sampleprof.Location, uint64) {
 	if !b.flowSensitive {
 		n = sat.Mul(n, discriminator.LLVM(raw.Discriminator).Factor())
 	}
-	raise(f, b.location(raw), n)
+	return b.location(raw), n
+}
+
+// calleeAt returns the function that a branch to vaddr enters, or nil.
+func (b *Builder) calleeAt(vaddr uint64) *ctxtree.Name {
+	callee, isKnown := b.callees[vaddr]
+	if !isKnown {
+		if text := b.table.CalleeAt(vaddr); text != "" {
+			callee = b.names.Of(text)
+		}
+		b.callees[vaddr] = callee
+	}
+	return callee
 }

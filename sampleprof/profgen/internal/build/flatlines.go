@@ -20,7 +20,8 @@ func (b *Builder) addLines(profile *sampleprof.Profile, ranges rangeCounts) {
 			}
 			// LLVM's inlining thresholds are tuned to totals that count bytes.
 			f := path.follow(frames, sat.Mul(n, uint64(inst.Size)))
-			b.countLine(f, rawLocation(&frames[len(frames)-1]), n)
+			loc, count := b.lineCount(rawLocation(&frames[len(frames)-1]), n)
+			raise(f, loc, count)
 		}
 	}
 }

@@ -14,7 +14,7 @@ type lineContexts struct {
 	builder   *Builder
 	positions *positionTable
 	tree      ctxtree.Finder
-	pending   []*pendingCounts // by the slots of the nodes; the first is nil
+	pending   map[*ctxtree.Node]*pendingCounts
 
 	// The context of addresses at hand.
 	callers callerStack
@@ -41,25 +41,25 @@ func (b *Builder) newLineContexts(root *ctxtree.Node, total *lbr.Context) *lineC
 		builder:   b,
 		positions: b.newPositionTable(total),
 		tree:      b.newFinder(root),
-		pending:   []*pendingCounts{nil},
+		pending:   make(map[*ctxtree.Node]*pendingCounts),
 		inlined:   make(map[inlinedCopy]*pendingCounts),
 	}
 }
 
 // pendingOf returns a node's pending counts, which it creates if need be.
 func (l *lineContexts) pendingOf(node *ctxtree.Node) *pendingCounts {
-	if node.Value.Slot == 0 {
-		node.Value.Slot = len(l.pending)
-		l.pending = append(l.pending, new(pendingCounts))
+	counts := l.pending[node]
+	if counts == nil {
+		counts = new(pendingCounts)
+		l.pending[node] = counts
 	}
-	return l.pending[node.Value.Slot]
+	return counts
 }
 
 // take returns a node's pending counts, or nil, and forgets them.
 func (l *lineContexts) take(node *ctxtree.Node) *pendingCounts {
-	counts := l.pending[node.Value.Slot]
-	l.pending[node.Value.Slot] = nil
-	node.Value.Slot = 0
+	counts := l.pending[node]
+	delete(l.pending, node)
 	return counts
 }
 

@@ -13,8 +13,8 @@ func (l *lineContexts) countLines() {
 	root := l.tree.Root
 	if outside := l.take(root); outside != nil {
 		for _, e := range outside.branches {
-			if callee := b.table.CalleeAt(e.B); callee != "" {
-				l.addEntries(root, sampleprof.Location{}, callee, e.Count)
+			if callee := b.calleeAt(e.B); callee != nil {
+				addEntries(root, sampleprof.Location{}, callee, e.Count)
 			}
 		}
 	}
@@ -26,14 +26,17 @@ func (l *lineContexts) countLines() {
 	}
 	inferCalls(root)
 	root.DepthFirst(func(node *ctxtree.Node) {
-		f := node.Value.Function
+		f := node.Value
 		if f == nil {
 			return
 		}
 		if b.config.SumTotals {
-			f.RecomputeTotal()
+			f.Total = 0
+			for _, line := range f.Lines {
+				f.Total = sat.Add(f.Total, line.Count)
+			}
 		}
-		raiseToCalls(f)
+		f.RaiseToCalls()
 	})
 }
 
@@ -46,14 +49,16 @@ func (l *lineContexts) countContext(node *ctxtree.Node, counts *pendingCounts) {
 	for r, n := range lbr.Disjoint(counts.allRanges()) {
 		for _, pos := range l.positions.in(r) {
 			if pos.chain != nil && n > 0 {
-				b.countLine(f, pos.raw, n)
+				loc, count := b.lineCount(pos.raw, n)
+				line := f.Line(loc)
+				line.Count = max(line.Count, count)
 				f.Total = sat.Add(f.Total, n)
 			}
 		}
 	}
 	for _, e := range counts.branches {
-		callee := b.table.CalleeAt(e.B)
-		if callee == "" {
+		callee := b.calleeAt(e.B)
+		if callee == nil {
 			continue
 		}
 		pos := l.positions.ofBranch(e.A)
@@ -61,13 +66,14 @@ func (l *lineContexts) countContext(node *ctxtree.Node, counts *pendingCounts) {
 			f.AddCall(b.location(pos.raw), callee, e.Count)
 		}
 		// Like LLVM, this files the entries under the raw discriminator.
-		l.addEntries(node, pos.raw, callee, e.Count)
+		addEntries(node, pos.raw, callee, e.Count)
 	}
 }
 
 // addEntries counts n entries of a callee under a context.
-func (l *lineContexts) addEntries(caller *ctxtree.Node, site sampleprof.Location, callee string, n uint64) {
-	addHead(ctxtree.SamplesOf(caller.Child(site, l.builder.names.Of(callee))), n)
+func addEntries(caller *ctxtree.Node, site sampleprof.Location, callee *ctxtree.Name, n uint64) {
+	f := ctxtree.SamplesOf(caller.Child(site, callee))
+	f.Head = sat.Add(f.Head, n)
 }
 
 func (c *pendingCounts) allRanges() rangeCounts {
@@ -87,13 +93,13 @@ func inferCalls(node *ctxtree.Node) {
 	for _, child := range node.Children {
 		inferCalls(child)
 	}
-	callee := node.Value.Function
+	callee := node.Value
 	if callee == nil || callee.Head > 0 || node.IsBase() {
 		return
 	}
 	n := callee.EntryEstimate()
-	if n == 0 && ctxtree.NumLines(node) == 0 {
+	if n == 0 && len(callee.Lines) == 0 {
 		n = 1 // It did run.
 	}
-	addCall(ctxtree.SamplesOf(node.Parent), node.Site, callee.Name(), n)
+	addCall(ctxtree.SamplesOf(node.Parent), node, n)
 }

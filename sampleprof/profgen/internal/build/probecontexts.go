@@ -3,6 +3,7 @@ package build
 import (
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/internal/recursion"
+	"github.com/pgokit/pgokit/internal/sat"
 	"github.com/pgokit/pgokit/internal/symname"
 	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/sampleprof"
@@ -68,9 +69,9 @@ func (c *probeCounter) add(x *lbr.Context, calls []uint64) {
 		if !ok {
 			continue
 		}
-		f := c.contextOf(probe).Value.Function
-		addSamples(f, sampleprof.Location{Line: probe.Index}, n)
-		if callee := c.builder.table.CalleeAt(b.To); callee != "" {
+		f := c.contextOf(probe).Value
+		f.Add(sampleprof.Location{Line: probe.Index}, n)
+		if callee := c.builder.calleeAt(b.To); callee != nil {
 			f.AddCall(probeLocation(probe.Probe), callee, n)
 		}
 	}
@@ -78,25 +79,27 @@ func (c *probeCounter) add(x *lbr.Context, calls []uint64) {
 
 func (c *probeCounter) addBlock(probe indexedProbe, n uint64) {
 	node := c.contextOf(probe)
-	f := node.Value.Function
+	f := node.Value
 	if !probe.zeroed {
 		// A probe that did not run is cold. One that is missing was optimized
 		// away, and the compiler infers its count.
 		probe.zeroed = true
-		f.Grow(len(probe.Node.Probes))
+		if f.Lines == nil {
+			f.Lines = make([]ctxtree.Line, 0, len(probe.Node.Probes))
+		}
 		for i := range probe.Node.Probes {
-			f.AddSamples(probeLocation(&probe.Node.Probes[i]), 0)
+			f.Line(probeLocation(&probe.Node.Probes[i]))
 		}
 	}
-	addSamples(f, probeLocation(probe.Probe), n)
+	f.Add(probeLocation(probe.Probe), n)
 	if probe.Index != entryProbe {
 		return
 	}
-	addHead(f, n)
+	f.Head = sat.Add(f.Head, n)
 	if inliner := probe.Node.Parent; inliner != nil && !node.IsBase() {
 		caller := ctxtree.SamplesOf(node.Parent)
 		caller.Checksum = inliner.Checksum
-		addCall(caller, node.Site, f.Name(), n)
+		addCall(caller, node, n)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/pgokit/pgokit/internal/sat"
 	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/sampleprof"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/ctxtree"
 )
 
 type (
@@ -39,10 +40,10 @@ func addSamples(f *sampleprof.Function, loc sampleprof.Location, n uint64) {
 	f.Total = sat.Add(f.Total, n)
 }
 
-// addCall counts n calls, and as many executions of their line.
-func addCall(caller *sampleprof.Function, site sampleprof.Location, callee string, n uint64) {
-	caller.AddCall(site, callee, n)
-	addSamples(caller, site, n)
+// addCall counts n calls of a context, and as many executions of their line.
+func addCall(caller *ctxtree.Samples, callee *ctxtree.Node, n uint64) {
+	caller.AddCall(callee.Site, callee.Func, n)
+	caller.Add(callee.Site, n)
 }
 
 // addHead counts n entries of a function.

@@ -27,7 +27,7 @@ type Sizes struct {
 type sizeTree = ctxtree.Tree[size]
 
 type size struct {
-	bytes uint64
+	bytes uint32
 	known bool
 }
 
@@ -82,7 +82,7 @@ func (s *Sizes) measure(span elfload.Span) {
 		if changed {
 			node = s.nodeOf(path)
 		}
-		node.Value.bytes += uint64(inst.Size)
+		node.Value.bytes += uint32(inst.Size)
 		node.Value.known = true
 	}
 }
@@ -161,5 +161,5 @@ func (s *Sizes) Of(context *ctxtree.Node) uint64 {
 		node = node.Children[0]
 		found = node.Value
 	}
-	return found.bytes
+	return uint64(found.bytes)
 }

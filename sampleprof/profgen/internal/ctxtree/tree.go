@@ -130,33 +130,3 @@ func (t *Tree[V]) DepthFirst(visit func(*Tree[V])) {
 		child.DepthFirst(visit)
 	}
 }
-
-// A Node is a context of a profile.
-type Node = Tree[Samples]
-
-// Samples are the value of a [Node].
-type Samples struct {
-	// Function is nil for a context that is only passed through.
-	Function *sampleprof.Function
-
-	// Slot lets the step at work find its own data about the node in a slice, which
-	// is much faster than a map. It is 0 between the steps.
-	Slot int
-}
-
-// SamplesOf returns a context's samples, which it creates if need be.
-func SamplesOf(node *Node) *sampleprof.Function {
-	if node.Value.Function == nil {
-		node.Value.Function = sampleprof.NewFunction(node.Func.Text)
-	}
-	return node.Value.Function
-}
-
-// NumLines returns how many of a context's lines have a count.
-func NumLines(node *Node) int {
-	n := 0
-	for range node.Value.Function.Lines() {
-		n++
-	}
-	return n
-}

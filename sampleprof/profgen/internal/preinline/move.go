@@ -40,15 +40,15 @@ func (in *Inliner) addSubtree(parent *ctxtree.Node, site sampleprof.Location, fr
 
 // addSamples adds the samples of one node to those of another.
 func (in *Inliner) addSamples(to, from *ctxtree.Node) {
-	samples := from.Value.Function
+	samples := from.Value
 	switch {
 	case samples == nil:
-	case to.Value.Function == nil:
+	case to.Value == nil:
 		to.Value = from.Value
-		in.refOf(to).node = to
+		samples.Node = to
 	default:
-		in.err = cmp.Or(in.err, to.Value.Function.Merge(samples, 1))
-		to.Value.Function.Attributes |= samples.Attributes & sampleprof.ShouldBeInlined
-		in.refOf(from).node = nil
+		in.err = cmp.Or(in.err, to.Value.Merge(samples, to.Func))
+		to.Value.Attributes |= samples.Attributes & sampleprof.ShouldBeInlined
+		samples.Node = nil
 	}
 }

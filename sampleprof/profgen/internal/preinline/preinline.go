@@ -13,7 +13,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/pgokit/pgokit/internal/grow"
 	"github.com/pgokit/pgokit/internal/sat"
 	"github.com/pgokit/pgokit/sampleprof"
 	"github.com/pgokit/pgokit/sampleprof/profgen/internal/ctxtree"
@@ -45,32 +44,24 @@ type Inliner struct {
 	config Config
 	err    error
 
-	refs   []contextRef // by the slots of the nodes; the first is unused
-	slots  map[*ctxtree.Name][]int
+	turns  map[*ctxtree.Name][]turn
 	counts callCounts
 }
 
-// A contextRef follows the samples of a context as they move in the tree.
-type contextRef struct {
-	node    *ctxtree.Node // nil once the samples have been added to others
-	depth   int32         // at which the context began
-	inlined bool
+// A turn is a context's place among those of its function. They take their turns level
+// by level, as they stood in the tree at first.
+type turn struct {
+	depth, number int32
+	samples       *ctxtree.Samples
 }
 
 // New notes each function's contexts, and who calls it. It changes no samples,
 // so another goroutine may read them meanwhile.
 func New(root *ctxtree.Node) *Inliner {
-	in := &Inliner{
-		root:   root,
-		refs:   make([]contextRef, 1),
-		slots:  make(map[*ctxtree.Name][]int),
-		counts: make(callCounts),
-	}
+	in := &Inliner{root: root, turns: make(map[*ctxtree.Name][]turn), counts: make(callCounts)}
 	in.note(root, 0)
-	// The contexts of a function take their turns level by level.
-	byDepth := func(a, b int) int { return cmp.Or(cmp.Compare(in.refs[a].depth, in.refs[b].depth), cmp.Compare(a, b)) }
-	for _, slots := range in.slots {
-		slices.SortFunc(slots, byDepth)
+	for _, turns := range in.turns {
+		slices.SortFunc(turns, func(a, b turn) int { return int(cmp.Or(a.depth-b.depth, a.number-b.number)) })
 	}
 	return in
 }
@@ -79,10 +70,9 @@ func New(root *ctxtree.Node) *Inliner {
 func (in *Inliner) note(parent *ctxtree.Node, depth int32) {
 	for _, node := range parent.Children {
 		in.counts.add(node)
-		if node.Value.Function != nil {
-			node.Value.Slot = len(in.refs)
-			in.refs = grow.Append(in.refs, contextRef{node: node, depth: depth})
-			in.slots[node.Func] = append(in.slots[node.Func], node.Value.Slot)
+		if node.Value != nil {
+			turns := in.turns[node.Func]
+			in.turns[node.Func] = append(turns, turn{depth: depth, number: int32(len(turns)), samples: node.Value})
 		}
 		in.note(node, depth+1)
 	}
@@ -96,32 +86,30 @@ func (in *Inliner) Run(ctx context.Context, config Config) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		for _, slot := range in.slots[fn] {
-			ref := in.refs[slot]
-			if ref.node != nil && !ref.inlined && !ref.node.IsBase() {
-				in.addToBase(ref.node)
+		for _, turn := range in.turns[fn] {
+			if node := turn.samples.Node; node != nil && !turn.samples.Inlined && !node.IsBase() {
+				in.addToBase(node)
 			}
 		}
-		if base := in.root.Find(sampleprof.Location{}, fn); base != nil && base.Value.Function != nil {
+		delete(in.turns, fn)
+		if base := in.root.Find(sampleprof.Location{}, fn); base != nil && base.Value != nil {
 			in.inlineInto(base)
 		}
 	}
 	for _, base := range in.root.Children {
-		in.keepInlined(base)
+		keepInlined(base)
 	}
 	return in.err
 }
 
 // keepInlined removes the contexts below a node that are not to be inlined.
-func (in *Inliner) keepInlined(node *ctxtree.Node) {
-	node.Value.Slot = 0
-	node.Children = slices.DeleteFunc(node.Children, func(callee *ctxtree.Node) bool { return !in.refOf(callee).inlined })
+func keepInlined(node *ctxtree.Node) {
+	isLeftOut := func(callee *ctxtree.Node) bool { return callee.Value == nil || !callee.Value.Inlined }
+	node.Children = slices.DeleteFunc(node.Children, isLeftOut)
 	for _, callee := range node.Children {
-		in.keepInlined(callee)
+		keepInlined(callee)
 	}
 }
-
-func (in *Inliner) refOf(node *ctxtree.Node) *contextRef { return &in.refs[node.Value.Slot] }
 
 // inlineInto takes the best calls first, until the function is large enough.
 func (in *Inliner) inlineInto(base *ctxtree.Node) {
@@ -136,8 +124,8 @@ func (in *Inliner) inlineInto(base *ctxtree.Node) {
 		if !in.shouldInline(best) {
 			continue
 		}
-		in.refOf(best.callee).inlined = true
-		best.callee.Value.Function.Attributes |= sampleprof.ShouldBeInlined
+		best.callee.Value.Inlined = true
+		best.callee.Value.Attributes |= sampleprof.ShouldBeInlined
 		size += best.size
 		in.pushCallees(&queue, best.callee)
 	}
@@ -145,7 +133,7 @@ func (in *Inliner) inlineInto(base *ctxtree.Node) {
 
 func (in *Inliner) pushCallees(queue *callQueue, caller *ctxtree.Node) {
 	for _, callee := range caller.Children {
-		if callee.Value.Function != nil {
+		if callee.Value != nil {
 			queue.push(call{callee, callCount(callee), in.config.SizeOf(callee)})
 		}
 	}
@@ -154,7 +142,7 @@ func (in *Inliner) pushCallees(queue *callQueue, caller *ctxtree.Node) {
 // shouldInline reports whether a callee is small enough for how hot its call is.
 func (in *Inliner) shouldInline(c call) bool {
 	config := &in.config
-	wasInlined := c.callee.Value.Function.Attributes&sampleprof.WasInlined != 0
+	wasInlined := c.callee.Value.Attributes&sampleprof.WasInlined != 0
 	if config.Replay {
 		return wasInlined
 	}
@@ -178,8 +166,8 @@ func (in *Inliner) shouldInline(c call) bool {
 
 // callCount returns how often a context was entered from its caller.
 func callCount(node *ctxtree.Node) uint64 {
-	caller := node.Parent.Value.Function
-	callee := node.Value.Function
+	caller := node.Parent.Value
+	callee := node.Value
 	if caller == nil || callee == nil {
 		return 0
 	}
@@ -187,5 +175,5 @@ func callCount(node *ctxtree.Node) uint64 {
 	if entries == 0 {
 		entries = callee.EntryEstimate()
 	}
-	return max(entries, caller.CallCount(node.Site, node.Func.Text))
+	return max(entries, caller.CallCount(node.Site, node.Func))
 }

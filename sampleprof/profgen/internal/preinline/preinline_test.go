@@ -33,7 +33,7 @@ func entriesOf(root *ctxtree.Node) contextCounts {
 		for _, frame := range node.AppendContext(nil) {
 			names = append(names, frame.Func)
 		}
-		if f := node.Value.Function; f != nil {
+		if f := node.Value; f != nil {
 			entries[strings.Join(names, " ")] = f.Head
 		}
 	})
@@ -140,7 +140,7 @@ func TestWhatWasInlinedBefore(t *testing.T) {
 		root := newTree(contextCounts{"main": 1, "main before": 100, "main other": 100})
 		root.DepthFirst(func(node *ctxtree.Node) {
 			if node.Func.Text == "before" {
-				node.Value.Function.Attributes = sampleprof.WasInlined
+				node.Value.Attributes = sampleprof.WasInlined
 			}
 		})
 		config := Config{Limits: limits, SizeOf: func(*ctxtree.Node) uint64 { return 150 }}
@@ -190,13 +190,13 @@ func TestAMarkSurvivesBeingAddedToTheBase(t *testing.T) {
 	root := newTree(contextCounts{"main": 1, "main f": 100, "f": 1})
 	root.DepthFirst(func(node *ctxtree.Node) {
 		if !node.IsBase() {
-			node.Value.Function.Attributes = sampleprof.ShouldBeInlined
+			node.Value.Attributes = sampleprof.ShouldBeInlined
 		}
 	})
 	if err := New(root).Run(t.Context(), Config{SizeOf: func(*ctxtree.Node) uint64 { return 1 }}); err != nil {
 		t.Fatal(err)
 	}
-	f := root.Find(sampleprof.Location{}, new(ctxtree.Names).Of("f")).Value.Function
+	f := root.Find(sampleprof.Location{}, new(ctxtree.Names).Of("f")).Value
 	if f.Head != 101 || f.Attributes != sampleprof.ShouldBeInlined {
 		t.Errorf("f has %d entries and the attributes %v, want 101 and the mark", f.Head, f.Attributes)
 	}

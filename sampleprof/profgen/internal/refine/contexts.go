@@ -70,7 +70,7 @@ func (r *Refiner) preInline(root *ctxtree.Node, sizes *codesize.Sizes) *samplepr
 
 	config := preinline.Config{
 		Limits:       r.config.Limits,
-		SizeOf:       func(node *ctxtree.Node) uint64 { return uint64(ctxtree.NumLines(node)) },
+		SizeOf:       func(node *ctxtree.Node) uint64 { return uint64(len(node.Value.Lines)) },
 		HottestCount: summary.MinCount(hottestCutoff),
 	}
 	_, config.ColdCount = r.config.Thresholds(summary)
@@ -86,22 +86,25 @@ func (r *Refiner) preInline(root *ctxtree.Node, sizes *codesize.Sizes) *samplepr
 
 // summarize adds up each function's contexts first: apart, all would look cold.
 func summarize(root *ctxtree.Node) *sampleprof.Summary {
-	var flat sampleprof.Profile
-	sums := make(map[*ctxtree.Name]*sampleprof.Function)
+	sums := make(map[*ctxtree.Name]*ctxtree.Samples)
 	root.DepthFirst(func(node *ctxtree.Node) {
-		f := node.Value.Function
-		if f == nil {
+		if node.Value == nil {
 			return
 		}
 		sum := sums[node.Func]
 		if sum == nil {
-			sum = flat.AddFunction(node.Func.Text)
+			sum = new(ctxtree.Samples)
 			sums[node.Func] = sum
 		}
-		for loc, n := range f.Lines() {
-			sum.AddSamples(loc, n)
-		}
+		sum.AddLines(node.Value.Lines)
 	})
+	var flat sampleprof.Profile
+	for name, sum := range sums {
+		f := flat.AddFunction(name.Text)
+		for _, line := range sum.Lines {
+			f.AddSamples(line.Location, line.Count)
+		}
+	}
 	return flat.Summary()
 }
 
@@ -109,14 +112,12 @@ func summarize(root *ctxtree.Node) *sampleprof.Summary {
 func (r *Refiner) moveSamples(profile *sampleprof.Profile, root *ctxtree.Node) {
 	var frames []sampleprof.Frame
 	root.DepthFirst(func(node *ctxtree.Node) {
-		from := node.Value.Function
+		from := node.Value
 		if from == nil {
 			return
 		}
 		frames = node.AppendContext(frames[:0])
-		to := profile.AddContext(frames)
-		to.Attributes = from.Attributes
-		r.table.Fail(to.Merge(from, 1))
-		node.Value.Function = nil
+		r.table.Fail(from.CopyTo(profile.AddContext(frames)))
+		node.Value = nil
 	})
 }
