@@ -90,6 +90,9 @@ func (t *textReader) fill(b *Batch) error {
 			if err := t.readLine(rest[:end]); err != nil {
 				return err
 			}
+			if t.tabbed {
+				t.readBareFrames()
+			}
 		case t.in.Ended():
 			return t.finish()
 		case !first:
@@ -98,6 +101,22 @@ func (t *textReader) fill(b *Batch) error {
 			t.in.Fill()
 		}
 	}
+}
+
+// readBareFrames is a shortcut for what readLine does with the plainest frames, where
+// they follow another. Those are most of the lines of a text with deep call stacks.
+func (t *textReader) readBareFrames() {
+	if t.opts.MaxLineLength < script.BareFrameSize {
+		return
+	}
+	n := t.stack.AddBareFrames(t.in.Bytes(), t.opts.MaxDepth)
+	if n == 0 {
+		return
+	}
+	lines := t.in.Take(n * script.BareFrameSize)
+	t.line += int64(n)
+	lastLine := lines[len(lines)-script.BareFrameSize : len(lines)-len("\n")]
+	t.usual.frame = script.ShapeOfFrame(lastLine, t.stack.Frames[t.stack.Len()-1], nil)
 }
 
 // tooLong reports whether the first line of text is over the limit. It ends at
@@ -119,7 +138,7 @@ func (t *textReader) readLine(line []byte) error {
 		}
 		return t.endSample(nil)
 	}
-	if t.tabbed && !script.BeginsWithFrame(line) && t.isTail(line) {
+	if t.tabbed && !script.BeginsWithFrame(line) && !script.BeginsWithEntries(line) && t.isTail(line) {
 		return t.readTail(line)
 	}
 	// A terminal or an editor may have turned a frame's tab into spaces.

@@ -25,7 +25,7 @@ var (
 
 const (
 	pageSize   = 4 << 10
-	cachePages = 2048 // of one section
+	cachePages = 64 // of one section
 	minScan    = 1 << 10
 	maxScan    = 64 << 10
 

@@ -2,8 +2,6 @@ package script
 
 import (
 	"bytes"
-	"encoding/binary"
-	"math/bits"
 	"strings"
 
 	"github.com/pgokit/pgokit/lbr"
@@ -20,7 +18,16 @@ import (
 // on as bad. It may load, but does not depend on, bytes between the length and
 // capacity of text.
 func AppendEntries(entries *abi.Entries, text []byte) (bad []byte) {
-	for len(text) > 0 {
+	hasFlags := false // the last entry had some
+	for {
+		if rest := appendPlainEntries(entries, text); len(rest) < len(text) {
+			text = rest
+			hasFlags = true
+		}
+		// Columns such as insn or phys_addr may follow the last entry.
+		if len(text) == 0 || hasFlags && !mayHoldEntries(text) {
+			return nil
+		}
 		e, rest, ok := parseEntry(text)
 		if !ok {
 			return text
@@ -32,13 +39,9 @@ func AppendEntries(entries *abi.Entries, text []byte) (bad []byte) {
 		case e.taken:
 			entries.Add(e.Branch, e.mispredicted)
 		}
-		text = appendPlainEntries(entries, SkipSpace(rest))
-		// Columns such as insn or phys_addr may follow the last entry.
-		if e.flags > 0 && !mayHoldEntries(text) {
-			break
-		}
+		text = SkipSpace(rest)
+		hasFlags = e.flags > 0
 	}
-	return nil
 }
 
 func mayHoldEntries(text []byte) bool {
@@ -141,67 +144,6 @@ func skipTargetFile(text []byte) []byte {
 		}
 		rest = after
 	}
-}
-
-// An entryWindow is the text that appendPlainEntries looks for an entry in.
-type entryWindow = [128]byte
-
-// appendPlainEntries parses entries for as long as they were taken and have flags
-// and no file names, as nearly all do. It returns the text from the first other.
-//
-// This is the hottest loop of reading text. The masks on its indexes change no
-// value: they show the compiler that no bounds check is needed.
-func appendPlainEntries(entries *abi.Entries, text []byte) []byte {
-	const (
-		wordSize     = 8  // what untilSpace looks at
-		maxEntrySize = 96 // a longer entry is left for parseEntry
-	)
-	pos := 0
-	for pos < len(text) && cap(text)-pos >= len(entryWindow{}) {
-		w := (*entryWindow)(text[pos : pos+len(entryWindow{})])
-		from, fromDigits := hexPrefix((*hexWindow)(w[2:]))
-		target := (*[64]byte)(w[2+fromDigits&31:]) // from its "/0x" on
-		to, toDigits := hexPrefix((*hexWindow)(target[3:]))
-		if string(w[:2]) != "0x" || string(target[:3]) != "/0x" || from == 0 || to == 0 {
-			break
-		}
-		// The flags must begin like "/P/", and not like "/N/" or "/PN/".
-		flags := target[3+toDigits&31:]
-		if flags[0] != '/' || flags[2] != '/' || flags[1] == 'N' {
-			break
-		}
-
-		// Find the space that ends the flags, a word at a time.
-		flagsStart := (len("0x/0x") + int(fromDigits+toDigits)) & 63
-		end := flagsStart + len("/")
-		n := untilSpace(w[end:])
-		for n == wordSize && end < maxEntrySize {
-			end += wordSize
-			n = untilSpace(w[end:])
-		}
-		end += n
-		if n == wordSize || pos+end > len(text) {
-			break
-		}
-		if end-flagsStart > len(wrongPathMark) && bytes.Contains(w[flagsStart:end], []byte(wrongPathMark)) {
-			break
-		}
-		entries.Add(lbr.Branch{From: from, To: to}, flags[1] == 'M')
-		pos += end + 1
-		if w[(end+1)&127] == ' ' { // perf puts two spaces between entries
-			pos++
-		}
-	}
-	return SkipSpace(text[min(pos, len(text)):])
-}
-
-// untilSpace returns how many of the first 8 bytes of b come before a space or
-// control character. Subtracting from all bytes at once sets the top bit of the
-// first that is so low.
-func untilSpace(b []byte) int {
-	const ones = 0x0101010101010101
-	w := binary.LittleEndian.Uint64(b)
-	return bits.TrailingZeros64((w-(' '+1)*ones)&^w&(0x80*ones)) / 8
 }
 
 // FlagsOfEntry returns the number of flags in the entry that text begins with.

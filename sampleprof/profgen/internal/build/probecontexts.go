@@ -1,6 +1,8 @@
 package build
 
 import (
+	"slices"
+
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/internal/recursion"
 	"github.com/pgokit/pgokit/internal/sat"
@@ -84,9 +86,7 @@ func (c *probeCounter) addBlock(probe indexedProbe, n uint64) {
 		// A probe that did not run is cold. One that is missing was optimized
 		// away, and the compiler infers its count.
 		probe.zeroed = true
-		if f.Lines == nil {
-			f.Lines = make([]ctxtree.Line, 0, len(probe.Node.Probes))
-		}
+		f.Lines = slices.Grow(f.Lines, max(0, len(probe.Node.Probes)-len(f.Lines)))
 		for i := range probe.Node.Probes {
 			f.Line(probeLocation(&probe.Node.Probes[i]))
 		}

@@ -46,6 +46,27 @@ func (h Histogram[K]) add(key K, n uint64) {
 	}
 }
 
+// A streak is the latest counts for a Histogram, for as long as they have one key. One
+// sample is mostly like the last, so this saves nearly all look-ups.
+type streak[K comparable] struct {
+	key K
+	n   uint64
+}
+
+func (s *streak[K]) add(h Histogram[K], key K, n uint64) {
+	if key != s.key {
+		s.end(h)
+		s.key = key
+	}
+	s.n = sat.Add(s.n, n)
+}
+
+// end moves the counts to the histogram.
+func (s *streak[K]) end(h Histogram[K]) {
+	h.add(s.key, s.n)
+	s.n = 0
+}
+
 func (h Histogram[K]) addAll(other Histogram[K]) {
 	for key, n := range other {
 		h.add(key, n)

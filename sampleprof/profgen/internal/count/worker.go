@@ -17,6 +17,10 @@ type worker struct {
 	events  eventCache
 	tally   *tally
 
+	// These reach the tally at the end of each batch.
+	origins  streak[sampleOrigin]
+	outcomes streak[outcome]
+
 	caches map[match.Spaces]*match.Cache
 	cache  *match.Cache // of the sample at hand
 
@@ -104,6 +108,8 @@ func (w *worker) count(j *job) {
 		stacks.Restore(s, j.frames, w.cache)
 		w.countSample(s)
 	}
+	w.origins.end(w.tally.origins)
+	w.outcomes.end(w.tally.outcomes)
 }
 
 func (w *worker) countSample(s *perf.Sample) {
@@ -118,7 +124,7 @@ func (w *worker) countSample(s *perf.Sample) {
 	if w.config.withoutPIDs {
 		origin.pid = min(origin.pid, 0)
 	}
-	w.tally.origins.add(origin, s.Repeat)
+	w.origins.add(w.tally.origins, origin, s.Repeat)
 	if origin.excluded {
 		return
 	}
@@ -136,7 +142,7 @@ func (w *worker) countSample(s *perf.Sample) {
 		}
 		counters := w.tally.countersFor(s.Event, candidate, w.config)
 		result := counters.add(s, &w.translated, origin.file)
-		w.tally.outcomes.add(result, s.Repeat)
+		w.outcomes.add(w.tally.outcomes, result, s.Repeat)
 		if w.config.OneProfile && len(w.touched) > 1 && result.byBranches != InPrologue {
 			w.addCrossings(s, counters)
 		}
@@ -158,70 +164,3 @@ func (w *worker) takenIn(s *perf.Sample) *mmap.File {
 }
 
 func (w *worker) isCurrent(c *match.Candidate) bool { return c.SharesSamples(w.current) }
-
-// noWindow stands in until a sample has an address of the current candidate. A
-// window cannot be empty, as that would cost a second comparison for each address.
-// So this one holds a single address that no machine can map, and makes it external.
-var noWindow = match.Window{First: unmappable, Delta: lbr.External + unmappable}
-
-const unmappable = 1 << 63
-
-// translate translates s for the current candidate, and notes all that it touches.
-func (w *worker) translate(s *perf.Sample) {
-	window := noWindow
-	translate := func(addr uint64) uint64 {
-		if window.Holds(addr) {
-			return addr + window.Delta
-		}
-		return w.translateSlowly(addr, &window)
-	}
-	branches := slices.Grow(w.translated.branches[:0], len(s.Branches))[:len(s.Branches)]
-	for i := 0; i < len(branches); i++ {
-		i += translateInside(branches[i:], s.Branches[i:], &window)
-		if i < len(branches) {
-			branches[i] = lbr.Branch{From: translate(s.Branches[i].From), To: translate(s.Branches[i].To)}
-		}
-	}
-	ip := translate(s.IP)
-	stack := w.translated.stack[:0]
-	if len(s.Stack) == 0 {
-		stack = append(stack, ip)
-	}
-	for _, frame := range s.Stack {
-		stack = append(stack, translate(frame))
-	}
-	w.translated = translatedSample{ip, stack, branches}
-}
-
-// translateInside translates the first branches for as long as a window holds both of
-// their ends, and returns their number.
-func translateInside(dst, branches []lbr.Branch, window *match.Window) int {
-	first, span, delta := window.First, window.Span, window.Delta
-	dst = dst[:len(branches)]
-	for i, b := range branches {
-		if max(b.From-first, b.To-first) > span {
-			return i
-		}
-		dst[i] = lbr.Branch{From: b.From + delta, To: b.To + delta}
-	}
-	return len(branches)
-}
-
-// translateSlowly looks addr up. If it is the current candidate's, its window
-// replaces the given one.
-func (w *worker) translateSlowly(addr uint64, window *match.Window) uint64 {
-	var own *match.Window
-	for found := w.cache.Find(addr); found != nil && found.Candidate != nil; found = found.Rival {
-		if !slices.ContainsFunc(w.touched, found.Candidate.SharesSamples) {
-			w.touched = append(w.touched, found.Candidate)
-		}
-		if w.isCurrent(found.Candidate) {
-			own = found
-		}
-	}
-	if own == nil {
-		return lbr.External
-	}
-	*window = *own
-	return addr + own.Delta
-}

@@ -1,0 +1,93 @@
+package count
+
+import (
+	"slices"
+
+	"github.com/pgokit/pgokit/lbr"
+	"github.com/pgokit/pgokit/lbr/perf"
+	"github.com/pgokit/pgokit/sampleprof/profgen/internal/match"
+)
+
+// A span is some runtime addresses. It cannot be empty, as that would cost a second
+// comparison for each address.
+type span struct{ first, length uint64 } // length is one less than their number
+
+func (s span) holds(addr uint64) bool { return addr-s.first <= s.length }
+
+// noSpan holds a single address, which no machine can map.
+var noSpan = span{first: 1 << 63}
+
+// A translator translates the addresses of one sample. Nearly all are in the same
+// window as the last one of the candidate's, or as the last one that was not.
+type translator struct {
+	worker       *worker
+	own, foreign span
+	delta        uint64 // from own to the binary's addresses
+}
+
+// translate translates s for the current candidate, and notes all that it touches.
+func (w *worker) translate(s *perf.Sample) {
+	t := translator{worker: w, own: noSpan, foreign: noSpan, delta: lbr.External - noSpan.first}
+	branches := slices.Grow(w.translated.branches[:0], len(s.Branches))[:len(s.Branches)]
+	for i := 0; i < len(branches); i++ {
+		i += t.ownBranches(branches[i:], s.Branches[i:])
+		if i < len(branches) {
+			branches[i] = lbr.Branch{From: t.address(s.Branches[i].From), To: t.address(s.Branches[i].To)}
+		}
+	}
+	ip := t.address(s.IP)
+	stack := w.translated.stack[:0]
+	if len(s.Stack) == 0 {
+		stack = append(stack, ip)
+	}
+	for _, frame := range s.Stack {
+		stack = append(stack, t.address(frame))
+	}
+	w.translated = translatedSample{ip, stack, branches}
+}
+
+// ownBranches translates the first branches for as long as both of their ends are in
+// the candidate's window, and returns their number.
+func (t *translator) ownBranches(dst, branches []lbr.Branch) int {
+	own, delta := t.own, t.delta
+	dst = dst[:len(branches)]
+	for i, b := range branches {
+		if !own.holds(b.From) || !own.holds(b.To) {
+			return i
+		}
+		dst[i] = lbr.Branch{From: b.From + delta, To: b.To + delta}
+	}
+	return len(branches)
+}
+
+func (t *translator) address(addr uint64) uint64 {
+	if addr-t.own.first <= t.own.length { // The method holds would keep this from being inlined.
+		return addr + t.delta
+	}
+	return t.otherAddress(addr)
+}
+
+// otherAddress translates an address outside the candidate's last window.
+func (t *translator) otherAddress(addr uint64) uint64 {
+	if t.foreign.holds(addr) {
+		return lbr.External
+	}
+	w := t.worker
+	window := w.cache.Find(addr)
+	var own *match.Window
+	for found := window; found != nil && found.Candidate != nil; found = found.Rival {
+		if !slices.ContainsFunc(w.touched, found.Candidate.SharesSamples) {
+			w.touched = append(w.touched, found.Candidate)
+		}
+		if w.isCurrent(found.Candidate) {
+			own = found
+		}
+	}
+	if own == nil {
+		t.foreign = span{window.First, window.Span}
+		return lbr.External
+	}
+	t.own = span{own.First, own.Span}
+	t.delta = own.Delta
+	return addr + own.Delta
+}
