@@ -92,7 +92,10 @@ func (b *Builder) Flat(counts *lbr.Context) *sampleprof.Profile {
 		counts = unfolded.Total()
 	}
 	profile := &sampleprof.Profile{Flags: b.Flags()}
-	ranges := lbr.Disjoint(b.rangesWithZeros(counts))
+	filled := b.functionsToFill(counts)
+	stop := b.table.Prefetch(filled)
+	defer stop()
+	ranges := lbr.Disjoint(rangesWithZeros(counts, filled))
 	if b.table.ByProbes() {
 		var hit symtab.FunctionSet
 		hit.AddHit(b.table, counts)
@@ -128,10 +131,9 @@ func (b *Builder) unfold(contexts iter.Seq[*lbr.Context], total *lbr.Context) (u
 	return unfolded
 }
 
-// rangesWithZeros yields the ranges, and each function that ran as a range with
-// the count 0. To the compiler a line with the count 0 is cold, and a missing one
-// is unknown.
-func (b *Builder) rangesWithZeros(counts *lbr.Context) rangeCounts {
+// functionsToFill returns the functions whose lines all get a count, if only of 0. To the
+// compiler a line with the count 0 is cold, and a missing one is unknown.
+func (b *Builder) functionsToFill(counts *lbr.Context) []*symtab.Function {
 	var filled symtab.FunctionSet
 	if b.config.ZeroFill {
 		for _, f := range b.table.AllFunctions() {
@@ -141,8 +143,13 @@ func (b *Builder) rangesWithZeros(counts *lbr.Context) rangeCounts {
 	for r := range counts.Ranges() {
 		filled.Add(b.table.FunctionAt(r.Start))
 	}
+	return filled.List()
+}
+
+// rangesWithZeros yields the ranges, and each of the functions as a range with the count 0.
+func rangesWithZeros(counts *lbr.Context, filled []*symtab.Function) rangeCounts {
 	return func(yield func(lbr.Range, uint64) bool) {
-		for _, f := range filled.List() {
+		for _, f := range filled {
 			for span := range f.Spans() {
 				if !yield(lbr.Range{Start: span.Start, End: span.End - 1}, 0) {
 					return

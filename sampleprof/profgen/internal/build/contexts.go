@@ -24,12 +24,17 @@ func (b *Builder) Contexts(counts *lbr.Counts, named []NamedCounts) *Contexts {
 	c.unfold()
 	c.ran.AddHit(b.table, c.total)
 	if b.table.ByProbes() {
+		stop := b.table.Prefetch(c.ran.List())
+		defer stop()
 		// Recursion alone is compressed on the way into the tree, which saves sorting
 		// the contexts again. A limit on the depth also decides which functions are callers.
 		if b.limitsDepth() {
 			b.ShortenCalls(c.counts)
 		}
 		c.ran.AddCallers(b.table, c.counts)
+		for _, f := range c.ran.List() {
+			b.table.ProbeRoots(f) // This decodes the probes from the other end.
+		}
 	}
 	return c
 }
