@@ -103,22 +103,6 @@ func (t *textReader) fill(b *Batch) error {
 	}
 }
 
-// readBareFrames is a shortcut for what readLine does with the plainest frames, where
-// they follow another. Those are most of the lines of a text with deep call stacks.
-func (t *textReader) readBareFrames() {
-	if t.opts.MaxLineLength < script.BareFrameSize {
-		return
-	}
-	n := t.stack.AddBareFrames(t.in.Bytes(), t.opts.MaxDepth)
-	if n == 0 {
-		return
-	}
-	lines := t.in.Take(n * script.BareFrameSize)
-	t.line += int64(n)
-	lastLine := lines[len(lines)-script.BareFrameSize : len(lines)-len("\n")]
-	t.usual.frame = script.ShapeOfFrame(lastLine, t.stack.Frames[t.stack.Len()-1], nil)
-}
-
 // tooLong reports whether the first line of text is over the limit. It ends at
 // end or, if that is negative, has not ended yet.
 func (t *textReader) tooLong(text []byte, end int) bool {
@@ -131,6 +115,9 @@ func (t *textReader) tooLong(text []byte, end int) bool {
 // readLine takes in a line without its line feed.
 func (t *textReader) readLine(line []byte) error {
 	t.line++
+	if done, err := t.readBareLine(line); done {
+		return err
+	}
 	text := script.SkipSpace(line)
 	if len(text) == 0 {
 		if t.form == untabbed {
@@ -138,7 +125,7 @@ func (t *textReader) readLine(line []byte) error {
 		}
 		return t.endSample(nil)
 	}
-	if t.tabbed && !script.BeginsWithFrame(line) && !script.BeginsWithEntries(line) && t.isTail(line) {
+	if t.tabbed && !script.BeginsWithFrame(line) && t.isTail(line) {
 		return t.readTail(line)
 	}
 	// A terminal or an editor may have turned a frame's tab into spaces.

@@ -18,6 +18,9 @@ type entryWindow = [128]byte
 // An addressWindow has room for "0x", the longest number and what ends it.
 type addressWindow = [32]byte
 
+// wordSize is how many bytes are looked at together.
+const wordSize = 8
+
 // lowDigits is how many digits at the end of an address mostly differ from one to the next.
 const lowDigits = 6
 
@@ -40,7 +43,6 @@ func (r *region) parse(w *addressWindow) (addr uint64, length uint) {
 	if string(w[:2]) != "0x" || digits == 0 || w[length&31] != '/' {
 		return 0, 0
 	}
-	const wordSize = 8
 	if digits >= lowDigits && length-lowDigits <= wordSize {
 		r.lowStart = length - lowDigits
 		r.mask = 1<<(8*r.lowStart) - 1
@@ -61,10 +63,7 @@ func sixDigits(b []byte) int64 { return hexPair(b)<<16 | hexPair(b[2:])<<8 | hex
 // appendPlainEntries parses entries for as long as they were taken and have flags
 // and no file names, as nearly all do. It returns the text from the first other.
 func appendPlainEntries(entries *abi.Entries, text []byte) []byte {
-	const (
-		wordSize     = 8  // what untilSpace looks at
-		maxEntrySize = 96 // a longer entry is left for parseEntry
-	)
+	const maxEntrySize = 96 // a longer entry is left for parseEntry
 	near := noRegion
 	pos := 0
 	for pos < len(text) && cap(text)-pos >= len(entryWindow{}) {

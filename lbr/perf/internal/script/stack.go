@@ -1,10 +1,6 @@
 package script
 
-import (
-	"bytes"
-	"encoding/binary"
-	"math/bits"
-)
+import "bytes"
 
 // inlinedMark ends the line of a function that was inlined at its address.
 const inlinedMark = " (inlined)"
@@ -50,40 +46,6 @@ func (s *Stack) Add(addr uint64, rest []byte) {
 		s.Files = append(s.Files, s.intern(file))
 	}
 	s.Frames = append(s.Frames, addr)
-}
-
-// BareFrameSize is the length of a frame's line, with its line feed, if perf prints
-// nothing but the address.
-const BareFrameSize = ipWidth + len("\n")
-
-// AddBareFrames adds the frames that text begins with, for as long as they are such lines,
-// and returns their number. It adds none past maxFrames, and none after a frame that had more to it.
-func (s *Stack) AddBareFrames(text []byte, maxFrames int) (n int) {
-	if len(s.Files) > 0 || s.inlined || s.cookie {
-		return 0
-	}
-	for ; len(text) >= BareFrameSize+len(hexWindow{}) && len(s.Frames) < maxFrames; n++ {
-		if text[0] != '\t' || text[ipWidth] != '\n' {
-			break
-		}
-		start := 1 + leadingSpaces(text[1:])
-		addr, digits := hexPrefix((*hexWindow)(text[start:]))
-		if digits == 0 || start+int(digits) != ipWidth {
-			break
-		}
-		s.Frames = append(s.Frames, addr)
-		text = text[BareFrameSize:]
-	}
-	return n
-}
-
-// leadingSpaces counts the spaces that b begins with, up to 16.
-func leadingSpaces(b []byte) int {
-	const spaces = 0x2020202020202020
-	if others := binary.LittleEndian.Uint64(b) ^ spaces; others != 0 {
-		return bits.TrailingZeros64(others) / 8
-	}
-	return 8 + bits.TrailingZeros64(binary.LittleEndian.Uint64(b[8:])^spaces)/8
 }
 
 // AddSourceLine takes in the source line of the last frame, which has the mark

@@ -28,34 +28,47 @@ type translator struct {
 // translate translates s for the current candidate, and notes all that it touches.
 func (w *worker) translate(s *perf.Sample) {
 	t := translator{worker: w, own: noSpan, foreign: noSpan, delta: lbr.External - noSpan.first}
-	branches := slices.Grow(w.translated.branches[:0], len(s.Branches))[:len(s.Branches)]
-	for i := 0; i < len(branches); i++ {
-		i += t.ownBranches(branches[i:], s.Branches[i:])
-		if i < len(branches) {
-			branches[i] = lbr.Branch{From: t.address(s.Branches[i].From), To: t.address(s.Branches[i].To)}
-		}
-	}
-	ip := t.address(s.IP)
-	stack := w.translated.stack[:0]
+	out := &w.translated
+	out.branches = slices.Grow(out.branches[:0], len(s.Branches))[:len(s.Branches)]
+	t.branches(out.branches, s.Branches)
+	out.ip = t.address(s.IP)
+	stack := out.stack[:0]
 	if len(s.Stack) == 0 {
-		stack = append(stack, ip)
+		stack = append(stack, out.ip)
 	}
 	for _, frame := range s.Stack {
 		stack = append(stack, t.address(frame))
 	}
-	w.translated = translatedSample{ip, stack, branches}
+	out.stack = stack
 }
 
-// ownBranches translates the first branches for as long as both of their ends are in
-// the candidate's window, and returns their number.
-func (t *translator) ownBranches(dst, branches []lbr.Branch) int {
-	own, delta := t.own, t.delta
+func (t *translator) branches(dst, branches []lbr.Branch) {
+	for len(branches) > 0 {
+		n := t.knownBranches(dst, branches)
+		if n == len(branches) {
+			return
+		}
+		dst[n].From = t.address(branches[n].From)
+		dst[n].To = t.address(branches[n].To)
+		dst = dst[n+1:]
+		branches = branches[n+1:]
+	}
+}
+
+// knownBranches translates the first branches for as long as both of their ends are in
+// one of the two windows, and returns their number. It calls nothing, and so is fast.
+func (t *translator) knownBranches(dst, branches []lbr.Branch) int {
+	own, foreign, delta := t.own, t.foreign, t.delta
 	dst = dst[:len(branches)]
 	for i, b := range branches {
-		if !own.holds(b.From) || !own.holds(b.To) {
+		switch {
+		case own.holds(b.From) && own.holds(b.To):
+			dst[i] = lbr.Branch{From: b.From + delta, To: b.To + delta}
+		case foreign.holds(b.From) && foreign.holds(b.To):
+			dst[i] = lbr.Branch{From: lbr.External, To: lbr.External}
+		default:
 			return i
 		}
-		dst[i] = lbr.Branch{From: b.From + delta, To: b.To + delta}
 	}
 	return len(branches)
 }
