@@ -243,7 +243,7 @@ func TestPerfEventAgent(t *testing.T) {
 
 			counts, _ := storedCounts(t, bin)
 			wantHot(t, bin, counts)
-			if origin := counts.Origin(); origin.Unit != lbr.Nanoseconds || counts.Sampling().Samples < 150 {
+			if origin := counts.Origin(); origin.Unit != lbr.UnitNanoseconds || counts.Sampling().Samples < 150 {
 				t.Errorf("got %+v of %+v, want about 300 samples, in nanoseconds", counts.Sampling(), origin)
 			}
 		})
@@ -264,7 +264,7 @@ func TestRecorderAgent(t *testing.T) {
 
 			counts, _ := storedCounts(t, bin)
 			wantHot(t, bin, counts)
-			if origin := counts.Origin(); origin.Unit != lbr.Executions || counts.AddressesOnly() {
+			if origin := counts.Origin(); origin.Unit != lbr.UnitExecutions || counts.AddressesOnly() {
 				t.Errorf("got counts of %+v, want executions", origin)
 			}
 		})

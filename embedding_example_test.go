@@ -75,7 +75,7 @@ func Example_ownProfiler() {
 		fmt.Printf("%#x to %#x ran %d times\n", r.Start, r.End, n)
 	}
 	counts := counter.Drain()
-	counts.SetOrigin(lbr.Origin{Build: "8f2c41d07be9", Binary: "app", Unit: lbr.Executions})
+	counts.SetOrigin(lbr.Origin{Build: "8f2c41d07be9", Binary: "app", Unit: lbr.UnitExecutions})
 	data, err := counts.MarshalBinary()
 	if err != nil {
 		panic(err)
@@ -110,7 +110,7 @@ func storedByHost(calls uint64) []byte {
 	var counts lbr.Counts
 	counts.AddBranch(nil, lbr.Branch{From: lbr.External, To: entry}, calls)
 	counts.AddRange(nil, lbr.Range{Start: entry, End: entry}, calls)
-	counts.SetOrigin(lbr.Origin{Build: lbr.Build(build), Binary: "demo", Unit: lbr.Executions})
+	counts.SetOrigin(lbr.Origin{Build: lbr.Build(build), Binary: "demo", Unit: lbr.UnitExecutions})
 	data, _ := counts.MarshalBinary() // It never fails.
 	return data
 }

@@ -39,10 +39,10 @@ type Unit string
 
 // The usual units.
 const (
-	Executions  Unit = "executions"  // seen in branch stacks, whatever event set those off
-	Nanoseconds Unit = "nanoseconds" // of a clock
-	Cycles      Unit = "cycles"      // of a processor
-	Samples     Unit = "samples"     // of a nameless event whose periods were not recorded
+	UnitExecutions  Unit = "executions"  // seen in branch stacks, whatever event set those off
+	UnitNanoseconds Unit = "nanoseconds" // of a clock
+	UnitCycles      Unit = "cycles"      // of a processor
+	UnitSamples     Unit = "samples"     // of a nameless event whose periods were not recorded
 )
 
 // Origin returns what the counts are of, with its Events sorted. It is unknown unless

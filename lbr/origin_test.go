@@ -18,8 +18,8 @@ func withOrigin(o lbr.Origin) *lbr.Counts {
 
 func TestMergeRefusesWhatDoesNotAddUp(t *testing.T) {
 	for want, other := range map[error]lbr.Origin{
-		lbr.ErrOtherBuild:   {Build: "ffff", Unit: lbr.Nanoseconds},
-		lbr.ErrKindMismatch: {Build: "0123abcd", Unit: lbr.Cycles},
+		lbr.ErrOtherBuild:   {Build: "ffff", Unit: lbr.UnitNanoseconds},
+		lbr.ErrKindMismatch: {Build: "0123abcd", Unit: lbr.UnitCycles},
 	} {
 		c := storedAddresses()
 		if err := c.Merge(withOrigin(other)); !errors.Is(err, want) {
@@ -33,12 +33,12 @@ func TestMergeRefusesWhatDoesNotAddUp(t *testing.T) {
 
 func TestOriginsMergeInAnyOrder(t *testing.T) {
 	empty := new(lbr.Counts)
-	empty.SetOrigin(lbr.Origin{Build: "0123abcd", Unit: lbr.Nanoseconds})
+	empty.SetOrigin(lbr.Origin{Build: "0123abcd", Unit: lbr.UnitNanoseconds})
 	parts := []*lbr.Counts{
 		empty, withOrigin(lbr.Origin{}), storedAddresses(),
-		withOrigin(lbr.Origin{Binary: "copy", Events: []string{"task-clock"}, Unit: lbr.Nanoseconds}),
+		withOrigin(lbr.Origin{Binary: "copy", Events: []string{"task-clock"}, Unit: lbr.UnitNanoseconds}),
 	}
-	want := lbr.Origin{Build: "0123abcd", Binary: "app", Events: []string{"cpu-clock", "task-clock"}, Unit: lbr.Nanoseconds}
+	want := lbr.Origin{Build: "0123abcd", Binary: "app", Events: []string{"cpu-clock", "task-clock"}, Unit: lbr.UnitNanoseconds}
 	for first := range parts {
 		var sum lbr.Counts
 		for i := range parts {

@@ -44,7 +44,7 @@ func storedBranches() *lbr.Counts {
 	c.AddBranch([]uint64{0x1010, 0x1020}, lbr.Branch{From: 0x1420, To: 0x1400}, 299)
 	c.AddRange([]uint64{0x1010, 0x1030}, lbr.Range{Start: 0x1400, End: 0x1420}, 0)
 	c.AddRange(nil, lbr.Range{Start: 0xffffffff81000000, End: 0xffffffff81000010}, math.MaxUint64)
-	c.SetOrigin(lbr.Origin{Build: "0123abcd", Binary: "app", Events: []string{"cycles:u", "branches"}, Unit: lbr.Executions})
+	c.SetOrigin(lbr.Origin{Build: "0123abcd", Binary: "app", Events: []string{"cycles:u", "branches"}, Unit: lbr.UnitExecutions})
 	c.SetSampling(lbr.Sampling{Samples: 12, CPUTime: 3 * time.Millisecond})
 	return c
 }
@@ -55,7 +55,7 @@ func storedAddresses() *lbr.Counts {
 	counter.Add(lbr.Sample{Stack: []uint64{0x1404, 0x1014}, Weight: 250_000})
 	c := counter.Drain()
 	c.FoldStacks(7)
-	c.SetOrigin(lbr.Origin{Build: "0123abcd", Binary: "app", Events: []string{"cpu-clock"}, Unit: lbr.Nanoseconds})
+	c.SetOrigin(lbr.Origin{Build: "0123abcd", Binary: "app", Events: []string{"cpu-clock"}, Unit: lbr.UnitNanoseconds})
 	c.SetSampling(lbr.Sampling{Samples: 4, CPUTime: time.Millisecond})
 	return c
 }
@@ -175,7 +175,7 @@ func TestStoredCountsAsSpecified(t *testing.T) {
 	var want lbr.Counts
 	want.AddRange([]uint64{0x30}, lbr.Range{Start: 0x10, End: 0x18}, 6)
 	want.AddBranch([]uint64{0x30}, lbr.Branch{From: 0x18, To: 0x10}, 4)
-	want.SetOrigin(lbr.Origin{Build: "ab12", Binary: "app", Unit: lbr.Executions, Events: []string{"cycles"}})
+	want.SetOrigin(lbr.Origin{Build: "ab12", Binary: "app", Unit: lbr.UnitExecutions, Events: []string{"cycles"}})
 	want.SetSampling(lbr.Sampling{Samples: 3, CPUTime: 100})
 	checkStored(t, sealed(1, "\x01"+"\x04ab12\x03app\x0aexecutions\x01\x06cycles"+"\x03\x64\x01\x01k\x01v\x02"+
 		"\x02"+"\x00\x01\x10\x10"+"\x01\x01\x18\x0f"+"\x01\x30"+"\x01"+"\x00\x01\x00"+"\x02\x00\x03\x01\x02"), &want)

@@ -20,9 +20,9 @@ const (
 func isTimeGuessed(origin lbr.Origin, sampling lbr.Sampling) bool {
 	unit := string(origin.Unit)
 	switch {
-	case sampling.CPUTime == 0, strings.HasPrefix(unit, string(lbr.Samples)):
+	case sampling.CPUTime == 0, strings.HasPrefix(unit, string(lbr.UnitSamples)):
 		return true
-	case strings.HasSuffix(unit, string(lbr.Nanoseconds)): // as in "1000 nanoseconds", too
+	case strings.HasSuffix(unit, string(lbr.UnitNanoseconds)): // as in "1000 nanoseconds", too
 		return false
 	case len(origin.Events) == 0, slices.ContainsFunc(origin.Events, tellsNoTime):
 		return true

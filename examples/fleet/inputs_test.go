@@ -33,11 +33,11 @@ func TestGuessedTimeIsListedWhenBlended(t *testing.T) {
 		listed = append(listed, f.Unit)
 	}
 	slices.Sort(listed)
-	if want := []lbr.Unit{"cache-misses", lbr.Samples}; !slices.Equal(listed, want) {
+	if want := []lbr.Unit{"cache-misses", lbr.UnitSamples}; !slices.Equal(listed, want) {
 		t.Errorf("the failures are of %q; want %q", listed, want)
 	}
 	for _, s := range w.recipes()[0].Sources {
-		if s.Usage.IsGuessed != (s.Unit != lbr.Nanoseconds) {
+		if s.Usage.IsGuessed != (s.Unit != lbr.UnitNanoseconds) {
 			t.Errorf("source %+v; want all but the clock to be guessed", s)
 		}
 	}
@@ -51,17 +51,17 @@ func TestIsTimeGuessed(t *testing.T) {
 		time   time.Duration
 		want   bool
 	}{
-		{lbr.Nanoseconds, "cpu-clock:u", time.Second, false},
+		{lbr.UnitNanoseconds, "cpu-clock:u", time.Second, false},
 		{"10000000 nanoseconds", "samples", time.Minute, false},
-		{lbr.Cycles, "cycles:u", time.Minute, false},
-		{lbr.Executions, "cpu_core/cycles/u cpu_atom/cycles/u", time.Minute, false},
-		{lbr.Executions, "task-clock", time.Second, false},
-		{lbr.Executions, "cycles:u", time.Second, true},
-		{lbr.Executions, "br_inst_retired.near_taken:u cycles:u", time.Minute, true},
-		{lbr.Executions, "", time.Second, true},
+		{lbr.UnitCycles, "cycles:u", time.Minute, false},
+		{lbr.UnitExecutions, "cpu_core/cycles/u cpu_atom/cycles/u", time.Minute, false},
+		{lbr.UnitExecutions, "task-clock", time.Second, false},
+		{lbr.UnitExecutions, "cycles:u", time.Second, true},
+		{lbr.UnitExecutions, "br_inst_retired.near_taken:u cycles:u", time.Minute, true},
+		{lbr.UnitExecutions, "", time.Second, true},
 		{"samples of cpu-clock", "cpu-clock:u", time.Second, true},
 		{"instructions", "instructions:u", time.Second, true},
-		{lbr.Nanoseconds, "cpu-clock:u", 0, true},
+		{lbr.UnitNanoseconds, "cpu-clock:u", 0, true},
 	} {
 		origin := lbr.Origin{Unit: tt.unit, Events: strings.Fields(tt.events)}
 		if got := isTimeGuessed(origin, lbr.Sampling{Samples: samples, CPUTime: tt.time}); got != tt.want {

@@ -136,7 +136,7 @@ func TestBuildsAndKindsShareByCPUTime(t *testing.T) {
 	// The profile has what each alone gives, in those shares. Samples in prologues may go unused.
 	sources := w.recipes()[0].Sources
 	programs := []program{old, next, old, old}
-	units := []lbr.Unit{lbr.Executions, lbr.Nanoseconds, lbr.Nanoseconds, lbr.Cycles}
+	units := []lbr.Unit{lbr.UnitExecutions, lbr.UnitNanoseconds, lbr.UnitNanoseconds, lbr.UnitCycles}
 	times := []time.Duration{600, 300, 150, 100}
 	var want []source
 	var inputs []sampleprof.Input
@@ -171,8 +171,8 @@ func TestProbesDoNotBlendWithLines(t *testing.T) {
 	must(t, w.run())
 	w.checkNoFailures()
 	w.checkShares([]source{
-		{Build: probes.build(), Unit: lbr.Executions, Usage: usage{1, 600, 600 * time.Millisecond, false}},
-		{Build: lines.build(), Unit: lbr.Executions, Usage: usage{1, 200, 200 * time.Millisecond, false}},
+		{Build: probes.build(), Unit: lbr.UnitExecutions, Usage: usage{1, 600, 600 * time.Millisecond, false}},
+		{Build: lines.build(), Unit: lbr.UnitExecutions, Usage: usage{1, 200, 200 * time.Millisecond, false}},
 	})
 }
 

@@ -116,7 +116,7 @@ func TestEachEventIsDrainedInItsOwnUnit(t *testing.T) {
 			t.Fatalf("got %+v and %v", results, err)
 		}
 		checkAccount(t, results[1].Report)
-		if results[0].Err == nil && results[0].Counts.Origin().Unit != lbr.Executions || results[1].Counts.Origin().Unit != "instructions" {
+		if results[0].Err == nil && results[0].Counts.Origin().Unit != lbr.UnitExecutions || results[1].Counts.Origin().Unit != "instructions" {
 			t.Errorf("got\n%s%s", results[0].Report, results[1].Report)
 		}
 	}

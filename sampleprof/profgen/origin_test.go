@@ -81,13 +81,13 @@ func TestUnitsOfCounts(t *testing.T) {
 		records []perf.Record
 		want    lbr.Unit
 	}{
-		{a.record(hybrid), lbr.Executions},
-		{a.sampledEvery(250_000, "cpu-clock:u"), lbr.Nanoseconds},
-		{a.sampledEvery(250_000, "task-clock"), lbr.Nanoseconds},
-		{a.sampledEvery(9973, "cpu_core/cycles/Pu"), lbr.Cycles},
+		{a.record(hybrid), lbr.UnitExecutions},
+		{a.sampledEvery(250_000, "cpu-clock:u"), lbr.UnitNanoseconds},
+		{a.sampledEvery(250_000, "task-clock"), lbr.UnitNanoseconds},
+		{a.sampledEvery(9973, "cpu_core/cycles/Pu"), lbr.UnitCycles},
 		{a.sampledEvery(9973, "instructions:u"), "instructions"},
 		{a.sampledEvery(1, "cycles:u"), "samples of cycles"},
-		{a.sampledEvery(1, ""), lbr.Samples},
+		{a.sampledEvery(1, ""), lbr.UnitSamples},
 	} {
 		source := script(tt.records)
 		origin := countOf(t, a.Bin, []profgen.Recording{{Source: &source}}).Origin()

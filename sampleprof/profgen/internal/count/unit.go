@@ -78,15 +78,15 @@ func (u unit) name(events []string) lbr.Unit {
 	what := strings.Join(slices.Compact(kinds), "+")
 	switch {
 	case u.executions:
-		return lbr.Executions
+		return lbr.UnitExecutions
 	case u.measure.time == time.Nanosecond:
-		return lbr.Nanoseconds
+		return lbr.UnitNanoseconds
 	case u.measure.time > 0:
 		return lbr.Unit(fmt.Sprintf("%d nanoseconds", u.measure.time))
 	case u.measure.noPeriods && what == "":
-		return lbr.Samples
+		return lbr.UnitSamples
 	case u.measure.noPeriods:
-		return lbr.Samples + lbr.Unit(" of "+what)
+		return lbr.UnitSamples + lbr.Unit(" of "+what)
 	}
 	return lbr.Unit(cmp.Or(what, "events"))
 }
