@@ -59,9 +59,9 @@ type Ending struct {
 	// instruction was the cause. For one without a mnemonic it is the first few bytes, in
 	// hexadecimal.
 	Instruction string
-	// Origin is set if a value that cannot be computed ended the bursts. It names the last
-	// instruction that had produced such a value.
-	Origin string
+	// SourceInstruction is set if a value that cannot be computed ended the bursts. It is
+	// the mnemonic of the last instruction that had produced such a value.
+	SourceInstruction string
 	// Bursts is the number of bursts that ended in this way.
 	Bursts uint64
 }
@@ -71,28 +71,28 @@ type Reason uint8
 
 // The reasons.
 const (
-	Complete       Reason = iota // the burst reached its full length
-	SystemCall                   // the thread was not followed through a system call, such as an exit or a long sleep
-	UnknownBranch                // a branch depended on a value that cannot be computed
-	UnknownAddress               // the address of a store depended on such a value
-	Unsupported                  // the interpreter does not know the instruction
-	Fault                        // the instruction traps, or uses memory that cannot be read at once
-	CodeChanged                  // the thread wrote to a page of code that it was running
-	TooSlow                      // to go on would have held the thread too long
+	Complete           Reason = iota // the burst reached its full length
+	SystemCall                       // the thread was not followed through a system call, such as an exit or a long sleep
+	UnknownBranch                    // a branch depended on a value that cannot be computed
+	UnknownAddress                   // the address of a store depended on such a value
+	UnknownInstruction               // the interpreter does not know the instruction
+	Fault                            // the instruction traps, or uses memory that cannot be read at once
+	CodeChanged                      // the thread wrote to a page of code that it was running
+	TooSlow                          // to go on would have held the thread too long
 )
 
 var reasons = [...]struct {
 	internal interp.Reason
 	words    string
 }{
-	Complete:       {interp.Complete, "complete"},
-	SystemCall:     {interp.SystemCall, "system call"},
-	UnknownBranch:  {interp.UnknownBranch, "unknown branch"},
-	UnknownAddress: {interp.UnknownAddress, "unknown address"},
-	Unsupported:    {interp.Unsupported, "unsupported instruction"},
-	Fault:          {interp.Fault, "fault"},
-	CodeChanged:    {interp.CodeChanged, "code changed"},
-	TooSlow:        {interp.TooSlow, "too slow"},
+	Complete:           {interp.Complete, "complete"},
+	SystemCall:         {interp.SystemCall, "system call"},
+	UnknownBranch:      {interp.UnknownBranch, "unknown branch"},
+	UnknownAddress:     {interp.UnknownAddress, "unknown address"},
+	UnknownInstruction: {interp.UnknownInstruction, "unknown instruction"},
+	Fault:              {interp.Fault, "fault"},
+	CodeChanged:        {interp.CodeChanged, "code changed"},
+	TooSlow:            {interp.TooSlow, "too slow"},
 }
 
 // String returns the reason in words.
@@ -109,7 +109,7 @@ func publicReason(internal interp.Reason) Reason {
 			return Reason(r)
 		}
 	}
-	return Unsupported
+	return UnknownInstruction
 }
 
 // Report returns the report so far, which the caller may keep. It is final once the
@@ -133,8 +133,12 @@ func (r *Recorder) Report() *Report {
 		Notes:        f.Notes,
 	}
 	for e, bursts := range f.Endings {
-		ending := Ending{Reason: publicReason(e.Reason), Instruction: e.Instruction, Origin: e.Origin, Bursts: bursts}
-		report.Endings = append(report.Endings, ending)
+		report.Endings = append(report.Endings, Ending{
+			Reason:            publicReason(e.Reason),
+			Instruction:       e.Instruction,
+			SourceInstruction: e.SourceInstruction,
+			Bursts:            bursts,
+		})
 	}
 	slices.SortFunc(report.Endings, func(a, b Ending) int {
 		return cmp.Or(cmp.Compare(b.Bursts, a.Bursts), cmp.Compare(a.describe(), b.describe()))
@@ -147,8 +151,8 @@ func (e Ending) describe() string {
 	if e.Instruction != "" && e.Reason != SystemCall {
 		text += " at " + e.Instruction
 	}
-	if e.Origin != "" {
-		text += ", after " + e.Origin
+	if e.SourceInstruction != "" {
+		text += ", after " + e.SourceInstruction
 	}
 	return text
 }

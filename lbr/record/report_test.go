@@ -15,7 +15,7 @@ func TestReportString(t *testing.T) {
 		ProgramTime: time.Second, Cost: 49 * time.Millisecond, LongestHold: 612 * time.Microsecond,
 		Endings: []record.Ending{
 			{Reason: record.Complete, Bursts: 90},
-			{Reason: record.UnknownBranch, Instruction: "jb", Origin: "rdtsc", Bursts: 7},
+			{Reason: record.UnknownBranch, Instruction: "jb", SourceInstruction: "rdtsc", Bursts: 7},
 			{Reason: record.SystemCall, Instruction: "syscall", Bursts: 2},
 			{Reason: 200, Bursts: 1},
 		},

@@ -27,7 +27,7 @@ type Burst struct {
 	reserve   int // the rest of the allowance
 	deadline  time.Time
 	predictor *Predictor
-	origin    string // the last instruction that made an unknown value
+	source    string // the last instruction that made an unknown value
 }
 
 // A Branch is a taken branch.
@@ -44,9 +44,9 @@ type Ending struct {
 	// Instruction is the lower-case mnemonic of the instruction that could not
 	// run, or its first bytes in hexadecimal if it has none.
 	Instruction string
-	// Origin is, if an unknown value ended the burst, the mnemonic of the last
-	// instruction that made one out of known values.
-	Origin string
+	// SourceInstruction is, if an unknown value ended the burst, the mnemonic of
+	// the last instruction that made one out of known values.
+	SourceInstruction string
 }
 
 // A Reason is a kind of [Ending].
@@ -54,14 +54,14 @@ type Reason uint8
 
 // The reasons.
 const (
-	Complete       Reason = iota // the burst has its whole length
-	SystemCall                   // the next instruction is a system call
-	UnknownBranch                // a branch's condition or target is unknown
-	UnknownAddress               // it is unknown where a store writes, or how much
-	Unsupported                  // the table has no row for the instruction
-	Fault                        // the instruction traps, or its memory cannot be read
-	CodeChanged                  // the burst both wrote to a page and ran it
-	TooSlow                      // the allowance of effort is spent
+	Complete           Reason = iota // the burst has its whole length
+	SystemCall                       // the next instruction is a system call
+	UnknownBranch                    // a branch's condition or target is unknown
+	UnknownAddress                   // it is unknown where a store writes, or how much
+	UnknownInstruction               // the table has no row for the instruction
+	Fault                            // the instruction traps, or its memory cannot be read
+	CodeChanged                      // the burst both wrote to a page and ran it
+	TooSlow                          // the allowance of effort is spent
 )
 
 // Limits say when a burst is over though nothing stops it.
@@ -143,7 +143,7 @@ func (b *Burst) Taken(branch Branch) {
 }
 
 // MadeUnknown notes that an instruction's result cannot be computed.
-func (b *Burst) MadeUnknown(mnemonic string) { b.origin = mnemonic }
+func (b *Burst) MadeUnknown(mnemonic string) { b.source = mnemonic }
 
 // End ends the burst before an instruction, unless it has ended already.
 func (b *Burst) End(reason Reason, mnemonic string) {
@@ -152,6 +152,6 @@ func (b *Burst) End(reason Reason, mnemonic string) {
 	}
 	b.Ending = Ending{Reason: reason, Instruction: mnemonic}
 	if reason == UnknownBranch || reason == UnknownAddress {
-		b.Ending.Origin = b.origin
+		b.Ending.SourceInstruction = b.source
 	}
 }

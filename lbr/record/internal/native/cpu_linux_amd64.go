@@ -28,7 +28,7 @@ func (c *CPU) Run(tid int, regs *unix.PtraceRegs, burst *interp.Burst) {
 	// Linux runs 64-bit code in this segment. In any other, the same bytes mean something else.
 	const codeSegment64 = 0x33
 	if regs.Cs != codeSegment64 {
-		burst.End(interp.Unsupported, "32-bit code")
+		burst.End(interp.UnknownInstruction, "32-bit code")
 	}
 	c.thread.tid = tid
 	registers := registersOf(regs)

@@ -15,7 +15,7 @@ func TestCodeOf32BitsIsNotInterpreted(t *testing.T) {
 	burst.Reset(interp.Limits{Length: 100, Effort: 1 << 20})
 	memory.Reset(&snapshot{pages: map[uint64]*interp.Page{0: {0xeb, 0xfe}}}, &burst) // a jump to itself
 	NewCPU(memory).Run(0, &unix.PtraceRegs{Cs: codeSegment32}, &burst)
-	want := interp.Ending{Reason: interp.Unsupported, Instruction: "32-bit code"}
+	want := interp.Ending{Reason: interp.UnknownInstruction, Instruction: "32-bit code"}
 	if burst.Ending != want || burst.Instructions != 0 {
 		t.Errorf("the burst has %d instructions and ends with %+v, want 0 and %+v", burst.Instructions, burst.Ending, want)
 	}

@@ -27,7 +27,7 @@ func (c *CPU) Run(tid int, regs *unix.PtraceRegs, burst *interp.Burst) {
 	// With this bit of PSTATE set, the same bytes mean something else.
 	const aarch32 = 1 << 4
 	if regs.Pstate&aarch32 != 0 {
-		burst.End(interp.Unsupported, "32-bit code")
+		burst.End(interp.UnknownInstruction, "32-bit code")
 	}
 	c.thread.tid = tid
 	registers := arm64.Registers{X: regs.Regs, SP: regs.Sp, PC: regs.Pc, PState: regs.Pstate}

@@ -116,13 +116,13 @@ type tally struct {
 func (c *tally) String() string {
 	reasons := map[interp.Reason]string{
 		interp.Complete: "complete", interp.SystemCall: "system call", interp.UnknownBranch: "unknown branch",
-		interp.UnknownAddress: "unknown address", interp.Unsupported: "unsupported", interp.Fault: "fault",
+		interp.UnknownAddress: "unknown address", interp.UnknownInstruction: "unsupported", interp.Fault: "fault",
 		interp.CodeChanged: "code changed", interp.TooSlow: "too slow",
 	}
 	text := fmt.Sprintf("%d bursts, %d instructions, %d branches, %d wrong bursts", c.bursts, c.instructions, c.branches, c.wrong)
 	mostFirst := func(a, b interp.Ending) int { return c.endings[b] - c.endings[a] }
 	for _, ending := range slices.SortedFunc(maps.Keys(c.endings), mostFirst) {
-		text += fmt.Sprintf("\n%6d %s %s %s", c.endings[ending], reasons[ending.Reason], ending.Instruction, ending.Origin)
+		text += fmt.Sprintf("\n%6d %s %s %s", c.endings[ending], reasons[ending.Reason], ending.Instruction, ending.SourceInstruction)
 	}
 	return text
 }
@@ -174,7 +174,7 @@ func checkEndings(t *testing.T, program *tracee) {
 	if unknown > mostUnknown {
 		t.Errorf("%d of %d bursts end at an unknown value, want at most %d: %v", unknown, bursts, mostUnknown, endings)
 	}
-	unsupported := byReason[interp.Unsupported]
+	unsupported := byReason[interp.UnknownInstruction]
 	if unsupported > mostUnsupported {
 		t.Errorf("%d of %d bursts end as unsupported, want at most %d: %v", unsupported, bursts, mostUnsupported, endings)
 	}

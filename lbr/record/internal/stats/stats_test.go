@@ -11,7 +11,7 @@ func TestFiguresAreBoundedAndLoseNoBurst(t *testing.T) {
 	var s Stats
 	const bursts = 4 * maxEndings
 	for i := range bursts {
-		s.AddBurst(1, interp.Ending{Reason: interp.Unsupported, Instruction: strconv.Itoa(i)})
+		s.AddBurst(1, interp.Ending{Reason: interp.UnknownInstruction, Instruction: strconv.Itoa(i)})
 		s.Note(strconv.Itoa(i / 2))
 	}
 	f := s.Figures()

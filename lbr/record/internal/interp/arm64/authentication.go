@@ -79,8 +79,8 @@ func sign(c *CPU, in *inst) {
 		return
 	}
 	// With branch protection every function signs a pointer, which would hide
-	// the likelier origin of an unknown value.
-	if !c.hasOrigin {
+	// the likelier source of an unknown value.
+	if !c.hasSource {
 		c.burst.MadeUnknown(in.row.name)
 	}
 	pointer := &c.regs[in.d]

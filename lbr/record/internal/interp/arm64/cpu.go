@@ -120,7 +120,7 @@ const needsPreparation = usesVectors | scalable | opaque
 // prepareAndRun does what the traits of an instruction ask for, and runs it.
 func prepareAndRun(c *CPU, in *inst) {
 	if in.has(scalable) && !c.fetchVectorLength() {
-		c.end(interp.Unsupported, in)
+		c.end(interp.UnknownInstruction, in)
 		return
 	}
 	if in.has(usesVectors) && !c.hasVectors {
@@ -152,7 +152,7 @@ func (c *CPU) isDefaultMode() bool { return c.fpcr == register{} }
 // makeUnknown makes unknown whatever the running instruction writes from now on.
 func (c *CPU) makeUnknown(in *inst) {
 	c.taint = unknown
-	c.hasOrigin = true
+	c.hasSource = true
 	c.burst.MadeUnknown(in.row.name)
 }
 

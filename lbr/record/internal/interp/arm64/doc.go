@@ -1,7 +1,7 @@
 // Package arm64 interprets the AArch64 instructions of a Linux thread: the base
 // set with its atomics, floating point, NEON, and the few instructions of SVE with
 // which glibc copies and sets memory. The rest of SVE, SME, memory tagging and the
-// instructions of FEAT_MOPS and FEAT_CSSC end a burst as unsupported.
+// instructions of FEAT_MOPS and FEAT_CSSC end a burst as unknown instructions.
 //
 // # Unknown values
 //

@@ -48,7 +48,7 @@ func ExampleCPU_Run() {
 		fmt.Printf("%#x -> %#x\n", branch.From, branch.To)
 	}
 	fmt.Println(burst.Instructions, "instructions")
-	fmt.Printf("%s needs the result of %s\n", burst.Ending.Instruction, burst.Ending.Origin)
+	fmt.Printf("%s needs the result of %s\n", burst.Ending.Instruction, burst.Ending.SourceInstruction)
 	// Output:
 	// 0x1004 -> 0x1000
 	// 0x1004 -> 0x1000

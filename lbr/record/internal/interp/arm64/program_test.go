@@ -47,8 +47,8 @@ func shortProgram(code ...word) *snapshot {
 // atEnd is the ending of a short program that nothing has stopped.
 var atEnd = interp.Ending{Reason: interp.Fault, Instruction: "udf"}
 
-func unknownBranch(instruction, origin string) interp.Ending {
-	return interp.Ending{Reason: interp.UnknownBranch, Instruction: instruction, Origin: origin}
+func unknownBranch(instruction, source string) interp.Ending {
+	return interp.Ending{Reason: interp.UnknownBranch, Instruction: instruction, SourceInstruction: source}
 }
 
 var shortPrograms = []struct {
@@ -63,12 +63,12 @@ var shortPrograms = []struct {
 	{"an unknown value that is replaced", []word{readCounter, loadX0, skipIfX0Zero}, 3, atEnd},
 	{"an unknown value that cancels", []word{readCounter, 0xca000000 /* eor x0, x0, x0 */, skipIfX0Zero}, 3, atEnd},
 	{"a load from an unknown address", []word{readCounter, loadX0FromX0, skipIfX0Zero}, 2, unknownBranch("cbz", "mrs cntvct_el0")},
-	{"a store to an unknown address", []word{readCounter, storeToX0}, 1, interp.Ending{Reason: interp.UnknownAddress, Instruction: "str", Origin: "mrs cntvct_el0"}},
+	{"a store to an unknown address", []word{readCounter, storeToX0}, 1, interp.Ending{Reason: interp.UnknownAddress, Instruction: "str", SourceInstruction: "mrs cntvct_el0"}},
 	{"a load from nowhere", []word{loadX0FromX0}, 0, interp.Ending{Reason: interp.Fault, Instruction: "ldr"}},
 	{"a jump to nowhere", []word{0xd61f0000 /* br x0 */}, 1, interp.Ending{Reason: interp.Fault}},
 	{"a jump into an instruction", []word{addToX0, 0xd61f0000 /* br x0 */}, 1, interp.Ending{Reason: interp.Fault, Instruction: "br"}},
 	{"a store to the code", []word{0x10000000 /* adr x0, . */, storeToX0}, 1, interp.Ending{Reason: interp.CodeChanged, Instruction: "str"}},
-	{"a word without a row", []word{addToX0, 0xffffffff}, 1, interp.Ending{Reason: interp.Unsupported, Instruction: "ffffffff"}},
+	{"a word without a row", []word{addToX0, 0xffffffff}, 1, interp.Ending{Reason: interp.UnknownInstruction, Instruction: "ffffffff"}},
 
 	{"an exclusive update succeeds", []word{loadX0Exclusive, addToX0, storeX0Exclusive, skipIfStored}, 4, atEnd},
 	{"so does one of a pair", []word{0xc87f0c20 /* ldxp x0, x3, [x1] */, 0xc8227821 /* stxp w2, x1, x30, [x1] */, skipIfStored}, 3, atEnd},

@@ -110,8 +110,8 @@ func TestScalableLimits(t *testing.T) {
 		code         []word
 		want         interp.Ending
 	}{
-		{"no SVE", 0, []word{ptrue}, interp.Ending{Reason: interp.Unsupported, Instruction: "ptrue"}},
-		{"vectors too long", 128, []word{ptrue}, interp.Ending{Reason: interp.Unsupported, Instruction: "ptrue"}},
+		{"no SVE", 0, []word{ptrue}, interp.Ending{Reason: interp.UnknownInstruction, Instruction: "ptrue"}},
+		{"vectors too long", 128, []word{ptrue}, interp.Ending{Reason: interp.UnknownInstruction, Instruction: "ptrue"}},
 		{"a predicate from before the stop", 32, []word{store}, interp.Ending{Reason: interp.UnknownAddress, Instruction: "st1b"}},
 		{"NEON's part of a vector from before the stop", 32, []word{ptrue, store, loadX0, skipIfX0Zero}, atEnd},
 		{"the rest of it", 32, []word{ptrue, store, 0xf9400820 /* ldr x0, [x1, #16] */, skipIfX0Zero}, unknownBranch("cbz", "")},

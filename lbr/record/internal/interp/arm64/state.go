@@ -26,7 +26,7 @@ type state struct {
 	threadPointer lazyRegister
 	signatureMask lazyRegister
 	monitor       monitor
-	hasOrigin     bool // whether makeUnknown was called
+	hasSource     bool // whether makeUnknown was called
 	atSystemCall  bool
 }
 

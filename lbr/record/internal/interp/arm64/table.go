@@ -183,7 +183,7 @@ func (x *index) decode(w word, in *inst) {
 	}
 }
 
-func unsupported(c *CPU, in *inst) { c.end(interp.Unsupported, in) }
+func unsupported(c *CPU, in *inst) { c.end(interp.UnknownInstruction, in) }
 
 // unsupportedClasses name what programs run but the interpreter does not. The
 // names of SVE's instructions are for those with which its loops begin.

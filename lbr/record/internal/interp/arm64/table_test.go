@@ -36,7 +36,7 @@ func endingOf(r *row) interp.Reason {
 	case r.name == "brk", r.name == "hlt", r.name == "udf":
 		return interp.Fault
 	case slices.ContainsFunc(unsupportedClasses[0].rows, func(other row) bool { return other.name == r.name }):
-		return interp.Unsupported
+		return interp.UnknownInstruction
 	}
 	return interp.Complete
 }

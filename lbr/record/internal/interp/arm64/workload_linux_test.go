@@ -69,7 +69,7 @@ func TestBurstsAgreeWithQEMU(t *testing.T) {
 				t.Errorf("%d bursts have only %d instructions", counts.Bursts, counts.Instructions)
 			}
 			for ending := range counts.Endings {
-				if ending.Reason == interp.Unsupported || ending.Reason == interp.Fault {
+				if ending.Reason == interp.UnknownInstruction || ending.Reason == interp.Fault {
 					t.Errorf("a burst ends with %+v", ending)
 				}
 			}

@@ -44,7 +44,7 @@ func testBit(change func(v, bit value) value) handler {
 		if in.dst.Kind == decode.Memory {
 			if !in.hasImmediate && in.Address.Is32Bit {
 				// The manuals do not say whether such an address wraps around.
-				m.end(in, interp.Unsupported)
+				m.end(in, interp.UnknownInstruction)
 				return
 			}
 			if !in.hasImmediate {

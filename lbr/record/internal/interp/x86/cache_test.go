@@ -74,7 +74,7 @@ func TestBurstsDecodeAgainWhatWasNoInstruction(t *testing.T) {
 		code string // a nop and two bytes, of which the last is on the second page
 		want interp.Reason
 	}{
-		{"90 0f04", interp.Unsupported},
+		{"90 0f04", interp.UnknownInstruction},
 		{"90" + callSystem, interp.SystemCall},
 	} {
 		w := worldWith(t, "")
@@ -103,7 +103,7 @@ func TestBurstsRestoreNoRegistersOfAnEarlierOne(t *testing.T) {
 		b.memory.Store(w.General[decode.RBX]+offset, 8, 0, false)
 	}
 	b.Run(&w.Registers, initialState(), &b.burst)
-	want := interp.Ending{Reason: interp.UnknownBranch, Instruction: "je", Origin: "xrstor"}
+	want := interp.Ending{Reason: interp.UnknownBranch, Instruction: "je", SourceInstruction: "xrstor"}
 	if b.burst.Ending != want {
 		t.Errorf("the burst that restores an unknown area ends with %+v, want %+v", b.burst.Ending, want)
 	}

@@ -9,7 +9,7 @@
 //   - AVX-512 with BW, CD, DQ, VL, BITALG, IFMA, VBMI, VBMI2, VNNI and VPOPCNTDQ.
 //   - fxsave, xsave and their kin, as the dynamic loader uses them.
 //
-// All else ends a burst as unsupported: MMX, AMX, APX, half precision and bfloat16,
+// All else ends a burst as an unknown instruction: MMX, AMX, APX, half precision and bfloat16,
 // FMA4 and XOP, xbegin, segment registers, and system instructions. So do some
 // encodings that assemblers do not write, or on which processors disagree.
 //

@@ -40,7 +40,7 @@ func Example() {
 	for _, branch := range burst.Branches {
 		fmt.Printf("%x -> %x\n", branch.From, branch.To)
 	}
-	fmt.Println("ended at", burst.Ending.Instruction, "after", burst.Ending.Origin)
+	fmt.Println("ended at", burst.Ending.Instruction, "after", burst.Ending.SourceInstruction)
 	// Output:
 	// 1002 -> 1000
 	// 1002 -> 1000

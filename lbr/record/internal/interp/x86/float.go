@@ -216,6 +216,6 @@ func loadMXCSR(m *Machine, in *inst) {
 	m.mxcsr = m.read(in, in.b)
 	if m.mxcsr.bits&^m.mxcsr.unknown > commonBits {
 		// Processors disagree on the other bits. Most trap, but AMD's may have a mode in bit 17.
-		m.end(in, interp.Unsupported)
+		m.end(in, interp.UnknownInstruction)
 	}
 }

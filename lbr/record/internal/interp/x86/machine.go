@@ -147,7 +147,7 @@ func (m *Machine) end(in *inst, reason interp.Reason) {
 	m.stopped = true
 }
 
-// cannotCompute returns an unknown value, of which the instruction is the origin.
+// cannotCompute returns an unknown value, of which the instruction is the source.
 func (m *Machine) cannotCompute(in *inst) value {
 	m.burst.MadeUnknown(in.row.name)
 	return unknown

@@ -70,8 +70,8 @@ const (
 
 func TestEndings(t *testing.T) {
 	atSystemCall := interp.Ending{Reason: interp.SystemCall, Instruction: "syscall"}
-	atUnknownBranch := func(origin string) interp.Ending {
-		return interp.Ending{Reason: interp.UnknownBranch, Instruction: "je", Origin: origin}
+	atUnknownBranch := func(source string) interp.Ending {
+		return interp.Ending{Reason: interp.UnknownBranch, Instruction: "je", SourceInstruction: source}
 	}
 	for _, tt := range []struct {
 		name, code string
@@ -86,8 +86,8 @@ func TestEndings(t *testing.T) {
 		{"xor clears the time", readTime + "31c0" + jumpIfZero + callSystem, atSystemCall},
 		{"xorps clears the time", readTime + toVector + clearVector + fromVector + jumpIfZero + callSystem, atSystemCall},
 		{"the time's upper half is zero", readTime + "48c1e820" + jumpIfZero + callSystem, atSystemCall},
-		{"a store to an unknown address", readTime + "8900", interp.Ending{Reason: interp.UnknownAddress, Instruction: "mov", Origin: "rdtsc"}},
-		{"a return to an unknown address", readTime + "50 c3", interp.Ending{Reason: interp.UnknownBranch, Instruction: "ret", Origin: "rdtsc"}},
+		{"a store to an unknown address", readTime + "8900", interp.Ending{Reason: interp.UnknownAddress, Instruction: "mov", SourceInstruction: "rdtsc"}},
+		{"a return to an unknown address", readTime + "50 c3", interp.Ending{Reason: interp.UnknownBranch, Instruction: "ret", SourceInstruction: "rdtsc"}},
 		{"a flag that div leaves undefined", "f7f3 7400", atUnknownBranch("")},
 		{"a division by zero", "f7f1", interp.Ending{Reason: interp.Fault, Instruction: "div"}},
 		{"a load from nowhere", "8b00", interp.Ending{Reason: interp.Fault, Instruction: "mov"}},
@@ -95,9 +95,9 @@ func TestEndings(t *testing.T) {
 		{"a jump to nowhere", "ffe0", interp.Ending{Reason: interp.Fault}},
 		{"a store to the code", "880500000000", interp.Ending{Reason: interp.CodeChanged, Instruction: "mov"}},
 		{"there is no transaction", "0f01d6 7402 0f0b" + callSystem, atSystemCall},
-		{"a bit of MXCSR that only some processors have", "c70300000200 0fae13", interp.Ending{Reason: interp.Unsupported, Instruction: "ldmxcsr"}},
-		{"MMX", "0f77", interp.Ending{Reason: interp.Unsupported, Instruction: "emms"}},
-		{"no instruction", "06", interp.Ending{Reason: interp.Unsupported, Instruction: "060000000000"}},
+		{"a bit of MXCSR that only some processors have", "c70300000200 0fae13", interp.Ending{Reason: interp.UnknownInstruction, Instruction: "ldmxcsr"}},
+		{"MMX", "0f77", interp.Ending{Reason: interp.UnknownInstruction, Instruction: "emms"}},
+		{"no instruction", "06", interp.Ending{Reason: interp.UnknownInstruction, Instruction: "060000000000"}},
 
 		{"xsave and xrstor keep a vector", saveAll + saveArea + readTime + toVector + saveAll + "31d2" + restoreArea + fromVector + jumpIfZero + callSystem, atSystemCall},
 		{"the area of xsave", saveAll + saveArea + "8b83a0000000" + jumpIfZero, atUnknownBranch("xsave")},
@@ -123,7 +123,7 @@ func TestWhatOnlyTheHostKnows(t *testing.T) {
 	for _, tt := range []struct {
 		name, code string
 		processor  Processor
-		origin     string
+		source     string
 	}{
 		{"x87 on another processor", sum, Processor{}, "fld1"},
 		{"an estimate on another processor", estimate, Processor{}, "rcpss"},
@@ -132,7 +132,7 @@ func TestWhatOnlyTheHostKnows(t *testing.T) {
 		{"x87 with unmasked exceptions", "d92b" + sum, Processor{IsHost: true}, "fld1"},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
-			want := interp.Ending{Reason: interp.UnknownBranch, Instruction: "je", Origin: tt.origin}
+			want := interp.Ending{Reason: interp.UnknownBranch, Instruction: "je", SourceInstruction: tt.source}
 			tt.processor.Components = avx512Processor.Components
 			if got := runProgram(t, tt.processor, initialState(), tt.code+jumpIfZero).burst.Ending; got != want {
 				t.Errorf("%s ends with %+v, want %+v", tt.code, got, want)

@@ -192,7 +192,7 @@ func popFlags(m *Machine, in *inst) {
 	// The other bits can turn on single steps or checks of alignment.
 	changed := rflags.xor(known(m.systemFlags)).masked(^allFlags.inRFLAGS())
 	if !changed.isKnown() || changed.bits&^directionFlag != 0 {
-		m.end(in, interp.Unsupported)
+		m.end(in, interp.UnknownInstruction)
 		return
 	}
 	m.systemFlags ^= changed.bits

@@ -146,7 +146,7 @@ func (t trial) judge(in *decode.Inst, ran bool, signal unix.Signal, want *world)
 		return b.difference(want)
 	case ran && signal == unix.SIGFPE && !t.forgets && b.knowsRegisters():
 		return "the interpreter runs it, but it traps"
-	case !ran && signal == unix.SIGTRAP && reason != interp.Unsupported:
+	case !ran && signal == unix.SIGTRAP && reason != interp.UnknownInstruction:
 		return fmt.Sprintf("the processor runs it, but the burst ends: %+v", b.burst.Ending)
 	}
 	// The interpreter does not foresee every fault: it knows nothing of a page's rights, for example.

@@ -25,7 +25,7 @@ func repeated(step stringStep, compares bool) handler {
 		isUndefined := in.Repeat == decode.WhileUnequal && !compares
 		switch {
 		case isUndefined, in.Address.Is32Bit, in.Address.Segment != decode.Zero:
-			m.end(in, interp.Unsupported)
+			m.end(in, interp.UnknownInstruction)
 		case in.Repeat == decode.Once:
 			step(m, in, 1)
 		case !m.registers[decode.RCX].isKnown():

@@ -148,7 +148,7 @@ func (in *inst) refuse(name string) {
 	in.run = unsupported
 }
 
-func unsupported(m *Machine, in *inst) { m.end(in, interp.Unsupported) }
+func unsupported(m *Machine, in *inst) { m.end(in, interp.UnknownInstruction) }
 
 func (in *inst) has(t trait) bool { return in.traits&t != 0 }
 

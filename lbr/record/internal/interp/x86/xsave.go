@@ -55,7 +55,7 @@ func (m *Machine) stateOperands(in *inst, f form) (area uint64, components compo
 	}
 	switch {
 	case f != legacyForm && len(m.processor.Components) == 0:
-		m.end(in, interp.Unsupported)
+		m.end(in, interp.UnknownInstruction)
 	case !address.isKnown(), !asked.isKnown():
 		m.end(in, interp.UnknownAddress)
 	case address.bits%alignment != 0:

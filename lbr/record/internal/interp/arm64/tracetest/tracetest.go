@@ -71,18 +71,18 @@ func (t *Tally) follow(start uint64, burst *interp.Burst, trace []uint64) error 
 }
 
 var reasons = map[interp.Reason]string{
-	interp.Complete:       "complete",
-	interp.SystemCall:     "system call",
-	interp.UnknownBranch:  "unknown branch",
-	interp.UnknownAddress: "unknown address",
-	interp.Unsupported:    "unsupported",
-	interp.Fault:          "fault",
-	interp.CodeChanged:    "code changed",
-	interp.TooSlow:        "too slow",
+	interp.Complete:           "complete",
+	interp.SystemCall:         "system call",
+	interp.UnknownBranch:      "unknown branch",
+	interp.UnknownAddress:     "unknown address",
+	interp.UnknownInstruction: "unsupported",
+	interp.Fault:              "fault",
+	interp.CodeChanged:        "code changed",
+	interp.TooSlow:            "too slow",
 }
 
 func describe(ending interp.Ending) string {
-	return strings.TrimSpace(reasons[ending.Reason] + " " + ending.Instruction + " " + ending.Origin)
+	return strings.TrimSpace(reasons[ending.Reason] + " " + ending.Instruction + " " + ending.SourceInstruction)
 }
 
 // String returns the counts, and then a line for each ending, the most frequent first.
