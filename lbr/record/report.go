@@ -7,63 +7,68 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pgokit/pgokit/internal/enumtext"
 	"github.com/pgokit/pgokit/lbr/record/internal/interp"
 )
 
-// A Report says what a recording has done and what it has cost. It is a plain value.
+// A Report says what a recording has done and what it has cost. It is a plain value, and
+// can be stored as JSON, where its times are in nanoseconds.
 type Report struct {
 	_ [0]func()
 
 	// Processes and Threads are the numbers of processes and threads that were followed.
-	Processes, Threads int
+	Processes int `json:"processes"`
+	Threads   int `json:"threads"`
 	// Bursts is how often the recorder interpreted ahead of a thread, and Instructions how
 	// many instructions it interpreted. With [Options.EveryInstruction] there are no
 	// bursts, and Instructions counts the single steps.
-	Bursts, Instructions uint64
+	Bursts       uint64 `json:"bursts"`
+	Instructions uint64 `json:"instructions"`
 	// Samples is the number of samples that were delivered, each counted as often as its
 	// Repeat says.
-	Samples uint64
+	Samples uint64 `json:"samples"`
 	// Endings say how the bursts ended, the most frequent first.
-	Endings []Ending
+	Endings []Ending `json:"endings,omitempty"`
 	// StartUpOnly is set if a command ended before three bursts were taken. The recording
 	// then has the whole of the command's start-up, which otherwise weighs only as much as
 	// the time that it took.
-	StartUpOnly bool
+	StartUpOnly bool `json:"startup_only"`
 
 	// InKernel counts the stops that found their thread in the kernel, and began no burst.
-	InKernel uint64
+	InKernel uint64 `json:"in_kernel"`
 	// Discarded counts the bursts that lost their last part: because the thread went another
 	// way, or because the mappings of its process had to be read first.
-	Discarded uint64
+	Discarded uint64 `json:"discarded"`
 	// Skipped counts the moments at which no burst was taken, because records were not being read.
-	Skipped uint64
+	Skipped uint64 `json:"skipped"`
 	// Restarted counts the system calls that a stop had cut short, and that were made to begin again.
-	Restarted uint64
+	Restarted uint64 `json:"restarted"`
 
 	// ProgramTime is the programs' CPU time, as far as it was seen. Cost is an estimate of
 	// the CPU time that recording them has taken.
-	ProgramTime, Cost time.Duration
+	ProgramTime time.Duration `json:"program_nanoseconds"`
+	Cost        time.Duration `json:"cost_nanoseconds"`
 	// LongestHold is the longest time from seeing a thread stopped to letting it go, apart
 	// from a command's start-up.
-	LongestHold time.Duration
+	LongestHold time.Duration `json:"longest_hold_nanoseconds"`
 
 	// Notes tell of trouble, such as processes that could not be recorded. Their wording may change.
-	Notes []string
+	Notes []string `json:"notes,omitempty"`
 }
 
 // An Ending counts the bursts that ended in one way. Endings are comparable.
 type Ending struct {
 	_      struct{}
-	Reason Reason
+	Reason Reason `json:"reason"`
 	// Instruction is the mnemonic of the instruction at which the bursts ended, if that
 	// instruction was the cause. For one without a mnemonic it is the first few bytes, in
 	// hexadecimal.
-	Instruction string
+	Instruction string `json:"instruction,omitempty"`
 	// SourceInstruction is set if a value that cannot be computed ended the bursts. It is
 	// the mnemonic of the last instruction that had produced such a value.
-	SourceInstruction string
+	SourceInstruction string `json:"source_instruction,omitempty"`
 	// Bursts is the number of bursts that ended in this way.
-	Bursts uint64
+	Bursts uint64 `json:"bursts"`
 }
 
 // A Reason is why a burst ended. More may be added.
@@ -81,33 +86,40 @@ const (
 	TooSlow                          // to go on would have held the thread too long
 )
 
-var reasons = [...]struct {
-	internal interp.Reason
-	words    string
-}{
-	Complete:           {interp.Complete, "complete"},
-	SystemCall:         {interp.SystemCall, "system call"},
-	UnknownBranch:      {interp.UnknownBranch, "unknown branch"},
-	UnknownAddress:     {interp.UnknownAddress, "unknown address"},
-	UnknownInstruction: {interp.UnknownInstruction, "unknown instruction"},
-	Fault:              {interp.Fault, "fault"},
-	CodeChanged:        {interp.CodeChanged, "code changed"},
-	TooSlow:            {interp.TooSlow, "too slow"},
+var reasonNames = []string{
+	Complete:           "complete",
+	SystemCall:         "system call",
+	UnknownBranch:      "unknown branch",
+	UnknownAddress:     "unknown address",
+	UnknownInstruction: "unknown instruction",
+	Fault:              "fault",
+	CodeChanged:        "code changed",
+	TooSlow:            "too slow",
 }
 
-// String returns the reason in words.
-func (r Reason) String() string {
-	if int(r) < len(reasons) {
-		return reasons[r].words
-	}
-	return fmt.Sprintf("Reason(%d)", uint8(r))
+// String returns the reason in words, which do not change.
+func (r Reason) String() string { return enumtext.Name(r, reasonNames) }
+
+// MarshalText returns the same words as String.
+func (r Reason) MarshalText() ([]byte, error) { return []byte(r.String()), nil }
+
+// UnmarshalText is the inverse of MarshalText.
+func (r *Reason) UnmarshalText(text []byte) error { return enumtext.Parse(r, reasonNames, text) }
+
+var internalReasons = []interp.Reason{
+	Complete:           interp.Complete,
+	SystemCall:         interp.SystemCall,
+	UnknownBranch:      interp.UnknownBranch,
+	UnknownAddress:     interp.UnknownAddress,
+	UnknownInstruction: interp.UnknownInstruction,
+	Fault:              interp.Fault,
+	CodeChanged:        interp.CodeChanged,
+	TooSlow:            interp.TooSlow,
 }
 
 func publicReason(internal interp.Reason) Reason {
-	for r := range reasons {
-		if reasons[r].internal == internal {
-			return Reason(r)
-		}
+	if i := slices.Index(internalReasons, internal); i >= 0 {
+		return Reason(i)
 	}
 	return UnknownInstruction
 }
