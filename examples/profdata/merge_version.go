@@ -19,7 +19,7 @@ func (m *mergeCommand) noteUnsureVersion(p *profdata.Profile) {
 	if isSure {
 		return
 	}
-	oldest, newest := p.Origin.Oldest, p.Origin.Newest
+	oldest, newest := p.Compilers.Oldest, p.Compilers.Newest
 	if oldest == 0 {
 		m.Logf("note: text does not tell which LLVM made it. The output has indexed version %d, in which MC/DC "+
 			"bitmaps are those of LLVM 19 and later, and front-end hashes those of 22. Name the release that "+
@@ -28,7 +28,7 @@ func (m *mergeCommand) noteUnsureVersion(p *profdata.Profile) {
 	}
 	m.Logf("note: the inputs may come from %s. The output has indexed version %d, that of %s, which may not "+
 		"suit the others. Name the release that is to use it, as in --for-llvm=%d",
-		releasesOf(oldest, newest), version, releasesOf(version, version), otherRelease(p.Origin, version))
+		releasesOf(oldest, newest), version, releasesOf(version, version), otherRelease(p.Compilers, version))
 }
 
 // releasesOf names the releases of LLVM whose indexed versions lie between two.
@@ -56,10 +56,10 @@ func releaseRange(oldest, newest int) (first, last int) {
 	return first, last
 }
 
-// otherRelease returns a release of the origin that does not have the given version.
-func otherRelease(origin profdata.Origin, version int) int {
-	first, last := releaseRange(origin.Oldest, origin.Newest)
-	if version < origin.Newest {
+// otherRelease returns a release among the compilers that does not have the given version.
+func otherRelease(compilers profdata.Compilers, version int) int {
+	first, last := releaseRange(compilers.Oldest, compilers.Newest)
+	if version < compilers.Newest {
 		return max(first, last)
 	}
 	return first

@@ -27,7 +27,7 @@ var (
 
 	sameCounts = cmp.Options{
 		cmpopts.EquateEmpty(),
-		cmpopts.IgnoreFields(profdata.Profile{}, "Format", "Version", "Origin"),
+		cmpopts.IgnoreFields(profdata.Profile{}, "Format", "Version", "Compilers"),
 		cmpopts.SortSlices(func(a, b profdata.Function) bool {
 			return a.Name < b.Name || a.Name == b.Name && a.Hash < b.Hash
 		}),

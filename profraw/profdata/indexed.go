@@ -7,7 +7,7 @@ import "github.com/pgokit/pgokit/profraw"
 const (
 	MinVersion     = 7
 	MaxVersion     = 14
-	DefaultVersion = 13 // of LLVM 22, for counts whose [Origin] is not known
+	DefaultVersion = 13 // of LLVM 22, for counts whose [Compilers] are not known
 )
 
 const (

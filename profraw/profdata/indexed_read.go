@@ -41,7 +41,7 @@ func readIndexed(in *cursor.Input, maxDecompressedSize int64) (*Profile, error) 
 		}
 		c.Array(buckets, 8, "buckets") // only to see that they are there
 	})
-	r.p.Origin = r.p.originBetween(r.p.Version, r.p.Version)
+	r.p.Compilers = r.p.compilersBetween(r.p.Version, r.p.Version)
 	r.p.nameTargets(profraw.CallValues, r.names)
 	section(offsets.binaryIDs, r.binaryIDs)
 	section(offsets.vtableNames, r.vtableNames)

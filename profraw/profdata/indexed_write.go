@@ -207,7 +207,7 @@ func (w *indexedWriter) appendFunction(b []byte, fn *Function) []byte {
 	b = le.AppendUint64s(b, fn.Hash, uint64(len(fn.Counters)))
 	b = le.AppendUint64s(b, fn.Counters...)
 	bitmap := fn.Bitmap
-	if !w.Origin.suitsBitmaps(w.version) {
+	if !w.Compilers.suitsBitmaps(w.version) {
 		bitmap = nil
 	}
 	switch {

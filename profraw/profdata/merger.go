@@ -24,7 +24,7 @@ type Merger struct {
 
 	flags     profraw.Flags
 	firstPath string // of the profile that decided them
-	origin    Origin
+	compilers Compilers
 	functions map[functionKey]*sum
 	firsts    map[nameKey]*sum // the first function of each name
 	lastOrder []*sum
@@ -74,14 +74,14 @@ func (m *Merger) Add(path string, p *Profile, weight uint64) error {
 	if err := p.validate(); err != nil {
 		return err
 	}
-	origin, err := m.origin.with(p)
+	compilers, err := m.compilers.with(p)
 	if err != nil {
 		return err
 	}
 	if err := m.addFlags(path, p); err != nil {
 		return err
 	}
-	m.origin = origin
+	m.compilers = compilers
 	if m.functions == nil {
 		m.makeTables(len(p.Functions))
 	}
@@ -243,7 +243,7 @@ func (m *Merger) finish() *Profile { return m.collect(func(fn *Function) Functio
 
 func (m *Merger) collect(take func(*Function) Function) *Profile {
 	p := &Profile{
-		Origin:     m.origin,
+		Compilers:  m.compilers,
 		Flags:      m.flags,
 		BinaryIDs:  slices.Sorted(maps.Keys(m.binaryIDs)),
 		TracesSeen: m.traces.seen,

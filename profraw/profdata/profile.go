@@ -37,9 +37,9 @@ type Profile struct {
 	Format  Format
 	Version int
 
-	// Origin says which compilers may have made the counts. Reading and merging
+	// Compilers says which compilers may have made the counts. Reading and merging
 	// set it, and writing goes by it.
-	Origin Origin
+	Compilers Compilers
 
 	// Omissions are what reading left out of a raw profile. Writing ignores them.
 	Omissions []Omission

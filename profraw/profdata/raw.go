@@ -82,8 +82,8 @@ func (v *rawView) addModule(module *profraw.Profile) error {
 		}
 	}
 	added := &Profile{Functions: v.Functions[start:]}
-	added.Origin = added.originBetween(indexedVersionsOf(module))
-	v.Origin, err = v.Origin.with(added)
+	added.Compilers = added.compilersBetween(indexedVersionsOf(module))
+	v.Compilers, err = v.Compilers.with(added)
 	return err
 }
 

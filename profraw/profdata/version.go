@@ -9,8 +9,8 @@ import (
 )
 
 // SuitedVersion returns the indexed version that p is written in by default. It
-// is the newest that all the compilers of p's [Origin] read, or [DefaultVersion]
-// if the origin is not known. The counts of a file older than [MinVersion] stay in
+// is the newest that all of p's [Compilers] read, or [DefaultVersion]
+// if they are not known. The counts of a file older than [MinVersion] stay in
 // its version, or in 4 if it is older still.
 //
 // If isSure is false, the version may not suit the compiler that built the
@@ -20,17 +20,17 @@ import (
 //     22 changed the hash but not the raw version. The choice between 12 and 13 then
 //     goes by what the hashes look like.
 //   - The counts come from several compilers, and no version suits them all.
-//   - There are MC/DC bitmaps of unknown origin, which are taken to be of LLVM 19 or later.
-//   - There are front-end hashes of unknown origin that clang 22 cannot have made.
+//   - There are MC/DC bitmaps from an unknown compiler, which is taken to be LLVM 19 or later.
+//   - There are front-end hashes from an unknown compiler that clang 22 cannot have made.
 func (p *Profile) SuitedVersion() (version int, isSure bool) {
-	origin := p.Origin
-	isSure = origin.Bitmaps != 0 || !p.hasBitmaps()
-	if origin.Oldest == 0 {
+	compilers := p.Compilers
+	isSure = compilers.Bitmaps != 0 || !p.hasBitmaps()
+	if compilers.Oldest == 0 {
 		hasOlderHashes := p.isFrontEnd() && p.hasWideHash() && !p.hasRust()
 		return DefaultVersion, isSure && !hasOlderHashes
 	}
-	version = min(max(origin.Oldest, summaryVersion), MaxVersion)
-	if p.isFrontEnd() && hashScheme(origin.Oldest) != hashScheme(origin.Newest) {
+	version = min(max(compilers.Oldest, summaryVersion), MaxVersion)
+	if p.isFrontEnd() && hashScheme(compilers.Oldest) != hashScheme(compilers.Newest) {
 		// Only the older hash can be wide, and the two agree on packed ones.
 		isLastOfWideHashes := version == narrowHashVersion-1
 		isSure = isSure && isLastOfWideHashes && p.hasWideHash() && !p.mayMixRustAndClang22()
@@ -56,7 +56,7 @@ func (p *Profile) losses(version int) (lost []string, vital bool) {
 	case !p.hasBitmaps():
 	case version < bitmapVersion:
 		lost = append(lost, "MC/DC bitmaps")
-	case !p.Origin.suitsBitmaps(version):
+	case !p.Compilers.suitsBitmaps(version):
 		lost = append(lost, "MC/DC bitmaps (their bits change meaning at version 12, between LLVM 18 and 19)")
 	}
 	hasVTables := func(fn Function) bool { return len(fn.Sites.VTables) > 0 }
@@ -76,16 +76,16 @@ const lostHashes = "clang's match of some front-end functions (it would hash the
 // hasOtherHashes reports whether clang, given p in a version, is known to look for
 // other hashes or counters than some of p's functions have.
 func (p *Profile) hasOtherHashes(version int) bool {
-	origin := p.Origin
+	compilers := p.Compilers
 	switch {
-	case !p.isFrontEnd() || origin.Oldest == 0:
+	case !p.isFrontEnd() || compilers.Oldest == 0:
 		return false
-	case origin.Newest < operatorCountersVersion:
-		return hashScheme(version) != hashScheme(origin.Newest)
+	case compilers.Newest < operatorCountersVersion:
+		return hashScheme(version) != hashScheme(compilers.Newest)
 	case version >= narrowHashVersion:
-		return origin.Newest < narrowHashVersion && p.hasWideHash()
+		return compilers.Newest < narrowHashVersion && p.hasWideHash()
 	}
-	return origin.Oldest >= narrowHashVersion && p.hasOnlyNarrowDigests()
+	return compilers.Oldest >= narrowHashVersion && p.hasOnlyNarrowDigests()
 }
 
 // hashScheme returns the lowest version in which clang's front end hashes and

@@ -96,7 +96,7 @@ func (p *Profile) canonical() (*Profile, error) {
 			ErrMalformed, m.conflicts[0].Name, m.conflicts[0].Kind)
 	}
 	q := m.finish()
-	q.Origin = p.Origin
+	q.Compilers = p.Compilers
 	q.Traces = p.Traces
 	q.TracesSeen = p.TracesSeen
 	return q, nil

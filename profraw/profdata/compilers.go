@@ -7,10 +7,10 @@ import (
 	"github.com/pgokit/pgokit/profraw"
 )
 
-// An Origin says which compilers may have made a profile's counts. Each compiler is given
-// as the version of the indexed format that it reads; see [VersionOfLLVM]. Origins are
-// comparable. The zero value is an unknown origin, such as that of a profile in text.
-type Origin struct {
+// Compilers says which compilers may have made a profile's counts. Each compiler is given
+// as the version of the indexed format that it reads; see [VersionOfLLVM]. The type is
+// comparable. Its zero value means that they are unknown, as for a profile in text.
+type Compilers struct {
 	_ struct{}
 
 	// Oldest and Newest bound the versions. They differ after a merge of unlike
@@ -40,38 +40,38 @@ func indexedVersionsOf(module *profraw.Profile) (oldest, newest int) {
 	return oldest, newest
 }
 
-// originBetween returns the origin of p, which comes from a single compiler.
-func (p *Profile) originBetween(oldest, newest int) Origin {
-	origin := Origin{Oldest: oldest, Newest: newest}
+// compilersBetween returns the compilers that may have made p, which comes from a single one.
+func (p *Profile) compilersBetween(oldest, newest int) Compilers {
+	compilers := Compilers{Oldest: oldest, Newest: newest}
 	if p.hasBitmaps() {
-		origin.Bitmaps = oldest
+		compilers.Bitmaps = oldest
 	}
-	return origin
+	return compilers
 }
 
-// with returns the origin of a sum once p is added to it.
-func (o Origin) with(p *Profile) (Origin, error) {
-	if len(p.Functions) == 0 || p.Origin == (Origin{}) {
-		return o, nil
+// with returns the compilers of a sum once p is added to it.
+func (c Compilers) with(p *Profile) (Compilers, error) {
+	if len(p.Functions) == 0 || p.Compilers == (Compilers{}) {
+		return c, nil
 	}
-	if p.Origin.Bitmaps != 0 && p.hasBitmaps() {
-		if !o.suitsBitmaps(p.Origin.Bitmaps) {
-			return o, fmt.Errorf("%w: the MC/DC bitmaps of LLVM 18 and those of later releases mean different things, "+
+	if p.Compilers.Bitmaps != 0 && p.hasBitmaps() {
+		if !c.suitsBitmaps(p.Compilers.Bitmaps) {
+			return c, fmt.Errorf("%w: the MC/DC bitmaps of LLVM 18 and those of later releases mean different things, "+
 				"and the inputs have both; build with one release", ErrKindMismatch)
 		}
-		o.Bitmaps = lowestKnown(o.Bitmaps, p.Origin.Bitmaps)
+		c.Bitmaps = lowestKnown(c.Bitmaps, p.Compilers.Bitmaps)
 	}
-	o.Oldest = lowestKnown(o.Oldest, p.Origin.Oldest)
-	o.Newest = max(o.Newest, p.Origin.Newest)
-	return o, nil
+	c.Oldest = lowestKnown(c.Oldest, p.Compilers.Oldest)
+	c.Newest = max(c.Newest, p.Compilers.Newest)
+	return c, nil
 }
 
 // lowestKnown returns the lower of two versions, where 0 is an unknown one.
 func lowestKnown(a, b int) int { return min(cmp.Or(a, b), cmp.Or(b, a)) }
 
 // suitsBitmaps reports whether the bitmaps keep their meaning in a version.
-func (o Origin) suitsBitmaps(version int) bool {
-	return o.Bitmaps == 0 || (o.Bitmaps < pathBitmapVersion) == (version < pathBitmapVersion)
+func (c Compilers) suitsBitmaps(version int) bool {
+	return c.Bitmaps == 0 || (c.Bitmaps < pathBitmapVersion) == (version < pathBitmapVersion)
 }
 
 func (p *Profile) hasBitmaps() bool {
