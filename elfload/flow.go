@@ -2,23 +2,37 @@ package elfload
 
 import (
 	"iter"
+	"maps"
+	"slices"
 
 	"github.com/pgokit/pgokit/elfload/internal/jumptable"
 	"github.com/pgokit/pgokit/internal/arch"
 	"github.com/pgokit/pgokit/internal/cfg"
 )
 
-// JumpTables returns the targets of a function's indirect jumps, in a map whose keys are
-// the addresses of the jumps. The argument is all parts of the function's code, the first
-// of which begins at its entry. Each call analyses the function anew, and returns a new
-// map.
+// JumpTables returns the address and the targets of each of a function's indirect jumps, in
+// the order of those addresses. The argument is all parts of the function's code, the first
+// of which begins at its entry. Each call analyses the function anew before it returns, and
+// the iterator may be used more than once.
 //
 // The targets of a jump are distinct and sorted, and jumps through one table share a slice.
 // A jump is left out if its table is not found, or holds other functions. Where a
 // comparison tells the length of a table, some targets may lie outside the parts that were
 // given. Otherwise the table is read for as long as its entries lead into those parts, so
 // it may get a target too many.
-func (f *File) JumpTables(function []Span) map[uint64][]uint64 {
+func (f *File) JumpTables(function []Span) iter.Seq2[uint64, []uint64] {
+	tables := f.findJumpTables(function)
+	return func(yield func(uint64, []uint64) bool) {
+		for _, jump := range slices.Sorted(maps.Keys(tables)) {
+			if !yield(jump, tables[jump]) {
+				return
+			}
+		}
+	}
+}
+
+// findJumpTables returns the targets of a function's indirect jumps, by the address of the jump.
+func (f *File) findJumpTables(function []Span) map[uint64][]uint64 {
 	spans := make([]cfg.Span, len(function))
 	for i, s := range function {
 		spans[i] = cfg.Span(s)

@@ -132,7 +132,7 @@ func TestJumpTablesAreTheCompilers(t *testing.T) {
 			l := compile(t, tt.command, tt.link)
 			got := map[string]bool{}
 			for name, spans := range functions(l.File) {
-				tables := l.JumpTables(spans)
+				tables := maps.Collect(l.JumpTables(spans))
 				for _, targets := range tables {
 					got[fmt.Sprintf("%x", targets)] = true
 				}
@@ -252,7 +252,7 @@ func TestFlowInGo(t *testing.T) {
 				want = append(want, pick.Addr+offset)
 			}
 			slices.Sort(want)
-			got := slices.Collect(maps.Values(f.JumpTables(functions(f)[pick.Name])))
+			got := slices.Collect(maps.Values(maps.Collect(f.JumpTables(functions(f)[pick.Name]))))
 			if diff := cmp.Diff([][]uint64{slices.Compact(want)}, got); diff != "" {
 				t.Errorf("JumpTables(pick) (-want +got):\n%s", diff)
 			}

@@ -98,16 +98,27 @@ func TestManyJumpsShareATable(t *testing.T) {
 	f := open(t, assemble(t, function("f", code.String())+".section .rodata\ntable:\n"+table.String(), ""), nil)
 	tables := f.JumpTables(functions(f)["f"])
 	shared := map[*uint64]int{}
-	for _, targets := range tables {
+	var jumps []uint64
+	for jump, targets := range tables {
+		jumps = append(jumps, jump)
 		shared[&targets[0]] = len(targets)
+	}
+	if !slices.IsSorted(jumps) {
+		t.Error("the jumps are not in the order of their addresses")
+	}
+	for jump := range tables {
+		if jump != jumps[0] {
+			t.Errorf("a second pass begins at %#x, want %#x", jump, jumps[0])
+		}
+		break
 	}
 	for _, n := range shared {
 		if n != handlers {
 			t.Errorf("a table has %d targets, want %d", n, handlers)
 		}
 	}
-	if len(tables) != handlers || len(shared) != 1 {
-		t.Errorf("%d jumps have %d tables, want %d with one", len(tables), len(shared), handlers)
+	if len(jumps) != handlers || len(shared) != 1 {
+		t.Errorf("%d jumps have %d tables, want %d with one", len(jumps), len(shared), handlers)
 	}
 }
 

@@ -159,7 +159,7 @@ func TestModulesAreRelocated(t *testing.T) {
 				t.Errorf("inlined: %q", got)
 			}
 			control, _ := f.FuncAt(symbol(t, f, "toy_control").Addr)
-			tables := slices.Collect(maps.Values(f.JumpTables(control.Spans)))
+			tables := slices.Collect(maps.Values(maps.Collect(f.JumpTables(control.Spans))))
 			if len(tables) != 1 || len(tables[0]) != 10 {
 				t.Errorf("got the jump tables %#x, want one of 10 cases", tables)
 			}

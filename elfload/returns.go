@@ -101,7 +101,7 @@ func (f *File) exitsOf(sym Symbol) jumpExits {
 // other parts of its function, which are looked up only if there is one.
 func (f *File) tablesOf(sym Symbol) map[uint64][]uint64 {
 	spans := []Span{{sym.Addr, sym.Addr + sym.Size}}
-	tables := f.JumpTables(spans)
+	tables := f.findJumpTables(spans)
 	if len(tables) == 0 {
 		return nil
 	}
@@ -115,7 +115,7 @@ func (f *File) tablesOf(sym Symbol) map[uint64][]uint64 {
 	if len(spans) == 1 {
 		return tables
 	}
-	return f.JumpTables(spans)
+	return f.findJumpTables(spans)
 }
 
 // stubMayLeadTo reports whether a stub may lead back into this binary, to sym:

@@ -2,6 +2,7 @@ package symtab
 
 import (
 	"iter"
+	"maps"
 
 	"github.com/pgokit/pgokit/elfload"
 	"github.com/pgokit/pgokit/internal/arch"
@@ -10,10 +11,13 @@ import (
 
 // A flowInspector knows the ways of control that instructions alone do not show.
 type flowInspector interface {
-	JumpTables(function []elfload.Span) map[uint64][]uint64
+	JumpTables(function []elfload.Span) iter.Seq2[uint64, []uint64]
 	LandingPad(call uint64) (pad uint64, ok bool)
 	NeverReturns(vaddr uint64) bool
 }
+
+// A Table finds these methods by a type assertion, which would fail silently if one changed.
+var _ flowInspector = (*elfload.File)(nil)
 
 // Graph returns the control-flow graph of a [Site]'s function. It is built when it
 // is first asked for, and must not be changed.
@@ -23,7 +27,9 @@ func (t *Table) Graph(fn *elfload.Func) *cfg.Graph {
 	}
 	code := cfg.Code{Insts: t.graphInsts}
 	if inspector, ok := t.sym.(flowInspector); ok {
-		code.JumpTables = func([]cfg.Span) map[uint64][]uint64 { return inspector.JumpTables(fn.Spans) }
+		code.JumpTables = func([]cfg.Span) map[uint64][]uint64 {
+			return maps.Collect(inspector.JumpTables(fn.Spans))
+		}
 		code.LandingPad = inspector.LandingPad
 		code.NeverReturns = inspector.NeverReturns
 	}

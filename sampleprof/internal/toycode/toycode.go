@@ -172,16 +172,22 @@ func (p *Program) LandingPad(call uint64) (pad uint64, ok bool) {
 }
 
 // JumpTables returns the targets of a function's jumps through tables.
-func (p *Program) JumpTables(function []elfload.Span) map[uint64][]uint64 {
-	tables := make(map[uint64][]uint64)
-	for addr := function[0].Start; addr < function[0].End; addr++ {
-		if i := p.at(addr); i.word == "ijmp" {
+func (p *Program) JumpTables(function []elfload.Span) iter.Seq2[uint64, []uint64] {
+	return func(yield func(uint64, []uint64) bool) {
+		for addr := function[0].Start; addr < function[0].End; addr++ {
+			i := p.at(addr)
+			if i.word != "ijmp" || len(i.labels) == 0 {
+				continue
+			}
+			var targets []uint64
 			for _, label := range i.labels {
-				tables[addr] = append(tables[addr], p.Addr(label))
+				targets = append(targets, p.Addr(label))
+			}
+			if !yield(addr, targets) {
+				return
 			}
 		}
 	}
-	return tables
 }
 
 // IsInstruction reports whether addr is in the program.
