@@ -56,6 +56,7 @@ func TestBadOptions(t *testing.T) {
 }
 
 func TestCommandThatCannotStart(t *testing.T) {
+	needTracing(t)
 	_, err := record.Start(t.Context(), exec.Command("no-such-program"), nil)
 	wantError(t, err, exec.ErrNotFound, "no-such-program")
 	_, err = record.Start(t.Context(), exec.Command("/no/such/program"), nil)
@@ -63,6 +64,7 @@ func TestCommandThatCannotStart(t *testing.T) {
 }
 
 func TestProcessThatCannotBeAttachedTo(t *testing.T) {
+	needTracing(t)
 	p := startProcess(t, build(t, "watch"), "spin")
 	tids, err := procfs.Threads(p.Process.Pid)
 	if err != nil {
@@ -95,6 +97,7 @@ func TestProcessThatCannotBeAttachedTo(t *testing.T) {
 }
 
 func TestProcessThatIsTracedAlready(t *testing.T) {
+	needTracing(t)
 	p := startProcess(t, build(t, "watch"), "spin")
 	var err error
 	ptrace.OnNewThread(func() {
@@ -107,6 +110,7 @@ func TestProcessThatIsTracedAlready(t *testing.T) {
 }
 
 func TestProcessOfAnotherUser(t *testing.T) {
+	needTracing(t)
 	if os.Getuid() != 0 {
 		t.Skip("only root can start a process as another user")
 	}

@@ -30,10 +30,14 @@ var roles = map[string]func(args []string) error{
 	"masks":    printMasks,
 }
 
+// isTracingForbidden is set by TestMain.
+var isTracingForbidden bool
+
 func TestMain(m *testing.M) {
 	role := roles[os.Getenv(roleVariable)]
 	if role == nil {
 		if err := tryRecording(); errors.Is(err, fs.ErrPermission) {
+			isTracingForbidden = true
 			testenv.SkipExamples(err)
 		}
 		testenv.SkipExamplesWithoutDemo()
@@ -41,6 +45,14 @@ func TestMain(m *testing.M) {
 	}
 	if err := role(os.Args[1:]); err != nil {
 		_, _ = io.WriteString(os.Stdout, err.Error())
+	}
+}
+
+// needTracing skips the test where ptrace is forbidden, or fails it in CI.
+func needTracing(t testing.TB) {
+	t.Helper()
+	if isTracingForbidden {
+		testenv.Missing(t, "permission to use ptrace")
 	}
 }
 

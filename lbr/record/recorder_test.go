@@ -119,6 +119,7 @@ func TestIdleProgramIsLeftAtOnce(t *testing.T) {
 }
 
 func TestCancelledContextFailsTheRecording(t *testing.T) {
+	needTracing(t)
 	p := startProcess(t, build(t, "watch"), "spin")
 	ctx, cancel := context.WithCancel(t.Context())
 	recorder, err := record.Attach(ctx, p.pids(), nil)
@@ -135,6 +136,7 @@ func TestCancelledContextFailsTheRecording(t *testing.T) {
 }
 
 func TestRecordsThatAreNotReadAreBounded(t *testing.T) {
+	needTracing(t)
 	p := startProcess(t, build(t, "watch"), "spin")
 	recorder, err := record.Attach(t.Context(), p.pids(), relentless)
 	if err != nil {
@@ -171,6 +173,7 @@ func discard(recorder *record.Recorder) {
 }
 
 func TestMemoryDoesNotGrowWithTheRun(t *testing.T) {
+	needTracing(t)
 	cmd := exec.CommandContext(t.Context(), "sh", "-c", `while :; do "$0" threads 4; done`, build(t, "work"))
 	recorder, err := record.Start(t.Context(), cmd, relentless)
 	if err != nil {

@@ -102,6 +102,7 @@ func isClosed(c <-chan struct{}) bool {
 
 func start(t testing.TB, cmd *exec.Cmd, opts *record.Options) *recording {
 	t.Helper()
+	needTracing(t)
 	recorder, err := record.Start(context.WithoutCancel(t.Context()), cmd, opts)
 	if err != nil {
 		t.Fatal(err)
@@ -111,6 +112,7 @@ func start(t testing.TB, cmd *exec.Cmd, opts *record.Options) *recording {
 
 func attach(t testing.TB, pids []mmap.PID, opts *record.Options) *recording {
 	t.Helper()
+	needTracing(t)
 	recorder, err := record.Attach(context.WithoutCancel(t.Context()), pids, opts)
 	if err != nil {
 		t.Fatal(err)

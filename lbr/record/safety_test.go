@@ -123,6 +123,7 @@ func attachUntilKilled(args []string) error {
 }
 
 func TestProgramOutlivesItsRecorder(t *testing.T) {
+	needTracing(t)
 	p := startProcess(t, build(t, "watch"), "signals")
 	for i := range 20 {
 		recorder := inRole(t, "attach", strconv.Itoa(p.Process.Pid))
@@ -214,6 +215,7 @@ func TestOtherProgramsAreLeftAlone(t *testing.T) {
 }
 
 func TestCommandKeepsAnInheritedMask(t *testing.T) {
+	needTracing(t)
 	// A child inherits the mask of the thread that starts it, which is not this test's to choose.
 	parent := inRole(t, "masks")
 	cmd := exec.Command("env", append([]string{"--block-signal=CONT"}, parent.Args...)...)

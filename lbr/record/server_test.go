@@ -74,6 +74,7 @@ func (s *server) load(more func() bool) ([]time.Duration, error) {
 }
 
 func TestServerIsProfiledAndLeft(t *testing.T) {
+	needTracing(t)
 	s := startServer(t)
 	isOver := make(chan struct{})
 	var clients sync.WaitGroup
