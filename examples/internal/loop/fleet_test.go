@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"errors"
 	"flag"
 	"io"
 	"testing"
@@ -51,11 +52,17 @@ func BenchmarkFleet(b *testing.B) {
 		must(b, err)
 		for _, r := range results {
 			samples = r.Report.Samples
-			if r.Err == nil {
-				data, err := r.Counts.MarshalBinary()
-				must(b, err)
-				shipped = append(shipped, data)
+			if r.Binary != nil && errors.Is(r.Err, profgen.ErrNoSamples) {
+				continue // It is the right binary, but none of its samples can be used.
 			}
+			// Without a binary that is gone or was rebuilt, the figures would be of a part of the work.
+			must(b, r.Err)
+			data, err := r.Counts.MarshalBinary()
+			must(b, err)
+			shipped = append(shipped, data)
+		}
+		if len(shipped) == 0 {
+			b.Fatal("the recording has no samples")
 		}
 		return shipped, samples
 	}
