@@ -77,7 +77,7 @@ type Reason uint8
 // The reasons.
 const (
 	Complete           Reason = iota // the burst reached its full length
-	SystemCall                       // the thread was not followed through a system call, such as an exit or a long sleep
+	SystemCall                       // the thread was not followed through a system call, such as exit or a long sleep
 	UnknownBranch                    // a branch depended on a value that cannot be computed
 	UnknownAddress                   // the address of a store depended on such a value
 	UnknownInstruction               // the interpreter does not know the instruction
