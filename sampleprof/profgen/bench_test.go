@@ -4,9 +4,12 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"math"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"testing"
 
 	"github.com/pgokit/pgokit/elfload"
@@ -14,6 +17,7 @@ import (
 	"github.com/pgokit/pgokit/internal/testenv"
 	"github.com/pgokit/pgokit/lbr/perf"
 	"github.com/pgokit/pgokit/mmap"
+	"github.com/pgokit/pgokit/sampleprof/gopgo"
 	"github.com/pgokit/pgokit/sampleprof/profgen"
 )
 
@@ -57,6 +61,60 @@ func BenchmarkGrowth(b *testing.B) {
 			}
 		})
 	}
+}
+
+// BenchmarkDepth shows that the time grows no faster than the depth of call stacks
+// that mostly differ.
+func BenchmarkDepth(b *testing.B) {
+	for _, depth := range []int{100, 1000} {
+		for _, build := range []string{"pie/app", "probes/app"} {
+			a := load(b, build).deepened(depth)
+			data := simulate.Data(b, a.record(hybrid))
+			b.Run(fmt.Sprintf("%s/llvm/depth=%d", filepath.Dir(build), depth), func(b *testing.B) {
+				for b.Loop() {
+					generate(b, a.Bin, recording(data), nil)
+				}
+			})
+			b.Run(fmt.Sprintf("%s/pprof/depth=%d", filepath.Dir(build), depth), func(b *testing.B) {
+				for b.Loop() {
+					if err := writePprof(b, a.Bin, data); err != nil {
+						b.Fatal(err)
+					}
+				}
+			})
+		}
+	}
+}
+
+// deepened puts each sample under more callers, which are drawn from all of the app's calls.
+func (a app) deepened(depth int) app {
+	var returnAddrs []uint64
+	for inst := range a.Bin.Insts(0, math.MaxUint64) {
+		if after := inst.Addr + uint64(inst.Size); a.Bin.IsCall(inst.Addr) && a.Bin.IsInstruction(after) {
+			returnAddrs = append(returnAddrs, after)
+		}
+	}
+	random := rand.New(rand.NewPCG(1, 1))
+	for i := range a.samples {
+		stack := slices.DeleteFunc(slices.Clone(a.samples[i].Stack), func(addr uint64) bool { return !a.Bin.IsInstruction(addr) })
+		for len(stack) > 0 && len(stack) < depth {
+			stack = append(stack, returnAddrs[random.IntN(len(returnAddrs))])
+		}
+		a.samples[i].Stack = stack
+	}
+	return a
+}
+
+func writePprof(b *testing.B, bin *elfload.File, data []byte) error {
+	counts, _, err := profgen.Count(b.Context(), bin, recording(data), nil)
+	if err != nil {
+		return err
+	}
+	profile, err := gopgo.Symbolize(b.Context(), counts, bin, nil)
+	if err != nil {
+		return err
+	}
+	return gopgo.Write(io.Discard, profile, nil)
 }
 
 // BenchmarkWorkers shows what a second core gains on the work per sample.

@@ -46,7 +46,7 @@ func (t *Table) decode(part *elfload.Func) {
 	}
 	for _, span := range part.Spans {
 		t.rawFrames(span.Start)
-		for range t.Insts(span) { //nolint:revive // The binary keeps the lengths of the instructions.
+		for range t.Insts(span) { // The binary keeps the lengths of the instructions.
 		}
 	}
 }
