@@ -37,10 +37,10 @@ func (t *table[V]) at(a, b uint64) (v *V, added bool) {
 
 // find returns the value for a key, or nil.
 func (t *table[V]) find(a, b uint64) *V {
-	slots := t.slots
-	for i := hash(a, b); len(slots) > 0; i++ {
-		s := &slots[i&(len(slots)-1)]
-		if s.empty() {
+	// This is written tightly enough to be inlined into the loop over a sample's branches.
+	for i := hash(a, b); t.used > 0; i++ {
+		s := &t.slots[i&(len(t.slots)-1)]
+		if s.a|s.b == 0 {
 			break
 		}
 		if s.a == a && s.b == b {
