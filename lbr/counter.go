@@ -113,8 +113,9 @@ type Stats struct {
 
 	// Only a [Verifier] gives the other figures.
 
-	// Repeated is the number of entries left out because they repeat the next
-	// newer one, which cannot follow itself. Intel's Skylake makes such copies.
+	// Repeated is the number of entries that were left out as copies. Such an entry
+	// equals its newer neighbour, though its branch cannot be taken twice in a row.
+	// Intel's Skylake makes such copies.
 	Repeated uint64
 	// Impossible is the number of entries left out, with the ranges on both sides,
 	// because their instructions cannot have made them.

@@ -76,9 +76,10 @@ func (c *Counts) Folded() (weight uint64, outerCalls int) {
 	return weight, c.folding.depth
 }
 
-// NestedCalls yields, by address, each two calls that were neighbours on the call
-// stack of a sampled address, with the weight of those samples. From is the outer
-// call, or [External] if the stack shows none. To is the inner call, and so lies in
+// NestedCalls tells which calls were made under which others. It yields, by address,
+// each pair of calls that were neighbours on the call stack of a sampled address,
+// with the weight of those samples. The pair is given as a [Branch]. From is the outer
+// call, or [External] if the stack shows none. To is the inner call, which lies in
 // a function that From led to. Folding the stacks does not change what is yielded.
 //
 // It yields nothing for counts of branch stacks.
