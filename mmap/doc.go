@@ -4,7 +4,8 @@
 //
 // A [Space] holds a process's mappings, an [Image] holds a binary's segments, and a [File]
 // says which mappings are of that binary. [Bind] joins the three into a [Translator], which
-// is fast enough for every address of every sample:
+// is fast enough for every address of every sample. Here elfFile is the binary at path,
+// opened with debug/elf:
 //
 //	space, err := mmap.ReadMapsFile("/proc/self/maps", nil)
 //	if err != nil {

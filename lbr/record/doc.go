@@ -7,7 +7,8 @@
 // [Recorder] delivers the records that "perf record -b" would. So it is a Source for
 // package profgen, and a [perf.Writer] can save its records for other tools.
 //
-// This runs a program, and makes a profile of its binary:
+// This runs a program, and makes a profile of its binary, bin, which comes from
+// elfload.Open:
 //
 //	recorder, err := record.Start(ctx, exec.Command("./app"), nil)
 //	if err != nil {

@@ -1,7 +1,8 @@
 // Package bolt writes profiles for BOLT, LLVM's optimizer of linked binaries.
 //
-// Count a recording with package profgen. [Write] then turns the counts into the
-// "pre-aggregated" text that llvm-bolt and perf2bolt read when they are given --pa:
+// Open the binary with elfload.Open, and count a recording of it with package profgen.
+// [Write] then turns the counts into the "pre-aggregated" text that llvm-bolt and perf2bolt
+// read when they are given --pa:
 //
 //	opts := &profgen.CountOptions{FlatBranches: true} // BOLT has no use for call stacks.
 //	counts, _, err := profgen.Count(ctx, bin, profgen.Files("perf.data"), opts)

@@ -1,7 +1,7 @@
 // Package fit tells how much of a profile still applies after a program's source has
 // changed. Compilers silently ignore the parts of a profile that no longer match. This
 // package compares the profile with a binary built from today's source, so it needs no new
-// recording:
+// recording. Here profile comes from sampleprof.ReadFile, and bin from elfload.Open:
 //
 //	report, err := fit.Check(ctx, profile, []*elfload.File{bin}, nil)
 //	if err != nil {

@@ -2,8 +2,8 @@
 // counts of a recording, which may hold branch stacks (the last branches before each
 // sample) or only the sampled addresses.
 //
-// Count a recording, symbolize the counts, and save the profile where the go command looks
-// for it:
+// Open the binary with elfload.Open, count a recording of it, turn the counts into a
+// profile, and save that as default.pgo in the directory of the main package:
 //
 //	counts, _, err := profgen.Count(ctx, bin, profgen.Files("perf.data"), nil)
 //	if err != nil {

@@ -2,7 +2,8 @@
 // program's code. A profile is two files: the order of the basic blocks in each function,
 // and the order of the functions.
 //
-// Build the program with -fbasic-block-address-map, record it, and then:
+// Build the program with -fbasic-block-address-map, record it, open it as bin with
+// elfload.Open, and then:
 //
 //	opts := &profgen.CountOptions{FlatBranches: true} // The layout has no use for call stacks.
 //	counts, _, err := profgen.Count(ctx, bin, profgen.Files("perf.data"), opts)

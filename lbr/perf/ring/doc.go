@@ -4,7 +4,7 @@
 // for package [github.com/pgokit/pgokit/sampleprof/profgen].
 //
 // This samples a process for a minute, or until it exits, and makes a profile of its
-// binary:
+// binary, bin, which comes from elfload.Open:
 //
 //	source, err := ring.Open(&unix.PerfEventAttr{
 //		Type:   unix.PERF_TYPE_SOFTWARE,
