@@ -9,6 +9,18 @@
 // After some milliseconds of sleep the caches have lost the recorder, and a burst
 // costs several times what one does that follows another. So a tick has several
 // rounds of bursts, between which the program runs for a moment.
+//
+// Weights by time alone would not measure how often code ran, so the recorder corrects
+// three biases. More bursts begin in slow code than in fast code. So a burst covers a fixed
+// amount of estimated time, with a price for each instruction and for each mispredicted
+// branch.
+//
+// Code next to a place where bursts must end would look colder than it is. So a burst that
+// ends early gets more weight, and while many end early, all bursts are made shorter.
+//
+// Linux never stops a thread in the first microseconds after a system call. So some of the
+// stops that find a thread in the kernel begin a long burst, whose weight is the user time
+// that the other stops have missed.
 package pace
 
 import (
