@@ -15,6 +15,11 @@ import (
 // linker's identical code folding. It keeps what it has read for later calls. Neither it
 // nor its folds are safe for concurrent use. The zero value is not usable: call
 // [File.Unfolder].
+//
+// At first it reads only a function's symbols and its own compilation unit. It reads the
+// line tables of other units only if it finds a sign of folding. If gold linked the binary,
+// it reads the address ranges of all units once. If lld has discarded the symbols of static
+// functions (-Wl,-x), it reads the line tables of all units that lost code.
 type Unfolder struct {
 	file *File
 

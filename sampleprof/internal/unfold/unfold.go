@@ -1,6 +1,14 @@
 // Package unfold divides the counts in code that several functions share, after identical
 // code folding, among those twins. It moves each twin's part to the copy of the code that
 // package symtab has for that twin, and says what it had to leave in doubt.
+//
+// Both lld and gold leave a twin's source lines in the line table, but lld discards two
+// other things. It removes the addresses from a twin's inlined calls, which are therefore
+// placed by their lines and by the inlined calls of the function that was kept. An
+// instruction whose place remains in doubt is left out. It also drops a twin's pseudo
+// probes. The twin gets those of the function that was kept, if the two have the same
+// checksum and their blocks are in the same order in the source. Inlined calls that left no
+// instruction are then missing, which lowers the twin's total count.
 package unfold
 
 import (
