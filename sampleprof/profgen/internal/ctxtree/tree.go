@@ -29,6 +29,7 @@ type Tree[V any] struct {
 	Value    V
 
 	// firstChild is the memory behind Children while there is only one, as on most of a deep stack.
+	// So only [Tree.TakeChildren] may give one node's Children to another.
 	firstChild [1]*Tree[V]
 }
 
@@ -63,7 +64,7 @@ func (t *Tree[V]) Child(site sampleprof.Location, fn *Name) *Tree[V] {
 	i, ok := t.Search(site, fn)
 	if !ok {
 		child := &Tree[V]{Func: fn, Site: site, Parent: t}
-		if t.Children == nil && t.firstChild[0] == nil {
+		if t.Children == nil {
 			t.Children = t.firstChild[:0]
 		}
 		t.Children = slices.Insert(t.Children, i, child)
@@ -75,6 +76,18 @@ func (t *Tree[V]) Child(site sampleprof.Location, fn *Name) *Tree[V] {
 func (t *Tree[V]) Remove(site sampleprof.Location, fn *Name) {
 	if i, ok := t.Search(site, fn); ok {
 		t.Children = slices.Delete(t.Children, i, i+1)
+	}
+}
+
+// TakeChildren moves the children of another node to t, which has none.
+func (t *Tree[V]) TakeChildren(from *Tree[V]) {
+	t.Children = from.Children
+	if len(from.Children) <= len(t.firstChild) { // They may lie in the other node itself.
+		t.Children = append(t.firstChild[:0], from.Children...)
+	}
+	from.Children = nil
+	for _, child := range t.Children {
+		child.Parent = t
 	}
 }
 

@@ -22,11 +22,7 @@ func (in *Inliner) addSubtree(parent *ctxtree.Node, site sampleprof.Location, fr
 	if to == nil {
 		to = parent.Child(site, from.Func)
 		in.addSamples(to, from)
-		to.Children = from.Children
-		from.Children = nil
-		for _, child := range to.Children {
-			child.Parent = to
-		}
+		to.TakeChildren(from)
 		return
 	}
 	in.addSamples(to, from)

@@ -109,6 +109,16 @@ func TestRun(t *testing.T) {
 			sizes:   map[string]uint64{"big": 500},
 			want:    contextCounts{"main": 1, "big": 107, "big leaf": 107},
 		},
+		{
+			// "f f x" loses its only callee, moves to the base of f, and then gains y by recursion.
+			name: "a context that has moved shares no callees with its old place",
+			entries: contextCounts{
+				"w": 1000, "w f": 1000, "f": 1, "f f": 1, "f f x": 1, "f f x w": 1,
+				"f f f": 1, "f f f x": 1, "f f f x y": 1, "g h f": 1, "g h f x": 1, "g h f x y": 1,
+			},
+			change: func(c *Config) { c.MaxSize = 0 },
+			want:   contextCounts{"f": 1003, "w": 1001, "x": 3, "y": 2},
+		},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			config := defaults
