@@ -4,6 +4,7 @@ import (
 	"errors"
 	"iter"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -62,6 +63,19 @@ func TestRefineKeepsTheSymbolList(t *testing.T) {
 	}
 	if symbols := slices.Collect(got.Symbols()); !slices.Equal(symbols, []string{"never"}) {
 		t.Errorf("the symbol list is %q, want the input's", symbols)
+	}
+}
+
+func TestRefineAddsUpANameAndItsHash(t *testing.T) {
+	hash := strconv.FormatUint(sampleprof.GUID("f"), 10)
+	profile := parseProfile(t, "[f]:10:1\n 1: 10\n["+hash+"]:20:2\n 1: 20\n")
+	profile.Flags |= sampleprof.MD5Names
+	got, err := profgen.Refine(t.Context(), profile, jit{}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(hash+":30:3\n 1: 30\n", text(t, got)); diff != "" {
+		t.Errorf("the profile (-want +got):\n%s", diff)
 	}
 }
 

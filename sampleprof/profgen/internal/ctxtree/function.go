@@ -2,13 +2,20 @@ package ctxtree
 
 import "github.com/pgokit/pgokit/sampleprof"
 
-// SetSamples gives a context that has no samples a copy of a function's.
-func SetSamples(node *Node, f *sampleprof.Function, names *Names) error {
+// AddSamples adds a copy of a function's samples to a context, which takes its attributes.
+// Two functions have one context if one is named by the hash of the other's name.
+func AddSamples(node *Node, f *sampleprof.Function, names *Names) error {
+	copied, err := copySamples(f, names)
+	if err != nil {
+		return err
+	}
 	s := SamplesOf(node)
-	s.Total = f.Total
-	s.Head = f.Head
-	s.Checksum = f.Checksum
 	s.Attributes = f.Attributes
+	return s.Merge(copied, node.Func)
+}
+
+func copySamples(f *sampleprof.Function, names *Names) (*Samples, error) {
+	s := &Samples{Total: f.Total, Head: f.Head, Checksum: f.Checksum}
 	for loc, n := range f.Lines() {
 		s.Line(loc).Count = n
 		for callee, calls := range f.Calls(loc) {
@@ -30,10 +37,10 @@ func SetSamples(node *Node, f *sampleprof.Function, names *Names) error {
 		copied := rest().AddInlinee(loc, inlinee.Name())
 		copied.Attributes = inlinee.Attributes
 		if err := copied.Merge(inlinee, 1); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return nil
+	return s, nil
 }
 
 // CopyTo gives a function that has no samples a copy of these.

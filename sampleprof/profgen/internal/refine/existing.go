@@ -22,7 +22,7 @@ func (r *Refiner) Copy(profile *sampleprof.Profile) (*sampleprof.Profile, error)
 	names := &ctxtree.Names{Hashed: profile.Flags&sampleprof.MD5Names != 0}
 	root := new(ctxtree.Node)
 	for f := range profile.Functions() {
-		r.table.Fail(ctxtree.SetSamples(root.Descend(f.Context(), names), f, names))
+		r.table.Fail(ctxtree.AddSamples(root.Descend(f.Context(), names), f, names))
 	}
 	refined := r.profileOfTree(profile.Flags, r.functionsOf(root, names), func() *ctxtree.Node { return root })
 	for symbol := range profile.Symbols() {
