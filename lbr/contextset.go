@@ -80,8 +80,21 @@ func (s *contextSet) add(key string) *Context {
 	return x
 }
 
+// clone returns an equal set, which shares nothing with s that can change.
+func (s *contextSet) clone() contextSet {
+	list := make([]*Context, 0, len(s.list))
+	for _, x := range s.sorted() {
+		list = append(list, &Context{callers: x.callers, items: x.items.clone()})
+	}
+	return contextSet{list: list}
+}
+
 // addAll adds the counts of other, and shares nothing with it that can change.
 func (s *contextSet) addAll(other *contextSet) {
+	if len(s.list) == 0 {
+		*s = other.clone()
+		return
+	}
 	if len(other.list)*smallPart < len(s.list) {
 		for _, y := range other.list {
 			s.at([]byte(y.callers)).items.addAll(&y.items)
@@ -98,7 +111,9 @@ func (s *contextSet) addAll(other *contextSet) {
 		if len(own) > 0 && own[0].callers == y.callers {
 			own[0].items.addAll(&y.items)
 		} else {
-			sum = append(sum, &Context{callers: y.callers, items: y.items.clone()})
+			x := &Context{callers: y.callers}
+			x.items.addAll(&y.items)
+			sum = append(sum, x)
 		}
 	}
 	*s = contextSet{list: append(sum, own...)}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"testing"
 
@@ -126,3 +127,49 @@ func TestALoopOverCountsMayAddToThem(t *testing.T) {
 		t.Errorf("the loop saw %v, want %v", seen, want)
 	}
 }
+
+// A profiler that runs for weeks adds up its drained counts. Most of them bring a few
+// contexts that never come again.
+func TestASumKeepsNoMemoryOfItsParts(t *testing.T) {
+	const numParts, numRanges = 100, 2000
+	liveBytes := func() int64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	counter := lbr.NewCounter(straightCode{}, &lbr.Options{Contexts: true})
+	var sum lbr.Counts
+	var before int64
+	for part := range uint64(numParts) {
+		for i := range uint64(numRanges) {
+			start := 0x10000 + 16*i
+			sample := lbr.Sample{Branches: []lbr.Branch{{From: start + 8, To: start}, {From: start + 8, To: start}}}
+			if i == 0 {
+				sample.Stack = []uint64{start, 0x1000 + part}
+			}
+			counter.Add(sample)
+		}
+		if err := sum.Merge(counter.Drain()); err != nil {
+			t.Fatal(err)
+		}
+		if part == 0 {
+			before = liveBytes()
+		}
+	}
+	// The counts of one part take over 100 KB.
+	if grown := liveBytes() - before; grown > 1<<20 || sum.Len() != numParts+1 {
+		t.Errorf("the sum has grown by %d bytes, to %d contexts; want under 1 MiB, and %d", grown, sum.Len(), numParts+1)
+	}
+	runtime.KeepAlive(counter)
+	runtime.KeepAlive(&sum)
+}
+
+// straightCode has an instruction at every address, and a call before any return address.
+type straightCode struct{}
+
+func (straightCode) IsInstruction(uint64) bool                   { return true }
+func (straightCode) IsCall(uint64) bool                          { return false }
+func (straightCode) IsReturn(uint64) bool                        { return false }
+func (straightCode) CallBefore(returnAddr uint64) (uint64, bool) { return returnAddr - 1, true }
+func (straightCode) FallsThrough(_, _ uint64) bool               { return true }

@@ -76,7 +76,7 @@ func (c *Counts) Merge(other *Counts) error {
 // Clone returns a copy that shares nothing with c.
 func (c *Counts) Clone() *Counts {
 	clone := &Counts{contextual: c.contextual, addressesOnly: c.addressesOnly, origin: c.origin, sampling: c.sampling}
-	clone.contexts.addAll(&c.contexts)
+	clone.contexts = c.contexts.clone()
 	clone.details.items = c.details.items.clone()
 	if c.folding != nil {
 		clone.folding = &folding{depth: c.folding.depth, pairs: maps.Clone(c.folding.pairs)}

@@ -123,16 +123,22 @@ func (t *itemCounts) ofKind(k kind) []entry {
 	return entries[start:end]
 }
 
+// clone returns equal counts, which may share the entries.
 func (t *itemCounts) clone() itemCounts { return itemCounts{sorted: t.all()} }
 
+// addAll adds the counts of other, and keeps none of its memory. The entries of all
+// contexts of a snapshot lie in one slice, which any one of them would keep alive.
 func (t *itemCounts) addAll(other *itemCounts) {
 	more := other.all()
-	if len(more)*smallPart >= len(t.sorted)+len(t.later) {
+	switch {
+	case t.isEmpty():
+		t.sorted = slices.Clone(more)
+	case len(more)*smallPart >= len(t.sorted)+len(t.later):
 		*t = itemCounts{sorted: addEntries(t.all(), more)}
-		return
-	}
-	for _, e := range more {
-		t.add(e.item, e.count)
+	default:
+		for _, e := range more {
+			t.add(e.item, e.count)
+		}
 	}
 }
 
@@ -185,9 +191,12 @@ func addEntries(p, q []entry) []entry {
 
 // sumOf returns the sum of the items of some contexts.
 func sumOf(contexts []*Context) itemCounts {
+	if len(contexts) == 0 {
+		return itemCounts{}
+	}
 	if len(contexts) <= smallPart {
-		var sum itemCounts
-		for _, x := range contexts {
+		sum := contexts[0].items.clone()
+		for _, x := range contexts[1:] {
 			sum.addAll(&x.items)
 		}
 		return sum
