@@ -31,19 +31,20 @@ type stepFacts struct {
 	edge, span uint32 // their ids
 }
 
+// sourceBias makes the distance to a step's source positive, on whichever side that lies.
+const sourceBias = 1 << 31
+
 // The key of a step is the branch's target, and a word with the distances from there to
 // its source and to the end of its range. A step that reaches further has no key.
 func stepKey(b Branch, end uint64) (distances uint64, ok bool) {
-	const bias = 1 << 31
-	source := b.From - b.To + bias
+	source := b.From - b.To + sourceBias
 	length := end - b.To
 	return source<<32 | length, (source|length)>>32 == 0
 }
 
 // splitStepKey is the inverse of stepKey.
 func splitStepKey(target, distances uint64) (Branch, Range) {
-	const bias = 1 << 31
-	source := target + distances>>32 - bias
+	source := target + distances>>32 - sourceBias
 	return Branch{source, target}, Range{target, target + uint64(uint32(distances))}
 }
 

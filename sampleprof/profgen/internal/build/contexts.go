@@ -32,8 +32,9 @@ func (b *Builder) Contexts(counts *lbr.Counts, named []NamedCounts) *Contexts {
 			b.ShortenCalls(c.counts)
 		}
 		c.ran.AddCallers(b.table, c.counts)
+		// This decodes the probes from the first function on, while Prefetch works from the last.
 		for _, f := range c.ran.List() {
-			b.table.ProbeRoots(f) // This decodes the probes from the other end.
+			b.table.ProbeRoots(f)
 		}
 	}
 	return c

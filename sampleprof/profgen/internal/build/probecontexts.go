@@ -57,7 +57,7 @@ func (b *Builder) countProbes(root *ctxtree.Node, counts *lbr.Counts, total *lbr
 
 func (c *probeCounter) add(x *lbr.Context, calls []uint64) {
 	shared := c.callers.calls.Replace(calls)
-	c.callers.rewind(max(0, shared-1))
+	c.callers.rewind(max(0, shared-1)) // The tail calls after the last shared call depend on the next.
 	c.visit++
 	for r, n := range x.Ranges() {
 		for _, probe := range c.index.in(r) {
