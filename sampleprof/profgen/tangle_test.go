@@ -9,6 +9,7 @@ import (
 
 	"github.com/pgokit/pgokit/internal/simulate"
 	"github.com/pgokit/pgokit/internal/testenv"
+	"github.com/pgokit/pgokit/lbr"
 	"github.com/pgokit/pgokit/lbr/perf"
 	"github.com/pgokit/pgokit/sampleprof"
 	"github.com/pgokit/pgokit/sampleprof/profgen"
@@ -82,6 +83,37 @@ func TestTailCallsArePutBackOnlyByTheOneRoute(t *testing.T) {
 		if diff := cmp.Diff(tt.want, slices.Sorted(maps.Keys(contextNames(profile)))); diff != "" {
 			t.Errorf("%s: the contexts of goal (-want +got):\n%s", tt.name, diff)
 		}
+	}
+}
+
+// The tail calls after a call depend on the next call, which the context before may not have had.
+func TestTailCallsAreFoundAgainForADeeperContext(t *testing.T) {
+	a := loadTangle(t, "probes")
+	counts, _, err := profgen.Count(t.Context(), a.Bin, asData(t, a.record(hybrid)), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	goal := a.addr(t, "goal")
+	for x, callers := range counts.Clone().ContextsWithCallers() {
+		for b := range x.Branches() {
+			if b.To == goal { // The jump is made a call, of which the stack would have a frame.
+				counts.AddRange(append(callers, b.From), lbr.Range{Start: goal, End: a.addr(t, "left") - 1}, 1)
+			}
+		}
+	}
+	profile, err := profgen.Symbolize(t.Context(), counts, a.Bin, &allContexts().Profile)
+	if err != nil {
+		t.Fatal(err)
+	}
+	profile.DeleteFunc(func(f *sampleprof.Function) bool { return f.Name() != "goal" })
+	want := []string{
+		"_start op_fork fork_road left goal",
+		"_start op_fork fork_road right goal",
+		"_start op_fork goal",
+		"_start op_single single left goal",
+	}
+	if diff := cmp.Diff(want, slices.Sorted(maps.Keys(contextNames(profile)))); diff != "" {
+		t.Errorf("the contexts of goal (-want +got):\n%s", diff)
 	}
 }
 
