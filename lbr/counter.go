@@ -253,9 +253,7 @@ func (c *Counter) walk(branches []Branch, weight uint64) Outcome {
 			if s.valid {
 				seen |= goodRange
 				c.countSpan(s, weight)
-				if !e.unusual {
-					c.addStep(b, r.End, e, s)
-				}
+				c.addStep(b, r.End, e, s)
 				break
 			}
 			seen |= badRange
@@ -267,13 +265,7 @@ func (c *Counter) walk(branches []Branch, weight uint64) Outcome {
 		}
 		e.count = sat.Add(e.count, weight)
 		if c.opts.Contexts {
-			inside := !e.fromOut && !e.toOut
-			if !inside || e.effect != jumps {
-				c.stack.undo(b, e.effect, newer)
-			}
-			if inside {
-				c.extend(&e.streak, branchKind, weight)
-			}
+			c.unwindEdge(e, b, newer, weight)
 		}
 		if c.opts.Bridges && e.toOut && newer.From == External && e.effect != returns {
 			c.countBridge(Branch{b.From, newer.To}, weight)
@@ -281,6 +273,17 @@ func (c *Counter) walk(branches []Branch, weight uint64) Outcome {
 		newer = b
 	}
 	return seen.outcome()
+}
+
+// unwindEdge takes the call stack back to before a branch, and counts its edge in that context.
+func (c *Counter) unwindEdge(e *edge, b, newer Branch, weight uint64) {
+	inside := !e.fromOut && !e.toOut
+	if !inside || e.effect != jumps {
+		c.stack.undo(b, e.effect, newer)
+	}
+	if inside {
+		c.extend(&e.streak, branchKind, weight)
+	}
 }
 
 // addFiltered counts a sample for [Options.Filtered].

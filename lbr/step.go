@@ -48,9 +48,10 @@ func splitStepKey(target, distances uint64) (Branch, Range) {
 	return Branch{source, target}, Range{target, target + uint64(uint32(distances))}
 }
 
-// addStep remembers an entry that has just been counted by its edge and its span.
+// addStep remembers an entry that has just been counted by its edge and its span,
+// if it is a step.
 func (c *Counter) addStep(b Branch, end uint64, e *edge, s *span) {
-	if distances, ok := stepKey(b, end); ok {
+	if distances, ok := stepKey(b, end); ok && !e.unusual {
 		c.stepFacts = grow.Append(c.stepFacts, stepFacts{edge: e.id, span: s.id})
 		*c.steps.add(b.To, distances) = step{id: uint32(len(c.stepFacts)), effect: e.effect}
 	}

@@ -34,12 +34,6 @@ func raiseToCalls(f *sampleprof.Function) {
 	}
 }
 
-// addSamples adds n to a line and to the function's total.
-func addSamples(f *sampleprof.Function, loc sampleprof.Location, n uint64) {
-	f.AddSamples(loc, n)
-	f.Total = sat.Add(f.Total, n)
-}
-
 // addCall counts n calls of a context, and as many executions of their line.
 func addCall(caller *ctxtree.Samples, callee *ctxtree.Node, n uint64) {
 	caller.AddCall(callee.Site, callee.Func, n)

@@ -34,7 +34,8 @@ func (f *Finder) Find(callers []Frame, fn *Name) *Node {
 	if f.MaxDepth >= 0 {
 		callers = callers[max(0, len(callers)-f.MaxDepth):]
 	}
-	context := append(callers, Frame{Func: fn})
+	context := callers
+	context = append(context, Frame{Func: fn})
 	// The node of a frame does not depend on where that frame calls the next.
 	shared := f.last.Replace(context)
 	if shared < min(len(f.lastNodes), len(context)) && f.lastNodes[shared].Func == context[shared].Func {
