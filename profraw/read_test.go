@@ -341,7 +341,9 @@ func FuzzRead(f *testing.F) {
 		}
 		opts.Repair = true
 		file, err := profraw.Read(bytes.NewReader(data), opts)
-		if err != nil {
+		// An unknown flag is kept, and Check rightly reports it again.
+		hasUnknownFlag := func(p *profraw.Profile) bool { return p.Flags.Check() != nil }
+		if err != nil || slices.ContainsFunc(file.Profiles, hasUnknownFlag) {
 			return
 		}
 		for _, version := range []int{0, profraw.MinVersion + len(data)%5} {

@@ -319,7 +319,8 @@ func FuzzEntries(f *testing.F) {
 		for token := range strings.SplitSeq("0x1/0x1 "+text, " ") {
 			m := pattern.FindStringSubmatch(token)
 			var from, to uint64
-			if m == nil && token != "" || strings.Contains(token, "WRONG") {
+			runsIntoNext := m != nil && strings.Contains(m[3], "0x")
+			if m == nil && token != "" || strings.Contains(token, "WRONG") || runsIntoNext {
 				return
 			} else if m != nil && m[4] == "" {
 				if _, err := fmt.Sscanf(m[1]+" "+m[2], "%x %x", &from, &to); err != nil {

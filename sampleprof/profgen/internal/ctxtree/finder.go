@@ -34,8 +34,7 @@ func (f *Finder) Find(callers []Frame, fn *Name) *Node {
 	if f.MaxDepth >= 0 {
 		callers = callers[max(0, len(callers)-f.MaxDepth):]
 	}
-	context := callers
-	context = append(context, Frame{Func: fn})
+	context := append(callers, Frame{Func: fn}) //nolint:gocritic // The callers' memory is ours to change.
 	// The node of a frame does not depend on where that frame calls the next.
 	shared := f.last.Replace(context)
 	if shared < min(len(f.lastNodes), len(context)) && f.lastNodes[shared].Func == context[shared].Func {
