@@ -16,8 +16,8 @@ import (
 	"github.com/pgokit/pgokit/internal/symname"
 )
 
-// defaultLimit is the limit of a [NameReader] that sets none.
-const defaultLimit = 256 << 20
+// DefaultNamesLimit is the limit of a [NameReader] that sets none.
+const DefaultNamesLimit = 256 << 20
 
 // usedFactor is how many times the limit the references to names may stand for.
 const usedFactor = 4
@@ -58,7 +58,7 @@ func (t *NameTally) Use(name string) { t.used += int64(len(name)) }
 
 // Check returns an error if a [NameReader] with the given limit might refuse the file.
 func (t *NameTally) Check(readerLimit int64) error {
-	readerLimit = limit.Or(readerLimit, defaultLimit)
+	readerLimit = limit.Or(readerLimit, DefaultNamesLimit)
 	if needed := max(t.stored, t.used/usedFactor); needed > readerLimit {
 		return fmt.Errorf("%w: the names need a limit of %d bytes, and a reader's is %d; "+
 			"raise WriteOptions.MaxDecompressedSize, and read the file with the same limit",
@@ -77,7 +77,7 @@ type NameReader struct {
 	inflater io.ReadCloser
 }
 
-func (r *NameReader) limit() int64 { return limit.Or(r.Limit, defaultLimit) }
+func (r *NameReader) limit() int64 { return limit.Or(r.Limit, DefaultNamesLimit) }
 
 // CheckUsed bounds Used. A reference takes a few bytes however long its name, so
 // the time to merge or write a file could otherwise be quadratic in its size.

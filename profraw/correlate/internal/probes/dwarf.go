@@ -47,7 +47,7 @@ func FromDWARF(f *objfile.File, maxSize int64) (probes []Probe, isSplit bool, er
 	if !f.Has(".debug_info") {
 		return nil, false, nil
 	}
-	w := &walker{file: f, namesLimit: limit.Or(maxSize, defaultNamesLimit)}
+	w := &walker{file: f, namesLimit: limit.Or(maxSize, wire.DefaultNamesLimit)}
 	if err := w.load(maxSize); err != nil {
 		return nil, false, err
 	}

@@ -9,9 +9,6 @@ import (
 	"github.com/pgokit/pgokit/profraw/internal/wire"
 )
 
-// defaultNamesLimit is the most that names may take, unless the caller sets a limit.
-const defaultNamesLimit = 256 << 20
-
 func namesOverLimit(maxSize int64) error {
 	return fmt.Errorf("%w: the names of the functions take more than the %d bytes of Options.MaxDecompressedSize",
 		wire.ErrLimit, maxSize)
@@ -32,7 +29,7 @@ func readNames(f *objfile.File, section string, hashes []uint64, maxSize int64) 
 		names[hash] = ""
 	}
 	c := wire.SectionCursor(content, 0, f.Order, "the section")
-	reader := wire.NameReader{Limit: limit.Or(maxSize, defaultNamesLimit)}
+	reader := wire.NameReader{Limit: limit.Or(maxSize, wire.DefaultNamesLimit)}
 	reader.Read(&c, names)
 	if !c.OK() {
 		if errors.Is(c.Err(), wire.ErrLimit) {
