@@ -21,7 +21,7 @@ type callerStack struct {
 // A callerMark says which frames are the callers, by their indexes.
 type callerMark struct {
 	start, end int
-	lastCall   int // the first frame of the innermost call instruction
+	lastCall   int // the first frame of the innermost call instruction; never below start
 }
 
 // rewind keeps the frames of at most n calls.
@@ -50,7 +50,7 @@ func (s *callerStack) of(role symname.Role) []ctxtree.Frame {
 	case symname.Resumed:
 		return nil
 	case symname.Outlined:
-		return s.all[s.now.start:max(s.now.start, s.now.lastCall)]
+		return s.all[s.now.start:s.now.lastCall]
 	default:
 		return s.all[s.now.start:s.now.end]
 	}
